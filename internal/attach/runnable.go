@@ -1,0 +1,97 @@
+package attach
+
+import (
+	"context"
+	"errors"
+	"path"
+	"reflect"
+	"runtime"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+)
+
+// holdRunnable puts a gate before r. Caches and servers get none: the manager
+// waits for them, so holding one reorders nothing.
+func holdRunnable(base context.Context, e Engine, r manager.Runnable) manager.Runnable {
+	switch r.(type) {
+	case nil, *manager.Server, webhook.Server, interface{ GetCache() cache.Cache }:
+		return r
+	}
+	name, controller := holdController(e, r)
+	if !controller {
+		name = runnableName(r)
+	}
+	return &heldRunnable{inner: r, controller: controller, gate: e.Runnable(base, name, controller)}
+}
+
+// holdController puts a gate before the reconciler of r, if r is a controller.
+// Its type is internal and generic, hence the reflection.
+func holdController(e Engine, r manager.Runnable) (name string, ok bool) {
+	v := reflect.Indirect(reflect.ValueOf(r))
+	if v.Kind() != reflect.Struct || !strings.HasSuffix(v.Type().PkgPath(), "/pkg/internal/controller") {
+		return "", false
+	}
+	if do, ok := v.FieldByName("Do").Addr().Interface().(*reconcile.Reconciler); ok {
+		inner := *do
+		*do = reconcile.Func(func(ctx context.Context, req reconcile.Request) (result reconcile.Result, err error) {
+			ctx, done := e.Reconcile(ctx, req.Namespace, req.Name)
+			defer func() { done(result.RequeueAfter, retries(result, err)) }()
+			return inner.Reconcile(ctx, req)
+		})
+	}
+	return v.FieldByName("Name").String(), true
+}
+
+func retries(result reconcile.Result, err error) bool {
+	if err != nil {
+		return !errors.Is(err, reconcile.TerminalError(nil))
+	}
+	return result.RequeueAfter == 0 && !result.IsZero()
+}
+
+func runnableName(r manager.Runnable) string {
+	v := reflect.ValueOf(r)
+	if v.Kind() != reflect.Func {
+		return strings.TrimPrefix(v.Type().String(), "*")
+	}
+	// The number of a closure changes when code is added above it.
+	name, _, _ := strings.Cut(path.Base(runtime.FuncForPC(v.Pointer()).Name()), ".func")
+	return strings.TrimSuffix(name, "-fm")
+}
+
+type heldRunnable struct {
+	inner      manager.Runnable
+	controller bool
+	gate       func(context.Context) context.Context
+}
+
+func (r *heldRunnable) Start(ctx context.Context) error {
+	ctx = r.gate(ctx)
+	if r.controller && ctx.Err() != nil {
+		return nil // it would only complain that its caches never synced
+	}
+	return r.inner.Start(ctx)
+}
+
+func (r *heldRunnable) Warmup(ctx context.Context) error {
+	w, ok := r.inner.(interface{ Warmup(context.Context) error })
+	if !ok {
+		return nil
+	}
+	if r.controller {
+		// Without warm-up the hold must count from the election, as the start does.
+		if on := reflect.Indirect(reflect.ValueOf(r.inner)).FieldByName("EnableWarmup"); on.IsValid() && (on.IsNil() || !on.Elem().Bool()) {
+			return nil
+		}
+	}
+	return w.Warmup(r.gate(ctx))
+}
+
+func (r *heldRunnable) NeedLeaderElection() bool {
+	l, ok := r.inner.(manager.LeaderElectionRunnable)
+	return !ok || l.NeedLeaderElection()
+}

@@ -1,0 +1,68 @@
+package controlplane
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/unflake/unflake/internal/procgroup"
+	"github.com/unflake/unflake/internal/usercache"
+)
+
+// The Kubernetes version in pins.mod. The API server must be told it at link time.
+const major, minor, version = "1", "36", "v1.36.3"
+
+// The pins are not called go.mod and go.sum, since embed cannot reach into a module.
+var (
+	//go:embed pins.mod
+	pinsMod []byte
+	//go:embed pins.sum
+	pinsSum []byte
+)
+
+func builtDir() (string, error) {
+	sum := sha256.Sum256(pinsMod)
+	return usercache.Path("k8s", fmt.Sprintf("%s-%s-%s-%x", version, runtime.GOOS, runtime.GOARCH, sum[:4]))
+}
+
+func buildOnce(ctx context.Context, target string, log io.Writer, compile func(context.Context, string, io.Writer) error) error {
+	waiting := func() {
+		_, _ = fmt.Fprintln(log, "unflake: another process is building the control plane; waiting for it")
+	}
+	return usercache.Fill(ctx, target, waiting, func(dir string) error {
+		_, _ = fmt.Fprintf(log, "unflake: no control plane found; building etcd and kube-apiserver %s into %s\n"+
+			"unflake: this happens once, and takes about 5 minutes on 2 cores\n", version, target)
+		return compile(ctx, dir, log)
+	})
+}
+
+func compile(ctx context.Context, dir string, log io.Writer) error {
+	if err := errors.Join(
+		os.WriteFile(filepath.Join(dir, "go.mod"), pinsMod, 0o644),
+		os.WriteFile(filepath.Join(dir, "go.sum"), pinsSum, 0o644),
+	); err != nil {
+		return err
+	}
+	const stamp = " -X k8s.io/component-base/version."
+	ldflags := "-s -w" + stamp + "gitVersion=" + version + stamp + "gitMajor=" + major + stamp + "gitMinor=" + minor
+	for i, pkg := range []string{"go.etcd.io/etcd/server/v3", "k8s.io/kubernetes/cmd/kube-apiserver"} {
+		began := time.Now()
+		cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags", ldflags, "-o", programs[i], pkg)
+		cmd.Dir = dir
+		// The user's settings are for the user's module.
+		cmd.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=-mod=readonly", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+		if _, err := procgroup.Output(ctx, cmd); err != nil {
+			return fmt.Errorf("%s: %w", programs[i], err)
+		}
+		_, _ = fmt.Fprintf(log, "unflake: built %s in %s\n", programs[i], time.Since(began).Round(time.Second))
+	}
+	return nil
+}

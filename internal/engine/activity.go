@@ -1,0 +1,204 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"time"
+)
+
+const (
+	// nearRequeue is how soon a timed requeue must be due to count as work left.
+	nearRequeue = 2 * time.Second
+	// idleRequeues is how many timed requeues in a row that write nothing show a
+	// controller that merely polls.
+	idleRequeues = 2
+	// maxRemembered bounds the maps of authors and of reconciled objects.
+	maxRemembered = 1 << 14
+)
+
+// activity is what the controllers are doing, and who wrote what. It outlives
+// trials, as managers do. Engine.mu guards it.
+type activity struct {
+	newest *managed
+	work   map[string]int
+	last   time.Time
+	loops  map[loopKey]*reconcileLoop
+	writes map[string]int // by actor
+
+	inFlight map[*call]chan struct{}
+	// authors has two generations, so that forgetting never drops a recent write.
+	authors, oldAuthors map[string]string
+}
+
+type loopKey struct {
+	manager            *managed
+	controller, object string
+}
+
+type reconcileLoop struct {
+	passes, idle int
+	last, due    time.Time
+	retrying     bool
+}
+
+func newActivity() activity {
+	return activity{
+		work: map[string]int{}, loops: map[loopKey]*reconcileLoop{}, writes: map[string]int{},
+		inFlight: map[*call]chan struct{}{}, authors: map[string]string{},
+	}
+}
+
+// working counts something as under way until done is called.
+func (e *Engine) working(what string) (done func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.workingLocked(what)
+}
+
+func (e *Engine) workingLocked(what string) (done func()) {
+	a := &e.activity
+	a.work[what]++
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		a.last = time.Now()
+		a.finish(what)
+	}
+}
+
+func (a *activity) finish(what string) {
+	if a.work[what]--; a.work[what] == 0 {
+		delete(a.work, what)
+	}
+}
+
+func (e *Engine) reconciling(m *managed, controller string, object Object) (done func(requeueAfter time.Duration, retry bool)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	a := &e.activity
+	if len(a.loops) >= maxRemembered {
+		clear(a.loops)
+	}
+	key := loopKey{m, controller, path.Join(object.Namespace, object.Name)}
+	loop := a.loops[key]
+	if loop == nil {
+		loop = &reconcileLoop{}
+		a.loops[key] = loop
+	}
+	what, writes := "a reconcile of "+controller, a.writes[controller]
+	a.work[what]++
+	return func(requeueAfter time.Duration, retry bool) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		a.finish(what)
+		loop.passes++
+		loop.last, loop.retrying, loop.due = time.Now(), retry, time.Time{}
+		timed := requeueAfter > 0 && !retry
+		if loop.idle++; !timed || a.writes[controller] != writes {
+			loop.idle = 0
+		}
+		if loop.idle > idleRequeues {
+			return
+		}
+		a.last = loop.last
+		if timed && requeueAfter <= nearRequeue {
+			loop.due = loop.last.Add(requeueAfter)
+		}
+	}
+}
+
+// Busy says what keeps the controllers from having been quiet for the length of
+// window, and is empty if nothing does.
+func (e *Engine) Busy(window time.Duration) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	a := &e.activity
+	busy, most := "", 0
+	for key, loop := range a.loops {
+		pending := loop.retrying || !loop.due.IsZero() || loop.idle <= idleRequeues && time.Since(loop.last) < window
+		if pending && loop.passes > most && !key.manager.stopped() {
+			most = loop.passes
+			busy = fmt.Sprintf("%s has reconciled %s %d times and is not done", key.controller, key.object, loop.passes)
+		}
+	}
+	for what := range a.work {
+		if busy == "" {
+			busy = what + " is under way"
+		}
+	}
+	if busy == "" && time.Since(a.last) < window {
+		return "objects keep changing"
+	}
+	return busy
+}
+
+// forgetStopped lets go of stopped managers' loops.
+func (a *activity) forgetStopped() {
+	maps.DeleteFunc(a.loops, func(key loopKey, _ *reconcileLoop) bool { return key.manager.stopped() })
+}
+
+// writing notes a write that is on the wire until landed is called.
+func (e *Engine) writing(c *call) (landed func(answer Object, accepted bool)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	a := &e.activity
+	answered := make(chan struct{})
+	a.inFlight[c] = answered
+	return func(answer Object, accepted bool) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(a.inFlight, c)
+		close(answered)
+		if !accepted {
+			return
+		}
+		if len(a.authors) >= maxRemembered {
+			a.oldAuthors, a.authors = a.authors, map[string]string{}
+		}
+		if answer.Name == "" {
+			answer = c.object
+		}
+		a.authors[lastWriteKey(c.site.BaseResource(), answer.Namespace, answer.Name)] = c.site.Actor
+		// A write that changes nothing is answered with somebody else's version.
+		if a.author(answer.Version) == "" || c.site.Verb == "delete" {
+			a.last = time.Now()
+			a.writes[c.site.Actor]++
+		}
+		if answer.Version != "" && a.author(answer.Version) == "" {
+			a.authors[answer.Version] = c.site.Actor
+		}
+	}
+}
+
+func lastWriteKey(resource, namespace, name string) string {
+	return resource + "/" + namespace + "/" + name
+}
+
+func (a *activity) author(key string) string {
+	if who, ok := a.authors[key]; ok {
+		return who
+	}
+	return a.oldAuthors[key]
+}
+
+// Author names the actor that wrote a version of an object or, with no version,
+// that wrote to it last. It is empty if the write did not pass the engine.
+func (e *Engine) Author(resource, namespace, name, version string) string {
+	// A watch can be quicker than the answer to the write.
+	e.mu.Lock()
+	var pending []chan struct{}
+	for _, answered := range e.activity.inFlight {
+		pending = append(pending, answered)
+	}
+	e.mu.Unlock()
+	for _, answered := range pending {
+		<-answered
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if version == "" {
+		version = lastWriteKey(resource, namespace, name)
+	}
+	return e.activity.author(version)
+}

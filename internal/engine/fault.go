@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// faultRecovery is how long a fault counts as holding: clients back off before
+// they try again, and a wait that runs out meanwhile was only slowed down.
+const faultRecovery = time.Second
+
+// strike returns the fault that the plan has for this passage, if any.
+func (e *Engine) strike(passage Site, object Object, m *managed) Fault {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	t := e.trial
+	if m == nil || !t.armed {
+		return ""
+	}
+	if m.crashed {
+		return FaultRestart
+	}
+	for i, h := range t.plan {
+		if h.Fault == "" || t.fired[i] || !h.Matches(passage) || !h.Fault.Reaches(passage, m.restart != nil) {
+			continue
+		}
+		e.noteFiring(i, passage, object, time.Now(), time.Now().Add(faultRecovery))
+		if h.Fault == FaultRestart {
+			m.crashed = true
+			go func(done func(), restart func()) {
+				defer done()
+				restart()
+			}(e.workingLocked("a manager's restart"), m.restart)
+		}
+		return h.Fault
+	}
+	return ""
+}
+
+// Reaches reports whether the fault could really happen at the passage. None
+// reaches a call that is not known to be a controller's.
+func (f Fault) Reaches(passage Site, restartable bool) bool {
+	if f == FaultRelist {
+		return passage.Kind == KindWatch
+	}
+	if passage.Kind != KindRequest || passage.Actor == ActorBackground || !passage.IsWrite() {
+		return false
+	}
+	switch f {
+	case FaultConflict:
+		return passage.Verb == "update"
+	case FaultRestart:
+		return restartable
+	default:
+		return true
+	}
+}
+
+// send makes the call, or fails it as the plan says.
+func (e *Engine) send(c *call, req *http.Request, next http.RoundTripper) (*http.Response, Object, error) {
+	var fault Fault
+	if c.site.Kind == KindRequest && c.site.Actor != ActorBackground {
+		fault = e.strike(c.site, c.object, c.manager)
+	}
+	if fault != "" && fault != FaultLost && req.Body != nil {
+		_ = req.Body.Close()
+	}
+	switch fault {
+	case FaultConflict:
+		return refusal(req, http.StatusConflict, "Conflict"), Object{}, nil
+	case FaultError:
+		return refusal(req, http.StatusInternalServerError, "InternalError"), Object{}, nil
+	case FaultRestart:
+		return nil, Object{}, errors.New("unflake fault: this manager has crashed")
+	case FaultLost:
+		resp, answer, err := e.exchange(c, req, next)
+		if err == nil {
+			_ = resp.Body.Close()
+			err = errors.New("unflake fault: the answer was lost")
+		}
+		return nil, answer, err
+	default:
+		return e.exchange(c, req, next)
+	}
+}
+
+func refusal(req *http.Request, code int, reason string) *http.Response {
+	status := fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","code":%d,"reason":%q,"message":"unflake fault: %s"}`, code, reason, reason)
+	return &http.Response{
+		StatusCode: code, Status: http.StatusText(code), Request: req,
+		Header: http.Header{"Content-Type": {"application/json"}},
+		Body:   io.NopCloser(strings.NewReader(status)),
+	}
+}

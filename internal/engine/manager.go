@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// managed is one start of one manager. Its fields are guarded by Engine.mu.
+type managed struct {
+	number, start int
+	// early is set if the manager was made before the spec began.
+	early bool
+	// running is the context that the manager was started with.
+	running context.Context
+	restart func()
+	crashed bool
+	// arrivals is when the watches delivered each resource version.
+	arrivals map[string]time.Time
+	// broken is the resources whose next watch must be refused.
+	broken map[string]bool
+}
+
+func (m *managed) stopped() bool { return m.running != nil && m.running.Err() != nil }
+
+type (
+	managerKey struct{}
+	actorKey   struct{}
+)
+
+// actor is a runnable of a manager.
+type actor struct {
+	name        string
+	controller  bool
+	reconciling bool
+}
+
+// NewManager registers a manager. Every context that the manager hands out must
+// descend from the one returned.
+func (e *Engine) NewManager(base context.Context) context.Context {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	// A manager that takes a stopped one's number is that manager, restarted.
+	i := slices.IndexFunc(e.managers, func(m *managed) bool { return m == nil || m.stopped() })
+	if i < 0 {
+		i, e.managers = len(e.managers), append(e.managers, nil)
+	}
+	m := &managed{number: i + 1, start: 1, early: !e.trial.armed, arrivals: map[string]time.Time{}, broken: map[string]bool{}}
+	if !e.trial.armed {
+		e.trial.starts[m.number] = 0
+	}
+	e.trial.starts[m.number]++
+	m.start = e.trial.starts[m.number]
+	e.managers[i], e.activity.newest = m, m
+	e.activity.forgetStopped()
+	return context.WithValue(base, managerKey{}, m)
+}
+
+// renumberManagers makes a new trial see the managers as a fresh process would.
+func (e *Engine) renumberManagers() {
+	for i, m := range e.managers {
+		if m == nil || m.stopped() || m.running == nil && !m.early {
+			e.managers[i] = nil
+			continue
+		}
+		m.start, m.early, e.trial.starts[m.number] = 1, true, 1
+	}
+}
+
+// Restartable says how the manager made last is stopped and started afresh.
+func (e *Engine) Restartable(restart func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if m := e.activity.newest; m != nil {
+		m.restart = restart
+	}
+}
+
+// RunManager runs the manager that base belongs to.
+func (e *Engine) RunManager(base, ctx context.Context, start func(context.Context) error) error {
+	m := managerOf(base)
+	e.mu.Lock()
+	m.running = ctx
+	e.mu.Unlock()
+	if e.link != nil && e.link.leaks {
+		return e.runWatchingLeaks(ctx, m, start)
+	}
+	return start(ctx)
+}
+
+func managerOf(ctx context.Context) *managed {
+	m, _ := ctx.Value(managerKey{}).(*managed)
+	return m
+}
+
+// siteOf returns the site of a kind for whoever ctx belongs to.
+func (e *Engine) siteOf(ctx context.Context, kind Kind) Site {
+	a, _ := ctx.Value(actorKey{}).(actor)
+	site := Site{Kind: kind, Actor: a.name}
+	if m := managerOf(ctx); m != nil {
+		e.mu.Lock()
+		site.Manager, site.Start = m.number, m.start
+		e.mu.Unlock()
+	}
+	return site
+}
+
+// Runnable returns the gate that a runnable must pass to start or warm up. The
+// gate returns the context to run with.
+func (e *Engine) Runnable(base context.Context, name string, controller bool) (gate func(context.Context) context.Context) {
+	var once sync.Once
+	m := managerOf(base)
+	return func(ctx context.Context) context.Context {
+		ctx = context.WithValue(context.WithValue(ctx, managerKey{}, m), actorKey{}, actor{name: name, controller: controller})
+		once.Do(func() {
+			site := e.siteOf(ctx, KindStart)
+			e.hold(ctx, site, Object{}, time.Now())
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			e.activity.last = time.Now()
+			e.recordLocked(Event{Type: Passed, Site: site, Early: m.early}, time.Now())
+		})
+		return ctx
+	}
+}

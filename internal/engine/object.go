@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+)
+
+// Object is all that a trace keeps of an API object.
+type Object struct {
+	ObjectKind string `json:"objectKind,omitempty"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name,omitempty"`
+	Version    string `json:"version,omitempty"`
+	Finalizers int    `json:"finalizers,omitempty"`
+	// Conditions are the types of the conditions that are true.
+	Conditions []string `json:"conditions,omitempty"`
+}
+
+var protobufMagic = []byte("k8s\x00")
+
+// describe reads an object's identity off the wire. Anything else, such as a
+// Status, gives the zero Object.
+func describe(body []byte) Object {
+	var o Object
+	if message, ok := bytes.CutPrefix(body, protobufMagic); ok {
+		o = describeProtobuf(message)
+	} else {
+		o = describeJSON(body)
+	}
+	if o.ObjectKind == "Status" {
+		return Object{}
+	}
+	return o
+}
+
+func describeJSON(body []byte) Object {
+	var wire struct {
+		Kind     string
+		Metadata struct {
+			Name, Namespace, ResourceVersion string
+			Finalizers                       []string
+		}
+		Status struct {
+			Conditions []struct{ Type, Status string }
+		}
+	}
+	// A status of another shape must not cost us the name.
+	var otherShape *json.UnmarshalTypeError
+	if err := json.Unmarshal(body, &wire); err != nil && !errors.As(err, &otherShape) {
+		return Object{}
+	}
+	meta := wire.Metadata
+	o := Object{ObjectKind: wire.Kind, Namespace: meta.Namespace, Name: meta.Name, Version: meta.ResourceVersion, Finalizers: len(meta.Finalizers)}
+	for _, c := range wire.Status.Conditions {
+		if c.Status == "True" {
+			o.Conditions = append(o.Conditions, c.Type)
+		}
+	}
+	return o
+}
+
+// describeProtobuf follows the field numbers of runtime.Unknown and ObjectMeta.
+func describeProtobuf(unknown []byte) Object {
+	meta := protoField(protoField(unknown, 2), 1)
+	return Object{
+		ObjectKind: string(protoField(protoField(unknown, 1), 2)),
+		Name:       string(protoField(meta, 1)),
+		Namespace:  string(protoField(meta, 3)),
+		Version:    string(protoField(meta, 6)),
+		Finalizers: len(protoFields(meta, 14)),
+	}
+}
+
+func protoField(message []byte, number uint64) []byte {
+	if all := protoFields(message, number); len(all) > 0 {
+		return all[0]
+	}
+	return nil
+}
+
+// protoFields returns a length-delimited field's values. The messages that we
+// read have only varints besides.
+func protoFields(message []byte, number uint64) [][]byte {
+	const delimited = 2
+	var values [][]byte
+	for {
+		tag, n := binary.Uvarint(message)
+		if n <= 0 {
+			return values
+		}
+		size, m := binary.Uvarint(message[n:])
+		if m <= 0 {
+			return values
+		}
+		message = message[n+m:]
+		if tag&7 != delimited {
+			continue
+		}
+		if size > uint64(len(message)) {
+			return values
+		}
+		if tag>>3 == number {
+			values = append(values, message[:size])
+		}
+		message = message[size:]
+	}
+}

@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+)
+
+// maxArrivals bounds a manager's memory of when events arrived.
+const maxArrivals = 4096
+
+// watch opens an informer's watch, whose events are then held one by one.
+func (e *Engine) watch(m *managed, resource string, req *http.Request, next http.RoundTripper) (*http.Response, error) {
+	listing := req.URL.Query().Get("sendInitialEvents") == "true"
+	e.mu.Lock()
+	broken := m.broken[resource]
+	delete(m.broken, resource)
+	e.mu.Unlock()
+	if broken && !listing {
+		return refusal(req, http.StatusGone, "Expired"), nil
+	}
+
+	resp, err := next.RoundTrip(req)
+	if err != nil || resp.StatusCode != http.StatusOK {
+		return resp, err
+	}
+	var read frameReader
+	switch contentType := resp.Header.Get("Content-Type"); {
+	case strings.HasPrefix(contentType, "application/json"):
+		read = readJSONFrame
+	case strings.HasPrefix(contentType, "application/vnd.kubernetes.protobuf"):
+		read = readProtobufFrame
+	default:
+		return resp, nil
+	}
+	ctx, cancel := context.WithCancel(req.Context())
+	w := &heldWatch{engine: e, manager: m, resource: resource, listing: listing, ctx: ctx, cancel: cancel, body: resp.Body}
+	w.more = sync.NewCond(&w.mu)
+	go w.pump(read)
+	resp.Body = w
+	return resp, nil
+}
+
+// watchFrame is one event as it came off the wire.
+type watchFrame struct {
+	raw     []byte
+	change  string
+	object  Object
+	arrived time.Time
+	err     error
+}
+
+type frameReader func(*bufio.Reader) watchFrame
+
+func readJSONFrame(r *bufio.Reader) watchFrame {
+	raw, err := r.ReadBytes('\n')
+	var event struct {
+		Type   string
+		Object json.RawMessage
+	}
+	// What we cannot read goes on to the client, whose error is the right one.
+	_ = json.Unmarshal(raw, &event)
+	return watchFrame{raw: raw, change: event.Type, object: describe(event.Object), err: err}
+}
+
+func readProtobufFrame(r *bufio.Reader) watchFrame {
+	const prefix = 4
+	var frame bytes.Buffer
+	if _, err := io.CopyN(&frame, r, prefix); err != nil {
+		return watchFrame{raw: frame.Bytes(), err: err}
+	}
+	_, err := io.CopyN(&frame, r, int64(binary.BigEndian.Uint32(frame.Bytes())))
+	event := frame.Bytes()[prefix:]
+	return watchFrame{raw: frame.Bytes(), change: string(protoField(event, 1)), object: describe(protoField(protoField(event, 2), 1)), err: err}
+}
+
+// heldWatch is the body of a watch. It reads ahead, to know when each event
+// really arrived.
+type heldWatch struct {
+	engine   *Engine
+	manager  *managed
+	resource string
+	ctx      context.Context
+	cancel   context.CancelFunc
+	body     io.ReadCloser
+
+	mu     sync.Mutex
+	more   *sync.Cond
+	frames []watchFrame
+
+	// listing is set while the watch stands in for the first list, which is not
+	// held: a hold then means the same with every version of client-go.
+	listing bool
+	current watchFrame
+}
+
+func (w *heldWatch) pump(read frameReader) {
+	r := bufio.NewReader(w.body)
+	for {
+		f := read(r)
+		f.arrived = time.Now()
+		w.mu.Lock()
+		w.frames = append(w.frames, f)
+		w.mu.Unlock()
+		w.more.Signal()
+		if f.err != nil {
+			return
+		}
+	}
+}
+
+func (w *heldWatch) Read(p []byte) (int, error) {
+	for len(w.current.raw) == 0 {
+		if w.current.err != nil {
+			return 0, w.current.err
+		}
+		w.mu.Lock()
+		for len(w.frames) == 0 {
+			w.more.Wait()
+		}
+		f := w.frames[0]
+		w.frames[0], w.frames = watchFrame{}, w.frames[1:]
+		w.mu.Unlock()
+		w.current = w.deliver(f)
+	}
+	n := copy(p, w.current.raw)
+	w.current.raw = w.current.raw[n:]
+	return n, nil
+}
+
+// deliver returns the frame once its hold is over, or the end of a broken watch.
+func (w *heldWatch) deliver(f watchFrame) watchFrame {
+	if f.change == "BOOKMARK" {
+		w.listing = false
+	}
+	if w.listing || f.object.Name == "" {
+		return f
+	}
+	e, m := w.engine, w.manager
+	defer e.working("the " + w.resource + " watch")()
+	e.mu.Lock()
+	site := e.trial.number(Site{Kind: KindWatch, Manager: m.number, Start: m.start, Resource: w.resource})
+	e.mu.Unlock()
+	broken := e.strike(site, f.object, m) == FaultRelist
+	e.hold(w.ctx, site, f.object, f.arrived)
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if broken {
+		m.broken[w.resource] = true
+		return watchFrame{err: io.EOF}
+	}
+	if len(m.arrivals) >= maxArrivals {
+		clear(m.arrivals)
+	}
+	m.arrivals[f.object.Version] = time.Now()
+	e.recordLocked(Event{Type: Passed, Site: site, Object: f.object, Text: strings.ToLower(f.change)}, time.Now())
+	return f
+}
+
+func (w *heldWatch) Close() error {
+	w.cancel()
+	return w.body.Close()
+}

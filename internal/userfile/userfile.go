@@ -1,0 +1,46 @@
+// Package userfile reads the files that users hand us.
+package userfile
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MiB is the unit of the limits.
+const MiB = 1 << 20
+
+// Read returns a file's text as UTF-8 without a byte order mark. It refuses a file
+// of more than limit bytes.
+func Read(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	tooLarge := fmt.Errorf("%s: larger than the limit of %d MiB", path, limit/MiB)
+	if info, err := f.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge
+	}
+	// A pipe has no size.
+	rest := &io.LimitedReader{R: f, N: limit + 1}
+	text, err := io.ReadAll(transform.NewReader(rest, unicode.BOMOverride(transform.Nop)))
+	if rest.N == 0 {
+		return nil, tooLarge
+	}
+	return text, err
+}
+
+// CheckVersion says what is wrong with a stored format's version, if anything.
+func CheckVersion(got, newest int) error {
+	switch {
+	case got > newest:
+		return fmt.Errorf("version %d is from a newer unflake, and this one reads up to version %d; upgrade unflake", got, newest)
+	case got < 1:
+		return fmt.Errorf(`has no "version"; this format's is %d`, newest)
+	}
+	return nil
+}
