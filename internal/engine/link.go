@@ -72,6 +72,9 @@ func connect(dir string) (*Engine, error) {
 			os.Exit(2)
 		}
 	}
+	if !l.first.Piped {
+		e.emit(Message{Group: syscall.Getpgrp()})
+	}
 	e.start(l.first)
 	if l.first.Plain {
 		e.arm()

@@ -11,6 +11,9 @@ const (
 	RequestFile = "request.json"
 	TraceFile   = "trace.jsonl"
 
+	// EnvFallback says that KUBEBUILDER_ASSETS is the runner's choice, not the user's.
+	EnvFallback = "UNFLAKE_ASSETS_ARE_FALLBACK"
+
 	// RequestFD carries the later requests of a warm worker. SignalFD leads into the
 	// same pipe as the output, so that a signal follows all that was printed before.
 	RequestFD = 3
@@ -45,6 +48,10 @@ type Message struct {
 	Server  string   `json:",omitempty"`
 	Refused string   `json:",omitempty"`
 	Trouble string   `json:",omitempty"`
+	// Group is the process group, where a debugger and not the runner chose it.
+	Group int `json:",omitempty"`
+	// Unstarted is why a control plane did not start.
+	Unstarted string `json:",omitempty"`
 }
 
 // Listing is the specs of a Ginkgo suite, in the order of their definition.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -19,20 +20,21 @@ type server struct {
 }
 
 // StartServer is passed before a control plane starts. The function it returns
-// takes the API server's and etcd's addresses, or none if the start failed.
-func (e *Engine) StartServer() (started func(withCRDs bool, addresses ...string)) {
+// takes the error or else the API server's and etcd's addresses.
+func (e *Engine) StartServer() (started func(err error, withCRDs bool, addresses ...string)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.starting++
-	return func(withCRDs bool, addresses ...string) {
+	return func(err error, withCRDs bool, addresses ...string) {
 		e.mu.Lock()
 		e.starting--
-		if len(addresses) > 0 {
+		if err == nil {
 			e.servers[addresses[0]] = &server{addresses: addresses}
 		}
 		e.mu.Unlock()
 		e.link.signal(SignalBooted)
-		if len(addresses) == 0 {
+		if err != nil {
+			e.emit(Message{Unstarted: err.Error()})
 			return
 		}
 		go func() {
@@ -46,13 +48,13 @@ func (e *Engine) StartServer() (started func(withCRDs bool, addresses ...string)
 	}
 }
 
-// StopServer is passed before the control plane at address stops.
+// StopServer is passed before the control plane with that address stops.
 func (e *Engine) StopServer(address string) {
 	e.awaitLeakChecks()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if s := e.servers[address]; s != nil {
-		s.stopping = true
+	for _, s := range e.servers {
+		s.stopping = s.stopping || slices.Contains(s.addresses, address)
 	}
 }
 

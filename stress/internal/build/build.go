@@ -1,0 +1,151 @@
+// Package build compiles envtest suites with the engine inside.
+package build
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/internal/controlplane"
+	"github.com/unflake/unflake/stress/internal/inject"
+	"github.com/unflake/unflake/stress/internal/packages"
+)
+
+// Options says what to build.
+type Options struct {
+	Dir      string
+	Patterns []string
+	Flags    packages.Flags
+	// Env is the environment of the build and of the suites.
+	Env     []string
+	Scratch string
+	// Choose may narrow the packages that use envtest before they are built.
+	Choose func([]packages.Package) []packages.Package
+	// Assets is the control plane to use. If it is not set, one is found or built.
+	Assets controlplane.Assets
+	Log    io.Writer
+}
+
+// Suite is a package's test binary.
+type Suite struct {
+	packages.Package
+	Binary string
+	// Home is the folder that the package was resolved in.
+	Home   string
+	Flags  packages.Flags
+	Env    []string
+	Assets controlplane.Assets
+}
+
+// Problem is a package that cannot be hunted.
+type Problem struct {
+	Package, Cause string
+}
+
+func (p Problem) Error() string { return strings.TrimPrefix(p.Package+": "+p.Cause, ": ") }
+
+// Result is what became of the packages.
+type Result struct {
+	Suites   []*Suite
+	Problems []Problem
+	// Foreign is the packages whose tests do not use envtest. They are never run.
+	Foreign []string
+}
+
+// All builds the suites that the patterns name.
+func All(ctx context.Context, o Options) (Result, error) {
+	var r Result
+	groups := packages.ByModule(o.Dir, o.Patterns)
+	for _, home := range slices.Sorted(maps.Keys(groups)) {
+		if err := r.addModule(ctx, o, home, groups[home]); err != nil {
+			return r, err
+		}
+	}
+	if len(r.Suites)+len(r.Problems) > 0 {
+		return r, nil
+	}
+	if len(r.Foreign) > 0 {
+		return r, fmt.Errorf("nothing to hunt: no test imports envtest in %s", strings.Join(r.Foreign[:min(5, len(r.Foreign))], ", "))
+	}
+	return r, fmt.Errorf("nothing to hunt: no tests in %s (if they are behind a build tag, add: -- -tags TAG)", strings.Join(o.Patterns, " "))
+}
+
+// One builds the one suite that the patterns name.
+func One(ctx context.Context, o Options) (*Suite, error) {
+	r, err := All(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	if len(r.Problems) > 0 {
+		return nil, r.Problems[0]
+	}
+	return r.Suites[0], nil
+}
+
+func (r *Result) addModule(ctx context.Context, o Options, home string, patterns []string) error {
+	m, err := packages.Open(ctx, home, o.Scratch, o.Env, o.Flags.Build)
+	if err != nil {
+		return err
+	}
+	all, err := m.Suites(ctx, patterns)
+	if err != nil {
+		return err
+	}
+	var chosen []packages.Package
+	for _, p := range all {
+		switch problem := p.Problem(); {
+		case problem != "":
+			r.Problems = append(r.Problems, Problem{p.ImportPath, "does not build: " + problem})
+		case p.Imports(packages.Envtest):
+			chosen = append(chosen, p)
+		default:
+			r.Foreign = append(r.Foreign, p.ImportPath)
+		}
+	}
+	if o.Choose != nil {
+		chosen = o.Choose(chosen)
+	}
+	if len(chosen) == 0 {
+		return nil
+	}
+	overlay, err := inject.Prepare(ctx, m, chosen)
+	if err != nil {
+		return err
+	}
+	for i, p := range chosen {
+		s := &Suite{Package: p, Binary: filepath.Join(m.Scratch, fmt.Sprintf("%d-%s.test", i, filepath.Base(p.Dir))), Home: home, Flags: o.Flags, Env: o.Env, Assets: o.Assets}
+		_, _ = fmt.Fprintf(o.Log, "building %s\n", p.ImportPath)
+		if _, err := m.Go(ctx, "test", "-c", "-vet=off", "-overlay", overlay.File, "-o", s.Binary, p.ImportPath); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			r.Problems = append(r.Problems, Problem{p.ImportPath, compileError(err, overlay)})
+			continue
+		}
+		if s.Assets.Dir == "" {
+			if s.Assets, err = controlplane.Ensure(ctx, projectDir(m.ModCache, p.Dir, home), o.Log); err != nil {
+				return err
+			}
+		}
+		r.Suites = append(r.Suites, s)
+	}
+	return nil
+}
+
+// projectDir returns dir unless that is in the module cache, which is no project.
+func projectDir(modCache, dir, home string) string {
+	if strings.HasPrefix(dir, modCache) {
+		return home
+	}
+	return dir
+}
+
+func compileError(err error, overlay inject.Overlay) string {
+	if text := err.Error(); strings.Contains(text, inject.FilePrefix) || strings.Contains(text, filepath.Dir(overlay.File)+"/overlay") {
+		return fmt.Sprintf("one of %s cannot be instrumented:\n%s", strings.Join(overlay.Modules, ", "), text)
+	}
+	return "does not build:\n" + err.Error()
+}

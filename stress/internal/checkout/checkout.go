@@ -1,0 +1,74 @@
+// Package checkout reads the user's git repository, and never writes to it.
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/internal/procgroup"
+)
+
+func git(ctx context.Context, dir string, args ...string) (string, error) {
+	cmd := exec.Command("git", args...)
+	// Inside a git hook these would point every command at the user's repository.
+	cmd.Dir, cmd.Env = dir, slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GIT_DIR=") || strings.HasPrefix(v, "GIT_INDEX_FILE=") || strings.HasPrefix(v, "GIT_WORK_TREE=")
+	})
+	out, err := procgroup.Output(ctx, cmd)
+	return strings.TrimSpace(string(out)), err
+}
+
+// Top returns the top of the checkout around dir, or dir if there is none.
+func Top(dir string) string {
+	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
+		if _, err := os.Stat(filepath.Join(top, ".git")); err == nil {
+			return top
+		}
+	}
+	return dir
+}
+
+// Commit returns the commit that dir is at, or "".
+func Commit(ctx context.Context, dir string) string {
+	commit, err := git(ctx, dir, "rev-parse", "--short=12", "HEAD")
+	if err != nil {
+		return ""
+	}
+	return commit
+}
+
+// Export checks out rev of the repository at top into a clone in the folder to.
+func Export(ctx context.Context, top, rev, to string) error {
+	commit, err := git(ctx, top, "rev-parse", "--verify", "--end-of-options", rev+"^{commit}")
+	if err != nil {
+		return fmt.Errorf("--base %s is not a commit here: %w", rev, err)
+	}
+	if _, err := git(ctx, top, "clone", "--quiet", "--shared", "--no-checkout", "--template=", top, to); err != nil {
+		return err
+	}
+	_, err = git(ctx, to, "-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--detach", commit)
+	return err
+}
+
+// Rebase makes the paths in env that lead into the folder from lead into to.
+func Rebase(env []string, from, to string) []string {
+	inside := regexp.MustCompile(`([=:, ])` + regexp.QuoteMeta(from) + `(/|[:, ]|$)`)
+	moved := make([]string, len(env))
+	for i, v := range env {
+		moved[i] = inside.ReplaceAllString(v, "${1}"+strings.ReplaceAll(to, "$", "$$")+"${2}")
+		// Tools that git ignores are still the checkout's, and the caches are shared.
+		switch name, value, _ := strings.Cut(v, "="); name {
+		case "PATH":
+			moved[i] += ":" + value
+		case "GOCACHE", "GOMODCACHE", "GOPATH", "GOROOT", "HOME", "TMPDIR", "XDG_CACHE_HOME":
+			moved[i] = v
+		}
+	}
+	return moved
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/unflake/unflake/internal/controlplane"
+	"github.com/unflake/unflake/stress/internal/inject"
+	"github.com/unflake/unflake/stress/internal/machine"
+	"github.com/unflake/unflake/stress/internal/packages"
+	"github.com/unflake/unflake/stress/internal/scratch"
+	"github.com/unflake/unflake/stress/internal/worker"
+)
+
+func doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "doctor [packages] [-- go test flags]",
+		Short:   "Say what a hunt would use here, and what stands in its way",
+		Long:    "Say what a hunt would use here, and what stands in its way.\n\nExit code: 0 nothing does; 2 something does.",
+		Example: "  unflake doctor\n  unflake doctor ./test/... -- -tags integration",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			patterns, given := splitArgs(cmd, args)
+			flags, err := packages.ParseFlags(given)
+			if err != nil {
+				return err
+			}
+			if len(patterns) == 0 {
+				patterns = []string{"./..."}
+			}
+			dir, err := os.Getwd()
+			if err != nil {
+				return err
+			}
+			var d doctor
+			for home, patterns := range packages.ByModule(dir, patterns) {
+				d.module(cmd.Context(), home, patterns, flags)
+			}
+			d.controlPlane(dir)
+			d.machine()
+			if d.blocked {
+				return exitCode(2)
+			}
+			return nil
+		},
+	}
+}
+
+type doctor struct{ blocked bool }
+
+func (d *doctor) ok(what, found string) { fmt.Printf("ok       %-14s %s\n", what, found) }
+
+func (d *doctor) problem(what, cause, remedy string) {
+	d.blocked = true
+	fmt.Printf("problem  %-14s %s\n         %-14s %s\n", what, cause, "remedy", remedy)
+}
+
+func (d *doctor) module(ctx context.Context, dir string, patterns []string, flags packages.Flags) {
+	tmp, err := scratch.New()
+	if err != nil {
+		d.problem("scratch space", err.Error(), "set TMPDIR to a folder that you can write to")
+		return
+	}
+	defer tmp.Remove()
+	m, err := packages.Open(ctx, dir, tmp.Path, os.Environ(), flags.Build)
+	if err != nil {
+		d.problem("Go", err.Error(), "install Go, and run unflake inside your module")
+		return
+	}
+	d.ok("Go", m.GoVersion)
+	all, err := m.Suites(ctx, patterns)
+	if err != nil {
+		d.problem("packages", err.Error(), "make go list ./... work")
+		return
+	}
+	var suites []packages.Package
+	for _, p := range all {
+		if p.Problem() != "" {
+			d.problem("package", p.ImportPath+": "+p.Problem(), "make go vet "+p.ImportPath+" work")
+		} else if p.Imports(packages.Envtest) {
+			suites = append(suites, p)
+		}
+	}
+	if len(suites) == 0 {
+		d.problem("suites", "no test here imports envtest", "name the packages, or add their build tag: -- -tags TAG")
+		return
+	}
+	d.ok("suites", fmt.Sprintf("%d with envtest, such as %s", len(suites), suites[0].ImportPath))
+	overlay, err := inject.Prepare(ctx, m, suites)
+	if err != nil {
+		d.problem("libraries", err.Error(), "use controller-runtime v0.19 to v0.25, and Ginkgo v2.20 or later")
+	}
+	for _, module := range overlay.Modules {
+		d.ok("library", module)
+	}
+}
+
+func (d *doctor) controlPlane(dir string) {
+	if assets, err := controlplane.Find(dir); err != nil {
+		d.problem("control plane", err.Error(), "unset "+controlplane.EnvAssets+" to have one built")
+	} else {
+		d.ok("control plane", cmp.Or(strings.TrimPrefix(assets.Origin+": "+assets.Dir, ": "), "none yet; the first hunt, or unflake assets, builds one in about 5 minutes"))
+	}
+	if strings.EqualFold(os.Getenv("USE_EXISTING_CLUSTER"), "true") {
+		d.problem("cluster", "USE_EXISTING_CLUSTER is set, so suites will be refused", "unset it")
+	}
+}
+
+func (d *doctor) machine() {
+	limits, err := machine.Measure()
+	if err != nil {
+		d.problem("memory", err.Error(), "mount /proc")
+		return
+	}
+	found := fmt.Sprintf("%d MiB free and %g CPUs", limits.Memory>>20, limits.CPUs)
+	if limits.Memory < worker.AssumedMemory {
+		d.problem("memory", found, fmt.Sprintf("one worker needs about %d MiB; free some, or raise the container's limit", worker.AssumedMemory>>20))
+		return
+	}
+	d.ok("memory", fmt.Sprintf("%s: room for %d workers", found, worker.Room(limits, worker.AssumedMemory)))
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/onsi/ginkgo/v2/types"
+	"github.com/spf13/cobra"
+
+	"github.com/unflake/unflake/stress/internal/cireport"
+	"github.com/unflake/unflake/stress/internal/hunt"
+	"github.com/unflake/unflake/stress/internal/packages"
+	"github.com/unflake/unflake/stress/internal/report"
+)
+
+// maxWorkers is the most that --workers takes.
+const maxWorkers = 1024
+
+func huntCommand() *cobra.Command {
+	o := hunt.Options{Log: os.Stderr}
+	var shard string
+	var policy policyFlags
+	cmd := &cobra.Command{
+		Use:   "hunt [packages] [flags] [-- go test flags]",
+		Short: "Repeat specs under delays, and name the delay that fails them",
+		Long: `Repeat the specs of envtest suites under delays, and name the delay that fails them.
+The packages are ./... by default. Those whose tests do not import envtest are never run.
+
+Exit code: 0 no finding; 1 findings; 2 no finding, and a package did not build or
+start, nothing was tested, or the hunt was interrupted.`,
+		Example: `  unflake hunt ./internal/controller --focus "marks the widget ready"
+  unflake hunt --from junit.xml
+  unflake hunt ./test/... --budget 30m --shard 0/4 --previous last-night -- -tags integration`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var flags []string
+			if o.Patterns, flags = splitArgs(cmd, args); len(o.Patterns) == 0 {
+				o.Patterns = []string{"./..."}
+			}
+			if o.Flags, err = packages.ParseFlags(flags); err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("shard") {
+				if o.Shard, err = report.ParseShard(shard); err != nil {
+					return fmt.Errorf("--shard: %w", err)
+				}
+			}
+			if !cmd.Flags().Changed("seed") {
+				o.Seed = rand.Uint64N(1_000_000)
+			}
+			if o.Dir, err = os.Getwd(); err != nil {
+				return err
+			}
+			if o.Policy, err = policy.read(); err != nil {
+				return err
+			}
+			if err := checkHunt(o); err != nil {
+				return err
+			}
+			r, dir, err := hunt.Run(cmd.Context(), o)
+			if err != nil {
+				return err
+			}
+			return conclude(r, dir, o.Policy)
+		},
+	}
+	f := cmd.Flags()
+	f.StringArrayVar(&o.Focus, "focus", nil, "hunt the specs that match this `pattern`, or this text pasted from a log; may be repeated")
+	f.StringVar(&o.LabelFilter, "label-filter", "", "hunt the specs whose Ginkgo labels match this `query`")
+	f.StringVar(&o.Run, "run", "", "hunt the Go tests and subtests that match this `pattern`, as go test -run does")
+	f.StringVar(&o.From, "from", "", "hunt the specs that failed in this JUnit, Ginkgo JSON or go test -json `file`")
+	f.DurationVar(&o.Budget, "budget", 0, "how long to hunt, from the end of the build (default: until every site has been held)")
+	f.Uint64Var(&o.Seed, "seed", 0, "seed of the random draws (default: a random one)")
+	f.StringVar(&shard, "shard", "", "take part `I/N` of the hunt, counted from 0")
+	f.StringVar(&o.Out, "out", ".unflake", "`folder` for the report and the plans")
+	f.StringVar(&o.Previous, "previous", "", "the last report's `folder`: replay its findings first, and mark what is new")
+	f.BoolVar(&o.Faults, "faults", false, "also fail controllers' writes, break watches and restart managers")
+	f.BoolVar(&o.Leaks, "leaks", false, "report the goroutines that a stopped manager leaves behind")
+	workersFlag(cmd, &o.Workers)
+	policy.add(cmd)
+	return cmd
+}
+
+func workersFlag(cmd *cobra.Command, workers *int) {
+	cmd.Flags().IntVar(workers, "workers", 0, "test processes at once (default: as many as CPU and memory allow)")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *workers < 0 || *workers > maxWorkers {
+			return fmt.Errorf("--workers must be from 1 to %d", maxWorkers)
+		}
+		return nil
+	}
+}
+
+// checkHunt refuses before the build what would fail after it.
+func checkHunt(o hunt.Options) error {
+	if o.Budget < 0 {
+		return errors.New("--budget must not be negative")
+	}
+	if o.Out == "" {
+		return errors.New("--out needs a folder")
+	}
+	if _, err := regexp.Compile(o.Run); err != nil {
+		return fmt.Errorf("--run: %w", err)
+	}
+	if _, err := types.ParseLabelFilter(o.LabelFilter); err != nil {
+		return fmt.Errorf("--label-filter: %s", strings.TrimSpace(cireport.Uncoloured(err.Error())))
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+// Package failure decides what a failure is: which one, and whether the holds
+// merely used up a timeout.
+package failure
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+// Raw is a failure as a test framework or the runtime reported it.
+type Raw struct {
+	Message string
+	// Line and Stack say where. Either may be empty.
+	Line, Stack string
+	Node        string
+	At          time.Duration
+	// Hung is set if the trial was ended from outside.
+	Hung bool
+}
+
+// Judge completes an outcome, whose Trace is set, with its failure if raw is not nil.
+func Judge(o *trial.Outcome, raw *Raw) {
+	raw = fromTrace(o.Trace, raw)
+	if late, ok := first(o.Trace, engine.Overtime); ok && (raw == nil || late.At <= raw.At) {
+		// Unhelped, the spec would have stopped here, so nothing later counts.
+		o.Slow, o.SlowFrom = true, late.At-late.Took
+		return
+	}
+	if raw == nil {
+		return
+	}
+	f, site := identify(*raw)
+	if began, end, ok := timedOutWait(o.Trace, *raw, site); ok {
+		f.Timeout = end - began
+		if from := slowFrom(o.Trace, began, end); heldBetween(o.Trace, from, end) {
+			o.Slow, o.SlowFrom = true, from
+			return
+		}
+	}
+	o.Failure = &f
+}
+
+// fromTrace prefers a broken invariant to the failure that it led to, and finds leaks.
+func fromTrace(trace engine.Trace, raw *Raw) *Raw {
+	if v, ok := first(trace, engine.Violated); ok {
+		broken := &Raw{Message: "invariant broken: " + v.Text, Line: v.Line, At: v.At}
+		if raw != nil {
+			broken.Message += "\n\n" + raw.Message
+		}
+		return broken
+	}
+	if leak, ok := first(trace, engine.Leaked); ok && raw == nil {
+		return &Raw{Message: leak.Text, Node: "leak check", At: leak.At}
+	}
+	return raw
+}
+
+func first(trace engine.Trace, typ engine.EventType) (engine.Event, bool) {
+	if i := slices.IndexFunc(trace, func(e engine.Event) bool { return e.Type == typ }); i >= 0 {
+		return trace[i], true
+	}
+	return engine.Event{}, false
+}
+
+var (
+	testFrame = regexp.MustCompile(`(?m)^\s+(\S.*_test\.go:\d+)`)
+	volatile  = regexp.MustCompile(`0x[0-9a-f]+|\d+|"[^"]*"`)
+)
+
+// identify names a failure by the text of its statements, not by their lines.
+func identify(raw Raw) (trial.Failure, statement) {
+	f := trial.Failure{Message: raw.Message, Says: Summary(raw.Message), Node: raw.Node, At: raw.At}
+	var lines []string
+	if strings.Contains(raw.Line, "_test.go:") {
+		lines = append(lines, raw.Line)
+	}
+	for _, m := range testFrame.FindAllStringSubmatch(raw.Stack, -1) {
+		lines = append(lines, m[1])
+	}
+	if len(lines) == 0 && raw.Line != "" && raw.Line != ":0" {
+		lines = append(lines, raw.Line)
+	}
+
+	var site statement
+	var kept []statement
+	key := []string{raw.Node, assertionOf(raw)}
+	for _, line := range lines {
+		s := statementAt(line)
+		// By("…", func() {…}) around a failure is not a call site of its own.
+		if slices.ContainsFunc(kept, s.encloses) {
+			continue
+		}
+		if kept = append(kept, s); len(kept) == 1 {
+			site = s
+		}
+		f.Lines, key = append(f.Lines, line), append(key, filepath.Base(s.file), s.text, fmt.Sprint(s.twin))
+	}
+	if f.Statement = site.text; site.text == "" {
+		key = append(key, volatile.ReplaceAllString(f.Says, ""))
+	}
+	if raw.Hung {
+		key = []string{"hang"} // where it is caught differs from run to run
+	}
+	sum := sha256.Sum256([]byte(strings.Join(key, "\x00")))
+	f.ID = fmt.Sprintf("x%x", sum[:5]) // the letter keeps YAML from reading a number
+	return f, site
+}
+
+// assertionOf tells apart the ways in which one statement can fail.
+func assertionOf(raw Raw) string {
+	line, _, _ := strings.Cut(raw.Message, "\n")
+	for _, way := range []string{"panic:", "fatal error:", "data race", "invariant broken:"} {
+		if strings.HasPrefix(line, way) {
+			return way
+		}
+	}
+	return ""
+}
+
+var (
+	gomegaNoise = regexp.MustCompile(`(?m)^The (function|matcher) passed to \w+ .*$|<[^<>\n]*>: ?|^\s*Error Trace:.*$|^\s*Error:\s*`)
+	gomegaHead  = regexp.MustCompile(`^(Timed out|Failed|Context was cancelled) after [\d.]+s\.`)
+)
+
+// Summary puts a failure's message into one line.
+func Summary(message string) string {
+	const maxRunes = 140
+	message, _, _ = strings.Cut(strings.TrimSpace(message), "\n\n")
+	message = gomegaHead.ReplaceAllStringFunc(message, func(head string) string {
+		if strings.HasPrefix(head, "Failed") {
+			return "did not stay true:"
+		}
+		return "timed out:"
+	})
+	line := []rune(strings.Join(strings.Fields(gomegaNoise.ReplaceAllString(message, "")), " "))
+	if len(line) > maxRunes {
+		line = append(line[:maxRunes-1], '…')
+	}
+	return string(line)
+}

@@ -1,0 +1,76 @@
+package failure
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+)
+
+// minQuiet is how long nothing must have been held before a wait that could not be
+// given overtime counts as never ending.
+const minQuiet = time.Second
+
+var (
+	statedWait   = regexp.MustCompile(`^(?:Timed out|Context was cancelled)\b.*? after ([\d.]+s)\.`)
+	timeoutWords = regexp.MustCompile(`(?i)timed? ?out|deadline ?exceeded|never satisfied|\b(after|within) [\d.]+ ?m?s`)
+)
+
+// timedOutWait returns the span of the wait that ran out, if that is what failed.
+func timedOutWait(trace engine.Trace, raw Raw, site statement) (began, end time.Duration, ok bool) {
+	message := strings.TrimSpace(raw.Message)
+	if raw.Hung || assertionOf(raw) != "" || strings.HasPrefix(message, "Failed after") {
+		return 0, 0, false
+	}
+	before := slices.DeleteFunc(slices.Clone(trace), func(e engine.Event) bool { return e.At > raw.At })
+	if m := statedWait.FindStringSubmatch(message); m != nil {
+		if e, ok := before.Last(engine.TimedOut); ok && strings.HasPrefix(message, "Timed out") {
+			return e.At - e.Took, e.At, true
+		}
+		length, _ := time.ParseDuration(m[1])
+		return raw.At - length, raw.At, true
+	}
+
+	// A wait of the suite's own: it began with the test's last new call.
+	var calls []engine.Event
+	for _, e := range before {
+		if e.Type == engine.Passed && e.Kind == engine.KindTest {
+			if calls = append(calls, e); !e.Repeat {
+				began = e.At - e.Took
+			}
+		}
+	}
+	head := strings.SplitN(message, "\n", 6)
+	_, usesGomega := before.Last(engine.Waiting)
+	return began, raw.At, site.timerCase || timeoutWords.MatchString(strings.Join(head[:min(5, len(head))], "\n")) || !usesGomega && polledInVain(calls)
+}
+
+// polledInVain reports whether the test's last call only saw again what it had seen.
+func polledInVain(calls []engine.Event) bool {
+	if len(calls) < 2 || !calls[len(calls)-1].Repeat {
+		return false
+	}
+	last := calls[len(calls)-1]
+	for _, e := range slices.Backward(calls[:len(calls)-1]) {
+		if e.Site == last.Site {
+			return e.Version == last.Version && e.Code == last.Code
+		}
+	}
+	return false
+}
+
+// slowFrom is the moment after which a release makes a timed-out wait slow and no
+// race: half of the timeout must be left.
+func slowFrom(trace engine.Trace, began, end time.Duration) time.Duration {
+	half := began + (end-began)/2
+	if e, ok := trace.Last(engine.TimedOut); ok && e.At == end {
+		return half
+	}
+	return min(half, end-minQuiet)
+}
+
+func heldBetween(trace engine.Trace, from, to time.Duration) bool {
+	return slices.ContainsFunc(trace, func(e engine.Event) bool { return e.Type == engine.Held && e.At < to && e.End() > from })
+}

@@ -1,0 +1,179 @@
+package hunt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/internal/nearest"
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/cireport"
+	"github.com/unflake/unflake/stress/internal/packages"
+	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/worker"
+)
+
+// target is a spec to hunt.
+type target struct {
+	suite *build.Suite
+	worker.Spec
+	// ci is its failures in the file of --from, and earlier the specs that ran before it there.
+	ci      []cireport.Case
+	earlier []string
+	// part of parts is this shard's share of its sites.
+	part, parts int
+
+	runner *worker.Runner
+	search *search.Search
+}
+
+// choose lists the suites' specs, and returns those that are this hunt's.
+func (h *hunt) choose(ctx context.Context, suites []*build.Suite) ([]*target, error) {
+	var chosen []*target
+	var listed []string
+	problems := 0
+	for _, suite := range suites {
+		specs, err := h.pool.List(ctx, suite, worker.Selection{Run: h.Run, LabelFilter: h.LabelFilter, PreferGinkgo: h.prefersGinkgo()})
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
+			problems++
+			h.ledger.problem(suite.ImportPath, err.Error())
+			continue
+		}
+		var all []string
+		for _, spec := range specs {
+			all = append(all, spec.Name)
+		}
+		listed = append(listed, all...)
+		chosen = append(chosen, h.narrow(suite, specs, newNames(all))...)
+	}
+	if len(chosen) == 0 && problems < len(suites) {
+		return nil, h.nothingMatches(listed)
+	}
+	chosen = shard(chosen, h.Shard)
+	for _, t := range chosen {
+		h.ledger.add(t)
+	}
+	return slices.DeleteFunc(chosen, func(t *target) bool { return t.Pending }), nil
+}
+
+// prefersGinkgo reports whether plain tests can be left out, to save running them for a listing.
+func (h *hunt) prefersGinkgo() bool {
+	goTest := regexp.MustCompile(`(^|[\s^(|])Test[A-Z_]`)
+	if h.From != "" {
+		return !slices.ContainsFunc(h.ci, func(c cireport.Case) bool { return c.Failed && goTest.MatchString(c.Name) })
+	}
+	return len(h.Focus) > 0 && !slices.ContainsFunc(h.Focus, goTest.MatchString)
+}
+
+func (h *hunt) narrow(suite *build.Suite, specs []worker.Spec, n names) []*target {
+	all := make([]*target, len(specs))
+	for i, spec := range specs {
+		all[i] = &target{suite: suite, Spec: spec}
+	}
+	focused := map[*target]bool{}
+	for _, text := range h.Focus {
+		for _, i := range n.focus(text) {
+			focused[all[i]] = true
+		}
+	}
+	ranBefore := map[int][]string{}
+	for _, c := range h.casesOf(suite.Package) {
+		i, ok := n.within(c.Name)
+		if !ok {
+			continue
+		}
+		t := all[i]
+		if c.Failed {
+			t.ci, t.earlier = append(t.ci, c), slices.Clip(ranBefore[c.Process])
+		}
+		if !slices.Contains(ranBefore[c.Process], t.Name) && !c.Failed {
+			ranBefore[c.Process] = append(ranBefore[c.Process], t.Name)
+		}
+	}
+	return slices.DeleteFunc(all, func(t *target) bool { return len(h.Focus) > 0 && !focused[t] || h.From != "" && len(t.ci) == 0 })
+}
+
+func caseIn(p packages.Package) func(cireport.Case) bool {
+	dir, _ := filepath.Rel(packages.Root(p.Dir), p.Dir)
+	return func(c cireport.Case) bool { return c.In(p.ImportPath, dir) }
+}
+
+// casesOf returns the package's cases in the file of --from, or all if it names none so.
+func (h *hunt) casesOf(p packages.Package) []cireport.Case {
+	in := caseIn(p)
+	if own := slices.DeleteFunc(slices.Clone(h.ci), func(c cireport.Case) bool { return !in(c) }); len(own) > 0 {
+		return own
+	}
+	return h.ci
+}
+
+// failedInCI saves building the packages that had no failure, where the file tells.
+func (h *hunt) failedInCI(all []packages.Package) []packages.Package {
+	failed := slices.DeleteFunc(slices.Clone(all), func(p packages.Package) bool {
+		in := caseIn(p)
+		return !slices.ContainsFunc(h.ci, func(c cireport.Case) bool { return c.Failed && in(c) })
+	})
+	if len(failed) == 0 {
+		return all
+	}
+	return failed
+}
+
+func (h *hunt) nothingMatches(listed []string) error {
+	want, text := strings.Join(h.Focus, " "), "no spec matches"
+	for _, flag := range [][2]string{{"--focus", want}, {"--label-filter", h.LabelFilter}, {"--run", h.Run}, {"the failures in", h.From}} {
+		if flag[1] != "" {
+			text += " " + flag[0] + " " + report.ShellWord(flag[1])
+		}
+	}
+	if _, err := regexp.Compile(want); err != nil {
+		text += fmt.Sprintf(" as text, and it is no pattern: %v", err)
+	}
+	if i := slices.IndexFunc(h.ci, func(c cireport.Case) bool { return c.Failed }); i >= 0 {
+		text += fmt.Sprintf(", such as %q", h.ci[i].Name)
+		want = cmp.Or(want, h.ci[i].Name)
+	}
+	if want != "" && len(listed) > 0 {
+		text += "\nthe nearest specs are:"
+		for _, name := range nearest.Names(bare(want), listed, 3) {
+			text += "\n  " + report.OneLine(name)
+		}
+	}
+	return errors.New(text)
+}
+
+// shard deals the specs out by name, which every machine sees alike. With fewer specs
+// than shards, the shards that get the same spec divide its sites.
+func shard(all []*target, s report.Shard) []*target {
+	if s.Count == 0 || len(all) == 0 {
+		return all
+	}
+	slices.SortFunc(all, func(a, b *target) int {
+		return cmp.Or(cmp.Compare(a.suite.ImportPath, b.suite.ImportPath), cmp.Compare(a.Name, b.Name))
+	})
+	var runnable, ours []*target
+	for _, t := range all {
+		if !t.Pending {
+			runnable = append(runnable, t)
+		} else if s.Index == 0 {
+			ours = append(ours, t)
+		}
+	}
+	if n := len(runnable); n > 0 && n < s.Count {
+		t := runnable[s.Index%n]
+		t.part, t.parts = s.Index/n, (s.Count-s.Index%n+n-1)/n
+		return append(ours, t)
+	}
+	for i := s.Index; i < len(runnable); i += s.Count {
+		ours = append(ours, runnable[i])
+	}
+	return ours
+}

@@ -1,0 +1,63 @@
+package hunt
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/planfile"
+	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/search"
+)
+
+type specKey struct{ pkg, name string }
+
+func keyOf(t *target) specKey { return specKey{t.suite.ImportPath, t.Name} }
+
+// previous is the last report, if there is one.
+type previous struct {
+	dir      string
+	specs    map[specKey]report.Spec
+	findings map[string]report.Finding
+	// plans is by the spec that they run, which a suite's finding does not name.
+	plans map[specKey][]search.Known
+}
+
+func readPrevious(path string) (p previous, err error) {
+	if path == "" {
+		return p, nil
+	}
+	var r report.Report
+	if r, p.dir, err = report.Read(path); err != nil {
+		return p, err
+	}
+	p.specs, p.findings, p.plans = map[specKey]report.Spec{}, map[string]report.Finding{}, map[specKey][]search.Known{}
+	for _, s := range r.Specs {
+		p.specs[specKey{s.Package, s.Name}] = s
+	}
+	for _, f := range slices.Concat(r.Findings, r.Earlier) {
+		if f.Status == report.Gone {
+			continue
+		}
+		if p.findings[f.ID] = f; f.Plan == "" {
+			continue
+		}
+		plan, err := planfile.Read(filepath.Join(p.dir, f.Plan))
+		if err != nil {
+			return p, fmt.Errorf("%s: keep a report's folder whole, since its plans are replayed: %w", path, err)
+		}
+		key := specKey{plan.Package, plan.Spec}
+		p.plans[key] = append(p.plans[key], search.Known{
+			FailureID: plan.Failure.ID, Plan: plan.Holds, After: plan.After, Node: f.Node, Margin: time.Duration(f.MarginMs) * time.Millisecond,
+		})
+	}
+	return p, nil
+}
+
+func (p previous) known(t *target) []search.Known { return p.plans[keyOf(t)] }
+
+func (p previous) trials(t *target) int {
+	s := p.specs[keyOf(t)]
+	return s.EarlierTrials + s.Trials
+}

@@ -1,0 +1,88 @@
+package hunt
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/search"
+)
+
+// plainEvery is how many seconds lie between two lines of progress in a log, and
+// between two checkpoints of the report.
+const plainEvery = 15
+
+// showProgress shows one live line on a terminal, and plain lines elsewhere.
+func (h *hunt) showProgress() (stop func()) {
+	width := 0
+	if f, ok := h.Log.(*os.File); ok && os.Getenv("TERM") != "dumb" {
+		width, _, _ = term.GetSize(int(f.Fd())) // 0 unless it is a terminal
+	}
+	erase := ""
+	if width > 0 {
+		erase = "\r\x1b[K"
+	}
+	done, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		ticker := time.NewTicker(time.Second)
+		defer ticker.Stop()
+		for tick := 0; ; tick++ {
+			line, news := h.progress()
+			for _, item := range news {
+				h.say("%sfound %s", erase, report.OneLine(item))
+			}
+			if tick%plainEvery == 0 {
+				_ = h.ledger.checkpoint() // if this fails, so will the last write
+			}
+			if width > 0 {
+				_, _ = fmt.Fprint(h.Log, erase, line[:min(len(line), width-1)])
+			} else if tick%plainEvery == 0 && tick > 0 {
+				h.say("%s", line)
+			}
+			select {
+			case <-ticker.C:
+			case <-done:
+				_, _ = fmt.Fprint(h.Log, erase)
+				return
+			}
+		}
+	}()
+	return func() {
+		close(done)
+		<-stopped
+	}
+}
+
+func (h *hunt) progress() (line string, news []string) {
+	l, stats := h.ledger, h.pool.Stats()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	findings, judged := 0, 0
+	for _, f := range l.findings {
+		if f.Verdict.IsFinding() {
+			findings++
+		}
+	}
+	for _, s := range l.specs {
+		if s.Verdict != search.Untested {
+			judged++
+		}
+	}
+	line = time.Since(l.began).Round(time.Second).String()
+	if h.Budget > 0 {
+		line += " of " + h.Budget.String()
+	}
+	line += fmt.Sprintf(": %d trials, %d running, %d findings", stats.Trials, stats.Running, findings)
+	if len(l.specs) > 1 {
+		line += fmt.Sprintf(", %d of %d specs", judged, len(l.specs))
+	}
+	if stats.Replaced > 0 {
+		line += fmt.Sprintf(", %d workers replaced", stats.Replaced)
+	}
+	news, l.news = l.news, nil
+	return line, news
+}

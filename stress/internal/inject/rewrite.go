@@ -1,0 +1,142 @@
+package inject
+
+import (
+	"bytes"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/printer"
+	"go/token"
+	"go/types"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// namePrefix keeps our names apart from the host's.
+const namePrefix = "unflake_"
+
+// renameShadowed renames each function that the shim declares anew, from start to
+// unflakeStart, and returns the files that changed. No line moves.
+func renameShadowed(files map[string][]byte, shim []byte) (map[string][]byte, error) {
+	wanted, err := functions("shim.go", shim)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(wanted, func(_ string, name *ast.Ident) bool { return strings.HasPrefix(name.Name, "unflake") })
+
+	changed := map[string][]byte{}
+	for file, text := range files {
+		declared, err := functions(file, text)
+		if err != nil {
+			return nil, err
+		}
+		var names []*ast.Ident
+		for key, name := range declared {
+			if wanted[key] != nil {
+				names = append(names, name)
+				delete(wanted, key)
+			}
+		}
+		slices.SortFunc(names, func(a, b *ast.Ident) int { return int(b.Pos() - a.Pos()) })
+		for _, name := range names {
+			at := int(name.Pos()) - 1
+			text = slices.Concat(text[:at], []byte("unflake"+strings.ToUpper(name.Name[:1])), text[at+1:])
+			changed[file] = text
+		}
+	}
+	if len(wanted) > 0 {
+		return nil, fmt.Errorf("it has no %s", strings.Join(slices.Sorted(maps.Keys(wanted)), ", "))
+	}
+	return changed, nil
+}
+
+// functions returns a file's functions and methods. Positions count from 1.
+func functions(name string, text []byte) (map[string]*ast.Ident, error) {
+	file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution)
+	if err != nil {
+		return nil, err
+	}
+	all := map[string]*ast.Ident{}
+	for _, decl := range file.Decls {
+		if f, ok := decl.(*ast.FuncDecl); ok {
+			key := f.Name.Name
+			if f.Recv != nil {
+				key = "(" + types.ExprString(f.Recv.List[0].Type) + ")." + key
+			}
+			all[key] = f.Name
+		}
+	}
+	return all, nil
+}
+
+// transplant turns a package of ours into files of the package at host.
+func transplant(source fs.FS, host string) (map[string][]byte, error) {
+	names, err := fs.Glob(source, "*.go")
+	if err != nil {
+		return nil, err
+	}
+	names = slices.DeleteFunc(names, func(n string) bool { return n == "source.go" || strings.HasSuffix(n, "_test.go") })
+	fset := token.NewFileSet()
+	files := make([]*ast.File, len(names))
+	for i, name := range names {
+		text, err := fs.ReadFile(source, name)
+		if err != nil {
+			return nil, err
+		}
+		if files[i], err = parser.ParseFile(fset, name, text, parser.SkipObjectResolution); err != nil {
+			return nil, err
+		}
+	}
+	prefixNames(fset, files)
+
+	out := map[string][]byte{}
+	for i, file := range files {
+		file.Name.Name = path.Base(host)
+		var text bytes.Buffer
+		if err := printer.Fprint(&text, fset, file); err != nil {
+			return nil, err
+		}
+		out[names[i]] = dropImport(text.Bytes(), host)
+	}
+	return out, nil
+}
+
+// prefixNames renames all that the files declare at the top level. Imports are not
+// loaded, so the checker has plenty to complain of; it resolves our own names anyway.
+func prefixNames(fset *token.FileSet, files []*ast.File) {
+	info := &types.Info{Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{}}
+	pkg, _ := (&types.Config{Error: func(error) {}}).Check("", fset, files, info)
+	for _, file := range files {
+		ast.Inspect(file, func(n ast.Node) bool {
+			id, ok := n.(*ast.Ident)
+			if !ok {
+				return true
+			}
+			object := info.ObjectOf(id)
+			if field, ok := object.(*types.Var); ok && field.Embedded() {
+				object = nil
+				if named, ok := field.Type().(*types.Named); ok {
+					object = named.Obj()
+				}
+			}
+			if object != nil && object.Parent() == pkg.Scope() {
+				id.Name = namePrefix + id.Name
+			}
+			return true
+		})
+	}
+}
+
+// dropImport makes a file that imported the host a part of it.
+func dropImport(text []byte, host string) []byte {
+	without := bytes.Replace(text, []byte(strconv.Quote(host)), nil, 1)
+	if len(without) == len(text) {
+		return text
+	}
+	return regexp.MustCompile(`\b`+path.Base(host)+`\.([A-Z])`).ReplaceAll(without, []byte("$1"))
+}

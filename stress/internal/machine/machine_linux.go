@@ -1,0 +1,39 @@
+package machine
+
+import (
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// Measure returns the limits, a container's included.
+func Measure() (Limits, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return Limits{}, err
+	}
+	info, err := proc.Meminfo()
+	if err != nil {
+		return Limits{}, err
+	}
+	free := info.MemAvailable
+	if free == nil {
+		free = info.MemTotal
+	}
+	return withinCgroup(Limits{CPUs: float64(runtime.NumCPU()), Memory: int64(*free) << 10}, os.DirFS("/")), nil
+}
+
+// Group returns what a process group uses.
+func Group(id int) Usage {
+	var u Usage
+	all, _ := procfs.AllProcs() // Measure has shown that /proc is there
+	for _, p := range all {
+		if stat, err := p.Stat(); err == nil && stat.PGRP == id {
+			u.Memory += int64(stat.ResidentMemory())
+			u.CPU += time.Duration(stat.CPUTime() * float64(time.Second))
+		}
+	}
+	return u
+}

@@ -1,0 +1,189 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/planfile"
+	"github.com/unflake/unflake/internal/userfile"
+	"github.com/unflake/unflake/stress/internal/explain"
+)
+
+// Folder is a report's folder. Each file in it appears whole or not at all.
+type Folder struct {
+	Dir  string
+	lock *flock.Flock
+	// made is the plans that were not there before.
+	made map[string]bool
+}
+
+// OpenFolder takes dir for one hunt. If another has it, the folder is a new one inside.
+func OpenFolder(dir string) (*Folder, error) {
+	// A folder that is the user's own must not vanish from git.
+	entries, _ := os.ReadDir(dir)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	f := &Folder{Dir: dir, made: map[string]bool{}, lock: flock.New(filepath.Join(dir, ".lock"))}
+	if len(entries) == 0 {
+		if err := f.write(".gitignore", []byte("*\n")); err != nil {
+			return nil, err
+		}
+	}
+	if free, err := f.lock.TryLock(); free || err != nil {
+		return f, err
+	}
+	return OpenFolder(filepath.Join(dir, fmt.Sprintf("hunt-%d", os.Getpid())))
+}
+
+// Close lets go of the folder.
+func (f *Folder) Close() { _ = f.lock.Unlock() }
+
+func (f *Folder) write(name string, data []byte) error {
+	file := filepath.Join(f.Dir, name)
+	err := os.MkdirAll(filepath.Dir(file), 0o755)
+	if err == nil {
+		err = renameio.WriteFile(file, data, 0o644, renameio.WithTempDir(filepath.Dir(file)))
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", file, err)
+	}
+	return nil
+}
+
+// store writes a file that is named for its contents, and so replaces no other.
+func (f *Folder) store(stem, ext string, data []byte) (string, error) {
+	sum := sha256.Sum256(data)
+	for size := 4; size <= len(sum); size++ {
+		name := fmt.Sprintf("%s-%x%s", stem, sum[:size], ext)
+		// A person may have edited the file of that name.
+		if there, err := os.ReadFile(filepath.Join(f.Dir, name)); err != nil {
+			f.made[name] = true
+			return name, f.write(name, data)
+		} else if bytes.Equal(there, data) {
+			return name, nil
+		}
+	}
+	return "", fmt.Errorf("no free name for %s in %s", stem, f.Dir)
+}
+
+var notWord = regexp.MustCompile(`[^a-z0-9]+`)
+
+// SavePlan stores a plan, and returns its path within the folder.
+func (f *Folder) SavePlan(plan planfile.File) (string, error) {
+	data, err := plan.Marshal()
+	if err != nil {
+		return "", err
+	}
+	// The end of a spec's text is what tells it from its neighbours.
+	const maxStem = 48
+	words := strings.Fields(notWord.ReplaceAllString(strings.ToLower(plan.Spec), " "))
+	for len(strings.Join(words, "-")) > maxStem {
+		words = words[1:]
+	}
+	return f.store(path.Join("plans", cmp.Or(strings.Join(words, "-"), "spec")), ".yaml", data)
+}
+
+// Withdraw removes a plan that this hunt has bettered. An earlier hunt's stays.
+func (f *Folder) Withdraw(plan string) {
+	if f.made[plan] {
+		_ = os.Remove(filepath.Join(f.Dir, plan)) // if it stays, it does no harm
+	}
+}
+
+// Evidence is a failing run beside a passing one.
+type Evidence struct {
+	Version int    `json:"version"`
+	Message string `json:"message"`
+	Failing Run    `json:"failing"`
+	Passing Run    `json:"passing"`
+}
+
+// Run is one trial of the evidence.
+type Run struct {
+	Trace   engine.Trace `json:"trace"`
+	Log     string       `json:"log"`
+	Swapped explain.Pair `json:"swapped"`
+	// FailedAt is when the failure came.
+	FailedAt time.Duration `json:"failedAt,omitempty"`
+}
+
+// SaveEvidence stores a finding's evidence, and returns its path within the folder.
+func (f *Folder) SaveEvidence(id string, e Evidence) (string, error) {
+	e.Version = Version
+	data, err := json.Marshal(e)
+	if err != nil {
+		return "", err
+	}
+	name := path.Join("evidence", id+".json")
+	return name, f.write(name, data)
+}
+
+func readEvidence(dir string, f Finding) (e Evidence, err error) {
+	text, err := userfile.Read(filepath.Join(dir, f.Evidence), maxSize)
+	if err == nil {
+		err = json.Unmarshal(text, &e)
+	}
+	return e, err
+}
+
+// Adopt copies a finding's files from the report in dir. Only the plan must be there.
+func (f *Folder) Adopt(dir string, finding *Finding) error {
+	if finding.Plan != "" {
+		plan, err := planfile.Read(filepath.Join(dir, finding.Plan))
+		if err != nil {
+			return err
+		}
+		if finding.Plan, err = f.SavePlan(plan); err != nil {
+			return err
+		}
+	}
+	e, err := readEvidence(dir, *finding)
+	if finding.Evidence = ""; err == nil && findingID.MatchString(finding.ID) {
+		finding.Evidence, err = f.SaveEvidence(finding.ID, e)
+		return err
+	}
+	return nil
+}
+
+// WriteJSON writes report.json.
+func (f *Folder) WriteJSON(r *Report) error {
+	r.Version, r.Specs, r.Findings = Version, append([]Spec{}, r.Specs...), append([]Finding{}, r.Findings...)
+	r.sort()
+	data, err := json.MarshalIndent(r, "", " ")
+	if err != nil {
+		return err
+	}
+	return f.write(jsonName, append(data, '\n'))
+}
+
+// Write writes the report in every format.
+func (f *Folder) Write(r *Report, p Policy) error {
+	errs := []error{f.WriteJSON(r)}
+	for name, render := range map[string]func(io.Writer, *Report, Policy, string) error{
+		"junit.xml": writeJUnit, "summary.md": writeMarkdown, "report.html": writeHTML,
+	} {
+		var text bytes.Buffer
+		err := render(&text, r, p, f.Dir)
+		if err == nil {
+			err = f.write(name, text.Bytes())
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}

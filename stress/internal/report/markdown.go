@@ -1,0 +1,66 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/stress/internal/search"
+)
+
+// maxSummary keeps the summary within what a GitHub issue takes.
+const maxSummary = 55_000
+
+// code puts users' text in a code span, where it is neither markup nor a mention.
+func code(text string) string {
+	fence := "`"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence + " " + OneLine(text) + " " + fence
+}
+
+func writeMarkdown(w io.Writer, r *Report, _ Policy, dir string) error {
+	var b strings.Builder
+	cut := 0
+	item := func(format string, texts ...string) {
+		if b.Len() > maxSummary {
+			cut++
+			return
+		}
+		for _, text := range texts {
+			format = strings.Replace(format, "\x00", code(text[:min(len(text), 1000)]), 1)
+		}
+		b.WriteString(strings.ToValidUTF8(format, ""))
+	}
+	fmt.Fprintf(&b, "## unflake\n\n%s\n\n", r.Totals())
+	for _, p := range r.Problems {
+		item("- **Problem** \x00\n", p.Package+" "+p.Cause)
+	}
+	news := slices.Clone(r.Findings)
+	slices.SortStableFunc(news, func(a, b Finding) int { return strings.Compare(string(a.Status), string(b.Status)) })
+	for _, f := range news {
+		item("\n### "+strings.TrimSpace(word(f.Status)+" "+word(f.Verdict))+": \x00\n\n- \x00\n", f.Title(), f.At+" "+f.Says)
+		for _, row := range f.Rows(dir) {
+			item("- **"+row.Label+"** \x00\n", row.Text)
+		}
+	}
+	b.WriteString("\n")
+	for _, f := range r.Earlier {
+		item("- **"+word(f.Status)+"** \x00\n", f.Title())
+	}
+	for _, s := range r.Specs {
+		if s.Verdict == search.Slow || s.Verdict == search.Unconfirmed {
+			item("- **"+word(s.Verdict)+"** \x00: \x00\n", s.Name, s.Detail())
+		}
+	}
+	if cut > 0 {
+		b.WriteString("\nThere is more in report.html.\n")
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+// word keeps a value that was read from a file to letters.
+func word[T ~string](value T) string { return notWord.ReplaceAllString(string(value), " ") }

@@ -1,0 +1,161 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/unflake/unflake/stress/internal/search"
+)
+
+// maxShards is the most that a hunt can be split into.
+const maxShards = 10_000
+
+// Shard is one of Count parts of a hunt, counted from 0. The zero Shard is the whole.
+type Shard struct{ Index, Count int }
+
+// ParseShard parses "I/N".
+func ParseShard(text string) (Shard, error) {
+	index, count, _ := strings.Cut(text, "/")
+	i, errI := strconv.Atoi(index)
+	n, errN := strconv.Atoi(count)
+	if errI != nil || errN != nil || i < 0 || i >= n || n > maxShards {
+		return Shard{}, fmt.Errorf("%q is not a shard: want I/N with I from 0 to N-1 and N up to %d, such as 0/4", text, maxShards)
+	}
+	return Shard{i, n}, nil
+}
+
+func (s Shard) String() string {
+	if s.Count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", s.Index, s.Count)
+}
+
+// Merge joins the reports in dirs into one whose files are in the folder. What is
+// missing or cut off becomes a problem of that report.
+func (f *Folder) Merge(dirs []string) (Report, error) {
+	m := merger{specs: map[[2]string]int{}, findings: map[string]placed{}, shards: map[Shard]bool{}}
+	read := 0
+	var firstErr error
+	for _, path := range dirs {
+		r, dir, err := Read(path)
+		if err != nil {
+			firstErr = cmp.Or(firstErr, err)
+			m.problem("a shard cannot be read: " + err.Error())
+			continue
+		}
+		read++
+		m.add(r, dir)
+	}
+	if read == 0 {
+		return Report{}, firstErr
+	}
+	m.nameMissing()
+	for _, id := range slices.Sorted(maps.Keys(m.findings)) {
+		p := m.findings[id]
+		if err := f.Adopt(p.dir, &p.Finding); err != nil {
+			m.problem(fmt.Sprintf("the plan of finding %s cannot be copied: %v", id, err))
+			p.Plan, p.Evidence = "", ""
+		}
+		list := []*[]Finding{&m.Findings, &m.Earlier, &m.Earlier, &m.Remarks}[p.rank()]
+		*list = append(*list, p.Finding)
+	}
+	return m.Report, nil
+}
+
+type merger struct {
+	Report
+	specs    map[[2]string]int
+	findings map[string]placed
+	shards   map[Shard]bool
+}
+
+// placed is a finding with the folder that has its files.
+type placed struct {
+	Finding
+	dir string
+}
+
+// rank is lower for what says more.
+func (p placed) rank() int {
+	switch {
+	case p.Status == Gone:
+		return 1
+	case p.Status == Unchecked:
+		return 2
+	case p.Verdict.IsFinding():
+		return 0
+	}
+	return 3
+}
+
+func (m *merger) problem(cause string) { m.Problems = append(m.Problems, Problem{Cause: cause}) }
+
+func (m *merger) add(r Report, dir string) {
+	if shard, err := ParseShard(r.Shard); err == nil {
+		if m.shards[shard] {
+			m.problem(fmt.Sprintf("shard %s was given twice; %s is left out", shard, dir))
+			return
+		}
+		m.shards[shard] = true
+	}
+	if r.Unfinished {
+		m.problem(fmt.Sprintf("shard %s in %s was cut off after %.0f s", r.Shard, dir, r.Seconds))
+	}
+	m.Seed, m.Seconds, m.WorkerMiB = cmp.Or(m.Seed, r.Seed), max(m.Seconds, r.Seconds), max(m.WorkerMiB, r.WorkerMiB)
+	for _, p := range r.Problems {
+		if !slices.Contains(m.Problems, p) {
+			m.Problems = append(m.Problems, p)
+		}
+	}
+	for _, s := range r.Specs {
+		m.addSpec(s)
+	}
+	for _, f := range slices.Concat(r.Findings, r.Remarks, r.Earlier) {
+		next := placed{f, dir}
+		kept, seen := m.findings[f.ID]
+		tighter := next.rank() == kept.rank() && f.MarginMs > 0 && (kept.MarginMs == 0 || f.MarginMs < kept.MarginMs)
+		if !seen || next.rank() < kept.rank() || tighter {
+			m.findings[f.ID] = next
+		}
+	}
+}
+
+// addSpec folds a spec that several shards shared.
+func (m *merger) addSpec(s Spec) {
+	key := [2]string{s.Package, s.Name}
+	i, seen := m.specs[key]
+	if !seen {
+		m.specs[key], m.Specs = len(m.Specs), append(m.Specs, s)
+		return
+	}
+	kept := &m.Specs[i]
+	if slices.Index(search.Verdicts, s.Verdict) < slices.Index(search.Verdicts, kept.Verdict) {
+		kept.Verdict, kept.Reason = s.Verdict, s.Reason
+	}
+	held := map[string]int{}
+	maps.Copy(held, kept.Held)
+	for site, n := range s.Held {
+		held[site] = max(held[site], n) // both count the earlier hunts
+	}
+	kept.Held, kept.Trials, kept.Sites = held, kept.Trials+s.Trials, max(kept.Sites, s.Sites)
+	kept.SitesHeld = min(kept.SitesHeld+s.SitesHeld, len(held), kept.Sites)
+}
+
+func (m *merger) nameMissing() {
+	counts := map[int]bool{}
+	for shard := range m.shards {
+		counts[shard.Count] = true
+	}
+	for _, n := range slices.Sorted(maps.Keys(counts)) {
+		for i := range n {
+			if !m.shards[Shard{i, n}] {
+				m.problem(fmt.Sprintf("shard %d/%d is missing", i, n))
+			}
+		}
+	}
+}

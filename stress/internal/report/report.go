@@ -1,0 +1,205 @@
+// Package report is what a hunt leaves behind: its formats, and its folder.
+package report
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/userfile"
+	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/stats"
+)
+
+const (
+	// Version is the version of report.json and of the evidence beside it.
+	Version = 1
+
+	jsonName = "report.json"
+	maxSize  = 256 * userfile.MiB
+)
+
+// Report is report.json.
+type Report struct {
+	Version int     `json:"version"`
+	Seed    uint64  `json:"seed"`
+	Seconds float64 `json:"seconds"`
+	// Shard is "I/N" in a shard's report.
+	Shard string `json:"shard,omitempty"`
+	// Unfinished is set while the hunt runs, and if it was interrupted.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// WorkerMiB is the largest that a worker with its control plane has been.
+	WorkerMiB int64     `json:"workerMiB,omitempty"`
+	Specs     []Spec    `json:"specs"`
+	Findings  []Finding `json:"findings"`
+	// Remarks are the failures that were not confirmed.
+	Remarks []Finding `json:"remarks,omitempty"`
+	// Earlier is the previous report's findings that this hunt did not find.
+	Earlier  []Finding `json:"earlier,omitempty"`
+	Problems []Problem `json:"problems,omitempty"`
+}
+
+// Spec is the verdict on one spec.
+type Spec struct {
+	Package string         `json:"package"`
+	Name    string         `json:"name"`
+	Labels  []string       `json:"labels"`
+	Verdict search.Verdict `json:"verdict"`
+	Reason  string         `json:"reason,omitempty"`
+	Trials  int            `json:"trials"`
+	// SitesHeld of Sites were held in this hunt.
+	Sites     int `json:"sites"`
+	SitesHeld int `json:"sitesHeld"`
+	// EarlierTrials and Held, by site, run on through the chain of previous reports.
+	EarlierTrials int            `json:"earlierTrials,omitempty"`
+	Held          map[string]int `json:"held,omitempty"`
+}
+
+// Status is how a finding stands against the previous report.
+type Status string
+
+// The statuses.
+const (
+	New        Status = "new"
+	StillThere Status = "still there"
+	Gone       Status = "gone"
+	Unchecked  Status = "unchecked"
+)
+
+// Finding is a failure with its counts, plan and explanation.
+type Finding struct {
+	ID      string `json:"id"`
+	Package string `json:"package"`
+	// Spec is empty if the failure is in Node, a suite-level node.
+	Spec    string         `json:"spec"`
+	Node    string         `json:"node,omitempty"`
+	Verdict search.Verdict `json:"verdict"`
+	Status  Status         `json:"status,omitempty"`
+	Summary string         `json:"summary"`
+	// At is the failure's line, and Says its message in short.
+	At        string `json:"at,omitempty"`
+	Says      string `json:"says,omitempty"`
+	FailsWhen string `json:"failsWhen,omitempty"`
+	Changed   string `json:"changed,omitempty"`
+	Try       string `json:"try,omitempty"`
+	// Plan and Evidence are files, relative to the report.
+	Plan     string `json:"plan,omitempty"`
+	Evidence string `json:"evidence,omitempty"`
+	stats.Counts
+	MarginMs             int64 `json:"marginMs,omitempty"`
+	TrialsToFirstFailure int   `json:"trialsToFirstFailure,omitempty"`
+	// Seconds is when, from the end of the build, it was confirmed.
+	Seconds float64 `json:"seconds,omitempty"`
+	Fault   bool    `json:"fault,omitempty"`
+	// AfterSpecs is how many other specs must run first.
+	AfterSpecs int `json:"afterSpecs,omitempty"`
+	// SameAsCI says, under --from, whether this is the failure in that file.
+	SameAsCI *bool `json:"sameAsCI,omitempty"`
+	// Suppressed is the reason why the finding does not fail the job.
+	Suppressed string `json:"suppressed,omitempty"`
+}
+
+// Problem is something that kept specs from being hunted.
+type Problem struct {
+	Package string `json:"package,omitempty"`
+	Cause   string `json:"cause"`
+}
+
+// FindingID is the same wherever the failure's lines move and whichever plan brings it on.
+func FindingID(pkg, spec, failureID string) string {
+	sum := sha256.Sum256([]byte(pkg + "\x00" + spec + "\x00" + failureID))
+	// The letter keeps YAML from reading an id as a number.
+	return fmt.Sprintf("f%x", sum[:6])[:12]
+}
+
+var findingID = regexp.MustCompile(`^f[0-9a-f]{11}$`)
+
+// Read reads a report, or the one in a folder. It returns the folder too.
+func Read(path string) (r Report, dir string, err error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, jsonName)
+	}
+	text, err := userfile.Read(path, maxSize)
+	if err != nil {
+		return r, "", err
+	}
+	if r, err = parse(text); err != nil {
+		return r, "", fmt.Errorf("%s: %w", path, err)
+	}
+	return r, filepath.Dir(path), nil
+}
+
+func parse(text []byte) (Report, error) {
+	var r Report
+	err := json.Unmarshal(text, &r)
+	// A newer version may well not fit, and then that is the cause to name.
+	if err != nil && r.Version <= Version {
+		return r, fmt.Errorf("not an unflake report: %w", err)
+	}
+	if err := userfile.CheckVersion(r.Version, Version); err != nil {
+		return r, err
+	}
+	if r.Specs == nil {
+		return r, errors.New(`not an unflake report: it has no "specs"`)
+	}
+	for _, f := range slices.Concat(r.Findings, r.Remarks, r.Earlier) {
+		for _, file := range []string{f.Plan, f.Evidence} {
+			if file != "" && !filepath.IsLocal(file) {
+				return r, fmt.Errorf("finding %s names %q, which is outside the report's folder", f.ID, file)
+			}
+		}
+	}
+	return r, nil
+}
+
+// sort puts first what will bite first: failures that need no hold, then small margins.
+func (r *Report) sort() {
+	urgency := func(f Finding) int64 {
+		switch {
+		case f.Verdict != search.Race:
+			return 0
+		case f.MarginMs == 0:
+			return math.MaxInt64
+		}
+		return f.MarginMs
+	}
+	for _, list := range [][]Finding{r.Findings, r.Remarks, r.Earlier} {
+		slices.SortFunc(list, func(a, b Finding) int {
+			return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(a.Package, b.Package), cmp.Compare(a.Spec, b.Spec), cmp.Compare(a.ID, b.ID))
+		})
+	}
+}
+
+// Policy says which findings fail the job.
+type Policy struct {
+	Suppressions []Suppression
+	// Margin, if set, lets a race pass whose margin is at least that.
+	Margin  time.Duration
+	OnlyNew bool
+}
+
+// Fails reports whether the finding fails the job.
+func (p Policy) Fails(f Finding) bool {
+	wide := p.Margin > 0 && f.MarginMs > 0 && time.Duration(f.MarginMs)*time.Millisecond >= p.Margin
+	return f.Suppressed == "" && !wide && (!p.OnlyNew || f.Status != StillThere)
+}
+
+// ExitCode is 1 for findings, 2 if something could not be hunted or nothing was, else 0.
+func (p Policy) ExitCode(r Report) int {
+	tested := slices.ContainsFunc(r.Specs, func(s Spec) bool { return s.Verdict != search.Untested })
+	switch {
+	case slices.ContainsFunc(r.Findings, p.Fails):
+		return 1
+	case len(r.Problems) > 0, r.Unfinished, !tested && len(r.Findings) == 0:
+		return 2
+	}
+	return 0
+}

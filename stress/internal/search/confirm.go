@@ -1,0 +1,172 @@
+package search
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/stats"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+const (
+	// Five failures against five passing controls is the least that is significant.
+	confirmRuns   = 5
+	confirmRounds = 4
+	significant   = 0.005
+	// A failure that also comes with no hold is tested many times over, so it needs more.
+	significantIfFlaky = 0.0002
+	// headroom is how far above its margin a saved plan holds.
+	headroom = 2
+)
+
+// pursue shrinks and confirms a failure under a plan, and reports whether it is a race.
+func (s *Search) pursue(ctx context.Context, seen result) (race bool, err error) {
+	f := Finding{Failure: *seen.Failure, Failing: seen.Outcome, TrialsToFirstFailure: seen.index}
+	if f.Plan, err = s.shrink(ctx, seen.Plan, f.Failure); err != nil || f.Plan == nil {
+		return false, err
+	}
+	if err := s.confirm(ctx, &f); err != nil {
+		return false, err
+	}
+	// A fresh process is slower, which can hide a hold that was long enough in a warm one.
+	if f.Verdict != Race && f.ControlFailed == 0 && Longest(f.Plan) > 0 {
+		f.Plan = Scale(f.Plan, 2*Longest(f.Plan))
+		if err := s.confirm(ctx, &f); err != nil {
+			return false, err
+		}
+	}
+	if f.Verdict != Race {
+		return false, nil
+	}
+	s.settle(f)
+	if f.Margin, err = s.Margin(ctx, f.Plan, f.Failure); err != nil {
+		return true, err
+	}
+	s.report(f)
+
+	if length := Longest(f.Plan); length > 0 && (length < headroom*f.Margin || f.Failed < f.Runs) {
+		safer := f
+		safer.Plan = Scale(f.Plan, max(headroom*f.Margin, length*3/2))
+		if err := s.confirm(ctx, &safer); err != nil {
+			return true, err
+		}
+		if safer.Verdict == Race && safer.Failed*f.Runs >= f.Failed*safer.Runs {
+			s.report(safer)
+		}
+	}
+	return true, nil
+}
+
+// settle reports a race, and keeps its sites out of later probes, where they would
+// only bring the same failure again.
+func (s *Search) settle(f Finding) {
+	s.eachTarget(f.Plan, func(t *target, _ int) { t.culprit = true })
+	s.report(f)
+}
+
+// confirm runs the plan in fresh processes with controls in between, until the
+// counts say whether it is a race.
+func (s *Search) confirm(ctx context.Context, f *Finding) error {
+	f.Counts, f.Verdict = stats.Counts{}, Unconfirmed
+	held, control := s.trialOf(f.Plan, f.Failure), s.trialOf(nil, f.Failure)
+	held.Fresh, control.Fresh = true, true
+	var trials []trial.Trial
+	for range confirmRuns {
+		trials = append(trials, held, control)
+	}
+	for round := 1; round <= confirmRounds; round++ {
+		all, err := s.batch(ctx, trials, nil)
+		if err != nil {
+			return err
+		}
+		for _, r := range all {
+			f.count(r)
+		}
+		level := significant
+		if f.ControlFailed > 0 || s.findings[f.Failure.ID].Verdict == Flaky {
+			level = significantIfFlaky
+		}
+		if f.Fisher() < level {
+			f.Verdict = Race
+			return nil
+		}
+		if f.Failed-f.ControlFailed < 2*round {
+			return nil // at this rate the rounds that are left will not show it
+		}
+	}
+	return nil
+}
+
+func (f *Finding) count(r result) {
+	failed := r.Failed(f.Failure.ID)
+	if len(r.Plan) == 0 {
+		f.ControlRuns++
+		if failed {
+			f.ControlFailed++
+		} else if r.Passed() {
+			f.Passing = r.Outcome
+		}
+		return
+	}
+	f.Runs++
+	if failed {
+		f.Failed++
+		f.Failure, f.Failing = *r.Failure, r.Outcome
+	}
+}
+
+// recheck replays the findings of an earlier hunt.
+func (s *Search) recheck(ctx context.Context) error {
+	for ; len(s.cfg.Known) > 0; s.cfg.Known = s.cfg.Known[1:] {
+		k := s.cfg.Known[0]
+		f := Finding{Failure: trial.Failure{ID: k.FailureID, Node: k.Node}, Plan: k.Plan, Margin: k.Margin}
+		if len(k.After) > 0 {
+			s.after = k.After
+		}
+		// With no holds these are controls, and a flaky failure needs more of them.
+		runs := 3
+		if len(k.Plan) == 0 {
+			runs = 2 * baselineRuns
+		}
+		again, err := s.anyFails(ctx, slices.Repeat([]engine.Plan{k.Plan}, runs), f.Failure)
+		switch {
+		case err != nil || again == nil:
+		case len(k.Plan) == 0:
+			err = s.follow(ctx, *again)
+		default:
+			f.Failure = *again.Failure
+			if err = s.confirm(ctx, &f); f.Verdict == Race {
+				s.settle(f)
+			} else if err == nil {
+				err = s.follow(ctx, *again)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		s.gone[k.FailureID] = again == nil
+	}
+	return nil
+}
+
+// Longest is the length of the longest hold.
+func Longest(plan engine.Plan) (length time.Duration) {
+	for _, h := range plan {
+		length = max(length, time.Duration(h.For))
+	}
+	return length
+}
+
+// Scale returns the plan with its longest hold at length, and the others in proportion.
+func Scale(plan engine.Plan, length time.Duration) engine.Plan {
+	scaled := slices.Clone(plan)
+	for i, h := range plan {
+		if h.For > 0 {
+			d := time.Duration(float64(h.For) * float64(length) / float64(Longest(plan)))
+			scaled[i].For = engine.Length(max(d.Round(time.Millisecond), time.Millisecond))
+		}
+	}
+	return scaled
+}

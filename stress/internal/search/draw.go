@@ -1,0 +1,181 @@
+package search
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+)
+
+const (
+	// shortest is the shortest hold that a probe uses.
+	shortest = 50 * time.Millisecond
+	// Holding everything alike reorders nothing, so a probe holds few sites. The
+	// test's own holds do not hide one another, so those go in larger groups.
+	maxControllerHolds = 6
+	maxTestHolds       = 12
+)
+
+// draw returns the next probe's plan.
+func (s *Search) draw() engine.Plan {
+	s.draws++
+	var plan engine.Plan
+	switch n := s.draws; {
+	case n == 1 || n == 3 || n%8 == 0:
+		plan = s.drawStarts()
+	case n%4 == 2 && n > 4:
+		plan = s.drawPair(n/4 - 1)
+	}
+	if len(plan) == 0 {
+		plan = s.drawCover()
+	}
+	for i, h := range plan {
+		if t := s.sites.of(h); t != nil && t.longest > 0 {
+			plan[i].For = min(h.For, engine.Length(t.longest))
+		}
+	}
+	return plan
+}
+
+// between draws a length, with each order of magnitude as likely as the next.
+func (s *Search) between(low, high time.Duration) engine.Length {
+	d := time.Duration(float64(low) * math.Pow(float64(high)/float64(low), s.rand.Float64()))
+	return engine.Length(d.Round(10 * time.Millisecond))
+}
+
+// long outlasts the test's own sleeps.
+func (s *Search) long() engine.Length {
+	low := min(max(3*time.Second, s.sites.pause*3/2), 30*time.Second)
+	return s.between(low, low*7/5)
+}
+
+// drawStarts starts the runnables of one manager in a random order with random
+// gaps: some at once, some a little late and some very late.
+func (s *Search) drawStarts() engine.Plan {
+	var starts []*target
+	for _, t := range s.sites.all {
+		if t.Kind == engine.KindStart && !t.culprit && !t.solo {
+			starts = append(starts, t)
+		}
+	}
+	if len(starts) == 0 {
+		return nil
+	}
+	chosen := starts[s.rand.IntN(len(starts))].Site
+	starts = slices.DeleteFunc(starts, func(t *target) bool { return t.Manager != chosen.Manager || t.Start != chosen.Start })
+	s.rand.Shuffle(len(starts), func(i, j int) { starts[i], starts[j] = starts[j], starts[i] })
+	slices.SortStableFunc(starts, func(a, b *target) int { return a.held + a.turns - b.held - b.turns })
+
+	var plan engine.Plan
+	for i, t := range starts[:min((len(starts)+1)/2, 2*maxControllerHolds)] {
+		h := t.Hold
+		if h.For = s.between(300*time.Millisecond, 900*time.Millisecond); i <= len(starts)/4 {
+			if h.For = s.between(1200*time.Millisecond, 2*time.Second); s.draws > 3 {
+				h.For = s.long()
+			}
+		}
+		plan = append(plan, h)
+	}
+	return plan
+}
+
+// drawPair aims two holds at two writes to one object. The test's come first.
+func (s *Search) drawPair(n int) engine.Plan {
+	pairs := slices.Clone(s.sites.pairs)
+	if len(pairs) == 0 {
+		return nil
+	}
+	rank := func(p pair) int {
+		if p.second.Kind == engine.KindTest && p.second.Verb == "update" {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.gap, b.gap)) })
+	p := pairs[n%len(pairs)]
+	p.first.When, p.second.When = engine.Before, engine.Before
+	past := s.between(200*time.Millisecond, 600*time.Millisecond)
+	first := engine.Length(p.gap.Round(10*time.Millisecond)) + past
+	return engine.Plan{{Site: p.first, For: first}, {Site: p.second, For: first + 2*past}}
+}
+
+// drawCover draws sites without replacement, the likeliest first.
+func (s *Search) drawCover() engine.Plan {
+	type drawn struct {
+		*target
+		key float64
+	}
+	var all []drawn
+	for _, t := range s.sites.all {
+		if !t.culprit {
+			all = append(all, drawn{t, s.rand.ExpFloat64() / (t.weight * t.weight) * float64(1+t.history)})
+		}
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	turns := func(t *target) int {
+		if t.foreign {
+			return t.turns + 2
+		}
+		return t.turns
+	}
+	slices.SortStableFunc(all, func(a, b drawn) int { return cmp.Or(turns(a.target)-turns(b.target), cmp.Compare(a.key, b.key)) })
+
+	lead := all[0].target
+	onTest := lead.Kind == engine.KindTest
+	size := maxControllerHolds
+	if onTest {
+		size = maxTestHolds
+	}
+	// In a small spec most sites lie on one chain, where each hold hides the next.
+	size = min(size, 1+len(all)/8)
+	if lead.turns > 2 {
+		size = 1 + s.rand.IntN(size)
+	}
+	plan := engine.Plan{s.holdOf(lead, true)}
+	for _, d := range all[1:] {
+		if lead.solo || len(plan) == size {
+			break
+		}
+		// A slow test gives the controllers time to catch up, and would hide their holds.
+		fits := !d.solo && (d.Kind == engine.KindTest) == onTest && (lead.early || !d.early)
+		if fits && (onTest || !slices.ContainsFunc(plan, func(h engine.Hold) bool { return hides(h.Site, d.Site) })) {
+			plan = append(plan, s.holdOf(d.target, false))
+		}
+	}
+	return plan
+}
+
+// hides reports whether holding one site is likely to hold back what the other delays.
+func hides(a, b engine.Site) bool {
+	if a.Kind == engine.KindWatch || b.Kind == engine.KindWatch {
+		return a.BaseResource() == b.BaseResource()
+	}
+	return a.Actor == b.Actor
+}
+
+// holdOf varies the length from turn to turn: a short hold may change nothing, and a
+// long one can push the bad event past the spec's end.
+func (s *Search) holdOf(t *target, lead bool) engine.Hold {
+	h, turn := t.Hold, t.turns+t.history
+	if h.Fault != "" {
+		return h
+	}
+	switch {
+	case turn%3 == 1 && (lead || s.sites.pause > time.Second && h.Kind != engine.KindTest):
+		h.For = s.long()
+	case turn%3 == 2:
+		h.For = s.between(2*shortest, 600*time.Millisecond)
+	case h.Kind == engine.KindTest && !lead:
+		h.For = s.between(300*time.Millisecond, 700*time.Millisecond)
+	default:
+		h.For = s.between(600*time.Millisecond, 1800*time.Millisecond)
+	}
+	if turn > 1 && t.passages > 1 && h.Nth == 0 && s.rand.IntN(2) == 0 {
+		h.Nth = 1 + s.rand.IntN(t.passages)
+	}
+	return h
+}

@@ -1,0 +1,155 @@
+package search
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/stats"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+const (
+	// freshEvery says how often a probe gets a fresh process and the suite's teardown.
+	// What one warm trial leaves behind can satisfy the next.
+	freshEvery = 25
+	// maxPursuits is how often one failure is followed up in vain.
+	maxPursuits = 3
+	// maxProbes is the most that can be under way.
+	maxProbes = 1024
+)
+
+// probe runs held trials for as long as more says, and follows up their failures.
+func (s *Search) probe(ctx context.Context, more func() bool) error {
+	results, underWay := make(chan result, maxProbes), 0
+	for {
+		for underWay < min(s.cfg.Width(), maxProbes) && more() {
+			plan := s.draw()
+			if len(plan) == 0 {
+				break
+			}
+			s.eachTarget(plan, func(t *target, _ int) { t.turns++ })
+			s.probes++
+			t := s.trialOf(plan, trial.Failure{})
+			if s.probes%freshEvery == 4 || s.freshHeld == 0 && s.probes%2 == 0 && underWay == 0 {
+				t.Fresh, t.Last = true, true
+			}
+			s.launch(ctx, s.probes, t, results)
+			underWay++
+		}
+		if underWay == 0 {
+			return nil
+		}
+		r := <-results
+		underWay--
+		if r.err != nil {
+			return r.err
+		}
+		if err := s.assess(ctx, r); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Search) eachTarget(plan engine.Plan, f func(t *target, i int)) {
+	for i, h := range plan {
+		if t := s.sites.of(h); t != nil {
+			f(t, i)
+		}
+	}
+}
+
+func (s *Search) assess(ctx context.Context, r result) error {
+	if r.Slow {
+		s.shorten(r)
+		return nil
+	}
+	s.eachTarget(r.Plan, func(t *target, i int) {
+		if r.Trace.Fired(i) {
+			t.held++
+		}
+	})
+	if r.Outcome.Fresh && r.Skipped == "" && len(r.Unfired(r.Plan)) < len(r.Plan) {
+		s.freshHeld++
+	}
+	if r.Failure != nil {
+		return s.follow(ctx, r)
+	}
+	s.observe(r)
+	return nil
+}
+
+// shorten gives the sites to blame for a slow trial another turn, with shorter holds.
+func (s *Search) shorten(r result) {
+	s.eachTarget(r.Plan, func(t *target, i int) {
+		length := time.Duration(r.Plan[i].For)
+		blamed := slices.ContainsFunc(r.Trace, func(e engine.Event) bool { return e.Type == engine.Held && e.Hold == i && e.End() > r.SlowFrom })
+		switch {
+		case !blamed:
+			if r.Trace.Fired(i) {
+				t.held++
+			}
+		case t.Fault != "":
+			t.held++
+		case length > shortest:
+			t.longest = max(shortest, (length / 3).Round(10*time.Millisecond))
+			t.turns = max(0, t.turns-1)
+		case len(r.Plan) > 1:
+			t.solo, t.turns = true, max(0, t.turns-1)
+		default:
+			t.held++
+			s.slowAt = r.Plan[i].String()
+		}
+	})
+}
+
+// follow takes a failure as far as it goes. Until it is confirmed it stands as a
+// remark, which is what is left if the budget ends first.
+func (s *Search) follow(ctx context.Context, r result) error {
+	id := r.Failure.ID
+	known, seen := s.findings[id]
+	switch {
+	case s.cfg.Ignore != nil && s.cfg.Ignore(*r.Failure) && !seen:
+		return nil
+	case known.Verdict == Race, known.Verdict == Broken, s.pursued[id] >= maxPursuits:
+		return nil
+	case known.Verdict == Flaky:
+		return s.pursueFlaky(ctx, r)
+	}
+	s.pursued[id]++
+	s.report(Finding{Verdict: Unconfirmed, Failure: *r.Failure, Plan: r.Plan, Failing: r.Outcome, Counts: stats.Counts{Failed: 1, Runs: 1}})
+	if r.Plan = fired(r); len(r.Plan) > 0 {
+		if race, err := s.pursue(ctx, r); race || err != nil {
+			return err
+		}
+	}
+	return s.baseline(ctx, r)
+}
+
+// pursueFlaky asks whether a plan makes a flaky failure likelier.
+func (s *Search) pursueFlaky(ctx context.Context, r result) error {
+	if r.Plan = fired(r); len(r.Plan) == 0 {
+		return nil
+	}
+	for range 2 {
+		all, err := s.batch(ctx, slices.Repeat([]trial.Trial{s.trialOf(r.Plan, *r.Failure)}, 2), nil)
+		if err != nil || !all[0].Failed(r.Failure.ID) || !all[1].Failed(r.Failure.ID) {
+			return err
+		}
+	}
+	s.pursued[r.Failure.ID]++
+	_, err := s.pursue(ctx, r)
+	return err
+}
+
+// fired returns the holds that fired before the failure.
+func fired(r result) engine.Plan {
+	var plan engine.Plan
+	for i, h := range r.Plan {
+		if slices.ContainsFunc(r.Trace, func(e engine.Event) bool { return e.Type == engine.Held && e.Hold == i && e.At <= r.Failure.At }) {
+			plan = append(plan, h)
+		}
+	}
+	return plan
+}

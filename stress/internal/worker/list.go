@@ -1,0 +1,201 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/nearest"
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/failure"
+)
+
+// listLimit bounds a listing, in which plain tests really run.
+const listLimit = 30 * time.Minute
+
+// Spec is a Ginkgo spec, or a Go test or subtest.
+type Spec struct {
+	Name   string
+	Labels []string
+	// Test is the top-level Go test that runs it.
+	Test    string
+	Plain   bool
+	Pending bool
+	// Before is the specs that it may lean on: those before it in its Ordered
+	// container, or among its sibling subtests.
+	Before []string
+}
+
+// Selection narrows a listing.
+type Selection struct {
+	// Run is a pattern as for go test -run.
+	Run         string
+	LabelFilter string
+	// PreferGinkgo leaves out plain tests if the package has a Ginkgo suite.
+	PreferGinkgo bool
+}
+
+// List returns a suite's specs. Subtests only show when they run, so the plain
+// tests that are selected run once.
+func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]Spec, error) {
+	tests, bootstraps := declaredTests(suite)
+	if sel.Run == "" && sel.PreferGinkgo && len(bootstraps) > 0 {
+		sel.Run = exactly(bootstraps)
+	}
+	args := []string{"-test.run=" + sel.Run}
+	if sel.LabelFilter != "" {
+		if !suite.Imports("github.com/onsi/ginkgo/v2") {
+			return nil, nil
+		}
+		args = append(args, "-ginkgo.label-filter="+sel.LabelFilter)
+	}
+	proc, err := start(suite, p.options.Scratch, engine.Request{List: true, Plain: true}, args, func() {})
+	if err != nil {
+		return nil, err
+	}
+	defer proc.stop()
+	r, err := proc.await(ctx, cmp.Or(suite.Flags.Timeout, listLimit), p.limits.Memory)
+	if err == nil {
+		err = r.blocked()
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	var specs []Spec
+	for _, listing := range r.listings {
+		specs, bootstraps = append(specs, ginkgoSpecs(listing)...), append(bootstraps, listing.Test)
+	}
+	began := len(r.tests) > 0 || strings.Contains(failure.Join(r.lines), "=== RUN")
+	switch {
+	case r.notes.Unstarted != "":
+		return nil, r.cannotStart(r.notes.Unstarted)
+	case len(r.listings) == 0 && !r.exit.Success() && (!began || slices.ContainsFunc(bootstraps, r.started)):
+		return nil, r.cannotStart("")
+	case sel.LabelFilter != "":
+		return specs, nil
+	}
+	top, _, _ := strings.Cut(sel.Run, "/")
+	selected, err := regexp.Compile(top)
+	if err != nil {
+		return nil, fmt.Errorf("--run: %w", err)
+	}
+	// After a panic or a hang, the tests that did not get to run are known by name only.
+	for _, name := range tests {
+		if !r.exit.Success() && selected.MatchString(name) && !slices.ContainsFunc(r.tests, func(t testResult) bool { return t.name == name }) {
+			r.tests = append(r.tests, testResult{name: name})
+		}
+	}
+	return append(specs, plainSpecs(r.tests, bootstraps)...), nil
+}
+
+func (r *record) started(test string) bool {
+	return slices.ContainsFunc(r.lines, func(l failure.Printed) bool { return l.Text == "=== RUN   "+test+"\n" })
+}
+
+func ginkgoSpecs(listing engine.Listing) []Spec {
+	var specs []Spec
+	groups := map[uint][]string{}
+	for _, s := range listing.Specs {
+		if !s.Filtered {
+			specs = append(specs, Spec{Name: s.Name, Labels: s.Labels, Test: listing.Test, Pending: s.Pending, Before: slices.Clip(groups[s.Group])})
+		}
+		if s.Group != 0 && !s.Pending {
+			groups[s.Group] = append(groups[s.Group], s.Name)
+		}
+	}
+	return specs
+}
+
+// plainSpecs returns the tests that have no subtests. Their parents run with them.
+func plainSpecs(tests []testResult, bootstraps []string) []Spec {
+	parents := map[string]bool{}
+	for _, t := range tests {
+		for name := t.name; strings.Contains(name, "/"); {
+			name = name[:strings.LastIndex(name, "/")]
+			parents[name] = true
+		}
+	}
+	var specs []Spec
+	siblings := map[string][]string{}
+	for _, t := range tests {
+		top, _, _ := strings.Cut(t.name, "/")
+		if parents[t.name] || slices.Contains(bootstraps, top) || !strings.HasPrefix(top, "Test") {
+			continue
+		}
+		parent := t.name[:strings.LastIndex(t.name, "/")+1]
+		spec := Spec{Name: t.name, Test: top, Plain: true}
+		if parent != "" {
+			spec.Before, siblings[parent] = slices.Clip(siblings[parent]), append(siblings[parent], t.name)
+		}
+		specs = append(specs, spec)
+	}
+	return specs
+}
+
+// declaredTests returns the package's Go tests, and those of them that call RunSpecs.
+func declaredTests(suite *build.Suite) (tests, bootstraps []string) {
+	for _, name := range slices.Concat(suite.TestGoFiles, suite.XTestGoFiles) {
+		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(suite.Dir, name), nil, parser.SkipObjectResolution)
+		if err != nil {
+			continue // it compiled a moment ago
+		}
+		for _, decl := range file.Decls {
+			f, ok := decl.(*ast.FuncDecl)
+			if !ok || f.Recv != nil || !strings.HasPrefix(f.Name.Name, "Test") || f.Name.Name == "TestMain" {
+				continue
+			}
+			tests = append(tests, f.Name.Name)
+			for n := range ast.Preorder(f) {
+				if id, ok := n.(*ast.Ident); ok && strings.HasPrefix(id.Name, "RunSpecs") && suite.Imports("github.com/onsi/ginkgo/v2") {
+					bootstraps = append(bootstraps, f.Name.Name)
+					break
+				}
+			}
+		}
+	}
+	return tests, bootstraps
+}
+
+// exactly returns a pattern for go test -run that selects just these tests.
+func exactly(names []string) string {
+	patterns := make([]string, len(names))
+	for i, name := range names {
+		levels := strings.Split(name, "/")
+		for j, level := range levels {
+			levels[j] = "^" + regexp.QuoteMeta(level) + "$"
+		}
+		patterns[i] = strings.Join(levels, "/")
+	}
+	return strings.Join(patterns, "|")
+}
+
+// Find returns the spec with that name.
+func (p *Pool) Find(ctx context.Context, suite *build.Suite, name string) (Spec, error) {
+	sel := Selection{PreferGinkgo: true}
+	tests, _ := declaredTests(suite)
+	if top, _, _ := strings.Cut(name, "/"); slices.Contains(tests, top) {
+		sel.Run = exactly([]string{top})
+	}
+	specs, err := p.List(ctx, suite, sel)
+	if err != nil {
+		return Spec{}, err
+	}
+	var names []string
+	for _, spec := range specs {
+		if spec.Name == name {
+			return spec, nil
+		}
+		names = append(names, spec.Name)
+	}
+	return Spec{}, fmt.Errorf("%s has no spec %q; the nearest: %q", suite.ImportPath, name, nearest.Names(name, names, 3))
+}
