@@ -36,6 +36,9 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	// Configs are copied and wrapped again, so there may be more of us below.
 	req = req.WithContext(e.Unseen(ctx))
 	background := c.site.Actor == ActorBackground
+	if c.site.Kind != KindTest && resource != "leases" {
+		defer e.working("a request of " + c.site.Actor)()
+	}
 	switch {
 	case verb == "watch" && background && t.manager != nil:
 		return e.watch(t.manager, resource, req, t.next)
@@ -44,9 +47,6 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return t.next.RoundTrip(req)
 	}
 
-	if c.site.Kind != KindTest {
-		defer e.working("a request of " + c.site.Actor)()
-	}
 	e.enter(ctx, c)
 	resp, answer, err := e.send(c, req, t.next)
 	code := 0

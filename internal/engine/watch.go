@@ -137,14 +137,15 @@ func (w *heldWatch) Read(p []byte) (int, error) {
 
 // deliver returns the frame once its hold is over, or the end of a broken watch.
 func (w *heldWatch) deliver(f watchFrame) watchFrame {
-	if f.change == "BOOKMARK" {
-		w.listing = false
-	}
-	if w.listing || f.object.Name == "" {
+	e, m := w.engine, w.manager
+	if !w.listing && f.object.Name == "" {
 		return f
 	}
-	e, m := w.engine, w.manager
 	defer e.working("the " + w.resource + " watch")()
+	if w.listing {
+		w.listing = f.change != "BOOKMARK"
+		return f
+	}
 	e.mu.Lock()
 	site := e.trial.number(Site{Kind: KindWatch, Manager: m.number, Start: m.start, Resource: w.resource})
 	e.mu.Unlock()

@@ -85,7 +85,9 @@ func identify(raw Raw) (trial.Failure, statement) {
 	for _, m := range testFrame.FindAllStringSubmatch(raw.Stack, -1) {
 		lines = append(lines, m[1])
 	}
-	if len(lines) == 0 && raw.Line != "" && raw.Line != ":0" {
+	inTest := len(lines) > 0
+	// Ginkgo places a failure in a library's clean-up at its own call through reflect.
+	if !inTest && raw.Line != "" && raw.Line != ":0" && !strings.Contains(raw.Line, "/reflect/value.go:") {
 		lines = append(lines, raw.Line)
 	}
 
@@ -103,7 +105,7 @@ func identify(raw Raw) (trial.Failure, statement) {
 		}
 		f.Lines, key = append(f.Lines, line), append(key, filepath.Base(s.file), s.text, fmt.Sprint(s.twin))
 	}
-	if f.Statement = site.text; site.text == "" {
+	if f.Statement = site.text; site.text == "" || !inTest && assertionOf(raw) != "data race" {
 		key = append(key, volatile.ReplaceAllString(f.Says, ""))
 	}
 	if raw.Hung {

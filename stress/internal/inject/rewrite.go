@@ -112,12 +112,22 @@ func prefixNames(fset *token.FileSet, files []*ast.File) {
 	info := &types.Info{Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{}}
 	pkg, _ := (&types.Config{Error: func(error) {}}).Check("", fset, files, info)
 	for _, file := range files {
+		members := map[ast.Expr]bool{}
 		ast.Inspect(file, func(n ast.Node) bool {
+			switch n := n.(type) {
+			case *ast.SelectorExpr:
+				members[n.Sel] = true
+			case *ast.KeyValueExpr:
+				members[n.Key] = true
+			}
 			id, ok := n.(*ast.Ident)
 			if !ok {
 				return true
 			}
 			object := info.ObjectOf(id)
+			if object == nil && !members[id] {
+				object = pkg.Scope().Lookup(id.Name) // the checker gave up on the expression around it
+			}
 			if field, ok := object.(*types.Var); ok && field.Embedded() {
 				object = nil
 				if named, ok := field.Type().(*types.Named); ok {

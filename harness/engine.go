@@ -1,0 +1,59 @@
+package harness
+
+import (
+	"context"
+	"expvar"
+	"net/http"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/unflake/unflake/internal/attach"
+	"github.com/unflake/unflake/internal/engine"
+)
+
+// engineV1 is all that the harness asks of an engine. Under the command line that
+// may be of another release, so this never changes.
+type engineV1 interface {
+	Unseen(ctx context.Context) context.Context
+	Author(resource, namespace, name, version string) string
+	Violation(invariant, line, kind, namespace, name, version string)
+	Busy(window time.Duration) string
+	Wait(timeout time.Duration) (expired <-chan time.Time, done func(passed bool))
+	Restartable(restart func())
+}
+
+// own is the engine that runs when none was injected.
+var own = sync.OnceValue(engine.New)
+
+func currentEngine() (e engineV1, injected bool) {
+	if e, ok := expvar.Get(engine.Name).(engineV1); ok {
+		return e, true
+	}
+	return own(), false
+}
+
+// underEngine makes the test's own calls pass the engine.
+func underEngine(config *rest.Config) {
+	if _, injected := currentEngine(); !injected {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return own().Transport(context.Background(), next) })
+	}
+}
+
+// creating keeps each Restartable next to the manager that it is about.
+var creating sync.Mutex
+
+func newManager(config *rest.Config, options manager.Options, restart func()) (m manager.Manager, err error) {
+	creating.Lock()
+	defer creating.Unlock()
+	e, injected := currentEngine()
+	if injected {
+		m, err = manager.New(config, options)
+	} else {
+		m, err = attach.Manager(own(), config, options, manager.New)
+	}
+	e.Restartable(restart)
+	return m, err
+}

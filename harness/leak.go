@@ -1,0 +1,33 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"go.uber.org/goleak"
+
+	"github.com/unflake/unflake/internal/engine"
+)
+
+// watchGoroutines calls start, and returns a check that all it started has ended.
+func watchGoroutines(ctx context.Context, start func(context.Context)) (check func() error) {
+	ignore := []goleak.Option{goleak.IgnoreCurrent()}
+	label := engine.Labelled(ctx, start)
+	return func() error {
+		left, others := engine.AwaitExit(label)
+		if len(left) == 0 {
+			return nil
+		}
+		// goleak alone would also blame this manager for what others began since.
+		for _, other := range others {
+			if !slices.ContainsFunc(left, func(s engine.Stack) bool { return s.Entry == other.Entry }) {
+				ignore = append(ignore, goleak.IgnoreAnyFunction(other.Entry))
+			}
+		}
+		if err := goleak.Find(ignore...); err != nil {
+			return fmt.Errorf("the stopped manager leaked: %w", err)
+		}
+		return nil
+	}
+}

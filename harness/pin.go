@@ -1,0 +1,28 @@
+package harness
+
+import "github.com/unflake/unflake/internal/planfile"
+
+// Pin runs the rest of the spec under a saved plan, so that plain go test keeps its
+// race from coming back. Call it first in the spec's set-up, before the manager starts.
+// The spec fails if a hold never fires, since it then guards nothing.
+//
+// A plan applies to the whole process, so a pinned test must not be parallel. Under the
+// command line Pin only checks the file: there the hunt decides what is held.
+func Pin(t T, plan string) {
+	t.Helper()
+	file, err := planfile.Read(plan)
+	if err != nil {
+		t.Fatalf("pinning a plan: %v", err)
+	}
+	if _, injected := currentEngine(); injected {
+		return
+	}
+	unfired := own().Begin(file.Holds)
+	t.Cleanup(func() {
+		left := unfired()
+		own().Begin(nil)
+		if len(left) > 0 && !t.Failed() {
+			t.Errorf("%s guards nothing: these holds never fired: %v (was a controller renamed, or the manager started before Pin?)", plan, left)
+		}
+	})
+}
