@@ -116,3 +116,8 @@ replace (
 	github.com/unflake/unflake => ../
 	github.com/unflake/unflake/fixtures/kueue => ../fixtures/kueue
 )
+
+tool (
+	github.com/onsi/ginkgo/v2/ginkgo
+	golang.org/x/tools/cmd/stress
+)

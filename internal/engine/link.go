@@ -13,9 +13,12 @@ import (
 
 // link is the engine's end of the private channel.
 type link struct {
-	first      Request
-	current    Request
-	served     bool
+	first   Request
+	current Request
+	served  bool
+	// failed is set if a spec of this trial failed an assertion.
+	failed     bool
+	before     *checkpoint
 	leaks      bool
 	leakChecks map[*managed]chan struct{}
 	requests   *json.Decoder
@@ -121,6 +124,9 @@ func (e *Engine) Next() []string {
 		if l.current.Last {
 			return nil
 		}
+		if l.failed && e.rollBack(l.before) {
+			e.emit(Message{RolledBack: true})
+		}
 		l.signal(SignalDone)
 		var r Request
 		if l.requests.Decode(&r) != nil {
@@ -128,7 +134,7 @@ func (e *Engine) Next() []string {
 		}
 		e.start(r)
 	}
-	l.served = true
+	l.served, l.failed, l.before = true, false, e.checkpoint()
 	e.mu.Lock()
 	e.trial.spare = len(l.current.After) > 0
 	e.mu.Unlock()
@@ -142,6 +148,7 @@ func (e *Engine) SpecBegins() { e.arm() }
 func (e *Engine) Report(result []byte) {
 	var r Result
 	if json.Unmarshal(result, &r) == nil {
+		e.link.failed = e.link.failed || r.State == "failed"
 		e.emit(Message{Result: &r})
 	}
 }

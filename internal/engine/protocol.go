@@ -48,6 +48,8 @@ type Message struct {
 	Server  string   `json:",omitempty"`
 	Refused string   `json:",omitempty"`
 	Trouble string   `json:",omitempty"`
+	// RolledBack says that the cluster is as it was before the trial that failed.
+	RolledBack bool `json:",omitempty"`
 	// Group is the process group, where a debugger and not the runner chose it.
 	Group int `json:",omitempty"`
 	// Unstarted is why a control plane did not start.

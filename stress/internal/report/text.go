@@ -27,7 +27,7 @@ func (f Finding) Rows(dir string) []Row {
 	evidence := fmt.Sprintf("%d of %d runs fail with that plan, %d of %d without", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
 	switch f.Verdict {
 	case search.Unconfirmed:
-		evidence = "it failed once, and was not seen to fail again"
+		evidence = "it failed, and that was not confirmed before the hunt ended"
 	case search.Flaky, search.Broken:
 		low, high := stats.Wilson(f.Failed, f.Runs)
 		evidence = fmt.Sprintf("%d of %d runs fail with no hold (a rate of %.0f to %.0f %%)", f.Failed, f.Runs, 100*low, 100*high)

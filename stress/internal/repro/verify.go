@@ -26,6 +26,9 @@ import (
 	"github.com/unflake/unflake/stress/internal/worker"
 )
 
+// chance is the most that Fisher's test may give: three against three just pass.
+const chance = 0.0501
+
 // notFixed is why a change is no fix.
 type notFixed string
 
@@ -117,7 +120,7 @@ func (v *verification) compare(ctx context.Context) error {
 		return errors.New("the working tree passes, but that shows nothing; edit the plan if a site was renamed:" + v.unfired(work.unfired[0]))
 	case len(work.passed) == 0:
 		return errors.New("the plan's holds use up a timeout of the new code; shorten them")
-	case counts.Fisher() > 0.05:
+	case counts.Fisher() > chance:
 		return errors.New("the counts could be chance; raise --count")
 	}
 	v.recorded, v.passed = *base.same[0].Failure, work.passed

@@ -43,6 +43,7 @@ func (s *Search) launch(ctx context.Context, index int, t trial.Trial, results c
 func (s *Search) batch(ctx context.Context, trials []trial.Trial, enough func(result) bool) ([]result, error) {
 	results := make(chan result, len(trials))
 	for i, t := range trials {
+		t.Urgent = s.learned
 		s.launch(ctx, i, t, results)
 	}
 	all := make([]result, len(trials))

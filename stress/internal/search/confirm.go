@@ -71,10 +71,12 @@ func (s *Search) settle(f Finding) {
 func (s *Search) confirm(ctx context.Context, f *Finding) error {
 	f.Counts, f.Verdict = stats.Counts{}, Unconfirmed
 	held, control := s.trialOf(f.Plan, f.Failure), s.trialOf(nil, f.Failure)
-	held.Fresh, control.Fresh = true, true
+	held.Fresh = true
 	var trials []trial.Trial
-	for range confirmRuns {
+	for i := range confirmRuns {
 		trials = append(trials, held, control)
+		// Two fresh controls show that it is not the fresh process that fails the spec.
+		trials[len(trials)-1].Fresh = control.Fresh || i%2 == 1
 	}
 	for round := 1; round <= confirmRounds; round++ {
 		all, err := s.batch(ctx, trials, nil)

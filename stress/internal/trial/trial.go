@@ -19,6 +19,8 @@ type Trial struct {
 	Last bool
 	// Alone asks that no other trial runs meanwhile.
 	Alone bool
+	// Urgent is set while a failure is followed up. Other specs then give way.
+	Urgent bool
 }
 
 // Outcome is how a trial went. With no Failure and neither Slow nor Skipped, it passed.

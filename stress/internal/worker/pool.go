@@ -33,18 +33,20 @@ type Pool struct {
 	options Options
 	limits  machine.Limits
 
-	mu       sync.Mutex
-	queue    []*ticket
-	running  int
-	booting  int
-	alone    bool
-	idle     []idler
-	busy     map[*build.Suite]int
-	single   map[*build.Suite]bool
-	memory   int64
-	cpu, all time.Duration // of recent warm trials
-	stats    Stats
-	stopping sync.WaitGroup
+	mu      sync.Mutex
+	queue   []*ticket
+	running int
+	booting int
+	// urgent counts the urgent trials that wait or run, and routine the others that run.
+	urgent, routine int
+	alone           bool
+	idle            []idler
+	busy            map[*build.Suite]int
+	single          map[*build.Suite]bool
+	memory          int64
+	cpu, all        time.Duration // of recent warm trials
+	stats           Stats
+	stopping        sync.WaitGroup
 }
 
 type idler struct {
@@ -54,9 +56,9 @@ type idler struct {
 
 // ticket is a trial's place in the queue.
 type ticket struct {
-	owner        *Runner
-	fresh, alone bool
-	granted      chan struct{}
+	owner                *Runner
+	fresh, alone, urgent bool
+	granted              chan struct{}
 	// warm is the worker that was granted, or nil if one is to be started.
 	warm *process
 }
@@ -124,7 +126,11 @@ func (p *Pool) Stats() Stats {
 // acquire waits for the ticket's turn.
 func (p *Pool) acquire(ctx context.Context, t *ticket) error {
 	t.granted = make(chan struct{})
-	p.change(func() { p.queue = append(p.queue, t) })
+	p.change(func() {
+		if p.queue = append(p.queue, t); t.urgent {
+			p.urgent++
+		}
+	})
 	select {
 	case <-t.granted:
 		return nil
@@ -132,7 +138,9 @@ func (p *Pool) acquire(ctx context.Context, t *ticket) error {
 	}
 	waiting := false
 	p.change(func() {
-		waiting = slices.Contains(p.queue, t)
+		if waiting = slices.Contains(p.queue, t); waiting && t.urgent {
+			p.urgent--
+		}
 		p.queue = slices.DeleteFunc(p.queue, func(q *ticket) bool { return q == t })
 	})
 	if waiting {
@@ -160,12 +168,22 @@ func (p *Pool) grant(t *ticket) bool {
 	if p.running >= p.width() || p.single[suite] && p.busy[suite] > 0 {
 		return false
 	}
-	// A start is all CPU. One that only adds to a spec's workers goes last.
+	givesWay := p.urgent > 0 && !t.urgent
+	if givesWay && p.routine > p.width()/4 {
+		return false
+	}
+	// A start is all CPU. One that only adds to a spec's workers waits for a calm moment.
 	boots := int(math.Ceil(p.limits.CPUs)) + 1
 	if !t.fresh && t.owner.active > 0 {
-		boots--
+		if boots /= 2; givesWay {
+			boots = 0
+		}
 	}
-	if i := slices.IndexFunc(p.idle, func(w idler) bool { return w.owner == t.owner }); i >= 0 && !t.fresh {
+	i := slices.IndexFunc(p.idle, func(w idler) bool { return w.owner == t.owner && !w.suspect })
+	if i < 0 {
+		i = slices.IndexFunc(p.idle, func(w idler) bool { return w.owner == t.owner })
+	}
+	if i >= 0 && !t.fresh {
 		t.warm = p.idle[i].process
 		p.idle = slices.Delete(p.idle, i, i+1)
 	} else if p.booting < boots {
@@ -178,7 +196,9 @@ func (p *Pool) grant(t *ticket) bool {
 	} else {
 		return false
 	}
-	p.running++
+	if p.running++; !t.urgent {
+		p.routine++
+	}
 	p.busy[suite]++
 	t.owner.active++
 	p.alone = t.alone
@@ -205,7 +225,11 @@ func (p *Pool) retire(which func(idler) bool) {
 // release ends a ticket's turn. A worker that is passed stays warm.
 func (p *Pool) release(t *ticket, warm *process) {
 	p.change(func() {
-		p.running--
+		if p.running--; t.urgent {
+			p.urgent--
+		} else {
+			p.routine--
+		}
 		p.busy[t.owner.suite]--
 		t.owner.active--
 		p.alone = false

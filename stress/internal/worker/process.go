@@ -32,6 +32,8 @@ type process struct {
 	sent     time.Time
 
 	trials int
+	// suspect is set after a rollback, until a control has shown that the process is sound too.
+	suspect bool
 	// settled is what the process used after its first trial; last, after its latest.
 	settled, last machine.Usage
 }

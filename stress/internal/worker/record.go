@@ -59,7 +59,7 @@ func (r *record) read(path string) error {
 			r.listings = append(r.listings, *m.Listing)
 		default:
 			n := &r.notes
-			n.Group = cmp.Or(n.Group, m.Group)
+			n.Group, n.RolledBack = cmp.Or(n.Group, m.Group), n.RolledBack || m.RolledBack
 			n.Server, n.Refused = cmp.Or(n.Server, m.Server), cmp.Or(n.Refused, m.Refused)
 			n.Trouble, n.Unstarted = cmp.Or(n.Trouble, m.Trouble), cmp.Or(n.Unstarted, m.Unstarted)
 		}

@@ -57,7 +57,10 @@ func (r *Runner) Rest() {
 // Run runs a trial. After trouble that is the worker's own, it tries again on a new one.
 func (r *Runner) Run(ctx context.Context, t trial.Trial) (o trial.Outcome, err error) {
 	for range attempts {
-		o, err = r.attempt(ctx, t)
+		if o, err = r.attempt(ctx, t); errors.Is(err, errSpoilt) {
+			t.Fresh = true
+			o, err = r.attempt(ctx, t)
+		}
 		if !errors.As(err, new(trouble)) && !errors.As(err, new(startTrouble)) {
 			return o, err
 		}
@@ -84,7 +87,7 @@ func (r *Runner) request(t trial.Trial) (engine.Request, []string) {
 
 func (r *Runner) attempt(ctx context.Context, t trial.Trial) (o trial.Outcome, err error) {
 	p := r.pool
-	turn := &ticket{owner: r, fresh: t.Fresh || r.spec.Plain, alone: t.Alone}
+	turn := &ticket{owner: r, fresh: t.Fresh || r.spec.Plain, alone: t.Alone, urgent: t.Urgent}
 	if err := p.acquire(ctx, turn); err != nil {
 		return o, err
 	}
@@ -97,6 +100,9 @@ func (r *Runner) attempt(ctx context.Context, t trial.Trial) (o trial.Outcome, e
 		p.release(turn, proc)
 	}()
 
+	if proc != nil && proc.suspect && !r.passesControl(ctx, proc, t) {
+		return o, errSpoilt
+	}
 	request, args := r.request(t)
 	if proc != nil {
 		err = proc.send(request)
@@ -110,18 +116,39 @@ func (r *Runner) attempt(ctx context.Context, t trial.Trial) (o trial.Outcome, e
 	if err != nil {
 		return o, err
 	}
-	rec, err := proc.await(ctx, r.limit(t), max(p.limits.Memory/2, 4*AssumedMemory))
+	rec, o, err := r.await(ctx, proc, t)
 	if err != nil {
-		return o, err
-	}
-	if o, err = rec.outcome(r.spec, t, r.suite.Dir); err != nil {
 		return o, err
 	}
 	o.Fresh = proc.trials == 0
 	// Only a spec that reached its end has cleaned up after itself.
 	clean := o.Failure == nil && !slices.ContainsFunc(rec.results, func(result engine.Result) bool { return failed(result.State) })
-	keep = r.measure(proc, rec, len(t.Plan) == 0 && clean) && clean && proc.alive()
+	proc.suspect = !clean
+	keep = r.measure(proc, rec, len(t.Plan) == 0 && clean) && (clean || rec.notes.RolledBack && len(t.Plan) > 0) && proc.alive()
 	return o, nil
+}
+
+func (r *Runner) await(ctx context.Context, proc *process, t trial.Trial) (record, trial.Outcome, error) {
+	rec, err := proc.await(ctx, r.limit(t), max(r.pool.limits.Memory/2, 4*AssumedMemory))
+	if err != nil {
+		return rec, trial.Outcome{}, err
+	}
+	o, err := rec.outcome(r.spec, t, r.suite.Dir)
+	return rec, o, err
+}
+
+// errSpoilt says that a failed trial has left something in a worker's memory.
+var errSpoilt = errors.New("the worker is not clean")
+
+func (r *Runner) passesControl(ctx context.Context, proc *process, next trial.Trial) bool {
+	control := trial.Trial{After: next.After}
+	request, _ := r.request(control)
+	if proc.send(request) != nil {
+		return false
+	}
+	_, o, err := r.await(ctx, proc, control)
+	proc.last = machine.Group(proc.group.ID())
+	return err == nil && o.Passed() && proc.alive()
 }
 
 // limit is how long a trial may take before it counts as hung.

@@ -1,6 +1,6 @@
 //go:build upstream
 
-package upstream
+package main
 
 // These keep in go.mod what the tests of Kueue's own packages import.
 import (

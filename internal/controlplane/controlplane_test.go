@@ -1,0 +1,69 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+)
+
+func install(dir string) (err error) {
+	for _, name := range programs {
+		err = errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, name), nil, 0o755))
+	}
+	return err
+}
+
+func TestTheUsersBinariesComeFirst(t *testing.T) {
+	project, platform := t.TempDir(), "-"+runtime.GOOS+"-"+runtime.GOARCH
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("XDG_DATA_HOME", "")
+	t.Setenv(EnvAssets, "")
+	named := t.TempDir()
+	for _, dir := range []string{
+		filepath.Join(setupEnvtestStore(), "1.40.0"+platform),
+		filepath.Join(project, "bin/k8s/1.9.0"+platform), filepath.Join(project, "bin/k8s/1.33.0"+platform), named,
+	} {
+		if dir == named {
+			t.Setenv(EnvAssets, named)
+			if _, err := Find(project); err == nil {
+				t.Error("an empty folder was accepted")
+			}
+		}
+		if err := install(dir); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Find(filepath.Join(project, "internal")); err != nil || got.Dir != dir {
+			t.Errorf("got %v, %v; want %s", got, err, dir)
+		}
+	}
+}
+
+func TestBuildIsWholeAndHappensOnce(t *testing.T) {
+	target := filepath.Join(t.TempDir(), "k8s")
+	interrupted := func(_ context.Context, dir string, _ io.Writer) error {
+		return errors.Join(install(dir), context.Canceled)
+	}
+	if err := buildOnce(t.Context(), target, io.Discard, interrupted); err == nil || complete(target) {
+		t.Fatalf("an interrupted build gave %v, and complete is %t", err, complete(target))
+	}
+	var builds atomic.Int64
+	var group errgroup.Group
+	for range 4 {
+		group.Go(func() error {
+			return buildOnce(t.Context(), target, io.Discard, func(_ context.Context, dir string, _ io.Writer) error {
+				builds.Add(1)
+				return install(dir)
+			})
+		})
+	}
+	if err := group.Wait(); err != nil || builds.Load() != 1 || !complete(target) {
+		t.Errorf("got %v after %d builds", err, builds.Load())
+	}
+}

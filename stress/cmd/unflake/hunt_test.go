@@ -1,0 +1,114 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/onsi/gomega"
+
+	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/search"
+)
+
+const racySpec = `An order is packed [soon] <b>"订单"</b>`
+
+func TestVerdicts(t *testing.T) {
+	p := newProject(t)
+	r := p.hunt(1, says("RACE  "+racySpec, "unflake replay "), "./specs", "--focus", "An order|is then packed")
+	p.wantVerdicts(r, map[string][]search.Verdict{
+		racySpec:                        {search.Race},
+		"An order has a tight timeout":  {search.Clean, search.Slow},
+		"An order has a fixed name":     {search.Clean},
+		"An order tosses a coin":        {search.Flaky},
+		"An order is stamped by nobody": {search.Broken},
+		"An order is pending":           {search.Untested},
+		"An order is skipped":           {search.Untested},
+		"A parcel is then packed":       {search.Clean},
+	})
+	if len(r.Findings) != 3 {
+		t.Fatalf("got %d findings, want 3", len(r.Findings))
+	}
+	race := r.Findings[2]
+	if race.Spec != racySpec || race.ControlFailed > 0 || race.MarginMs == 0 || race.MarginMs > 2500 || race.TrialsToFirstFailure == 0 || race.At != "specs_test.go:21" {
+		t.Errorf("got the race %+v", race)
+	}
+	p.run(1, says("2 of 2 runs failed", "specs_test.go:21"), "unflake", "replay", filepath.Join(p.out, race.Plan), "--count", "2")
+
+	misspelt := p.write("plan.yaml", fmt.Sprintf("version: 1\npackage: ./specs\nspec: %s\nholds:\n- {kind: start, actor: pakcer, for: 1s}\n", "An order has a fixed name"))
+	p.run(2, says(`the nearest site is "start packer"`), "unflake", "replay", misspelt, "--count", "1")
+}
+
+// TestFromCI goes from a CI failure of a plain Go test to a finding, and then through a second night.
+func TestFromCI(t *testing.T) {
+	p := newProject(t)
+	ci := p.write("ci.json", `{"Action":"output","Package":"example.com/shop/plain","Test":"TestOrder/after_a_sleep","Output":"    plain_test.go:38: not packed\n"}
+{"Action":"fail","Package":"example.com/shop/plain","Test":"TestOrder/after_a_sleep"}
+{"Action":"fail","Package":"example.com/shop/plain","Test":"TestOrder/with_polling"}
+{"Action":"fail","Package":"example.com/shop/plain","Test":"TestOrder"}
+`)
+	r := p.hunt(1, says("the same failure"), "--from", ci)
+	p.wantVerdicts(r, map[string][]search.Verdict{"TestOrder/after_a_sleep": {search.Race}, "TestOrder/with_polling": {search.Clean, search.Slow}})
+
+	source := string(must(os.ReadFile(filepath.Join(p.dir, "plain/plain_test.go"))))
+	p.write("plain/plain_test.go", "// This moves every line.\n\n"+source)
+	p.write(report.SuppressionsName, fmt.Sprintf("version: 1\nsuppressions:\n- {id: %s, reason: being fixed, expires: 2999-01-01}\n", r.Findings[0].ID))
+	next := p.hunt(0, says("being fixed"), "./plain", "--run", "TestOrder/after", "--previous", p.out)
+	if len(next.Findings) != 1 || next.Findings[0].Status != report.StillThere || next.Findings[0].At != "plain_test.go:40" {
+		t.Errorf("the second night found %+v", next.Findings)
+	}
+	must(os.Stat(filepath.Join(p.out, r.Findings[0].Plan)))
+}
+
+func TestNothingPassesInSilence(t *testing.T) {
+	cluster := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the existing cluster got %s", r.URL) }))
+	defer cluster.Close()
+	p := newProject(t)
+	p.env = append(p.env, "SHOP_CLUSTER="+cluster.URL)
+	for _, c := range []struct {
+		args []string
+		says string
+	}{
+		{[]string{"./specs", "--focus", "has a tihgt timeout"}, "the nearest specs are:\n  An order has a tight timeout"},
+		{[]string{"./nobuild", "--", "-tags", "wrong"}, "undefined: envtest.NoSuchThing"},
+		{[]string{"./nostart"}, "no-such-crds"},
+		{[]string{"./foreign"}, "no test imports envtest"},
+		{[]string{"./nowhere"}, "nowhere"},
+		{[]string{"./existing", "--run", "Switch"}, "existing cluster"},
+		{[]string{"./existing", "--run", "OwnConfig"}, "existing cluster"},
+		{[]string{"./specs", "--focus", "is pending"}, "nothing was tested"},
+	} {
+		p.hunt(2, says(c.says), c.args...)
+	}
+	p.run(0, says("controller-runtime v0.", "ginkgo/v2 v2.", "room for"), "unflake", "doctor", "./specs")
+}
+
+func TestSignalsLeaveNothing(t *testing.T) {
+	p, g := newProject(t), gomega.NewWithT(t)
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT, syscall.SIGTERM} {
+		cmd := p.command("unflake", "hunt", "./specs", "--focus", "tight", "--budget", "1h", "--out", p.out)
+		must(0, cmd.Start())
+		g.Eventually(func() bool {
+			return slices.ContainsFunc(p.processes(), func(line string) bool { return strings.Contains(line, "kube-apiserver") })
+		}, 10*time.Minute, 100*time.Millisecond).Should(gomega.BeTrue())
+		must(0, cmd.Process.Signal(signal))
+		sent := time.Now()
+		g.Expect(cmd.Wait()).To(gomega.HaveOccurred())
+		if signal == syscall.SIGKILL {
+			g.Eventually(p.processes, time.Minute).Should(gomega.BeEmpty())
+			continue
+		}
+		g.Expect(time.Since(sent)).To(gomega.BeNumerically("<", 10*time.Second))
+		g.Expect(cmd.ProcessState.ExitCode()).To(gomega.Equal(2))
+		g.Expect(p.processes()).To(gomega.BeEmpty())
+		g.Expect(p.scratch()).To(gomega.BeEmpty(), "the killed run's folder is cleared too")
+		g.Expect(p.report(p.out)).To(gomega.And(gomega.HaveField("Unfinished", true), gomega.HaveField("Specs", gomega.HaveLen(1))))
+	}
+}

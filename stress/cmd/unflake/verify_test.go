@@ -1,0 +1,38 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestVerify(t *testing.T) {
+	for _, c := range []struct {
+		name, old, new string
+		code           int
+		says           string
+	}{
+		{"a real fix", "time.Sleep(time.Second)", `Eventually(stamps, 8*time.Second).Should(HaveLen(2))`, 0, "fixed: no failure in 3 runs"},
+		{"a longer sleep", "time.Sleep(time.Second)", "time.Sleep(4 * time.Second)", 1, "not fixed: the margin moved from 1 s to "},
+		{"one of two causes", "Eventually(stamps).ShouldNot(BeEmpty())", `Eventually(stamps).Should(HaveKey("packer"))`, 1, "not fixed: it still fails when "},
+		{"no change", "", "", 1, "not fixed: the failure is still there"},
+		{"a renamed controller", `"packer"`, `"wrapper"`, 2, `the hold at "start packer" never fired`},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t)
+			p.write(".gitignore", "generated\n")
+			p.env = append(p.env, "SHOP_GENERATED="+p.write("generated", ""))
+			p.run(0, nil, "sh", "-c", "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm base")
+			plan := p.write("plan.yaml", "version: 1\npackage: example.com/shop/fix\nspec: is packed and billed\nmarginMs: 1000\nholds:\n- {kind: start, actor: packer, for: 3s}\n")
+			p.write("fix/fix_test.go", strings.Replace(string(must(os.ReadFile(filepath.Join(p.dir, "fix/fix_test.go")))), c.old, c.new, 1))
+
+			before := p.fingerprint()
+			p.run(c.code, says(c.says), "unflake", "verify", plan, "--base", "HEAD", "--count", "3", "--prepare", `touch "$SHOP_GENERATED" && test -e generated`)
+			if p.fingerprint() != before {
+				t.Error("verify changed the checkout or its git state")
+			}
+		})
+	}
+}

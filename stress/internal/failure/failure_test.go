@@ -1,0 +1,54 @@
+package failure
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+func TestIdentityFollowsTheStatement(t *testing.T) {
+	id := func(blankLines, line int, message string) string {
+		file := filepath.Join(t.TempDir(), "a_test.go")
+		source := "package a\n" + strings.Repeat("\n", blankLines) + "func f() {\nExpect(a)\nExpect(b)\nExpect(a)\n}\n"
+		if err := os.WriteFile(file, []byte(source), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		f, _ := identify(Raw{Line: fmt.Sprintf("%s:%d", file, line), Message: message})
+		return f.ID
+	}
+	if id(0, 3, "at 10:00") != id(4, 7, "another dump") {
+		t.Error("the identity changed when the line moved")
+	}
+	if id(0, 3, "") == id(0, 4, "") || id(0, 3, "") == id(0, 5, "") || id(0, 3, "") == id(0, 3, "panic: x") {
+		t.Error("two failures have one identity")
+	}
+}
+
+func TestSlowIsNoRace(t *testing.T) {
+	const s = time.Second
+	held := func(until time.Duration) engine.Event { return engine.Event{Type: engine.Held, Took: until} }
+	timedOut := engine.Event{Type: engine.TimedOut, At: 10 * s, Took: 10 * s}
+	for name, c := range map[string]struct {
+		trace   engine.Trace
+		message string
+		slow    bool
+	}{
+		"half was left":      {engine.Trace{held(4 * s), timedOut}, "Timed out after 10.001s.", false},
+		"less was left":      {engine.Trace{held(6 * s), timedOut}, "Timed out after 10.001s.", true},
+		"it passed too late": {engine.Trace{held(s), {Type: engine.Overtime, At: 2 * s, Took: 2 * s}}, "Expected", true},
+		"a deadline":         {engine.Trace{held(9 * s)}, "context deadline exceeded", true},
+		"a plain assertion":  {engine.Trace{held(20 * s)}, "Expected 1 to equal 2", false},
+		"Consistently":       {engine.Trace{held(20 * s)}, "Failed after 0.2s.", false},
+	} {
+		o := trial.Outcome{Trace: c.trace}
+		if Judge(&o, &Raw{Message: c.message, At: 10 * s}); o.Slow != c.slow || (o.Failure == nil) != c.slow {
+			t.Errorf("%s: got slow %t and the failure %v", name, o.Slow, o.Failure)
+		}
+	}
+}

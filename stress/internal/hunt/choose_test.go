@@ -1,0 +1,58 @@
+package hunt
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/worker"
+)
+
+func TestFocus(t *testing.T) {
+	n := newNames([]string{"Queue when [x] admits (a+b)", "Queue rejects", "TestA/b_c"})
+	for text, want := range map[string][]int{
+		"admits|rejects":    {0, 1},
+		"[x] admits (a":     {0},
+		"nothing like that": nil,
+		"  \x1b[38;5;9m[FAIL]\x1b[0m Queue when [x] [It] admits (a+b) [area:core, slow]": {0},
+		"Core Suite: [It] Queue rejects [slow]":                                          {1},
+		"--- FAIL: TestA/b_c (0.31s)":                                                    {2},
+	} {
+		if got := n.focus(text); !slices.Equal(got, want) {
+			t.Errorf("%q: got %v, want %v", text, got, want)
+		}
+	}
+}
+
+func TestShardsCoverEachSpecOnce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		specs, shards := rapid.IntRange(1, 12).Draw(t, "specs"), rapid.IntRange(1, 12).Draw(t, "shards")
+		parts, want := map[string][]int{}, map[string]int{}
+		for i := range shards {
+			var all []*target
+			for _, n := range rapid.Permutation(slices.Collect(func(yield func(int) bool) {
+				for n := 0; n < specs && yield(n); n++ {
+				}
+			})).Draw(t, "order") {
+				all = append(all, &target{suite: &build.Suite{}, Spec: worker.Spec{Name: fmt.Sprint(n)}})
+			}
+			ours := shard(all, report.Shard{Index: i, Count: shards})
+			if len(ours) == 0 {
+				t.Fatalf("shard %d is idle", i)
+			}
+			for _, s := range ours {
+				parts[s.Name], want[s.Name] = append(parts[s.Name], s.part), max(1, s.parts)
+			}
+		}
+		for n := range specs {
+			got := parts[fmt.Sprint(n)]
+			if len(got) == 0 || len(got) != want[fmt.Sprint(n)] || got[len(got)-1] != len(got)-1 {
+				t.Fatalf("spec %d has the parts %v", n, got)
+			}
+		}
+	})
+}

@@ -1,0 +1,24 @@
+package worker
+
+import (
+	"testing"
+
+	"github.com/unflake/unflake/stress/internal/machine"
+)
+
+func TestWidthRespectsLimits(t *testing.T) {
+	for _, c := range []struct {
+		limits        machine.Limits
+		workers, want int
+	}{
+		{machine.Limits{CPUs: 2, Memory: 24 << 30}, 0, 6},
+		{machine.Limits{CPUs: 0.5, Memory: 24 << 30}, 0, 2},
+		{machine.Limits{CPUs: 16, Memory: 2 << 30}, 0, 2},
+		{machine.Limits{CPUs: 16, Memory: 1 << 20}, 0, 1},
+		{machine.Limits{CPUs: 1, Memory: 1 << 30}, 5, 5},
+	} {
+		if got := newPool(Options{Workers: c.workers}, c.limits).Width(); got != c.want {
+			t.Errorf("%+v: got %d workers, want %d", c, got, c.want)
+		}
+	}
+}
