@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [defects, browser, versions]
+  build-tags: [defects, browser, slow]
 linters:
   default: standard
   enable: [misspell, unconvert]

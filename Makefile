@@ -8,7 +8,7 @@ ACTIONLINT ?= go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 override FOCUS := $(value FOCUS)
 export FOCUS
 
-.PHONY: build assets stress test test-browser test-versions lint bench nightly dist generate
+.PHONY: build assets stress test test-browser test-slow lint bench nightly dist generate
 
 build:
 	go build -o $(UNFLAKE) ./stress/cmd/unflake
@@ -33,14 +33,14 @@ test: assets
 	cd fixtures/kueue && go test ./...
 	cd suites && go test -p 2 ./...
 
-test-versions: assets
-	go test -tags versions -timeout 60m -run TestVersions ./stress/cmd/...
+test-slow: assets
+	go test -tags slow -timeout 60m -run 'TestVersions|TestFromCI|TestVerify' ./stress/cmd/...
 
 test-browser:
 	go test -tags browser -run TestBrowser ./stress/internal/report
 
 lint:
-	for m in $(MODULES); do (cd $$m && go vet -tags defects,browser,versions ./... && $(LINT) run ./...) || exit; done
+	for m in $(MODULES); do (cd $$m && go vet -tags defects,browser,slow ./... && $(LINT) run ./...) || exit; done
 	$(ACTIONLINT) .github/workflows/*.yml ci/github.yml
 
 # CASE=13170 narrows it to one flake, CASE=speed to the peers; SEEDS=5 by default.

@@ -24,6 +24,14 @@ type siteTransport struct {
 func (t *siteTransport) WrappedRoundTripper() http.RoundTripper { return t.next }
 
 func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.route(req)
+	if err != nil && req.Context().Err() == nil {
+		t.engine.checkServer(req.URL.Host)
+	}
+	return resp, err
+}
+
+func (t *siteTransport) route(req *http.Request) (*http.Response, error) {
 	e, ctx := t.engine, req.Context()
 	verb, resource, object := parseRequest(req)
 	if !e.admit(req.URL) || resource == "" {
@@ -52,8 +60,6 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	code := 0
 	if err == nil {
 		code = resp.StatusCode
-	} else if ctx.Err() == nil {
-		e.checkServer(req.URL.Host)
 	}
 	e.leave(ctx, c, answer, code)
 	return resp, err

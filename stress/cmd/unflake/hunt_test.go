@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/onsi/gomega"
 
-	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/search"
 )
 
@@ -44,27 +42,6 @@ func TestVerdicts(t *testing.T) {
 
 	misspelt := p.write("plan.yaml", fmt.Sprintf("version: 1\npackage: ./specs\nspec: %s\nholds:\n- {kind: start, actor: pakcer, for: 1s}\n", "An order has a fixed name"))
 	p.run(2, says(`the nearest site is "start packer"`), "unflake", "replay", misspelt, "--count", "1")
-}
-
-// TestFromCI goes from a CI failure of a plain Go test to a finding, and then through a second night.
-func TestFromCI(t *testing.T) {
-	p := newProject(t)
-	ci := p.write("ci.json", `{"Action":"output","Package":"example.com/shop/plain","Test":"TestOrder/after_a_sleep","Output":"    plain_test.go:38: not packed\n"}
-{"Action":"fail","Package":"example.com/shop/plain","Test":"TestOrder/after_a_sleep"}
-{"Action":"fail","Package":"example.com/shop/plain","Test":"TestOrder/with_polling"}
-{"Action":"fail","Package":"example.com/shop/plain","Test":"TestOrder"}
-`)
-	r := p.hunt(1, says("the same failure"), "--from", ci)
-	p.wantVerdicts(r, map[string][]search.Verdict{"TestOrder/after_a_sleep": {search.Race}, "TestOrder/with_polling": {search.Clean, search.Slow}})
-
-	source := string(must(os.ReadFile(filepath.Join(p.dir, "plain/plain_test.go"))))
-	p.write("plain/plain_test.go", "// This moves every line.\n\n"+source)
-	p.write(report.SuppressionsName, fmt.Sprintf("version: 1\nsuppressions:\n- {id: %s, reason: being fixed, expires: 2999-01-01}\n", r.Findings[0].ID))
-	next := p.hunt(0, says("being fixed"), "./plain", "--run", "TestOrder/after", "--previous", p.out)
-	if len(next.Findings) != 1 || next.Findings[0].Status != report.StillThere || next.Findings[0].At != "plain_test.go:40" {
-		t.Errorf("the second night found %+v", next.Findings)
-	}
-	must(os.Stat(filepath.Join(p.out, r.Findings[0].Plan)))
 }
 
 func TestNothingPassesInSilence(t *testing.T) {

@@ -1,4 +1,4 @@
-//go:build versions
+//go:build slow
 
 package main
 
@@ -10,7 +10,7 @@ import (
 )
 
 // TestVersions hunts on the oldest, a middle and the newest libraries, in each kind of
-// build. Each compiles Kubernetes' client anew, which is why it has a tag.
+// build. Each compiles Kubernetes' client anew.
 func TestVersions(t *testing.T) {
 	for _, c := range []struct{ runtime, ginkgo, gomega, layout string }{
 		{"v0.19.0", "v2.20.0", "v1.34.1", "go mod vendor"},

@@ -23,7 +23,7 @@ type Explanation struct {
 
 // Compare explains a failure.
 func Compare(passing, failing engine.Trace, f trial.Failure, margin time.Duration) Explanation {
-	x := Explanation{}
+	x, passing := Explanation{}, renamed(passing, failing)
 	x.Passing, x.Failing = swapped(passing, failing, f, margin)
 	hold, held := firstOf(failing, func(e engine.Event) bool { return e.Type == engine.Held })
 	var sentences []string

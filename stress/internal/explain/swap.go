@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -62,16 +63,42 @@ func swapped(passing, failing engine.Trace, f trial.Failure, margin time.Duratio
 				}
 				// An event that only the failing run has cannot have changed places.
 				before, inBoth := passAt[failIDs[b]]
-				if e.At < hold.At || failIDs[b].typ == "" || e.Actor == hold.Actor || !inBoth || before < a {
+				if sent(e) < hold.At || failIDs[b].typ == "" || e.Actor == hold.Actor || !inBoth || before < a {
 					continue
 				}
-				if score := relevance(passing[a], passing[before], e, hold, margin); score > best {
+				// Among equals, the last to overtake is the one that mattered.
+				if score := relevance(passing[a], passing[before], e, hold, margin) + float64(b)*1e-9; score > best {
 					best, inPassing, inFailing = score, Pair{a, before}, Pair{late, b}
 				}
 			}
 		}
 	}
 	return inPassing, inFailing
+}
+
+// sent is when a call left. One that left before a hold began may be its very cause.
+func sent(e engine.Event) time.Duration {
+	if e.IsCall() {
+		return e.At - e.Took
+	}
+	return e.At
+}
+
+// renamed returns the passing trace with the names that its objects have in the failing one.
+func renamed(passing, failing engine.Trace) engine.Trace {
+	ids, _ := places(passing)
+	_, where := places(failing)
+	names := map[string]string{}
+	for i, e := range passing {
+		if j, ok := where[ids[i]]; ok && e.Verb == "create" && e.IsCall() {
+			names[e.Name] = failing[j].Name
+		}
+	}
+	passing = slices.Clone(passing)
+	for i, e := range passing {
+		passing[i].Name = cmp.Or(names[e.Name], e.Name)
+	}
+	return passing
 }
 
 // firstHolds returns the first few firings of each hold.
@@ -123,7 +150,7 @@ func relevance(late, earlyInPassing, early, hold engine.Event, margin time.Durat
 		score = 3
 	}
 	if early.Kind == engine.KindTest {
-		score *= 1.5
+		score *= 2.5
 	}
 	if late.BaseResource() == early.BaseResource() && late.Resource != "" {
 		if score *= 2; late.Name == earlyInPassing.Name || early.Name == "" {
@@ -139,7 +166,10 @@ func relevance(late, earlyInPassing, early, hold engine.Event, margin time.Durat
 	case late.Kind == engine.KindHandler:
 		score *= 1.6
 	}
-	if early.Code == 409 {
+	if early.Verb == "update" || early.Verb == "patch" || early.Verb == "delete" {
+		score *= 1.2
+	}
+	if early.Code == 409 && early.Kind == engine.KindTest {
 		score *= 4
 	}
 	if margin > 0 {

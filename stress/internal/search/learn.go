@@ -67,10 +67,12 @@ func (s *Search) baseline(ctx context.Context, seen result) error {
 	if err := s.countControls(ctx, &f, control); err != nil {
 		return err
 	}
-	if f.Failed > 0 && f.Failed < f.Runs && f.Failure.Timeout > 0 && f.Failure.Timeout < tightTimeout {
-		f.Counts, control.Alone = stats.Counts{}, true
-		if err := s.countControls(ctx, &f, control); err != nil {
-			return err
+	if f.Failed < f.Runs && f.Failure.Timeout > 0 && f.Failure.Timeout < tightTimeout && (f.Failed > 0 || seen.Outcome.Fresh) {
+		if f.Failed > 0 {
+			f.Counts, control.Alone = stats.Counts{}, true
+			if err := s.countControls(ctx, &f, control); err != nil {
+				return err
+			}
 		}
 		if f.Failed == 0 {
 			s.slowAt = "it runs out of " + f.Failure.Timeout.String() + " on a busy machine, with no hold"
