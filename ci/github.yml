@@ -69,7 +69,7 @@ jobs:
           name: report
           path: report
       - uses: actions/cache/save@v4
-        if: always()
+        if: always() && hashFiles('report/report.json') != ''
         with:
           path: report
           key: unflake-report-${{ github.run_id }}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -58,7 +60,8 @@ type invariant struct {
 
 	mu      sync.Mutex
 	history []observed
-	broken  bool
+	// broken is the objects that have been reported. An invariant may outlive a spec.
+	broken sets.Set[types.UID]
 }
 
 func (e *Env) watchInvariant(t T, namespace, text string, check func(Change) error, kinds []client.Object) {
@@ -67,7 +70,7 @@ func (e *Env) watchInvariant(t T, namespace, text string, check func(Change) err
 		t.Fatalf("the invariant %q names no kind, so it would check nothing", text)
 	}
 	_, file, line, _ := runtime.Caller(2)
-	inv := &invariant{t: t, text: text, line: fmt.Sprintf("%s:%d", file, line), check: check}
+	inv := &invariant{t: t, text: text, line: fmt.Sprintf("%s:%d", file, line), check: check, broken: sets.New[types.UID]()}
 	eng, _ := currentEngine()
 	for _, kind := range kinds {
 		stop, err := watchKind(eng.Unseen(context.Background()), e.Client, namespace, kind, inv.see)
@@ -85,19 +88,17 @@ func (e *Env) watchInvariant(t T, namespace, text string, check func(Change) err
 func (inv *invariant) see(o observed) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	if inv.broken {
-		return
-	}
+	uid := cmp.Or(o.after, o.before).GetUID()
 	inv.history = append(inv.history[max(0, len(inv.history)-4*shownChanges):], o)
 	err := inv.call(o.Change)
-	if err == nil {
+	if err == nil || inv.broken.Has(uid) {
 		return
 	}
-	inv.broken = true
+	inv.broken.Insert(uid)
 	eng, _ := currentEngine()
 	eng.Violation(inv.text, inv.line, o.kind, o.namespace, o.name, fmt.Sprint(o.revision))
 
-	before := slices.DeleteFunc(inv.history, func(h observed) bool { return h.revision > o.revision })
+	before := slices.DeleteFunc(slices.Clone(inv.history), func(h observed) bool { return h.revision > o.revision })
 	slices.SortStableFunc(before, func(a, b observed) int { return cmp.Compare(a.revision, b.revision) })
 	var changes strings.Builder
 	for _, h := range before[max(0, len(before)-shownChanges):] {

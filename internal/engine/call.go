@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"net/http"
 	"time"
 )
 
@@ -57,6 +58,8 @@ func (e *Engine) enter(ctx context.Context, c *call) {
 	key := testCall{c.stack.id, c.site, c.object.Namespace, c.object.Name}
 	if c.site.Kind == KindTest && t.armed {
 		c.passage, c.repeat = t.calls[key]
+		// A create has no name in its path. After one that succeeded, it is of another object.
+		c.repeat = c.repeat && (c.site.Verb != "create" || c.passage.code >= http.StatusBadRequest)
 	}
 	switch {
 	case c.repeat:
@@ -93,7 +96,7 @@ func (e *Engine) leave(ctx context.Context, c *call, answer Object, code int) {
 	if news {
 		e.recordLocked(Event{
 			Type: Passed, Site: c.site, Object: c.object, Code: code, Line: c.stack.line, Took: time.Since(c.sent),
-			Repeat: c.repeat, Restartable: c.manager != nil && c.manager.restart != nil,
+			Repeat: c.repeat, InWait: c.passage != nil && len(e.trial.waits) > 0, Restartable: c.manager != nil && c.manager.restart != nil,
 		}, time.Now())
 	}
 	e.mu.Unlock()

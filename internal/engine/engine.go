@@ -42,7 +42,9 @@ type trial struct {
 	starts      map[int]int
 	fired       []bool
 	lastRelease time.Time
-	waits       []*specWait
+	// held is for how long anything has been held.
+	held  time.Duration
+	waits []*specWait
 	// pollingSince is when the test began to repeat itself.
 	pollingSince time.Time
 }
@@ -118,7 +120,7 @@ func (e *Engine) record(ev Event) {
 
 func (e *Engine) recordLocked(ev Event, at time.Time) {
 	t := e.trial
-	if !t.armed && ev.Kind != KindStart && ev.Type != Leaked && ev.Type != Violated || t.spare {
+	if !t.armed && ev.Kind != KindStart && ev.Type != Leaked || t.spare {
 		return
 	}
 	t.events++

@@ -5,9 +5,13 @@ import (
 	"time"
 )
 
-// pollingCutoff is how long holds keep firing while the test polls with a
-// timeout that we cannot see.
-const pollingCutoff = time.Second
+const (
+	// pollingCutoff is how long holds keep firing while the test polls with a
+	// timeout that we cannot see.
+	pollingCutoff = time.Second
+	// maxHeld keeps holds that fire again and again from adding up to a hang.
+	maxHeld = 20 * time.Second
+)
 
 // hold makes the passage wait as the plan says. The wait counts from arrived, so
 // that delays in a stream do not add up.
@@ -51,6 +55,7 @@ func (e *Engine) noteFiring(i int, passage Site, object Object, from, until time
 	t := e.trial
 	t.fired[i] = true
 	if until.After(t.lastRelease) {
+		t.held += min(until.Sub(from), until.Sub(t.lastRelease))
 		t.lastRelease = until
 	}
 	e.recordLocked(Event{Type: Held, Site: passage, Object: object, Hold: i, Took: until.Sub(from), Text: string(t.plan[i].Fault)}, from)
@@ -64,5 +69,5 @@ func (t *trial) cutOff(release time.Time) bool {
 			return true
 		}
 	}
-	return len(t.waits) == 0 && !t.pollingSince.IsZero() && time.Since(t.pollingSince) > pollingCutoff
+	return t.held > maxHeld || len(t.waits) == 0 && !t.pollingSince.IsZero() && time.Since(t.pollingSince) > pollingCutoff
 }

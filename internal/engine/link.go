@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -19,6 +20,7 @@ type link struct {
 	// failed is set if a spec of this trial failed an assertion.
 	failed     bool
 	before     *checkpoint
+	managers   []*managed
 	leaks      bool
 	leakChecks map[*managed]chan struct{}
 	requests   *json.Decoder
@@ -124,7 +126,9 @@ func (e *Engine) Next() []string {
 		if l.current.Last {
 			return nil
 		}
-		if l.failed && e.rollBack(l.before) {
+		if !slices.Equal(l.managers, e.liveManagers()) {
+			e.emit(Message{Spent: true})
+		} else if l.failed && e.rollBack(l.before) {
 			e.emit(Message{RolledBack: true})
 		}
 		l.signal(SignalDone)
@@ -134,7 +138,7 @@ func (e *Engine) Next() []string {
 		}
 		e.start(r)
 	}
-	l.served, l.failed, l.before = true, false, e.checkpoint()
+	l.served, l.failed, l.before, l.managers = true, false, e.checkpoint(), e.liveManagers()
 	e.mu.Lock()
 	e.trial.spare = len(l.current.After) > 0
 	e.mu.Unlock()

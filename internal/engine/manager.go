@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -68,6 +70,18 @@ func (e *Engine) renumberManagers() {
 	}
 }
 
+// liveManagers leaves out those that a spec made and never started.
+func (e *Engine) liveManagers() (live []*managed) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, m := range e.managers {
+		if m != nil && !m.stopped() && (m.running != nil || m.early) {
+			live = append(live, m)
+		}
+	}
+	return live
+}
+
 // Restartable says how the manager made last is stopped and started afresh.
 func (e *Engine) Restartable(restart func()) {
 	e.mu.Lock()
@@ -78,7 +92,13 @@ func (e *Engine) Restartable(restart func()) {
 }
 
 // RunManager runs the manager that base belongs to.
-func (e *Engine) RunManager(base, ctx context.Context, start func(context.Context) error) error {
+func (e *Engine) RunManager(base, ctx context.Context, start func(context.Context) error) (err error) {
+	defer func() {
+		// Suites drop this error, and the runner must learn of a port that is taken.
+		if err != nil && e.link != nil {
+			fmt.Fprintln(os.Stderr, "unflake: the manager ended:", err)
+		}
+	}()
 	m := managerOf(base)
 	e.mu.Lock()
 	m.running = ctx

@@ -50,6 +50,8 @@ type Message struct {
 	Trouble string   `json:",omitempty"`
 	// RolledBack says that the cluster is as it was before the trial that failed.
 	RolledBack bool `json:",omitempty"`
+	// Spent says that the trial left a manager running, or stopped one of the suite's.
+	Spent bool `json:",omitempty"`
 	// Group is the process group, where a debugger and not the runner chose it.
 	Group int `json:",omitempty"`
 	// Unstarted is why a control plane did not start.
@@ -67,10 +69,11 @@ type Listing struct {
 type ListedSpec struct {
 	Name   string
 	Labels []string
-	// Group is the same for the specs of one Ordered container, and else 0.
-	Group    uint
-	Pending  bool
-	Filtered bool
+	// Group is the same for the specs of one Ordered container, and Container for those of
+	// one top-level container. Each is 0 if there is none.
+	Group, Container uint
+	Pending          bool
+	Filtered         bool
 }
 
 // Result is how a spec or a suite-level node ended.

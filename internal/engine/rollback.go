@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
+	"strings"
 	"time"
 )
 
@@ -14,8 +14,7 @@ import (
 
 // checkpoint is the state of a worker before a trial.
 type checkpoint struct {
-	stores   map[string]etcdRange // by etcd's address
-	managers []*managed
+	stores map[string]etcdRange // by etcd's address
 }
 
 type etcdRange struct {
@@ -67,11 +66,6 @@ func (e *Engine) checkpoint() *checkpoint {
 			c.stores[s.addresses[1]] = etcdRange{}
 		}
 	}
-	for _, m := range e.managers {
-		if m != nil && !m.stopped() {
-			c.managers = append(c.managers, m)
-		}
-	}
 	e.mu.Unlock()
 	for address := range c.stores {
 		var err error
@@ -85,7 +79,7 @@ func (e *Engine) checkpoint() *checkpoint {
 // rollBack reports whether the worker is again as it was at the checkpoint.
 func (e *Engine) rollBack(before *checkpoint) bool {
 	now := e.checkpoint()
-	if before == nil || now == nil || !slices.Equal(before.managers, now.managers) || len(before.stores) != len(now.stores) {
+	if before == nil || now == nil || len(before.stores) != len(now.stores) {
 		return false
 	}
 	for address, then := range before.stores {
@@ -106,8 +100,7 @@ func rollBackStore(address string, then etcdRange) bool {
 		deleted := 0
 		for _, kv := range changed.Kvs {
 			switch {
-			case bytes.Contains(kv.Key, []byte("leases/")), !bytes.HasPrefix(kv.Key, []byte("/registry/")):
-				// Heartbeats and etcd's compaction mark are not the spec's.
+			case isHousekeeping(string(kv.Key)):
 				if kv.Created > then.Header.Revision {
 					changed.Count--
 				}
@@ -126,4 +119,9 @@ func rollBackStore(address string, then etcdRange) bool {
 		time.Sleep(100 * time.Millisecond)
 	}
 	return false
+}
+
+// isHousekeeping reports whether a key is a heartbeat or etcd's compaction mark.
+func isHousekeeping(key string) bool {
+	return strings.HasPrefix(key, "/registry/leases/") || strings.HasPrefix(key, "/registry/masterleases/") || !strings.HasPrefix(key, "/registry/")
 }

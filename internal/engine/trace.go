@@ -49,6 +49,8 @@ type Event struct {
 	Hold int    `json:"hold,omitempty"`
 	// Repeat marks a poll or retry of a passage that is already in the trace.
 	Repeat bool `json:"repeat,omitempty"`
+	// InWait marks a call that the test made during an Eventually or Consistently.
+	InWait bool `json:"inWait,omitempty"`
 	// Early marks the start of a runnable that outlives the spec, which only a
 	// fresh process can hold.
 	Early bool `json:"early,omitempty"`

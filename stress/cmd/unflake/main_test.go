@@ -21,7 +21,15 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"unflake": main}) }
 
-func TestScripts(t *testing.T) { testscript.Run(t, testscript.Params{Dir: "testdata"}) }
+func TestScripts(t *testing.T) {
+	exits := func(ts *testscript.TestScript, _ bool, args []string) {
+		var exit *exec.ExitError
+		if err := ts.Exec(args[1], args[2:]...); !errors.As(err, &exit) || fmt.Sprint(exit.ExitCode()) != args[0] {
+			ts.Fatalf("got %v, want exit code %s", err, args[0])
+		}
+	}
+	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits}})
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -52,6 +52,14 @@ func Export(ctx context.Context, top, rev, to string) error {
 	if _, err := git(ctx, top, "clone", "--quiet", "--shared", "--no-checkout", "--template=", top, to); err != nil {
 		return err
 	}
+	// Git ignores --shared for a shallow repository, and then leaves out remote branches.
+	objects, err := git(ctx, top, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+	if err == nil {
+		err = os.WriteFile(filepath.Join(to, ".git", "objects", "info", "alternates"), []byte(objects+"\n"), 0o644)
+	}
+	if err != nil {
+		return err
+	}
 	_, err = git(ctx, to, "-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--detach", commit)
 	return err
 }

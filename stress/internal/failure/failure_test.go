@@ -33,18 +33,24 @@ func TestIdentityFollowsTheStatement(t *testing.T) {
 func TestSlowIsNoRace(t *testing.T) {
 	const s = time.Second
 	held := func(until time.Duration) engine.Event { return engine.Event{Type: engine.Held, Took: until} }
+	call := func(at time.Duration, repeat, inWait bool) engine.Event {
+		return engine.Event{Type: engine.Passed, Site: engine.Site{Kind: engine.KindTest, Actor: engine.ActorTest}, At: at, Repeat: repeat, InWait: inWait}
+	}
 	timedOut := engine.Event{Type: engine.TimedOut, At: 10 * s, Took: 10 * s}
 	for name, c := range map[string]struct {
 		trace   engine.Trace
 		message string
 		slow    bool
 	}{
-		"half was left":      {engine.Trace{held(4 * s), timedOut}, "Timed out after 10.001s.", false},
-		"less was left":      {engine.Trace{held(6 * s), timedOut}, "Timed out after 10.001s.", true},
-		"it passed too late": {engine.Trace{held(s), {Type: engine.Overtime, At: 2 * s, Took: 2 * s}}, "Expected", true},
-		"a deadline":         {engine.Trace{held(9 * s)}, "context deadline exceeded", true},
-		"a plain assertion":  {engine.Trace{held(20 * s)}, "Expected 1 to equal 2", false},
-		"Consistently":       {engine.Trace{held(20 * s)}, "Failed after 0.2s.", false},
+		"half was left":       {engine.Trace{held(4 * s), timedOut}, "Timed out after 10.001s.", false},
+		"less was left":       {engine.Trace{held(6 * s), timedOut}, "Timed out after 10.001s.", true},
+		"it passed too late":  {engine.Trace{held(s), {Type: engine.Overtime, At: 2 * s, Took: 2 * s}}, "Expected", true},
+		"a deadline":          {engine.Trace{held(9 * s)}, "context deadline exceeded", true},
+		"the spec's deadline": {engine.Trace{call(s, false, false), held(7 * s), call(9*s, false, false)}, "context deadline exceeded", true},
+		"a poll by hand":      {engine.Trace{{Type: engine.Waiting}, call(s, false, false), held(20 * s), call(9*s, true, false)}, "Expected", true},
+		"a poll by Gomega":    {engine.Trace{call(s, false, true), held(20 * s), call(9*s, true, true)}, "Expected", false},
+		"a plain assertion":   {engine.Trace{held(20 * s)}, "Expected 1 to equal 2", false},
+		"Consistently":        {engine.Trace{held(20 * s)}, "Failed after 0.2s.", false},
 	} {
 		o := trial.Outcome{Trace: c.trace}
 		if Judge(&o, &Raw{Message: c.message, At: 10 * s}); o.Slow != c.slow || (o.Failure == nil) != c.slow {

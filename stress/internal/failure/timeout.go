@@ -14,7 +14,8 @@ import (
 const minQuiet = time.Second
 
 var (
-	statedWait   = regexp.MustCompile(`^(?:Timed out|Context was cancelled)\b.*? after ([\d.]+s)\.`)
+	statedWait   = regexp.MustCompile(`^Timed out\b.*? after ([\d.]+s)\.`)
+	overallLimit = regexp.MustCompile(`^Context was cancelled|^A (spec|node|suite) timeout|(?i:deadline ?exceeded|exceed context deadline)`)
 	timeoutWords = regexp.MustCompile(`(?i)timed? ?out|deadline ?exceeded|never satisfied|\b(after|within) [\d.]+ ?m?s`)
 )
 
@@ -25,8 +26,17 @@ func timedOutWait(trace engine.Trace, raw Raw, site statement) (began, end time.
 		return 0, 0, false
 	}
 	before := slices.DeleteFunc(slices.Clone(trace), func(e engine.Event) bool { return e.At > raw.At })
+	lines := strings.SplitN(message, "\n", 6)
+	head := strings.Join(lines[:min(5, len(lines))], "\n")
+	if overallLimit.MatchString(head) && !strings.HasPrefix(message, "Timed out") {
+		// Such a limit may span the whole spec, and every hold then counts against it.
+		if i := slices.IndexFunc(before, func(e engine.Event) bool { return e.Actor == engine.ActorTest }); i >= 0 {
+			began = before[i].At
+		}
+		return began, raw.At, true
+	}
 	if m := statedWait.FindStringSubmatch(message); m != nil {
-		if e, ok := before.Last(engine.TimedOut); ok && strings.HasPrefix(message, "Timed out") {
+		if e, ok := before.Last(engine.TimedOut); ok {
 			return e.At - e.Took, e.At, true
 		}
 		length, _ := time.ParseDuration(m[1])
@@ -42,14 +52,12 @@ func timedOutWait(trace engine.Trace, raw Raw, site statement) (began, end time.
 			}
 		}
 	}
-	head := strings.SplitN(message, "\n", 6)
-	_, usesGomega := before.Last(engine.Waiting)
-	return began, raw.At, site.timerCase || timeoutWords.MatchString(strings.Join(head[:min(5, len(head))], "\n")) || !usesGomega && polledInVain(calls)
+	return began, raw.At, site.timerCase || timeoutWords.MatchString(head) || polledInVain(calls)
 }
 
-// polledInVain reports whether the test's last call only saw again what it had seen.
+// polledInVain reports whether the test's last call, outside Gomega's waits, only saw again what it had seen.
 func polledInVain(calls []engine.Event) bool {
-	if len(calls) < 2 || !calls[len(calls)-1].Repeat {
+	if len(calls) < 2 || !calls[len(calls)-1].Repeat || calls[len(calls)-1].InWait {
 		return false
 	}
 	last := calls[len(calls)-1]

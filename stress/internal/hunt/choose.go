@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/unflake/unflake/internal/nearest"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/cireport"
-	"github.com/unflake/unflake/stress/internal/packages"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/search"
 	"github.com/unflake/unflake/stress/internal/worker"
@@ -57,6 +55,7 @@ func (h *hunt) choose(ctx context.Context, suites []*build.Suite) ([]*target, er
 	if len(chosen) == 0 && problems < len(suites) {
 		return nil, h.nothingMatches(listed)
 	}
+	h.nameUnmatched()
 	chosen = shard(chosen, h.Shard)
 	for _, t := range chosen {
 		h.ledger.add(t)
@@ -84,47 +83,8 @@ func (h *hunt) narrow(suite *build.Suite, specs []worker.Spec, n names) []*targe
 			focused[all[i]] = true
 		}
 	}
-	ranBefore := map[int][]string{}
-	for _, c := range h.casesOf(suite.Package) {
-		i, ok := n.within(c.Name)
-		if !ok {
-			continue
-		}
-		t := all[i]
-		if c.Failed {
-			t.ci, t.earlier = append(t.ci, c), slices.Clip(ranBefore[c.Process])
-		}
-		if !slices.Contains(ranBefore[c.Process], t.Name) && !c.Failed {
-			ranBefore[c.Process] = append(ranBefore[c.Process], t.Name)
-		}
-	}
+	h.assignCases(suite.Package, all, n)
 	return slices.DeleteFunc(all, func(t *target) bool { return len(h.Focus) > 0 && !focused[t] || h.From != "" && len(t.ci) == 0 })
-}
-
-func caseIn(p packages.Package) func(cireport.Case) bool {
-	dir, _ := filepath.Rel(packages.Root(p.Dir), p.Dir)
-	return func(c cireport.Case) bool { return c.In(p.ImportPath, dir) }
-}
-
-// casesOf returns the package's cases in the file of --from, or all if it names none so.
-func (h *hunt) casesOf(p packages.Package) []cireport.Case {
-	in := caseIn(p)
-	if own := slices.DeleteFunc(slices.Clone(h.ci), func(c cireport.Case) bool { return !in(c) }); len(own) > 0 {
-		return own
-	}
-	return h.ci
-}
-
-// failedInCI saves building the packages that had no failure, where the file tells.
-func (h *hunt) failedInCI(all []packages.Package) []packages.Package {
-	failed := slices.DeleteFunc(slices.Clone(all), func(p packages.Package) bool {
-		in := caseIn(p)
-		return !slices.ContainsFunc(h.ci, func(c cireport.Case) bool { return c.Failed && in(c) })
-	})
-	if len(failed) == 0 {
-		return all
-	}
-	return failed
 }
 
 func (h *hunt) nothingMatches(listed []string) error {

@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -62,4 +63,22 @@ func (n names) within(text string) (index int, ok bool) {
 		}
 	}
 	return 0, false
+}
+
+// twins returns the spec that text names, and those with the same text. A log cannot tell them apart.
+func (n names) twins(text string) (found []int) {
+	i, ok := n.within(text)
+	for first := i; ok; i, ok = n.exact[fmt.Sprintf("%s #%d", n.bare[first], len(found)+1)] {
+		found = append(found, i)
+	}
+	return found
+}
+
+func (n names) subtests(test string) (found []int) {
+	for i, name := range n.all {
+		if strings.HasPrefix(name, test+"/") {
+			found = append(found, i)
+		}
+	}
+	return found
 }

@@ -42,12 +42,13 @@ type hunt struct {
 	pool     *worker.Pool
 	ledger   *ledger
 	ci       []cireport.Case
+	matched  map[cireport.Case]bool
 	previous previous
 }
 
 // Run hunts, and writes the report even if ctx ends early.
 func Run(ctx context.Context, o Options) (r report.Report, dir string, err error) {
-	h := &hunt{Options: o}
+	h := &hunt{Options: o, matched: map[cireport.Case]bool{}}
 	if o.From != "" {
 		if h.ci, err = cireport.Read(o.From); err != nil {
 			return r, "", err
@@ -63,6 +64,9 @@ func Run(ctx context.Context, o Options) (r report.Report, dir string, err error
 	defer folder.Close()
 	if folder.Dir != o.Out {
 		h.say("another hunt is writing to %s; this one writes to %s", o.Out, folder.Dir)
+	}
+	if err := h.previous.copyTo(folder); err != nil {
+		return r, "", err
 	}
 	tmp, err := scratch.New()
 	if err != nil {

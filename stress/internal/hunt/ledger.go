@@ -84,7 +84,9 @@ func (l *ledger) update(t *target, trouble string) {
 			l.gone[idOf(t, trial.Failure{ID: k.FailureID, Node: k.Node})] = sum.Gone[k.FailureID]
 		}
 	}
-	s.Reason = cmp.Or(trouble, s.Reason)
+	if s.Reason = cmp.Or(trouble, s.Reason); trouble != "" && s.Verdict == search.Clean {
+		s.Verdict = search.Untested
+	}
 }
 
 func idOf(t *target, f trial.Failure) string {
@@ -94,12 +96,11 @@ func idOf(t *target, f trial.Failure) string {
 	return report.FindingID(t.suite.ImportPath, t.Name, f.ID)
 }
 
-// has reports whether a failure is in the report already.
+// has reports whether a failure is a finding already.
 func (l *ledger) has(t *target, f trial.Failure) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_, ok := l.findings[idOf(t, f)]
-	return ok
+	return l.findings[idOf(t, f)].Verdict.IsFinding()
 }
 
 // record stores a finding or a remark, or drops a remark that has come to nothing.
@@ -151,6 +152,15 @@ func (l *ledger) snapshot(unfinished bool) report.Report {
 		}
 		r.Findings = append(r.Findings, f)
 	}
+	for id, f := range h.previous.findings {
+		now, seen := l.findings[id]
+		if f.Status = report.Unchecked; l.gone[id] && !seen {
+			f.Status = report.Gone
+		}
+		if !now.Verdict.IsFinding() {
+			r.Earlier = append(r.Earlier, f)
+		}
+	}
 	return r
 }
 
@@ -167,19 +177,6 @@ func (l *ledger) finish(interrupted bool) (report.Report, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	h, r := l.hunt, l.snapshot(interrupted)
-	for id, f := range h.previous.findings {
-		if l.findings[id].Verdict.IsFinding() {
-			continue
-		}
-		// An unchecked finding is carried on, so that no later hunt calls it new.
-		if f.Status = report.Unchecked; l.gone[id] {
-			f.Status = report.Gone
-		}
-		if err := l.folder.Adopt(h.previous.dir, &f); err != nil {
-			return r, err
-		}
-		r.Earlier = append(r.Earlier, f)
-	}
 	for _, note := range h.Policy.Suppress(r.Findings, time.Now()) {
 		h.say("%s", note)
 	}

@@ -50,6 +50,7 @@ func readPrevious(path string) (p previous, err error) {
 		key := specKey{plan.Package, plan.Spec}
 		p.plans[key] = append(p.plans[key], search.Known{
 			FailureID: plan.Failure.ID, Plan: plan.Holds, After: plan.After, Node: f.Node, Margin: time.Duration(f.MarginMs) * time.Millisecond,
+			Verdict: f.Verdict, TrialsToFirstFailure: f.TrialsToFirstFailure,
 		})
 	}
 	return p, nil
@@ -60,4 +61,16 @@ func (p previous) known(t *target) []search.Known { return p.plans[keyOf(t)] }
 func (p previous) trials(t *target) int {
 	s := p.specs[keyOf(t)]
 	return s.EarlierTrials + s.Trials
+}
+
+// copyTo puts the findings' files into the new report's folder. They stay in each report
+// until they are gone, so that no later hunt calls them new.
+func (p previous) copyTo(folder *report.Folder) error {
+	for id, f := range p.findings {
+		if err := folder.Adopt(p.dir, &f); err != nil {
+			return err
+		}
+		p.findings[id] = f
+	}
+	return nil
 }

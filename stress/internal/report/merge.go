@@ -38,7 +38,7 @@ func (s Shard) String() string {
 // Merge joins the reports in dirs into one whose files are in the folder. What is
 // missing or cut off becomes a problem of that report.
 func (f *Folder) Merge(dirs []string) (Report, error) {
-	m := merger{specs: map[[2]string]int{}, findings: map[string]placed{}, shards: map[Shard]bool{}}
+	m := merger{specs: map[[2]string]int{}, findings: map[string]placed{}, remarks: map[string]placed{}, shards: map[Shard]bool{}}
 	read := 0
 	var firstErr error
 	for _, path := range dirs {
@@ -55,14 +55,27 @@ func (f *Folder) Merge(dirs []string) (Report, error) {
 		return Report{}, firstErr
 	}
 	m.nameMissing()
-	for _, id := range slices.Sorted(maps.Keys(m.findings)) {
-		p := m.findings[id]
+	keep := func(list *[]Finding, p placed) {
 		if err := f.Adopt(p.dir, &p.Finding); err != nil {
-			m.problem(fmt.Sprintf("the plan of finding %s cannot be copied: %v", id, err))
+			m.problem(fmt.Sprintf("the plan of finding %s cannot be copied: %v", p.ID, err))
 			p.Plan, p.Evidence = "", ""
 		}
-		list := []*[]Finding{&m.Findings, &m.Earlier, &m.Earlier, &m.Remarks}[p.rank()]
 		*list = append(*list, p.Finding)
+	}
+	for _, id := range slices.Sorted(maps.Keys(m.findings)) {
+		p := m.findings[id]
+		if p.rank() == 0 {
+			delete(m.remarks, id)
+			keep(&m.Findings, p)
+			continue
+		}
+		if _, seen := m.remarks[id]; seen {
+			p.Status = Unchecked
+		}
+		keep(&m.Earlier, p)
+	}
+	for _, id := range slices.Sorted(maps.Keys(m.remarks)) {
+		keep(&m.Remarks, m.remarks[id])
 	}
 	return m.Report, nil
 }
@@ -71,6 +84,7 @@ type merger struct {
 	Report
 	specs    map[[2]string]int
 	findings map[string]placed
+	remarks  map[string]placed
 	shards   map[Shard]bool
 }
 
@@ -82,15 +96,7 @@ type placed struct {
 
 // rank is lower for what says more.
 func (p placed) rank() int {
-	switch {
-	case p.Status == Gone:
-		return 1
-	case p.Status == Unchecked:
-		return 2
-	case p.Verdict.IsFinding():
-		return 0
-	}
-	return 3
+	return map[Status]int{Gone: 1, Unchecked: 2}[p.Status]
 }
 
 func (m *merger) problem(cause string) { m.Problems = append(m.Problems, Problem{Cause: cause}) }
@@ -115,7 +121,10 @@ func (m *merger) add(r Report, dir string) {
 	for _, s := range r.Specs {
 		m.addSpec(s)
 	}
-	for _, f := range slices.Concat(r.Findings, r.Remarks, r.Earlier) {
+	for _, f := range r.Remarks {
+		m.remarks[f.ID] = placed{f, dir}
+	}
+	for _, f := range slices.Concat(r.Findings, r.Earlier) {
 		next := placed{f, dir}
 		kept, seen := m.findings[f.ID]
 		tighter := next.rank() == kept.rank() && f.MarginMs > 0 && (kept.MarginMs == 0 || f.MarginMs < kept.MarginMs)

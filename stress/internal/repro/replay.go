@@ -34,9 +34,12 @@ func Replay(ctx context.Context, o Options) (failed bool, err error) {
 			s.say("the plan was made with %s %s; this is %s", d[0], d[1], d[2])
 		}
 	}
+	return s.conclude(outcomes)
+}
 
+func (s *session) conclude(outcomes []trial.Outcome) (failed bool, err error) {
 	t := s.tally(outcomes)
-	s.say("%d of %d runs failed, %d passed%s", len(t.same), o.Count, len(t.passed), t.oddities())
+	s.say("%d of %d runs failed, %d passed%s", len(t.same), len(outcomes), len(t.passed), t.oddities())
 	switch {
 	case len(t.same) > 0:
 		s.say("\n%s", quote(*t.same[0].Failure))
@@ -75,8 +78,7 @@ func quote(f trial.Failure) string {
 	return "  " + strings.Join(lines, "\n  ")
 }
 
-// Debug runs a plan once under Delve, which listens on a port of loopback. It reports
-// whether a Ginkgo spec failed.
+// Debug is Replay of one run under Delve, which listens on a port of loopback.
 func Debug(ctx context.Context, o Options, port int) (failed bool, err error) {
 	o.Flags = append([]string{"-gcflags=all=-N -l"}, o.Flags...)
 	s, err := open(o)
@@ -90,12 +92,9 @@ func Debug(ctx context.Context, o Options, port int) (failed bool, err error) {
 	}
 	address := fmt.Sprintf("127.0.0.1:%d", port)
 	s.say("attach your editor to %s, or run: dlv connect %s", address, address)
-	results, err := subject.Debug(ctx, trial.Trial{Plan: s.plan.Holds, After: s.plan.After}, address)
-	for _, r := range results {
-		if r.Message != "" {
-			s.say("%s", quote(trial.Failure{Lines: []string{r.Line}, Message: r.Message}))
-			failed = true
-		}
+	outcome, err := subject.Debug(ctx, trial.Trial{Plan: s.plan.Holds, After: s.plan.After}, address)
+	if err != nil {
+		return false, err
 	}
-	return failed, err
+	return s.conclude([]trial.Outcome{outcome})
 }

@@ -55,7 +55,7 @@ func Verify(ctx context.Context, o Options, base, prepare string) (fixed bool, e
 	if err := v.buildBoth(ctx, base, prepare); err != nil {
 		return false, err
 	}
-	for _, step := range []func(context.Context) error{v.compare, v.lengthen, v.sweep} {
+	for _, step := range []func(context.Context) error{v.compare, v.control, v.lengthen, v.sweep} {
 		var why notFixed
 		if err := step(ctx); errors.As(err, &why) {
 			s.say("not fixed: %s", why)
@@ -127,11 +127,20 @@ func (v *verification) compare(ctx context.Context) error {
 	return nil
 }
 
+// control catches a change that needs the holds to pass.
+func (v *verification) control(ctx context.Context) error {
+	outcomes, err := v.runAll(ctx, []run{{v.work, nil}})
+	if err == nil && outcomes[0].Failure != nil {
+		return notFixed("the spec now fails with no hold\n" + quote(*outcomes[0].Failure))
+	}
+	return err
+}
+
 // lengthen doubles the holds until they outlast all that the new code waits for.
 func (v *verification) lengthen(ctx context.Context) error {
 	var runs []run
 	length := search.Longest(v.plan.Holds)
-	for limit := patience(v.passed[0].Trace); length > 0 && (length < limit || len(runs) == 0); {
+	for limit := patience(v.passed[0]); length > 0 && (length < limit || len(runs) == 0); {
 		length *= 2
 		runs = append(runs, run{v.work, search.Scale(v.plan.Holds, length)})
 	}
@@ -162,22 +171,26 @@ func (v *verification) lengthen(ctx context.Context) error {
 }
 
 // patience is longer than any sleep or timeout that a run shows.
-func patience(trace engine.Trace) time.Duration {
-	var first, last, timeout time.Duration
-	for _, e := range trace {
-		if e.Actor == engine.ActorTest {
-			first, last = cmp.Or(first, e.At), e.At
-		}
+func patience(o trial.Outcome) time.Duration {
+	var first, timeout time.Duration
+	for _, e := range o.Trace {
+		first = cmp.Or(first, e.At)
 		if e.Type == engine.Waiting {
 			timeout = max(timeout, e.Took)
 		}
 	}
-	return min(max(last-first+time.Second, timeout/2), time.Minute)
+	return min(max(o.Took-first, timeout/2), time.Minute)
 }
 
 func (v *verification) config(found func(search.Finding)) search.Config {
+	run := func(ctx context.Context, t trial.Trial) (trial.Outcome, error) {
+		if v.recorded.Node != "" {
+			t.Fresh, t.Last = true, true // a suite's failure shows only then
+		}
+		return v.work.Run(ctx, t)
+	}
 	return search.Config{
-		Run: v.work.Run, Width: v.pool.Width, Found: found, After: v.plan.After,
+		Run: run, Width: v.pool.Width, Found: found, After: v.plan.After,
 		Faults: slices.ContainsFunc(v.plan.Holds, func(h engine.Hold) bool { return h.Fault != "" }),
 	}
 }
@@ -186,8 +199,9 @@ func (v *verification) config(found func(search.Finding)) search.Config {
 func (v *verification) sweep(ctx context.Context) error {
 	sweeping, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	doubts := map[string]bool{}
 	cfg := v.config(func(f search.Finding) {
-		if f.Verdict.IsFinding() {
+		if doubts[f.Failure.ID] = f.Verdict == search.Unconfirmed; f.Verdict.IsFinding() {
 			stop(notFixed(fmt.Sprintf("it still fails when %s (%d of %d runs)\n%s",
 				cmp.Or(explain.FailsWhen(f.Plan, false), "nothing is held"), f.Failed, f.Runs, quote(f.Failure))))
 		}
@@ -210,8 +224,10 @@ func (v *verification) sweep(ctx context.Context) error {
 	for _, n := range sum.Held {
 		held += min(n, 1)
 	}
-	if sum.Verdict == search.Unconfirmed {
+	if slices.Contains(slices.Collect(maps.Values(doubts)), true) {
 		return errors.New("the failure came back once in the pass over every site, and not again")
+	} else if held == 0 {
+		return errors.New("no site of the new code was held: " + sum.Reason)
 	}
 	v.say("every site    the failure is in none of %d trials, with %d of %d sites held", sum.Trials, held, len(sum.Held))
 	for _, other := range slices.Sorted(maps.Values(others)) {
@@ -220,9 +236,13 @@ func (v *verification) sweep(ctx context.Context) error {
 	return nil
 }
 
-// stillHas reports whether the working tree has the statement that failed in the base.
+// stillHas reports whether the working tree has the statement that failed in the base. Other
+// specs may have the same, so it counts.
 func (v *verification) stillHas(f trial.Failure) bool {
 	file, _, _ := strings.Cut(filepath.Base(f.Line()), ":")
-	source, err := os.ReadFile(filepath.Join(v.work.suite.Dir, file))
-	return err == nil && f.Statement != "" && strings.Contains(failure.Tokens(source), f.Statement)
+	count := func(s subject) int {
+		source, _ := os.ReadFile(filepath.Join(s.suite.Dir, file)) // a file that is gone has none
+		return strings.Count(failure.Tokens(source), f.Statement)
+	}
+	return f.Statement != "" && count(v.work) >= max(1, count(v.base))
 }

@@ -21,11 +21,16 @@ const (
 	headroom = 2
 )
 
-// pursue shrinks and confirms a failure under a plan, and reports whether it is a race.
-func (s *Search) pursue(ctx context.Context, seen result) (race bool, err error) {
+// pursue shrinks and confirms a failure under a plan, and reports whether that settles it.
+func (s *Search) pursue(ctx context.Context, seen result) (settled bool, err error) {
 	f := Finding{Failure: *seen.Failure, Failing: seen.Outcome, TrialsToFirstFailure: seen.index}
 	if f.Plan, err = s.shrink(ctx, seen.Plan, f.Failure); err != nil || f.Plan == nil {
 		return false, err
+	}
+	if seen.Shared {
+		if leans, err := s.leans(ctx, f.Plan, f.Failure); leans || err != nil {
+			return leans, err
+		}
 	}
 	if err := s.confirm(ctx, &f); err != nil {
 		return false, err
@@ -40,9 +45,16 @@ func (s *Search) pursue(ctx context.Context, seen result) (race bool, err error)
 	if f.Verdict != Race {
 		return false, nil
 	}
-	s.settle(f)
+	return true, s.settle(ctx, f)
+}
+
+// settle reports a race, measures it, and keeps its sites out of later probes, where they
+// would only bring the same failure again.
+func (s *Search) settle(ctx context.Context, f Finding) (err error) {
+	s.eachTarget(f.Plan, func(t *target, _ int) { t.culprit = true })
+	s.report(f)
 	if f.Margin, err = s.Margin(ctx, f.Plan, f.Failure); err != nil {
-		return true, err
+		return err
 	}
 	s.report(f)
 
@@ -50,20 +62,13 @@ func (s *Search) pursue(ctx context.Context, seen result) (race bool, err error)
 		safer := f
 		safer.Plan = Scale(f.Plan, max(headroom*f.Margin, length*3/2))
 		if err := s.confirm(ctx, &safer); err != nil {
-			return true, err
+			return err
 		}
 		if safer.Verdict == Race && safer.Failed*f.Runs >= f.Failed*safer.Runs {
 			s.report(safer)
 		}
 	}
-	return true, nil
-}
-
-// settle reports a race, and keeps its sites out of later probes, where they would
-// only bring the same failure again.
-func (s *Search) settle(f Finding) {
-	s.eachTarget(f.Plan, func(t *target, _ int) { t.culprit = true })
-	s.report(f)
+	return nil
 }
 
 // confirm runs the plan in fresh processes with controls in between, until the
@@ -117,40 +122,6 @@ func (f *Finding) count(r result) {
 		f.Failed++
 		f.Failure, f.Failing = *r.Failure, r.Outcome
 	}
-}
-
-// recheck replays the findings of an earlier hunt.
-func (s *Search) recheck(ctx context.Context) error {
-	for ; len(s.cfg.Known) > 0; s.cfg.Known = s.cfg.Known[1:] {
-		k := s.cfg.Known[0]
-		f := Finding{Failure: trial.Failure{ID: k.FailureID, Node: k.Node}, Plan: k.Plan, Margin: k.Margin}
-		if len(k.After) > 0 {
-			s.after = k.After
-		}
-		// With no holds these are controls, and a flaky failure needs more of them.
-		runs := 3
-		if len(k.Plan) == 0 {
-			runs = 2 * baselineRuns
-		}
-		again, err := s.anyFails(ctx, slices.Repeat([]engine.Plan{k.Plan}, runs), f.Failure)
-		switch {
-		case err != nil || again == nil:
-		case len(k.Plan) == 0:
-			err = s.follow(ctx, *again)
-		default:
-			f.Failure = *again.Failure
-			if err = s.confirm(ctx, &f); f.Verdict == Race {
-				s.settle(f)
-			} else if err == nil {
-				err = s.follow(ctx, *again)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		s.gone[k.FailureID] = again == nil
-	}
-	return nil
 }
 
 // Longest is the length of the longest hold.

@@ -81,14 +81,15 @@ func (s *Search) baseline(ctx context.Context, seen result) error {
 		}
 	}
 
+	if f.Failed > 0 && (f.Passing.Trace == nil || seen.Shared) {
+		if leans, err := s.leans(ctx, nil, f.Failure); leans || err != nil {
+			return err
+		}
+	}
 	switch {
 	case f.Failed == 0 && !seen.Outcome.Fresh && !s.freshOnly:
 		// It only fails on what an earlier trial left behind.
 		s.freshOnly = true
-		s.forget(f.Failure.ID)
-		return nil
-	case f.Failed > 0 && f.Failure.Node == "" && len(s.after) == 0 && len(s.cfg.Before) > 0 && f.Passing.Trace == nil:
-		s.after, s.cfg.Before = s.cfg.Before, nil
 		s.forget(f.Failure.ID)
 		return nil
 	case f.Failed > 0 && f.Passing.Trace == nil:

@@ -61,6 +61,9 @@ func (s *Search) eachTarget(plan engine.Plan, f func(t *target, i int)) {
 }
 
 func (s *Search) assess(ctx context.Context, r result) error {
+	if len(r.After) != len(s.after) {
+		return nil // it began before we knew that the spec cannot run alone
+	}
 	if r.Slow {
 		s.shorten(r)
 		return nil
@@ -120,7 +123,7 @@ func (s *Search) follow(ctx context.Context, r result) error {
 	s.pursued[id]++
 	s.report(Finding{Verdict: Unconfirmed, Failure: *r.Failure, Plan: r.Plan, Failing: r.Outcome, Counts: stats.Counts{Failed: 1, Runs: 1}})
 	if r.Plan = fired(r); len(r.Plan) > 0 {
-		if race, err := s.pursue(ctx, r); race || err != nil {
+		if settled, err := s.pursue(ctx, r); settled || err != nil {
 			return err
 		}
 	}

@@ -46,15 +46,6 @@ type Finding struct {
 	Failing, Passing     trial.Outcome
 }
 
-// Known is a finding of an earlier hunt.
-type Known struct {
-	FailureID string
-	Plan      engine.Plan
-	After     []string
-	Margin    time.Duration
-	Node      string
-}
-
 // Config is what a search needs.
 type Config struct {
 	// Run runs a trial. It is called from many goroutines.
@@ -64,7 +55,7 @@ type Config struct {
 	// Found is called with each finding, and again whenever more is known of it.
 	Found func(Finding)
 	Seed  [2]uint64
-	// Before is the specs that this one may lean on, if it fails alone.
+	// Before is the specs that this one may lean on.
 	Before []string
 	// Earlier is the specs that may have left something behind, if it is clean alone.
 	Earlier []string
@@ -100,7 +91,8 @@ type Search struct {
 	freshHeld int
 	findings  map[string]Finding
 	pursued   map[string]int
-	gone      map[string]bool
+	// replayPassed has the known failures that were replayed.
+	replayPassed map[string]bool
 
 	mu      sync.Mutex
 	trials  int
@@ -111,7 +103,7 @@ type Search struct {
 func New(cfg Config) *Search {
 	return &Search{
 		cfg: cfg, rand: rand.New(rand.NewPCG(cfg.Seed[0], cfg.Seed[1])), after: cfg.After,
-		findings: map[string]Finding{}, pursued: map[string]int{}, gone: map[string]bool{},
+		findings: map[string]Finding{}, pursued: map[string]int{}, replayPassed: map[string]bool{},
 	}
 }
 
@@ -159,7 +151,7 @@ type Summary struct {
 	Trials  int
 	// Held is how often each site was held, 0 included.
 	Held map[string]int
-	// Gone is the known failures whose plans ran again and passed.
+	// Gone is the known failures that are no more.
 	Gone map[string]bool
 }
 
@@ -167,7 +159,7 @@ type Summary struct {
 func (s *Search) Summary() Summary {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	sum := Summary{Verdict: s.Verdict(), Trials: s.trials, Held: map[string]int{}, Gone: s.gone}
+	sum := Summary{Verdict: s.Verdict(), Trials: s.trials, Held: map[string]int{}, Gone: s.gone()}
 	for _, t := range s.sites.all {
 		sum.Held[t.name()] += t.held
 	}

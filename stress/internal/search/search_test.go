@@ -51,7 +51,7 @@ func (s *simulated) run(_ context.Context, t trial.Trial) (trial.Outcome, error)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.n++
-	o := trial.Outcome{Fresh: t.Fresh || s.n == 1}
+	o := trial.Outcome{Fresh: t.Fresh || s.n == 1, Shared: true}
 	for _, site := range s.sites {
 		o.Trace = append(o.Trace, engine.Event{Type: engine.Passed, Site: site, Object: engine.Object{Name: "o"}})
 		for i, h := range t.Plan {
@@ -129,7 +129,11 @@ func TestVerdicts(t *testing.T) {
 		"cannot run twice": {Clean, 0, Config{}, func(t trial.Trial, _ int) string { return when(!t.Fresh, "x") }},
 		"has no patience":  {Slow, 0, Config{}, func(t trial.Trial, _ int) string { return when(len(t.Plan) > 0, "slow") }},
 		"leans on others":  {Clean, 0, Config{Before: []string{"a"}}, func(t trial.Trial, _ int) string { return when(len(t.After) == 0, "x") }},
-		"trips on others":  {Broken, 1, Config{Earlier: []string{"a"}}, func(t trial.Trial, _ int) string { return when(len(t.After) > 0, "x") }},
+		"is shielded by others": {Clean, 0, Config{Before: []string{"a"}}, func(t trial.Trial, _ int) string {
+			return when(len(t.After) == 0 && heldFor(t.Plan, write) > 0, "x")
+		}},
+		"is not shielded": {Race, 1, Config{Before: []string{"a"}}, func(t trial.Trial, _ int) string { return when(heldFor(t.Plan, write) > 0, "x") }},
+		"trips on others": {Broken, 1, Config{Earlier: []string{"a"}}, func(t trial.Trial, _ int) string { return when(len(t.After) > 0, "x") }},
 		"has a conflict": {Race, 1, Config{}, func(t trial.Trial, _ int) string {
 			return when(0 < heldFor(t.Plan, write) && heldFor(t.Plan, write) < heldFor(t.Plan, update), "x")
 		}},
@@ -146,5 +150,34 @@ func TestVerdicts(t *testing.T) {
 	}
 	if sum := (&simulated{rule: func(trial.Trial, int) string { return "" }}).search(Config{}).Summary(); sum.Verdict != Untested {
 		t.Errorf("a spec with no site is %s", sum.Verdict)
+	}
+}
+
+func TestKnownFindings(t *testing.T) {
+	sites := starts(3)
+	known := func(site engine.Site) Config {
+		plan := engine.Plan{{Site: site, For: engine.Length(4 * time.Second)}}
+		return Config{Known: []Known{{FailureID: "x", Verdict: Race, Plan: plan, Margin: 2 * time.Second, TrialsToFirstFailure: 7}}}
+	}
+	worse := &simulated{sites: sites, rule: func(t trial.Trial, _ int) string { return when(heldFor(t.Plan, sites[0]) >= 100*time.Millisecond, "x") }}
+	if s := worse.search(known(sites[0])); s.Summary().Gone["x"] || s.findings["x"].Margin > 150*time.Millisecond || s.findings["x"].TrialsToFirstFailure != 7 {
+		t.Errorf("a race whose margin has shrunk: got %+v", s.findings["x"])
+	}
+
+	// Only the replays and the controls run here.
+	mended := &simulated{sites: sites, rule: func(trial.Trial, int) string { return "" }}
+	for name, c := range map[string]struct {
+		cfg  Config
+		gone bool
+	}{
+		"its plan passes":     {known(sites[0]), true},
+		"its hold is unfired": {known(engine.Site{Kind: engine.KindStart, Actor: "renamed"}), false},
+		"it is rare":          {Config{Known: []Known{{FailureID: "x", Verdict: Flaky}}}, false},
+	} {
+		c.cfg.Run, c.cfg.Width = mended.run, func() int { return 1 }
+		s := New(c.cfg)
+		if err := s.Run(t.Context(), func() bool { return false }); err != nil || s.Summary().Gone["x"] != c.gone {
+			t.Errorf("%s: got %v, %v", name, s.Summary().Gone, err)
+		}
 	}
 }

@@ -20,7 +20,7 @@ func Root() string {
 }
 
 // Copy returns a new copy of the project, on this repository's versions of its libraries.
-func Copy(t *testing.T) string {
+func Copy(t testing.TB) string {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err == nil {

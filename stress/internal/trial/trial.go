@@ -33,6 +33,10 @@ type Outcome struct {
 	Skipped string
 	// Fresh is set if this was the first trial of its process.
 	Fresh bool
+	// Shared is set if the spec began with objects that its whole container uses.
+	Shared bool
+	// Took is when it ended, on the clock of its trace.
+	Took  time.Duration
 	Trace engine.Trace
 	Log   string
 }

@@ -30,9 +30,11 @@ type Spec struct {
 	Test    string
 	Plain   bool
 	Pending bool
-	// Before is the specs that it may lean on: those before it in its Ordered
-	// container, or among its sibling subtests.
+	// Before is the specs that it may lean on: those before it in its Ordered container, or
+	// else in its top-level container or test.
 	Before []string
+	// followed is set if its Ordered container has later specs.
+	followed bool
 }
 
 // Selection narrows a listing.
@@ -89,9 +91,21 @@ func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 	if err != nil {
 		return nil, fmt.Errorf("--run: %w", err)
 	}
-	// After a panic or a hang, the tests that did not get to run are known by name only.
+	// After a panic, a hang or an early exit, the tests that did not get to run are known by name only.
 	for _, name := range tests {
-		if !r.exit.Success() && selected.MatchString(name) && !slices.ContainsFunc(r.tests, func(t testResult) bool { return t.name == name }) {
+		ended := slices.IndexFunc(r.tests, func(t testResult) bool { return t.name == name })
+		switch bootstrap := slices.Contains(bootstraps, name); {
+		case !selected.MatchString(name):
+		case bootstrap && began && ended < 0 && !r.started(name) && sel.Run != exactly([]string{name}):
+			more, err := p.List(ctx, suite, Selection{Run: exactly([]string{name})})
+			if err != nil {
+				return nil, err
+			}
+			specs = append(specs, more...)
+		case bootstrap && (!began || ended >= 0 && r.tests[ended].verdict == "SKIP"):
+			// A suite that skips itself must show as untested.
+			specs = append(specs, Spec{Name: name, Test: name, Plain: true})
+		case ended < 0 && (!began || !r.exit.Success()):
 			r.tests = append(r.tests, testResult{name: name})
 		}
 	}
@@ -104,13 +118,22 @@ func (r *record) started(test string) bool {
 
 func ginkgoSpecs(listing engine.Listing) []Spec {
 	var specs []Spec
-	groups := map[uint][]string{}
+	groups, last := map[uint][]string{}, map[uint]string{}
 	for _, s := range listing.Specs {
-		if !s.Filtered {
-			specs = append(specs, Spec{Name: s.Name, Labels: s.Labels, Test: listing.Test, Pending: s.Pending, Before: slices.Clip(groups[s.Group])})
+		if !s.Pending {
+			last[s.Group] = s.Name
 		}
-		if s.Group != 0 && !s.Pending {
-			groups[s.Group] = append(groups[s.Group], s.Name)
+	}
+	for _, s := range listing.Specs {
+		group := cmp.Or(s.Group, s.Container)
+		if !s.Filtered {
+			specs = append(specs, Spec{
+				Name: s.Name, Labels: s.Labels, Test: listing.Test, Pending: s.Pending,
+				Before: slices.Clip(groups[group]), followed: s.Group != 0 && last[s.Group] != s.Name,
+			})
+		}
+		if group != 0 && !s.Pending {
+			groups[group] = append(groups[group], s.Name)
 		}
 	}
 	return specs
@@ -126,18 +149,14 @@ func plainSpecs(tests []testResult, bootstraps []string) []Spec {
 		}
 	}
 	var specs []Spec
-	siblings := map[string][]string{}
+	earlier := map[string][]string{}
 	for _, t := range tests {
 		top, _, _ := strings.Cut(t.name, "/")
 		if parents[t.name] || slices.Contains(bootstraps, top) || !strings.HasPrefix(top, "Test") {
 			continue
 		}
-		parent := t.name[:strings.LastIndex(t.name, "/")+1]
-		spec := Spec{Name: t.name, Test: top, Plain: true}
-		if parent != "" {
-			spec.Before, siblings[parent] = slices.Clip(siblings[parent]), append(siblings[parent], t.name)
-		}
-		specs = append(specs, spec)
+		specs = append(specs, Spec{Name: t.name, Test: top, Plain: true, Before: slices.Clip(earlier[top])})
+		earlier[top] = append(earlier[top], t.name)
 	}
 	return specs
 }

@@ -59,7 +59,7 @@ func (r *record) read(path string) error {
 			r.listings = append(r.listings, *m.Listing)
 		default:
 			n := &r.notes
-			n.Group, n.RolledBack = cmp.Or(n.Group, m.Group), n.RolledBack || m.RolledBack
+			n.Group, n.RolledBack, n.Spent = cmp.Or(n.Group, m.Group), n.RolledBack || m.RolledBack, n.Spent || m.Spent
 			n.Server, n.Refused = cmp.Or(n.Server, m.Server), cmp.Or(n.Refused, m.Refused)
 			n.Trouble, n.Unstarted = cmp.Or(n.Trouble, m.Trouble), cmp.Or(n.Unstarted, m.Unstarted)
 		}
@@ -101,7 +101,7 @@ func (r *record) outcome(spec Spec, t trial.Trial, dir string) (trial.Outcome, e
 	if err := r.blocked(); err != nil {
 		return trial.Outcome{}, err
 	}
-	o := trial.Outcome{Trace: r.trace}
+	o := trial.Outcome{Trace: r.trace, Took: r.took, Shared: r.wroteInBeforeAll()}
 	for _, result := range r.results {
 		o.Log += result.Log
 	}
@@ -141,6 +141,19 @@ func (r *record) outcome(spec Spec, t trial.Trial, dir string) (trial.Outcome, e
 	return o, nil
 }
 
+func (r *record) wroteInBeforeAll() bool {
+	node := ""
+	for _, e := range r.trace {
+		if e.Type == engine.Stepped && strings.HasPrefix(e.Text, "[") {
+			node = e.Text
+		}
+		if node == "[BeforeAll]" && e.Kind == engine.KindTest && e.IsWrite() {
+			return true
+		}
+	}
+	return false
+}
+
 // startTrouble is a failed start. It is tried again, in case the machine was to blame.
 type startTrouble struct{ error }
 
@@ -154,6 +167,8 @@ func (r *record) ginkgoSpec(spec Spec) (raw *failure.Raw, skipped string, began 
 		ours := result.Spec == spec.Name
 		began = began || ours
 		switch {
+		case ours && spec.followed && result.Node == "AfterAll":
+			// In the suite it runs after the later specs, and may lean on them.
 		case failed(result.State) && (ours || result.Spec == "") && raw == nil:
 			raw = &failure.Raw{Message: result.Message, Line: result.Line, Stack: result.Stack, At: result.FailedAt.Sub(r.origin)}
 			if !ours {

@@ -124,7 +124,7 @@ func (r *Runner) attempt(ctx context.Context, t trial.Trial) (o trial.Outcome, e
 	// Only a spec that reached its end has cleaned up after itself.
 	clean := o.Failure == nil && !slices.ContainsFunc(rec.results, func(result engine.Result) bool { return failed(result.State) })
 	proc.suspect = !clean
-	keep = r.measure(proc, rec, len(t.Plan) == 0 && clean) && (clean || rec.notes.RolledBack && len(t.Plan) > 0) && proc.alive()
+	keep = r.measure(proc, rec, len(t.Plan) == 0 && clean) && (clean || rec.notes.RolledBack && len(t.Plan) > 0) && !rec.notes.Spent && proc.alive()
 	return o, nil
 }
 

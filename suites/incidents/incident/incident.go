@@ -20,10 +20,6 @@ import (
 // Env is the control plane, with the CRDs in the package's folder crds.
 var Env *harness.Env
 
-// PlanEnv is the variable that names a plan to pin beside every spec. The test of the pinned
-// plans sets it, to see each fail one variant and pass another.
-const PlanEnv = "INCIDENT_PLAN"
-
 // Run runs a package's specs.
 func Run(t *testing.T, addToScheme func(*runtime.Scheme) error) {
 	ginkgo.BeforeSuite(func() {
@@ -36,7 +32,8 @@ func Run(t *testing.T, addToScheme func(*runtime.Scheme) error) {
 
 // Start starts the controllers for one spec, and returns its namespace.
 func Start(setup harness.Setup) (namespace string) {
-	if plan := os.Getenv(PlanEnv); plan != "" {
+	// The test of the pinned plans sets this, to see each fail one variant and pass another.
+	if plan := os.Getenv("INCIDENT_PLAN"); plan != "" {
 		harness.Pin(ginkgo.GinkgoT(), plan)
 	}
 	namespace = Env.Namespace(ginkgo.GinkgoT())

@@ -1,0 +1,61 @@
+package harness_test
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/unflake/unflake/harness"
+)
+
+// noTests stands for the *testing.M of a TestMain.
+type noTests struct{}
+
+func (noTests) Run() int { return 0 }
+
+// approver is a controller that approves the ConfigMaps of a namespace.
+func approver(namespace string) harness.Setup {
+	return func(_ context.Context, mgr ctrl.Manager) error {
+		return ctrl.NewControllerManagedBy(mgr).Named("approver").For(&corev1.ConfigMap{}).Complete(
+			reconcile.Func(func(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+				if req.Namespace != namespace {
+					return ctrl.Result{}, nil
+				}
+				cm := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: req.Name}}
+				return ctrl.Result{}, mgr.GetClient().Patch(ctx, cm, client.RawPatch("application/merge-patch+json", []byte(`{"data":{"approved":"yes"}}`)))
+			}))
+	}
+}
+
+// In a test, t is the *testing.T or GinkgoT().
+func Example() {
+	code := harness.Main(noTests{}, func(t harness.T) {
+		env := harness.Start(t, harness.Options{})
+		ns := env.Namespace(t)
+		env.Manager(t, approver(ns))
+
+		approvedBy := make(chan string, 1)
+		env.Never(t, ns, "an approval is taken back", func(c harness.Change) bool {
+			if c.Old == nil || c.New == nil {
+				return false
+			}
+			approvedBy <- c.By
+			return c.New.(*corev1.ConfigMap).Data["approved"] != "yes"
+		}, &corev1.ConfigMap{})
+
+		if err := env.Client.Create(context.Background(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "order"}}); err != nil {
+			t.Fatalf("%v", err)
+		}
+		fmt.Println("approved by", <-approvedBy)
+		env.Quiet(t)
+	})
+	fmt.Println("exit code", code)
+	// Output:
+	// approved by approver
+	// exit code 0
+}

@@ -1,0 +1,71 @@
+package hunt
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/stress/internal/cireport"
+	"github.com/unflake/unflake/stress/internal/packages"
+	"github.com/unflake/unflake/stress/internal/report"
+)
+
+// assignCases gives a package's specs their failures in the file of --from, and the specs
+// that ran before them there.
+func (h *hunt) assignCases(p packages.Package, all []*target, n names) {
+	cases, ranBefore := h.casesOf(p), map[int][]string{}
+	for _, c := range cases {
+		matches := n.twins(c.Name)
+		if c.Failed && slices.ContainsFunc(cases, func(sub cireport.Case) bool { return sub.Failed && strings.HasPrefix(sub.Name, c.Name+"/") }) {
+			h.matched[c] = true // a test fails with its subtest
+		} else if c.Failed && len(matches) == 0 {
+			matches = n.subtests(c.Name)
+		}
+		for _, i := range matches {
+			if t := all[i]; c.Failed {
+				t.ci, t.earlier, h.matched[c] = append(t.ci, c), slices.Clip(ranBefore[c.Process]), true
+			} else if !slices.Contains(ranBefore[c.Process], t.Name) {
+				ranBefore[c.Process] = append(ranBefore[c.Process], t.Name)
+			}
+		}
+	}
+}
+
+func (h *hunt) nameUnmatched() {
+	for _, c := range h.ci {
+		if c.Failed && !h.matched[c] {
+			h.say("not hunted, since no spec here has its name: %s", report.OneLine(c.Name))
+		}
+	}
+}
+
+func caseIn(p packages.Package) func(cireport.Case) bool {
+	dir, _ := filepath.Rel(packages.Root(p.Dir), p.Dir)
+	return func(c cireport.Case) bool { return c.In(p.ImportPath, dir) }
+}
+
+// casesOf returns the package's cases in the file of --from, or all if it names none so.
+func (h *hunt) casesOf(p packages.Package) []cireport.Case {
+	in := caseIn(p)
+	if own := slices.DeleteFunc(slices.Clone(h.ci), func(c cireport.Case) bool { return !in(c) }); len(own) > 0 {
+		return own
+	}
+	return h.ci
+}
+
+// failedInCI saves building the packages that had no failure, where the file tells.
+func (h *hunt) failedInCI(all []packages.Package) []packages.Package {
+	failed := slices.DeleteFunc(slices.Clone(all), func(p packages.Package) bool {
+		in := caseIn(p)
+		return !slices.ContainsFunc(h.ci, func(c cireport.Case) bool { return c.Failed && in(c) })
+	})
+	// The folder of a suite at the top of its module has another name in CI.
+	if slices.ContainsFunc(h.ci, func(c cireport.Case) bool {
+		return c.Failed && !slices.ContainsFunc(failed, func(p packages.Package) bool { return caseIn(p)(c) })
+	}) {
+		return slices.DeleteFunc(all, func(p packages.Package) bool {
+			return len(failed) > 0 && p.Dir != packages.Root(p.Dir) && !slices.ContainsFunc(failed, func(f packages.Package) bool { return f.Dir == p.Dir })
+		})
+	}
+	return failed
+}

@@ -1,0 +1,34 @@
+package hunt
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/cireport"
+	"github.com/unflake/unflake/stress/internal/worker"
+)
+
+func TestFailuresFindTheirSpecs(t *testing.T) {
+	all := []string{"first", "entry", "entry #2", "TestA/x", "TestA/y", "TestB/x", "TestB/y"}
+	var specs []worker.Spec
+	for _, name := range all {
+		specs = append(specs, worker.Spec{Name: name})
+	}
+	var log strings.Builder
+	h := &hunt{Options: Options{From: "junit.xml", Log: &log}, matched: map[cireport.Case]bool{}, ci: []cireport.Case{{Name: "[It] first"}}}
+	for _, name := range []string{"[It] entry", "TestA", "TestB", "TestB/y", "renamed"} {
+		h.ci = append(h.ci, cireport.Case{Name: name, Failed: true})
+	}
+	got := ""
+	for _, t := range h.narrow(&build.Suite{}, specs, newNames(all)) {
+		got += fmt.Sprintf("%s%v ", t.Name, t.earlier)
+	}
+	if want := "entry[first] entry #2[first] TestA/x[first] TestA/y[first] TestB/y[first] "; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if h.nameUnmatched(); log.String() != "not hunted, since no spec here has its name: renamed\n" {
+		t.Errorf("said %q", &log)
+	}
+}

@@ -1,0 +1,7 @@
+version: 1
+package: github.com/unflake/unflake/suites/incidents/gce
+module: suites
+spec: GCE, partial, deletes every doomed instance
+flags: [-tags, defects]
+holds:
+- {kind: watch, resource: instances, for: 3s}
