@@ -55,17 +55,13 @@ func (h *hunt) casesOf(p packages.Package) []cireport.Case {
 
 // failedInCI saves building the packages that had no failure, where the file tells.
 func (h *hunt) failedInCI(all []packages.Package) []packages.Package {
-	failed := slices.DeleteFunc(slices.Clone(all), func(p packages.Package) bool {
+	hasFailed := func(p packages.Package) bool {
 		in := caseIn(p)
-		return !slices.ContainsFunc(h.ci, func(c cireport.Case) bool { return c.Failed && in(c) })
-	})
-	// The folder of a suite at the top of its module has another name in CI.
-	if slices.ContainsFunc(h.ci, func(c cireport.Case) bool {
-		return c.Failed && !slices.ContainsFunc(failed, func(p packages.Package) bool { return caseIn(p)(c) })
-	}) {
-		return slices.DeleteFunc(all, func(p packages.Package) bool {
-			return len(failed) > 0 && p.Dir != packages.Root(p.Dir) && !slices.ContainsFunc(failed, func(f packages.Package) bool { return f.Dir == p.Dir })
-		})
+		return slices.ContainsFunc(h.ci, func(c cireport.Case) bool { return c.Failed && in(c) })
 	}
-	return failed
+	if !slices.ContainsFunc(all, hasFailed) {
+		return all
+	}
+	// The folder of a suite at the top of its module may have any name in CI.
+	return slices.DeleteFunc(all, func(p packages.Package) bool { return !hasFailed(p) && p.Dir != packages.Root(p.Dir) })
 }
