@@ -19,7 +19,7 @@ assets: build
 # The racy spec beside the fixed one; or PKG=… FOCUS=… BUDGET=… for another hunt.
 stress: assets
 ifeq ($(PKG)$(FOCUS),)
-	$(UNFLAKE) hunt ./suites/kueue --focus 'provisioning fails' --budget $(or $(BUDGET),170s) -- -tags defects || [ $$? = 1 ]
+	$(UNFLAKE) hunt ./suites/kueue --focus 'provisioning fails' --budget $(or $(BUDGET),200s) -- -tags defects || [ $$? = 1 ]
 	@go run ./ci/expect -trials 30 .unflake/report.json
 else
 	$(UNFLAKE) hunt $(or $(PKG),./suites/kueue) $${FOCUS:+--focus "$$FOCUS"} $(if $(BUDGET),--budget $(BUDGET)) -- -tags defects

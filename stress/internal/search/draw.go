@@ -22,14 +22,17 @@ const (
 func (s *Search) draw() engine.Plan {
 	s.draws++
 	var plan engine.Plan
+	// Start orders and pairs come often until each has had its turn.
 	switch n := s.draws; {
-	case n == 1 || n == 3 || n%8 == 0:
+	case n%3 == 1 && slices.ContainsFunc(s.sites.starts(), func(t *target) bool { return t.last == 0 }), n%12 == 1:
 		plan = s.drawStarts()
-	case n%4 == 2 && n > 4:
-		plan = s.drawPair(n/4 - 1)
+	case n%6 == 5 && s.pairsTried < s.sites.aimedPairs(), n%12 == 11:
+		plan = s.drawPair(s.pairsTried)
+		s.pairsTried++
 	}
 	if len(plan) == 0 {
 		plan = s.drawCover()
+		s.eachTarget(plan, func(t *target, _ int) { t.turns++ })
 	}
 	for i, h := range plan {
 		if t := s.sites.of(h); t != nil && t.longest > 0 {
@@ -52,29 +55,31 @@ func (s *Search) long() engine.Length {
 }
 
 // drawStarts starts the runnables of one manager in a random order with random
-// gaps: some at once, some a little late and some very late.
+// gaps: some at once, some a little late, and in turn a few very late.
 func (s *Search) drawStarts() engine.Plan {
-	var starts []*target
-	for _, t := range s.sites.all {
-		if t.Kind == engine.KindStart && !t.culprit && !t.solo {
-			starts = append(starts, t)
-		}
-	}
+	starts := s.sites.starts()
 	if len(starts) == 0 {
 		return nil
 	}
-	chosen := starts[s.rand.IntN(len(starts))].Site
-	starts = slices.DeleteFunc(starts, func(t *target) bool { return t.Manager != chosen.Manager || t.Start != chosen.Start })
 	s.rand.Shuffle(len(starts), func(i, j int) { starts[i], starts[j] = starts[j], starts[i] })
-	slices.SortStableFunc(starts, func(a, b *target) int { return a.held + a.turns - b.held - b.turns })
+	slices.SortStableFunc(starts, func(a, b *target) int { return cmp.Or(a.last-b.last, s.sites.work[b.Site]-s.sites.work[a.Site]) })
+	chosen := starts[0].Site
+	starts = slices.DeleteFunc(starts, func(t *target) bool { return t.Manager != chosen.Manager || t.Start != chosen.Start })
 
+	// Two busy ones that are both very late would hide each other, so the busiest goes with the idlest.
+	late := []*target{starts[0]}
+	for _, t := range slices.Backward(starts[1:]) {
+		if t.last == starts[0].last && len(late) < min((len(starts)+2)/3, maxControllerHolds) {
+			late = append(late, t)
+		}
+	}
 	var plan engine.Plan
-	for i, t := range starts[:min((len(starts)+1)/2, 2*maxControllerHolds)] {
+	for _, t := range starts {
 		h := t.Hold
-		if h.For = s.between(300*time.Millisecond, 900*time.Millisecond); i <= len(starts)/4 {
-			if h.For = s.between(1200*time.Millisecond, 2*time.Second); s.draws > 3 {
-				h.For = s.long()
-			}
+		if slices.Contains(late, t) {
+			h.For, t.last, t.turns = s.long(), t.last+1, t.turns+1
+		} else if h.For = s.between(300*time.Millisecond, 900*time.Millisecond); s.rand.IntN(2) == 0 || len(plan) >= maxControllerHolds {
+			continue
 		}
 		plan = append(plan, h)
 	}

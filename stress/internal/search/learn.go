@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,27 +19,17 @@ const (
 	tightTimeout = 3 * time.Second
 )
 
-// learn runs the controls that give the spec's sites: one in a fresh process, and
-// then two that show whether it can run again there.
+// learn runs controls until one passes and gives the spec's sites.
 func (s *Search) learn(ctx context.Context) error {
-	for i := 0; i < 3 && s.reason == "" && !(s.freshOnly && s.reference.Trace != nil); i++ {
+	for i := 0; i < 3 && s.reason == "" && s.reference.Trace == nil; i++ {
 		all, err := s.batch(ctx, []trial.Trial{s.trialOf(nil, trial.Failure{})}, nil)
+		if err == nil {
+			err = s.assess(ctx, all[0])
+		}
 		if err != nil {
 			return err
 		}
-		switch r := all[0]; {
-		case r.Skipped != "":
-			s.reason = r.Skipped
-		case r.Failure != nil:
-			if err := s.follow(ctx, r); err != nil {
-				return err
-			}
-		default:
-			s.observe(r)
-			if i > 0 && r.Outcome.Fresh {
-				return nil // this spec's workers are never warm
-			}
-		}
+		s.reason = cmp.Or(s.reason, all[0].Skipped)
 	}
 	return nil
 }
@@ -46,7 +37,7 @@ func (s *Search) learn(ctx context.Context) error {
 // observe learns from a trial that passed.
 func (s *Search) observe(r result) {
 	s.sites.add(r.Trace, s.cfg)
-	if len(r.Plan) == 0 && s.reference.Trace == nil {
+	if len(r.Plan) == 0 && r.Passed() && s.reference.Trace == nil {
 		s.reference = r.Outcome
 	}
 }

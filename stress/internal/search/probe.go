@@ -23,16 +23,21 @@ const (
 // probe runs held trials for as long as more says, and follows up their failures.
 func (s *Search) probe(ctx context.Context, more func() bool) error {
 	results, underWay := make(chan result, maxProbes), 0
+	// The worker that ran the first control shows whether the spec can run twice there,
+	// while the others start.
+	if s.probes == 0 && more() {
+		s.launch(ctx, 0, s.trialOf(nil, trial.Failure{}), results)
+		underWay++
+	}
 	for {
 		for underWay < min(s.cfg.Width(), maxProbes) && more() {
 			plan := s.draw()
 			if len(plan) == 0 {
 				break
 			}
-			s.eachTarget(plan, func(t *target, _ int) { t.turns++ })
 			s.probes++
 			t := s.trialOf(plan, trial.Failure{})
-			if s.probes%freshEvery == 4 || s.freshHeld == 0 && s.probes%2 == 0 && underWay == 0 {
+			if s.probes%freshEvery == freshEvery/2 || s.freshHeld == 0 && s.probes%2 == 0 && underWay == 0 {
 				t.Fresh, t.Last = true, true
 			}
 			s.launch(ctx, s.probes, t, results)
@@ -61,8 +66,10 @@ func (s *Search) eachTarget(plan engine.Plan, f func(t *target, i int)) {
 }
 
 func (s *Search) assess(ctx context.Context, r result) error {
-	if len(r.After) != len(s.after) {
-		return nil // it began before we knew that the spec cannot run alone
+	if len(r.After) != len(s.after) || s.freshOnly && !r.Outcome.Fresh {
+		// It began before we knew what the spec needs.
+		s.eachTarget(r.Plan, func(t *target, _ int) { t.turns = max(0, t.turns-1) })
+		return nil
 	}
 	if r.Slow {
 		s.shorten(r)

@@ -83,14 +83,15 @@ type Search struct {
 	reason string
 	after  []string
 	// freshOnly is set for a spec that cannot run twice in one cluster.
-	freshOnly bool
-	reference trial.Outcome
-	probes    int
-	draws     int
-	slowAt    string
-	freshHeld int
-	findings  map[string]Finding
-	pursued   map[string]int
+	freshOnly  bool
+	reference  trial.Outcome
+	probes     int
+	draws      int
+	pairsTried int
+	slowAt     string
+	freshHeld  int
+	findings   map[string]Finding
+	pursued    map[string]int
 	// replayPassed has the known failures that were replayed.
 	replayPassed map[string]bool
 
@@ -124,6 +125,7 @@ func (s *Search) Run(ctx context.Context, more func() bool) error {
 		return err
 	}
 	s.after, s.cfg.Earlier, s.freshOnly, s.learned = s.cfg.Earlier, nil, true, false
+	s.reference = trial.Outcome{}
 	s.sites.restart()
 	return s.Run(ctx, more)
 }
@@ -135,7 +137,7 @@ func (s *Search) dueEarlier() bool {
 
 // Covered reports whether every site has been held, with a short hold and a long one.
 func (s *Search) Covered() bool {
-	return s.learned && s.sites.passes() >= 2 && s.probes >= s.sites.aimedProbes()
+	return s.learned && s.sites.passes() >= 2 && s.pairsTried >= s.sites.aimedPairs()
 }
 
 // Done reports whether more trials would be wasted: the spec cannot be held, or it

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -20,14 +21,26 @@ const (
 // shrink removes holds until none can go. One failure keeps a smaller plan; it takes
 // two passes to reject one. The result is nil if the failure never came again.
 func (s *Search) shrink(ctx context.Context, plan engine.Plan, f trial.Failure) (engine.Plan, error) {
-	proven := false
+	proven, passes := false, map[string]int{}
 	for parts := maxParts; len(plan) > 1; {
 		chunks, rests := cut(plan, parts)
 		rounds := [][]engine.Plan{chunks, slices.Concat(chunks, rests), rests}
 		var smaller *result
 		for i := 0; i < len(rounds) && smaller == nil; i++ {
-			var err error
-			if smaller, err = s.anyFails(ctx, rounds[i], f); err != nil {
+			var trials []trial.Trial
+			for _, p := range rounds[i] {
+				if passes[fmt.Sprint(p)] < 2 {
+					trials = append(trials, s.trialOf(p, f))
+				}
+			}
+			if _, err := s.batch(ctx, trials, func(r result) bool {
+				if r.Failed(f.ID) {
+					smaller = &r
+				} else {
+					passes[fmt.Sprint(r.Plan)]++
+				}
+				return smaller != nil
+			}); err != nil {
 				return nil, err
 			}
 		}

@@ -26,8 +26,10 @@ type target struct {
 	early    bool
 	// foreign is set if another shard takes it first.
 	foreign bool
-	// turns counts the probes that it was in, held those in which it fired.
+	// turns counts the probes that were drawn for it, held those in which it fired.
 	turns, held, history int
+	// last counts the start orders in which it was very late.
+	last int
 	// longest is the longest hold that does not use up a timeout, once one has.
 	longest time.Duration
 	solo    bool
@@ -47,6 +49,8 @@ type catalogue struct {
 	all   []*target
 	index map[engine.Hold]*target
 	pairs []pair
+	// work counts, by its start, what each runnable did in a control.
+	work map[engine.Site]int
 	// pause is the longest that the test went without a call.
 	pause time.Duration
 }
@@ -86,7 +90,10 @@ func (c *catalogue) add(trace engine.Trace, cfg Config) {
 		}
 	}
 	if !held && c.pairs == nil {
-		c.pairs = pairsOf(passages)
+		c.pairs, c.work = pairsOf(passages), map[engine.Site]int{}
+		for _, e := range passages {
+			c.work[engine.Site{Kind: engine.KindStart, Manager: e.Manager, Start: e.Start, Actor: e.Actor}]++
+		}
 	}
 }
 
@@ -215,8 +222,18 @@ func (c *catalogue) passes() int {
 	return least
 }
 
-// aimedProbes is how many probes it takes for the pairs to have had their turn.
-func (c *catalogue) aimedProbes() int { return min(len(c.pairs), 12) * 4 }
+// aimedPairs is how many of the pairs a hunt must try.
+func (c *catalogue) aimedPairs() int { return min(len(c.pairs), 10) }
+
+// starts returns the starts that may be shuffled.
+func (c *catalogue) starts() (starts []*target) {
+	for _, t := range c.all {
+		if t.Kind == engine.KindStart && !t.culprit && !t.solo {
+			starts = append(starts, t)
+		}
+	}
+	return starts
+}
 
 // restart gives every site its turns anew.
 func (c *catalogue) restart() {

@@ -175,7 +175,7 @@ func (p *Pool) grant(t *ticket) bool {
 	// A start is all CPU. One that only adds to a spec's workers waits for a calm moment.
 	boots := int(math.Ceil(p.limits.CPUs)) + 1
 	if !t.fresh && t.owner.active > 0 {
-		if boots /= 2; givesWay {
+		if boots--; givesWay {
 			boots = 0
 		}
 	}
