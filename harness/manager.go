@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -98,7 +99,11 @@ func (m *Manager) halt() error {
 
 func (m *Manager) start() (err error) {
 	hooks := m.env.webhooks
-	server := &webhookServer{Server: webhook.NewServer(webhook.Options{Host: hooks.LocalServingHost, Port: hooks.LocalServingPort, CertDir: hooks.LocalServingCertDir})}
+	server := &webhookServer{Server: webhook.NewServer(webhook.Options{
+		Host: hooks.LocalServingHost, Port: hooks.LocalServingPort, CertDir: hooks.LocalServingCertDir,
+		// An HTTP/2 connection would add a second to each stop.
+		TLSOpts: []func(*tls.Config){func(c *tls.Config) { c.NextProtos = []string{"http/1.1"} }},
+	})}
 	options := manager.Options{
 		Scheme: m.env.Client.Scheme(), Logger: logger(), WebhookServer: server,
 		Metrics: metrics.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: ptr.To(true)},

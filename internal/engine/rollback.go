@@ -123,5 +123,7 @@ func rollBackStore(address string, then etcdRange) bool {
 
 // isHousekeeping reports whether a key is a heartbeat or etcd's compaction mark.
 func isHousekeeping(key string) bool {
-	return strings.HasPrefix(key, "/registry/leases/") || strings.HasPrefix(key, "/registry/masterleases/") || !strings.HasPrefix(key, "/registry/")
+	rest, stored := strings.CutPrefix(key, "/registry/")
+	resource, _, _ := strings.Cut(rest, "/")
+	return !stored || resource == "leases" || resource == "masterleases" || resource == "peerserverleases"
 }

@@ -32,3 +32,11 @@ func TestFromCI(t *testing.T) {
 	}
 	must(os.Stat(filepath.Join(p.out, r.Findings[0].Plan)))
 }
+
+func TestFromCIAfterEarlierSpecs(t *testing.T) {
+	p := newProject(t)
+	ci := p.write("junit.xml", `<testsuite package="/ci/shop/specs"><testcase name="[It] One customer leaves a mess"/>
+<testcase name="[It] The next finds none"><failure>In [It] at: /ci/shop/specs/mess_test.go:13</failure></testcase></testsuite>`)
+	r := p.hunt(1, says("the same failure", "One customer leaves a mess"), "--from", ci)
+	p.wantVerdicts(r, map[string][]search.Verdict{"The next finds none": {search.Broken}})
+}

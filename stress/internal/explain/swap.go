@@ -50,7 +50,12 @@ func swapped(passing, failing engine.Trace, f trial.Failure, margin time.Duratio
 	passIDs, passAt := places(passing)
 	failIDs, failAt := places(failing)
 	inPassing, inFailing = none, none
-	best := 0.0
+	best, lastWrite := 0.0, -1
+	for i, e := range failing {
+		if e.At <= f.At && e.Kind == engine.KindTest && e.IsWrite() {
+			lastWrite = i
+		}
+	}
 	for _, hold := range firstHolds(failing, f.At) {
 		for _, a := range delayed(passing, passIDs, hold) {
 			late, happened := failAt[passIDs[a]]
@@ -66,8 +71,12 @@ func swapped(passing, failing engine.Trace, f trial.Failure, margin time.Duratio
 				if sent(e) < hold.At || failIDs[b].typ == "" || e.Actor == hold.Actor || !inBoth || before < a {
 					continue
 				}
+				score := relevance(passing[a], passing[before], e, hold, margin)
+				if e.Kind == engine.KindTest && !e.IsWrite() && b < lastWrite {
+					score /= 4 // the test got past this read
+				}
 				// Among equals, the last to overtake is the one that mattered.
-				if score := relevance(passing[a], passing[before], e, hold, margin) + float64(b)*1e-9; score > best {
+				if score += float64(b) * 1e-9; score > best {
 					best, inPassing, inFailing = score, Pair{a, before}, Pair{late, b}
 				}
 			}

@@ -39,11 +39,12 @@ func (s *Search) launch(ctx context.Context, index int, t trial.Trial, results c
 }
 
 // batch runs trials side by side, and returns their results in the same order. If
-// one is enough, it returns just that one at once and lets the others run out.
+// one is enough, it returns just that one at once, and those that have begun run out.
 func (s *Search) batch(ctx context.Context, trials []trial.Trial, enough func(result) bool) ([]result, error) {
-	results := make(chan result, len(trials))
+	results, over := make(chan result, len(trials)), make(chan struct{})
+	defer close(over)
 	for i, t := range trials {
-		t.Urgent = s.learned
+		t.Urgent, t.Withdrawn = s.learned, over
 		s.launch(ctx, i, t, results)
 	}
 	all := make([]result, len(trials))

@@ -19,6 +19,8 @@ const (
 	significantIfFlaky = 0.0002
 	// headroom is how far above its margin a saved plan holds.
 	headroom = 2
+	// sturdy is a hold that outlasts the jitter of a busy machine.
+	sturdy = 2 * time.Second
 )
 
 // pursue shrinks and confirms a failure under a plan, and reports whether that settles it.
@@ -32,20 +34,36 @@ func (s *Search) pursue(ctx context.Context, seen result) (settled bool, err err
 			return leans, err
 		}
 	}
-	if err := s.confirm(ctx, &f); err != nil {
+	plans, err := s.lengths(ctx, f.Plan, f.Failure)
+	if err != nil {
 		return false, err
 	}
-	// A fresh process is slower, which can hide a hold that was long enough in a warm one.
-	if f.Verdict != Race && f.ControlFailed == 0 && Longest(f.Plan) > 0 {
-		f.Plan = Scale(f.Plan, 2*Longest(f.Plan))
+	for _, f.Plan = range plans {
 		if err := s.confirm(ctx, &f); err != nil {
 			return false, err
 		}
+		if f.Verdict == Race {
+			return true, s.settle(ctx, f)
+		}
+		if f.ControlFailed > 0 {
+			break
+		}
 	}
-	if f.Verdict != Race {
-		return false, nil
+	return false, nil
+}
+
+// lengths returns the plans to confirm, the likeliest first. A fresh process is slower, which
+// can hide a hold that was long enough in a warm one; a longer hold may use up a timeout.
+func (s *Search) lengths(ctx context.Context, plan engine.Plan, f trial.Failure) ([]engine.Plan, error) {
+	length := Longest(plan)
+	if length == 0 {
+		return []engine.Plan{plan}, nil
 	}
-	return true, s.settle(ctx, f)
+	longer := Scale(plan, max(headroom*length, sturdy))
+	if again, err := s.anyFails(ctx, []engine.Plan{longer}, f); again != nil || err != nil {
+		return []engine.Plan{longer, plan}, err
+	}
+	return []engine.Plan{plan, Scale(plan, length*3/2)}, nil
 }
 
 // settle reports a race, measures it, and keeps its sites out of later probes, where they

@@ -25,11 +25,12 @@ func (s *Search) probe(ctx context.Context, more func() bool) error {
 	results, underWay := make(chan result, maxProbes), 0
 	// The worker that ran the first control shows whether the spec can run twice there,
 	// while the others start.
-	if s.probes == 0 && more() {
+	first := s.probes == 0 && more()
+	if first {
 		s.launch(ctx, 0, s.trialOf(nil, trial.Failure{}), results)
 		underWay++
 	}
-	for {
+	for ; ; first = false {
 		for underWay < min(s.cfg.Width(), maxProbes) && more() {
 			plan := s.draw()
 			if len(plan) == 0 {
@@ -37,6 +38,7 @@ func (s *Search) probe(ctx context.Context, more func() bool) error {
 			}
 			s.probes++
 			t := s.trialOf(plan, trial.Failure{})
+			t.Fresh = t.Fresh || first
 			if s.probes%freshEvery == freshEvery/2 || s.freshHeld == 0 && s.probes%2 == 0 && underWay == 0 {
 				t.Fresh, t.Last = true, true
 			}

@@ -19,8 +19,10 @@ type Trial struct {
 	Last bool
 	// Alone asks that no other trial runs meanwhile.
 	Alone bool
-	// Urgent is set while a failure is followed up. Other specs then give way.
+	// Urgent is set while a failure is followed up. Other trials then give way.
 	Urgent bool
+	// Withdrawn is closed once the trial is not worth starting.
+	Withdrawn <-chan struct{}
 }
 
 // Outcome is how a trial went. With no Failure and neither Slow nor Skipped, it passed.

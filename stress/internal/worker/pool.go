@@ -4,6 +4,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -18,6 +19,7 @@ const (
 	AssumedMemory = 700 << 20
 	// A spec mostly waits, so there are more workers than CPUs, up to this many each.
 	maxPerCPU = 6
+	breath    = 200 * time.Millisecond
 )
 
 // Options configures a pool.
@@ -59,6 +61,7 @@ type ticket struct {
 	owner                *Runner
 	fresh, alone, urgent bool
 	granted              chan struct{}
+	withdrawn            <-chan struct{}
 	// warm is the worker that was granted, or nil if one is to be started.
 	warm *process
 }
@@ -123,6 +126,8 @@ func (p *Pool) Stats() Stats {
 	return s
 }
 
+var errWithdrawn = errors.New("the trial was withdrawn")
+
 // acquire waits for the ticket's turn.
 func (p *Pool) acquire(ctx context.Context, t *ticket) error {
 	t.granted = make(chan struct{})
@@ -134,6 +139,7 @@ func (p *Pool) acquire(ctx context.Context, t *ticket) error {
 	select {
 	case <-t.granted:
 		return nil
+	case <-t.withdrawn:
 	case <-ctx.Done():
 	}
 	waiting := false
@@ -144,7 +150,7 @@ func (p *Pool) acquire(ctx context.Context, t *ticket) error {
 		p.queue = slices.DeleteFunc(p.queue, func(q *ticket) bool { return q == t })
 	})
 	if waiting {
-		return ctx.Err()
+		return cmp.Or(ctx.Err(), errWithdrawn)
 	}
 	return nil
 }
@@ -169,14 +175,19 @@ func (p *Pool) grant(t *ticket) bool {
 		return false
 	}
 	givesWay := p.urgent > 0 && !t.urgent
-	if givesWay && p.routine > p.width()/4 {
+	if givesWay && p.routine >= max(1, p.width()/4) {
 		return false
 	}
 	// A start is all CPU. One that only adds to a spec's workers waits for a calm moment.
 	boots := int(math.Ceil(p.limits.CPUs)) + 1
 	if !t.fresh && t.owner.active > 0 {
-		if boots--; givesWay {
+		switch {
+		case givesWay:
 			boots = 0
+		case t.urgent:
+			boots /= 2
+		default:
+			boots--
 		}
 	}
 	i := slices.IndexFunc(p.idle, func(w idler) bool { return w.owner == t.owner && !w.suspect })
@@ -226,7 +237,8 @@ func (p *Pool) retire(which func(idler) bool) {
 func (p *Pool) release(t *ticket, warm *process) {
 	p.change(func() {
 		if p.running--; t.urgent {
-			p.urgent--
+			// A follow-up asks for its next trials a moment after these have ended.
+			time.AfterFunc(breath, func() { p.change(func() { p.urgent-- }) })
 		} else {
 			p.routine--
 		}

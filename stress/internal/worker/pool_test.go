@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/unflake/unflake/stress/internal/machine"
@@ -20,5 +21,16 @@ func TestWidthRespectsLimits(t *testing.T) {
 		if got := newPool(Options{Workers: c.workers}, c.limits).Width(); got != c.want {
 			t.Errorf("%+v: got %d workers, want %d", c, got, c.want)
 		}
+	}
+}
+
+func TestAWithdrawnTrialLeavesTheQueue(t *testing.T) {
+	p := newPool(Options{Workers: 1}, machine.Limits{CPUs: 1})
+	owner, withdrawn := p.Runner(nil, Spec{}), make(chan struct{})
+	must(0, p.acquire(t.Context(), &ticket{owner: owner}))
+	close(withdrawn)
+	err := p.acquire(t.Context(), &ticket{owner: owner, urgent: true, withdrawn: withdrawn})
+	if !errors.Is(err, errWithdrawn) || len(p.queue) > 0 || p.urgent > 0 {
+		t.Errorf("got %v, with %d queued and %d urgent", err, len(p.queue), p.urgent)
 	}
 }

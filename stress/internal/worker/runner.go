@@ -34,6 +34,7 @@ type Runner struct {
 	// These are guarded by the pool's lock.
 	active        int
 	longest, wait time.Duration
+	quickest      time.Duration
 	server        string
 }
 
@@ -87,7 +88,7 @@ func (r *Runner) request(t trial.Trial) (engine.Request, []string) {
 
 func (r *Runner) attempt(ctx context.Context, t trial.Trial) (o trial.Outcome, err error) {
 	p := r.pool
-	turn := &ticket{owner: r, fresh: t.Fresh || r.spec.Plain, alone: t.Alone, urgent: t.Urgent}
+	turn := &ticket{owner: r, fresh: t.Fresh || r.spec.Plain, alone: t.Alone, urgent: t.Urgent, withdrawn: t.Withdrawn}
 	if err := p.acquire(ctx, turn); err != nil {
 		return o, err
 	}
@@ -174,7 +175,7 @@ func (r *Runner) measure(proc *process, rec record, control bool) (fit bool) {
 		r.server = cmp.Or(rec.notes.Server, r.server)
 		p.memory = max(p.memory, used.Memory)
 		if proc.trials > 0 && proc.alive() {
-			p.cpu, p.all = p.cpu*19/20+used.CPU-proc.last.CPU, p.all*19/20+rec.took
+			p.cpu, p.all = p.cpu*19/20+used.CPU-proc.last.CPU, p.all*19/20+r.unhurried(rec)
 		}
 		if control {
 			r.longest = max(r.longest, rec.took)
@@ -190,4 +191,19 @@ func (r *Runner) measure(proc *process, rec record, control bool) (fit bool) {
 	}
 	proc.last = used
 	return proc.trials < maxTrials && float64(used.Memory) <= maxGrowth*float64(proc.settled.Memory)
+}
+
+// unhurried is how long a warm trial would have taken on an idle machine. By its true length,
+// each worker too many would seem to make room for another.
+func (r *Runner) unhurried(rec record) time.Duration {
+	r.quickest = min(cmp.Or(r.quickest, rec.took), rec.took)
+	var waited, until time.Duration
+	for _, e := range rec.trace {
+		if e.Type == engine.Held && e.End() > until {
+			waited, until = waited+e.End()-max(e.At, until), e.End()
+		} else if e.Type == engine.TimedOut {
+			waited += e.Took
+		}
+	}
+	return min(rec.took, r.quickest+waited)
 }

@@ -37,6 +37,23 @@ func TestTrials(t *testing.T) {
 	}
 
 	t.Run("sites", func(t *testing.T) { testSites(t, runner(t, "passes every kind of site")) })
+	t.Run("a failed trial is rolled back", func(t *testing.T) {
+		r, held := runner(t, "fails and leaves an order"), trial.Trial{Plan: engine.Plan{{Site: engine.Site{Kind: engine.KindTest}, For: 1}}}
+		if o := must(r.Run(t.Context(), held)); o.Failure == nil {
+			t.Fatal("the first trial passed")
+		}
+		if len(r.pool.idle) != 1 || !r.passesControl(t.Context(), r.pool.idle[0].process, held) {
+			t.Error("the worker was dropped, or the order is still there")
+		}
+	})
+	t.Run("two managers", func(t *testing.T) {
+		plan := engine.Plan{{Site: engine.Site{Kind: engine.KindStart, Manager: 2}, For: engine.Length(50 * time.Millisecond)}}
+		o := must(runner(t, "has two managers").Run(t.Context(), trial.Trial{Plan: plan}))
+		held := slices.DeleteFunc(o.Trace, func(e engine.Event) bool { return e.Type != engine.Held })
+		if !o.Passed() || len(held) == 0 || slices.ContainsFunc(held, func(e engine.Event) bool { return e.Actor == "packer" }) {
+			t.Errorf("got the failure %+v and the holds %+v, want only the second manager's", o.Failure, held)
+		}
+	})
 	for spec, says := range map[string]string{"panics": "panic: boom", "hangs": "hung", "leaks": "troubles.forgotten"} {
 		t.Run("the trial's result when it "+spec, func(t *testing.T) {
 			r := runner(t, spec)

@@ -37,6 +37,21 @@ var _ = It("passes every kind of site", func() {
 	Eventually(stamp.Of(c, order(""))).Should(HaveKey("packer"))
 })
 
+var _ = It("has two managers", func() {
+	manage("packer")
+	manage("biller")
+	Eventually(stamp.Of(c, order(""))).Should(HaveLen(2))
+})
+
+var _ = It("fails and leaves an order", func() {
+	o := order("left")
+	// The API server renews its leases every ten seconds.
+	if once("leases") {
+		time.Sleep(11 * time.Second)
+		Fail("left " + o.Name)
+	}
+})
+
 var _ = It("panics", func() {
 	go func() { panic("boom") }()
 	time.Sleep(time.Minute)
