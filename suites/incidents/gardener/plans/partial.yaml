@@ -4,4 +4,6 @@ module: suites
 spec: Gardener, partial, keeps the replacement
 flags: [-tags, defects]
 holds:
-- {kind: request, actor: scaler, resource: pools, when: before, nth: 1, for: 3s}
+# The late lifecycle lets the scaler give up first on a busy machine too.
+- {kind: start, actor: lifecycle, for: 2s}
+- {kind: request, actor: scaler, verb: update, when: after, nth: 1, for: 5s}
