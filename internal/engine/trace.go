@@ -61,6 +61,11 @@ type Event struct {
 // End is when a hold was released.
 func (e Event) End() time.Duration { return e.At + e.Took }
 
+// SameObject reports whether two events of one trace are about one object.
+func (e Event) SameObject(o Event) bool {
+	return e.Name != "" && e.Name == o.Name && e.Namespace == o.Namespace && e.BaseResource() == o.BaseResource()
+}
+
 // Fired reports whether the plan's hold number i fired.
 func (t Trace) Fired(i int) bool {
 	for _, e := range t {

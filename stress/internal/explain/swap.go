@@ -51,9 +51,12 @@ func swapped(passing, failing engine.Trace, f trial.Failure, margin time.Duratio
 	failIDs, failAt := places(failing)
 	inPassing, inFailing = none, none
 	best, lastWrite := 0.0, -1
+	var asserted engine.Event
 	for i, e := range failing {
-		if e.At <= f.At && e.Kind == engine.KindTest && e.IsWrite() {
-			lastWrite = i
+		if e.At <= f.At && e.Kind == engine.KindTest && e.Type == engine.Passed {
+			if asserted = e; e.IsWrite() {
+				lastWrite = i
+			}
 		}
 	}
 	for _, hold := range firstHolds(failing, f.At) {
@@ -62,18 +65,28 @@ func swapped(passing, failing engine.Trace, f trial.Failure, margin time.Duratio
 			if !happened {
 				late = -1
 			}
+			own := slices.ContainsFunc(passing[a:], func(e engine.Event) bool { return e.Actor == hold.Actor && e.IsWrite() && e.SameObject(passing[a]) })
 			for b, e := range failing {
 				if e.At > f.At || happened && b >= late || e.At > hold.End() {
 					break
 				}
 				// An event that only the failing run has cannot have changed places.
 				before, inBoth := passAt[failIDs[b]]
-				if sent(e) < hold.At || failIDs[b].typ == "" || e.Actor == hold.Actor || !inBoth || before < a {
+				if sent(e) < hold.At && hold.Kind != engine.KindStart || failIDs[b].typ == "" || e.Actor == hold.Actor || !inBoth || before < a {
 					continue
+				}
+				if cause := passing[before]; cause.IsWrite() && cause.SameObject(passing[a]) && sent(cause) < sent(passing[a]) {
+					continue // an event can be seen before its own cause is answered
 				}
 				score := relevance(passing[a], passing[before], e, hold, margin)
 				if e.Kind == engine.KindTest && !e.IsWrite() && b < lastWrite {
 					score /= 4 // the test got past this read
+				}
+				if own {
+					score *= 2
+				}
+				if e.SameObject(asserted) {
+					score *= 2
 				}
 				// Among equals, the last to overtake is the one that mattered.
 				if score += float64(b) * 1e-9; score > best {
@@ -183,7 +196,7 @@ func relevance(late, earlyInPassing, early, hold engine.Event, margin time.Durat
 	}
 	if margin > 0 {
 		// What overtakes only after the margin is not needed for the failure.
-		needed := float64(early.At-hold.At) / float64(margin)
+		needed := float64(max(1, early.At-hold.At)) / float64(margin)
 		score *= max(0.1, min(0.6+0.4*needed, 1, 3/needed))
 	}
 	return score

@@ -39,7 +39,7 @@ func (s *Search) pursue(ctx context.Context, seen result) (settled bool, err err
 		return false, err
 	}
 	for _, f.Plan = range plans {
-		if err := s.confirm(ctx, &f); err != nil {
+		if err := s.confirm(ctx, &f, confirmRounds); err != nil {
 			return false, err
 		}
 		if f.Verdict == Race {
@@ -59,9 +59,11 @@ func (s *Search) lengths(ctx context.Context, plan engine.Plan, f trial.Failure)
 	if length == 0 {
 		return []engine.Plan{plan}, nil
 	}
-	longer := Scale(plan, max(headroom*length, sturdy))
-	if again, err := s.anyFails(ctx, []engine.Plan{longer}, f); again != nil || err != nil {
-		return []engine.Plan{longer, plan}, err
+	if length < sturdy {
+		longer := Scale(plan, max(headroom*length, sturdy))
+		if again, err := s.anyFails(ctx, []engine.Plan{longer}, f); again != nil || err != nil {
+			return []engine.Plan{longer, plan}, err
+		}
 	}
 	return []engine.Plan{plan, Scale(plan, length*3/2)}, nil
 }
@@ -79,10 +81,10 @@ func (s *Search) settle(ctx context.Context, f Finding) (err error) {
 	if length := Longest(f.Plan); length > 0 && (length < headroom*f.Margin || f.Failed < f.Runs) {
 		safer := f
 		safer.Plan = Scale(f.Plan, max(headroom*f.Margin, length*3/2))
-		if err := s.confirm(ctx, &safer); err != nil {
+		if err := s.confirm(ctx, &safer, 1); err != nil {
 			return err
 		}
-		if safer.Verdict == Race && safer.Failed*f.Runs >= f.Failed*safer.Runs {
+		if safer.Verdict == Race {
 			s.report(safer)
 		}
 	}
@@ -91,7 +93,7 @@ func (s *Search) settle(ctx context.Context, f Finding) (err error) {
 
 // confirm runs the plan in fresh processes with controls in between, until the
 // counts say whether it is a race.
-func (s *Search) confirm(ctx context.Context, f *Finding) error {
+func (s *Search) confirm(ctx context.Context, f *Finding, rounds int) error {
 	f.Counts, f.Verdict = stats.Counts{}, Unconfirmed
 	held, control := s.trialOf(f.Plan, f.Failure), s.trialOf(nil, f.Failure)
 	held.Fresh = true
@@ -101,7 +103,7 @@ func (s *Search) confirm(ctx context.Context, f *Finding) error {
 		// Two fresh controls show that it is not the fresh process that fails the spec.
 		trials[len(trials)-1].Fresh = control.Fresh || i%2 == 1
 	}
-	for round := 1; round <= confirmRounds; round++ {
+	for round := 1; round <= rounds; round++ {
 		all, err := s.batch(ctx, trials, nil)
 		if err != nil {
 			return err

@@ -24,14 +24,14 @@ const (
 func (s *Search) probe(ctx context.Context, more func() bool) error {
 	results, underWay := make(chan result, maxProbes), 0
 	// The worker that ran the first control shows whether the spec can run twice there,
-	// while the others start.
+	// while the first probes start others.
 	first := s.probes == 0 && more()
 	if first {
 		s.launch(ctx, 0, s.trialOf(nil, trial.Failure{}), results)
 		underWay++
 	}
 	for ; ; first = false {
-		for underWay < min(s.cfg.Width(), maxProbes) && more() {
+		for underWay < min(s.cfg.Width(), maxProbes) && more() && (!first || underWay <= s.cfg.Width()/3) {
 			plan := s.draw()
 			if len(plan) == 0 {
 				break

@@ -98,7 +98,7 @@ func (s *Search) narrow(ctx context.Context, plan engine.Plan, f trial.Failure) 
 // Margin returns the shortest length of the plan's longest hold at which it still
 // fails with f. Each round tries several lengths side by side.
 func (s *Search) Margin(ctx context.Context, plan engine.Plan, f trial.Failure) (time.Duration, error) {
-	const points, closeEnough = 3, 1.4
+	const points, closeEnough = 4, 1.4
 	low, high := floor, Longest(plan)
 	for float64(high) > closeEnough*float64(low) && high-low > 2*floor {
 		var trials []trial.Trial

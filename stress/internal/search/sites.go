@@ -158,7 +158,7 @@ func weigh(e engine.Event, later []engine.Event) float64 {
 			continue
 		}
 		b := 2.0
-		if sameObject(e, next) {
+		if e.SameObject(next) {
 			b *= 1.5
 		}
 		if next.Kind == engine.KindTest || e.Kind == engine.KindTest {
@@ -167,10 +167,6 @@ func weigh(e engine.Event, later []engine.Event) float64 {
 		bonus = max(bonus, b)
 	}
 	return weight * bonus
-}
-
-func sameObject(a, b engine.Event) bool {
-	return a.Name != "" && a.Name == b.Name && a.Namespace == b.Namespace && a.BaseResource() == b.BaseResource()
 }
 
 // pairsOf finds the writes that can be made to collide: the first is held until the
@@ -185,7 +181,7 @@ func pairsOf(passages []engine.Event) []pair {
 			if b.At-a.At > 3*nearby {
 				break
 			}
-			if b.IsWrite() && b.Verb != "create" && b.Actor != a.Actor && sameObject(a, b) {
+			if b.IsWrite() && b.Verb != "create" && b.Actor != a.Actor && a.SameObject(b) {
 				pairs = append(pairs, pair{a.Site, b.Site, b.At - a.At})
 				break
 			}

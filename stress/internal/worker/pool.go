@@ -181,13 +181,8 @@ func (p *Pool) grant(t *ticket) bool {
 	// A start is all CPU. One that only adds to a spec's workers waits for a calm moment.
 	boots := int(math.Ceil(p.limits.CPUs)) + 1
 	if !t.fresh && t.owner.active > 0 {
-		switch {
-		case givesWay:
+		if boots /= 2; givesWay {
 			boots = 0
-		case t.urgent:
-			boots /= 2
-		default:
-			boots--
 		}
 	}
 	i := slices.IndexFunc(p.idle, func(w idler) bool { return w.owner == t.owner && !w.suspect })
