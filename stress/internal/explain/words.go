@@ -99,7 +99,7 @@ func Event(e engine.Event) string {
 	who, object := actor(e.Actor), objectOf(e)
 	switch {
 	case e.Type == engine.Held:
-		return "held: " + e.Site.String() + ", " + cmp.Or(e.Text, Length(e.Took))
+		return "held: " + e.String() + ", " + cmp.Or(e.Text, Length(e.Took))
 	case e.Type == engine.Stepped:
 		return "the test began the step " + e.Text + at(e.Line)
 	case e.Type == engine.Waiting:

@@ -39,7 +39,7 @@ type target struct {
 
 func (t *target) name() string {
 	if t.Fault != "" {
-		return t.Hold.String()
+		return t.String()
 	}
 	return t.Site.String()
 }
