@@ -159,20 +159,24 @@ func (e *Engine) writing(c *call) (landed func(answer Object, accepted bool)) {
 		if answer.Name == "" {
 			answer = c.object
 		}
-		a.authors[lastWriteKey(c.site.BaseResource(), answer.Namespace, answer.Name)] = c.site.Actor
+		a.authors[writeKey(c.site.BaseResource(), answer.Namespace, answer.Name, "")] = c.site.Actor
+		key := writeKey(c.site.BaseResource(), answer.Namespace, answer.Name, answer.Version)
 		// A write that changes nothing is answered with somebody else's version.
-		if a.author(answer.Version) == "" || c.site.Verb == "delete" {
+		changed := answer.Version == "" || a.author(key) == ""
+		if changed || c.site.Verb == "delete" {
 			a.last = time.Now()
 			a.writes[c.site.Actor]++
 		}
-		if answer.Version != "" && a.author(answer.Version) == "" {
-			a.authors[answer.Version] = c.site.Actor
+		if changed {
+			a.authors[key] = c.site.Actor
 		}
 	}
 }
 
-func lastWriteKey(resource, namespace, name string) string {
-	return resource + "/" + namespace + "/" + name
+// writeKey names a version of an object or, with none, its last write. A version alone would
+// not do: each control plane of a process counts from the same start.
+func writeKey(resource, namespace, name, version string) string {
+	return resource + "/" + namespace + "/" + name + "/" + version
 }
 
 func (a *activity) author(key string) string {
@@ -197,8 +201,5 @@ func (e *Engine) Author(resource, namespace, name, version string) string {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if version == "" {
-		version = lastWriteKey(resource, namespace, name)
-	}
-	return e.activity.author(version)
+	return e.activity.author(writeKey(resource, namespace, name, version))
 }
