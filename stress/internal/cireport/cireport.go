@@ -36,7 +36,7 @@ func Read(path string) ([]Case, error) {
 	}
 	cases, err := parse(text)
 	if err == nil && !slices.ContainsFunc(cases, func(c Case) bool { return c.Failed }) {
-		err = fmt.Errorf("none of its %d specs failed, so there is nothing to hunt", len(cases))
+		err = fmt.Errorf("none of its specs failed (it has %d), so there is nothing to hunt", len(cases))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

@@ -20,7 +20,7 @@ func (l *ledger) describe(t *target, found search.Finding) (f report.Finding, er
 	failure := found.Failure
 	f = report.Finding{
 		ID: idOf(t, failure), Package: t.suite.ImportPath, Node: failure.Node, Verdict: found.Verdict, Says: failure.Says,
-		Counts: found.Counts, MarginMs: found.Margin.Milliseconds(), TrialsToFirstFailure: found.TrialsToFirstFailure, AfterSpecs: len(found.After),
+		Counts: found.Counts, MarginMs: found.Margin.Milliseconds(), TrialsToFirstFailure: found.TrialsToFirstFailure, After: found.After,
 		Fault: slices.ContainsFunc(found.Plan, func(h engine.Hold) bool { return h.Fault != "" }),
 	}
 	if failure.Node == "" {

@@ -99,7 +99,7 @@ func (h *hunt) buildAndSearch(ctx context.Context, tmp string) error {
 		h.ledger.problem(p.Package, p.Cause)
 	}
 	if len(built.Foreign) > 0 {
-		h.say("not run, since their tests do not import envtest: %d packages, such as %s", len(built.Foreign), built.Foreign[0])
+		h.say("not run, since their tests do not import envtest: %s, such as %s", report.Count(len(built.Foreign), "package"), built.Foreign[0])
 	}
 
 	h.ledger.begin()
@@ -114,7 +114,7 @@ func (h *hunt) buildAndSearch(ctx context.Context, tmp string) error {
 	} else if err != nil || len(targets) == 0 {
 		return err
 	}
-	h.say("hunting %d specs with seed %d", len(targets), h.Seed)
+	h.say("hunting %s with seed %d", report.Count(len(targets), "spec"), h.Seed)
 	defer h.showProgress()()
 	return h.schedule(ctx, targets)
 }

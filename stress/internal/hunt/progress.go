@@ -76,12 +76,12 @@ func (h *hunt) progress() (line string, news []string) {
 	if h.Budget > 0 {
 		line += " of " + h.Budget.String()
 	}
-	line += fmt.Sprintf(": %d trials, %d running, %d findings", stats.Trials, stats.Running, findings)
+	line += fmt.Sprintf(": %s, %d running, %s", report.Count(stats.Trials, "trial"), stats.Running, report.Count(findings, "finding"))
 	if len(l.specs) > 1 {
 		line += fmt.Sprintf(", %d of %d specs", judged, len(l.specs))
 	}
 	if stats.Replaced > 0 {
-		line += fmt.Sprintf(", %d workers replaced", stats.Replaced)
+		line += fmt.Sprintf(", %s replaced", report.Count(stats.Replaced, "worker"))
 	}
 	news, l.news = l.news, nil
 	return line, news

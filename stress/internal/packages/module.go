@@ -104,12 +104,21 @@ func copyFile(to, from string) error {
 	return os.WriteFile(to, data, 0o600)
 }
 
-func (m *Module) copyWorkspace(file string) error {
+func readWorkspace(file string) (*modfile.WorkFile, error) {
 	data, err := os.ReadFile(file)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	work, err := modfile.ParseWork(file, data, nil)
+	return modfile.ParseWork(file, data, nil)
+}
+
+func (m *Module) writeWorkspace(work *modfile.WorkFile) error {
+	work.Cleanup()
+	return os.WriteFile(m.private, modfile.Format(work.Syntax), 0o600)
+}
+
+func (m *Module) copyWorkspace(file string) error {
+	work, err := readWorkspace(file)
 	if err != nil {
 		return err
 	}
@@ -125,20 +134,26 @@ func (m *Module) copyWorkspace(file string) error {
 			}
 		}
 	}
-	work.Cleanup()
 	m.private = filepath.Join(m.Scratch, "go.work")
 	m.env = append(m.env, "GOWORK="+m.private)
-	return errors.Join(os.WriteFile(m.private, modfile.Format(work.Syntax), 0o600), copyFile(m.private+".sum", file+".sum"))
+	return errors.Join(m.writeWorkspace(work), copyFile(m.private+".sum", file+".sum"))
 }
 
 // Replace makes builds take a module from dir.
 func (m *Module) Replace(ctx context.Context, path, dir string) error {
-	tool := "mod"
-	if m.workspace {
-		tool = "work"
+	if !m.workspace {
+		_, err := procgroup.Output(ctx, m.command("mod", "edit", "-replace", path+"="+dir, m.private))
+		return err
 	}
-	_, err := procgroup.Output(ctx, m.command(tool, "edit", "-replace", path+"="+dir, m.private))
-	return err
+	// go work edit would take what follows an @ in the folder's name for a version.
+	work, err := readWorkspace(m.private)
+	if err == nil {
+		err = work.AddReplace(path, "", dir, "")
+	}
+	if err != nil {
+		return err
+	}
+	return m.writeWorkspace(work)
 }
 
 // Go runs a go command with the user's build flags.

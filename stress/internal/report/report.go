@@ -99,8 +99,8 @@ type Finding struct {
 	// Seconds is when, from the end of the build, it was confirmed.
 	Seconds float64 `json:"seconds,omitempty"`
 	Fault   bool    `json:"fault,omitempty"`
-	// AfterSpecs is how many other specs must run first.
-	AfterSpecs int `json:"afterSpecs,omitempty"`
+	// After is the specs that must run first.
+	After []string `json:"after,omitempty"`
 	// SameAsCI says, under --from, whether this is the failure in that file.
 	SameAsCI *bool `json:"sameAsCI,omitempty"`
 	// Suppressed is the reason why the finding does not fail the job.

@@ -39,7 +39,11 @@ func (f Finding) Rows(dir string) []Row {
 		}
 	}
 	add("Fails when", f.FailsWhen, true)
-	add("Only after", fmt.Sprintf("the %d specs that its plan lists", f.AfterSpecs), f.AfterSpecs > 0)
+	if n := len(f.After); n == 1 {
+		add("Only after", OneLine(f.After[0]), true)
+	} else if n > 1 {
+		add("Only after", fmt.Sprintf("the %d specs that its plan lists, of which the last is: %s", n, OneLine(f.After[n-1])), true)
+	}
 	add("Evidence", evidence, true)
 	add("What changed", f.Changed, true)
 	add("Try", f.Try, true)
@@ -89,7 +93,7 @@ func (s Spec) Detail() string {
 	if s.Verdict == search.Untested {
 		return s.Reason
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%d trials, %d of %d sites held; %s", s.Trials, s.SitesHeld, s.Sites, s.Reason), "; ")
+	return strings.TrimSuffix(fmt.Sprintf("%s, %d of %d sites held; %s", Count(s.Trials, "trial"), s.SitesHeld, s.Sites, s.Reason), "; ")
 }
 
 // Totals counts the specs by verdict.
@@ -132,4 +136,12 @@ func (r *Report) Print(w io.Writer, dir string) {
 	}
 	fmt.Fprintf(&b, "\n%s\nreport: %s\n", r.Totals(), filepath.Join(dir, "report.html"))
 	_, _ = io.WriteString(w, b.String()) // the report is on disk
+}
+
+// Count puts a number before a noun, in the plural if need be.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
