@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -105,6 +106,13 @@ func TestManagersSideBySideRestartAndLeakNothing(t *testing.T) {
 	create(t, b)()
 	first.Restart(t)
 	await()
+}
+
+func TestAStuckWorkQueueIsNoLeak(t *testing.T) {
+	env.Manager(t, func(context.Context, manager.Manager) error {
+		t.Cleanup(priorityqueue.New[string]("").ShutDown)
+		return nil
+	}).Stop(t)
 }
 
 func forgotten(stop chan struct{}) { <-stop }

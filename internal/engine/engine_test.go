@@ -80,3 +80,13 @@ func TestDescribeTakesAnyBytes(t *testing.T) {
 		}
 	})
 }
+
+func TestAHeldCallIsNoLeak(t *testing.T) {
+	e, _ := recording(Plan{{For: Length(LeakGrace + time.Second)}})
+	label := Labelled(context.Background(), func(ctx context.Context) {
+		go e.hold(ctx, Site{Kind: KindRequest}, Object{}, time.Now())
+	})
+	if left, _ := AwaitExit(label); len(left) > 0 {
+		t.Errorf("got the leak %s", left[0].Text)
+	}
+}

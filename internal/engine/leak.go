@@ -31,10 +31,13 @@ type Stack struct {
 	Entry string
 }
 
-// sharedGoroutines are started on first use and then serve the whole process.
-var sharedGoroutines = []string{
+// blameless are the goroutines that no suite can end.
+var blameless = []string{
+	// These are started on first use and then serve the whole process.
 	"net/http.(*persistConn)", "http2.(*ClientConn)", "net/http.(*http2ClientConn)",
 	"k8s.io/klog/v2.(*flushDaemon)", "os/signal.loop", "client-go/transport.(*dynamicClientCert)",
+	// This queue blocks for good if it is shut down while it hands out an item.
+	"controller-runtime/pkg/controller/priorityqueue.",
 }
 
 // AwaitExit waits up to LeakGrace for the labelled goroutines to end. It returns
@@ -42,7 +45,12 @@ var sharedGoroutines = []string{
 func AwaitExit(label string) (left, others []Stack) {
 	deadline := time.Now().Add(LeakGrace)
 	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
-		if left, others = goroutineStacks(label); len(left) == 0 || time.Now().After(deadline) {
+		left, others = goroutineStacks(label)
+		// What we hold has not had its chance to end.
+		if slices.ContainsFunc(left, func(s Stack) bool { return strings.Contains(s.Text, "Engine).hold+") }) {
+			deadline = time.Now().Add(LeakGrace)
+		}
+		if len(left) == 0 || time.Now().After(deadline) {
 			return left, others
 		}
 		time.Sleep(pause)
@@ -57,8 +65,8 @@ func goroutineStacks(label string) (labelled, others []Stack) {
 		if last := strings.Fields(text[strings.LastIndex(text, "\n")+1:]); len(last) > 2 {
 			s.Entry, _, _ = strings.Cut(last[2], "+0x")
 		}
-		shared := slices.ContainsFunc(sharedGoroutines, func(name string) bool { return strings.Contains(s.Entry, name) })
-		if strings.Contains(text, `"`+label+`"`) && !shared {
+		excused := slices.ContainsFunc(blameless, func(name string) bool { return strings.Contains(s.Entry, name) })
+		if strings.Contains(text, `"`+label+`"`) && !excused {
 			labelled = append(labelled, s)
 		} else {
 			others = append(others, s)

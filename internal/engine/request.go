@@ -50,7 +50,7 @@ func (t *siteTransport) route(req *http.Request) (*http.Response, error) {
 	switch {
 	case verb == "watch" && background && t.manager != nil:
 		return e.watch(t.manager, resource, req, t.next)
-	case verb == "watch", background && (resource == "leases" || verb == "list" && c.manager != nil):
+	case verb == "watch", background && (resource == "leases" || verb == "list" && c.stack.informer):
 		// Holding a lease would depose a leader, and an informer's list is not an actor's call.
 		return t.next.RoundTrip(req)
 	}

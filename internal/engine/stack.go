@@ -8,7 +8,7 @@ import (
 
 // callStack is what the calling goroutine says about who is calling.
 type callStack struct {
-	test bool
+	test, informer bool
 	// line is the innermost line in a test file.
 	line string
 	// id tells one place in the test from another.
@@ -31,6 +31,8 @@ func inspectStack() callStack {
 		case f.Function == "testing.tRunner", strings.Contains(f.Function, "onsi/ginkgo/v2/internal."):
 			// A clean-up that a library registered has no test file on its stack.
 			s.test = true
+		case strings.Contains(f.Function, "client-go/tools/cache.(*Reflector)"):
+			s.informer = true
 		}
 	}
 	return s

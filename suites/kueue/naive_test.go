@@ -53,6 +53,13 @@ var _ = Describe("A naive spec", Label("expect:race"), func() {
 		Expect(env.Client.Update(ctx, &cq)).To(Succeed())
 	})
 
+	// A race in Kueue itself: its scheduler gives up on a Workload whose namespace it has not cached.
+	It("takes Active queues to be enough for the scheduler", func() {
+		q := queues.Chain(fixtures.NoWait())
+		Eventually(q.LocalQueue.Get).Should(fixtures.BeActive())
+		Eventually(queues.Workload(q.LocalQueue).Get).Should(fixtures.BeAdmitted())
+	})
+
 	It("asserts a state that passes by", func() {
 		// Kueue deactivates the workload when its time is up.
 		wl := queues.Workload(queues.Chain().LocalQueue, fixtures.Field("spec.maximumExecutionTimeSeconds", 2))

@@ -33,6 +33,11 @@ func TestVersions(t *testing.T) {
 					t.Errorf("no site %q was held: %v", kind, r.Specs[0].Held)
 				}
 			}
+			for site := range r.Specs[0].Held {
+				if strings.HasPrefix(site, "request background") && strings.Contains(site, "list") {
+					t.Errorf("an informer's list is the site %q", site)
+				}
+			}
 			p.run(0, nil, "go", "mod", "verify")
 		})
 	}

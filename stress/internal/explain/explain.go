@@ -23,7 +23,8 @@ type Explanation struct {
 
 // Compare explains a failure.
 func Compare(passing, failing engine.Trace, f trial.Failure, margin time.Duration) Explanation {
-	x, passing := Explanation{}, renamed(passing, failing)
+	failing = withKinds(failing)
+	x, passing := Explanation{}, renamed(withKinds(passing), failing)
 	x.Passing, x.Failing = swapped(passing, failing, f, margin)
 	hold, held := firstOf(failing, func(e engine.Event) bool { return e.Type == engine.Held })
 	var sentences []string
@@ -57,6 +58,21 @@ func Compare(passing, failing engine.Trace, f trial.Failure, margin time.Duratio
 	}
 	x.Changed = strings.Join(sentences, "; ")
 	return x
+}
+
+// withKinds gives a kind to the events whose answer had none, such as a delete's.
+func withKinds(trace engine.Trace) engine.Trace {
+	kinds, trace := map[string]string{}, slices.Clone(trace)
+	for i, e := range trace {
+		switch {
+		case e.Resource == "" || e.Resource != e.BaseResource():
+		case e.ObjectKind != "":
+			kinds[e.Resource] = e.ObjectKind
+		default:
+			trace[i].ObjectKind = kinds[e.Resource]
+		}
+	}
+	return trace
 }
 
 func firstOf(trace engine.Trace, is func(engine.Event) bool) (engine.Event, bool) {

@@ -16,6 +16,8 @@ const (
 	// test's own holds do not hide one another, so those go in larger groups.
 	maxControllerHolds = 6
 	maxTestHolds       = 12
+	// likelyWeight is that of a passage shortly before the test writes the same object.
+	likelyWeight = 12
 )
 
 // draw returns the next probe's plan.
@@ -129,6 +131,15 @@ func (s *Search) drawCover() engine.Plan {
 	}
 	slices.SortStableFunc(all, func(a, b drawn) int { return cmp.Or(turns(a.target)-turns(b.target), cmp.Compare(a.key, b.key)) })
 
+	// Where the test waits for one held site, the others have time to catch up. So every other
+	// probe gives a likely site its second turn, the long one, before the rest have had their first.
+	likely := func(d drawn) bool {
+		return d.turns+d.history == 1 && d.weight >= likelyWeight && d.Kind != engine.KindTest && !d.solo && !d.foreign
+	}
+	if i := slices.IndexFunc(all, likely); i >= 0 && s.draws%2 == 0 {
+		d := all[i]
+		all = slices.Insert(slices.Delete(all, i, i+1), 0, d)
+	}
 	lead := all[0].target
 	onTest := lead.Kind == engine.KindTest
 	size := maxControllerHolds

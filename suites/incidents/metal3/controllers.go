@@ -132,7 +132,8 @@ func (c Controllers) remediate(ctx context.Context, host *Host, node *Node) (tim
 	case host.PoweredOn:
 		return 0, nil
 	case node != nil:
-		return 0, client.IgnoreNotFound(c.client.Delete(ctx, node))
+		// No event need follow: a broken watch may have missed the Node's whole life.
+		return time.Millisecond, client.IgnoreNotFound(c.client.Delete(ctx, node))
 	default:
 		host.Fenced = true
 	}
