@@ -65,6 +65,9 @@ func (c *catalogue) add(trace engine.Trace, cfg Config) {
 	var passages []engine.Event
 	held, lastCall := false, time.Duration(0)
 	for _, e := range trace {
+		if e.Type == engine.Held && e.Text == string(engine.FaultRestart) {
+			break // the sites from here on are there only with this fault
+		}
 		held = held || e.Type == engine.Held
 		if e.Type == engine.Passed && !e.Repeat {
 			passages = append(passages, e)
