@@ -5,9 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -98,11 +96,11 @@ func (m *Manager) halt() error {
 }
 
 func (m *Manager) start() (err error) {
+	ctx, cancel := context.WithCancel(context.Background())
 	hooks := m.env.webhooks
 	server := &webhookServer{Server: webhook.NewServer(webhook.Options{
 		Host: hooks.LocalServingHost, Port: hooks.LocalServingPort, CertDir: hooks.LocalServingCertDir,
-		// An HTTP/2 connection would add a second to each stop.
-		TLSOpts: []func(*tls.Config){func(c *tls.Config) { c.NextProtos = []string{"http/1.1"} }},
+		TLSOpts: []func(*tls.Config){hangUpWith(ctx)},
 	})}
 	options := manager.Options{
 		Scheme: m.env.Client.Scheme(), Logger: logger(), WebhookServer: server,
@@ -112,7 +110,6 @@ func (m *Manager) start() (err error) {
 		configure(&options)
 	}
 
-	ctx, cancel := context.WithCancel(context.Background())
 	var mgr manager.Manager
 	var runErr error
 	ended := make(chan struct{})
@@ -143,15 +140,4 @@ func (m *Manager) start() (err error) {
 	return wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
 		return mgr.GetCache().WaitForCacheSync(ctx) && (!server.used.Load() || server.StartedChecker()(nil) == nil), nil
 	})
-}
-
-// webhookServer notes whether there is a webhook to wait for.
-type webhookServer struct {
-	webhook.Server
-	used atomic.Bool
-}
-
-func (s *webhookServer) Register(path string, hook http.Handler) {
-	s.used.Store(true)
-	s.Server.Register(path, hook)
 }

@@ -55,9 +55,11 @@ var _ = Describe("A naive spec", Label("expect:race"), func() {
 
 	// A race in Kueue itself: its scheduler gives up on a Workload whose namespace it has not cached.
 	It("takes Active queues to be enough for the scheduler", func() {
-		q := queues.Chain(fixtures.NoWait())
-		Eventually(q.LocalQueue.Get).Should(fixtures.BeActive())
-		Eventually(queues.Workload(q.LocalQueue).Get).Should(fixtures.BeAdmitted())
+		cq := queues.ClusterQueue()
+		newTeam := fixtures.New(GinkgoT(), env.Client, fixtures.Options{Namespace: env.Namespace(GinkgoT())})
+		lq := newTeam.LocalQueue(cq, fixtures.NoWait())
+		Eventually(lq.Get).Should(fixtures.BeActive())
+		Eventually(newTeam.Workload(lq).Get).Should(fixtures.BeAdmitted())
 	})
 
 	It("asserts a state that passes by", func() {

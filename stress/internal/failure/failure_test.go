@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/unflake/unflake/internal/engine"
@@ -56,5 +57,22 @@ func TestSlowIsNoRace(t *testing.T) {
 		if Judge(&o, &Raw{Message: c.message, At: 10 * s}); o.Slow != c.slow || (o.Failure == nil) != c.slow {
 			t.Errorf("%s: got slow %t and the failure %v", name, o.Slow, o.Failure)
 		}
+	}
+}
+
+func TestASubtestThatStopsItsParentFailsAtItsOwnLine(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, fstest.MapFS{
+		"a_test.go":          {Data: []byte("package a\nfunc f() {\nchecker.Check(g)\n}\n")},
+		"testing/testing.go": {Data: []byte("package testing\nfunc f() {\nt.Errorf(why)\n}\n")},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	raw := OfGoTest([]Printed{
+		{Text: "    " + dir + "/a_test.go:3: it is not ready\n"},
+		{Text: "    " + dir + "/testing/testing.go:3: subtest may have called FailNow on a parent test\n"},
+	}, dir)
+	if raw.Line != dir+"/a_test.go:3" || raw.Message != "it is not ready" {
+		t.Errorf("got %q at %s", raw.Message, raw.Line)
 	}
 }

@@ -82,7 +82,8 @@ func OfGoTest(lines []Printed, dir string) *Raw {
 		source := statementAt(raw.Line).text
 		switch {
 		case logs.MatchString(source):
-		case asserts.MatchString(source):
+		// Package testing only reports what followed from a failure.
+		case asserts.MatchString(source) && !strings.Contains(raw.Line, "/testing/testing.go:"):
 			return raw
 		case !strings.HasPrefix(raw.Message, "controller logs") && (strings.Contains(raw.Line, "_test.go:") || fallback.Line == ""):
 			fallback = raw

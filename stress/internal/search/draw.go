@@ -16,8 +16,6 @@ const (
 	// test's own holds do not hide one another, so those go in larger groups.
 	maxControllerHolds = 6
 	maxTestHolds       = 12
-	// likelyWeight is that of a passage shortly before the test writes the same object.
-	likelyWeight = 12
 )
 
 // draw returns the next probe's plan.
@@ -132,13 +130,12 @@ func (s *Search) drawCover() engine.Plan {
 	slices.SortStableFunc(all, func(a, b drawn) int { return cmp.Or(turns(a.target)-turns(b.target), cmp.Compare(a.key, b.key)) })
 
 	// Where the test waits for one held site, the others have time to catch up. So every other
-	// probe gives a likely site its second turn, the long one, before the rest have had their first.
-	likely := func(d drawn) bool {
-		return d.turns+d.history == 1 && d.weight >= likelyWeight && d.Kind != engine.KindTest && !d.solo && !d.foreign
-	}
-	if i := slices.IndexFunc(all, likely); i >= 0 && s.draws%2 == 0 {
-		d := all[i]
-		all = slices.Insert(slices.Delete(all, i, i+1), 0, d)
+	// probe is led by a likely site, with a hold that outlasts theirs.
+	likely := slices.DeleteFunc(slices.Clone(all), func(d drawn) bool { return !d.likely || d.outlasted || d.solo || d.foreign })
+	outlast := len(likely) > 0 && s.draws%2 == 0
+	if outlast {
+		d := slices.MinFunc(likely, func(a, b drawn) int { return cmp.Compare(a.key, b.key) })
+		all = slices.Insert(slices.DeleteFunc(all, func(other drawn) bool { return other == d }), 0, d)
 	}
 	lead := all[0].target
 	onTest := lead.Kind == engine.KindTest
@@ -152,6 +149,10 @@ func (s *Search) drawCover() engine.Plan {
 		size = 1 + s.rand.IntN(size)
 	}
 	plan := engine.Plan{s.holdOf(lead, true)}
+	if outlast {
+		plan[0] = engine.Hold{Site: lead.Site, For: max(s.long(), engine.Length((lead.timer + nearby).Round(10*time.Millisecond)))}
+		lead.outlasted = true
+	}
 	for _, d := range all[1:] {
 		if lead.solo || len(plan) == size {
 			break
@@ -181,8 +182,8 @@ func (s *Search) holdOf(t *target, lead bool) engine.Hold {
 		return h
 	}
 	switch {
-	case turn%3 == 1 && (lead || s.sites.pause > time.Second && h.Kind != engine.KindTest):
-		h.For = s.long()
+	case turn%3 == 1 && !t.outlasted && (lead || s.sites.pause > time.Second && h.Kind != engine.KindTest):
+		h.For, t.outlasted = s.long(), t.outlasted || lead && t.timer == 0
 	case turn%3 == 2:
 		h.For = s.between(2*shortest, 600*time.Millisecond)
 	case h.Kind == engine.KindTest && !lead:

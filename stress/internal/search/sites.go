@@ -13,15 +13,12 @@ const (
 	maxTargets = 2000
 	// faultPassages is how many passages of one site get a fault each.
 	faultPassages = 4
-	// nearby is how close two touches of an object must be to be worth swapping.
-	nearby = time.Second
 )
 
 // target is a site, or a fault at one, with what the search knows of it.
 type target struct {
 	engine.Hold
-	// weight is how likely it is to matter.
-	weight   float64
+	aim
 	passages int
 	early    bool
 	// foreign is set if another shard takes it first.
@@ -33,6 +30,8 @@ type target struct {
 	// longest is the longest hold that does not use up a timeout, once one has.
 	longest time.Duration
 	solo    bool
+	// outlasted is set once it has led a probe with a long hold.
+	outlasted bool
 	// culprit is set once it is in a finding.
 	culprit bool
 }
@@ -51,50 +50,27 @@ type catalogue struct {
 	pairs []pair
 	// work counts, by its start, what each runnable did in a control.
 	work map[engine.Site]int
-	// pause is the longest that the test went without a call.
+	// pause is the longest that the test went without a call, before its teardown.
 	pause time.Duration
 }
 
-// pair is two passages of different actors that touch the same object, in order.
-type pair struct {
-	first, second engine.Site
-	gap           time.Duration
-}
-
 func (c *catalogue) add(trace engine.Trace, cfg Config) {
-	var passages []engine.Event
-	held, lastCall := false, time.Duration(0)
-	for _, e := range trace {
-		if e.Type == engine.Held && e.Text == string(engine.FaultRestart) {
-			break // the sites from here on are there only with this fault
-		}
-		held = held || e.Type == engine.Held
-		if e.Type == engine.Passed && !e.Repeat {
-			passages = append(passages, e)
-		}
-		if e.Actor == engine.ActorTest && !held {
-			if lastCall > 0 {
-				c.pause = max(c.pause, e.At-lastCall)
-			}
-			lastCall = e.At
-		}
+	run := courseOf(trace)
+	if !run.held {
+		c.pause = max(c.pause, run.pause)
 	}
-	for i, e := range passages {
-		weight := weigh(e, passages[i+1:])
+	for i, e := range run.passages {
+		a := run.aimAt(i, nearby+c.pause)
 		for _, h := range holdsAt(e, cfg.Faults) {
-			t := c.target(h, cfg)
-			if t == nil {
-				continue
-			}
-			t.passages, t.early = max(t.passages, e.Nth), t.early || e.Early
-			if t.weight = max(t.weight, weight); h.When == engine.After {
-				t.weight = min(t.weight, weight/2)
+			if t := c.target(h, cfg); t != nil {
+				t.passages, t.early = max(t.passages, e.Nth), t.early || e.Early
+				t.join(a, h.When)
 			}
 		}
 	}
-	if !held && c.pairs == nil {
-		c.pairs, c.work = pairsOf(passages), map[engine.Site]int{}
-		for _, e := range passages {
+	if !run.held && c.pairs == nil {
+		c.pairs, c.work = pairsOf(run.passages), map[engine.Site]int{}
+		for _, e := range run.passages {
 			c.work[engine.Site{Kind: engine.KindStart, Manager: e.Manager, Start: e.Start, Actor: e.Actor}]++
 		}
 	}
@@ -138,59 +114,6 @@ func holdsAt(e engine.Event, faults bool) []engine.Hold {
 		holds = append(holds, engine.Hold{Site: site})
 	}
 	return holds
-}
-
-// weigh favours a passage that comes shortly before the test, or another actor,
-// writes to the same object or kind: holding it swaps the two.
-func weigh(e engine.Event, later []engine.Event) float64 {
-	weight := 1.0
-	switch {
-	case e.Kind == engine.KindStart, e.Kind == engine.KindWatch:
-		weight = 4
-	case e.IsWrite():
-		weight = 3
-	case e.Kind == engine.KindHandler && e.Verb != "delete":
-		weight = 2
-	}
-	bonus := 1.0
-	for _, next := range later {
-		if next.At-e.At > nearby {
-			break
-		}
-		if next.Actor == e.Actor || !next.IsWrite() || next.BaseResource() != e.BaseResource() {
-			continue
-		}
-		b := 2.0
-		if e.SameObject(next) {
-			b *= 1.5
-		}
-		if next.Kind == engine.KindTest || e.Kind == engine.KindTest {
-			b *= 2
-		}
-		bonus = max(bonus, b)
-	}
-	return weight * bonus
-}
-
-// pairsOf finds the writes that can be made to collide: the first is held until the
-// second actor has read, and the second until the first has landed.
-func pairsOf(passages []engine.Event) []pair {
-	pairs := []pair{}
-	for i, a := range passages {
-		if !a.IsWrite() || a.Kind == engine.KindTest {
-			continue
-		}
-		for _, b := range passages[i+1:] {
-			if b.At-a.At > 3*nearby {
-				break
-			}
-			if b.IsWrite() && b.Verb != "create" && b.Actor != a.Actor && a.SameObject(b) {
-				pairs = append(pairs, pair{a.Site, b.Site, b.At - a.At})
-				break
-			}
-		}
-	}
-	return pairs
 }
 
 // of returns the target that a hold was drawn from, or nil.

@@ -1,0 +1,42 @@
+package search
+
+import (
+	"testing"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+)
+
+func TestAim(t *testing.T) {
+	passed := func(ms time.Duration, kind engine.Kind, actor, verb, name string) engine.Event {
+		site := engine.Site{Kind: kind, Actor: actor, Verb: verb, Resource: name + "s"}
+		return engine.Event{Type: engine.Passed, At: ms * time.Millisecond, Site: site, Object: engine.Object{Name: name}}
+	}
+	step := func(ms time.Duration, text string) engine.Event {
+		return engine.Event{Type: engine.Stepped, At: ms * time.Millisecond, Site: engine.Site{Actor: engine.ActorTest}, Text: text}
+	}
+	var c catalogue
+	c.add(engine.Trace{
+		step(1, "[AfterEach]"), step(2, "[It]"),
+		passed(10, engine.KindWatch, "", "", "queue"),
+		passed(20, engine.KindRequest, "c", "update", "check"),
+		passed(30, engine.KindRequest, "c", "update", "queue"),
+		passed(40, engine.KindTest, engine.ActorTest, "get", "job"),
+		{Type: engine.Requeued, At: 40 * time.Millisecond, Took: 5 * time.Second, Object: engine.Object{Name: "job"}},
+		passed(1540, engine.KindTest, engine.ActorTest, "delete", "check"),
+		step(1550, "[DeferCleanup (Each)]"),
+		passed(1560, engine.KindTest, engine.ActorTest, "delete", "queue"),
+		passed(1570, engine.KindWatch, "", "", "flavor"),
+		step(9000, "[DeferCleanup (Each)]"),
+	}, Config{})
+
+	likely := map[string]time.Duration{"watch queues": 0, "request c before update checks": 0, "test before get jobs": 5 * time.Second}
+	for _, target := range c.all {
+		if timer, want := likely[target.name()]; target.likely != want || target.timer != timer {
+			t.Errorf("%s: got %+v", target.name(), target.aim)
+		}
+	}
+	if c.pause != 1500*time.Millisecond || len(c.pairs) > 0 {
+		t.Errorf("got the pause %s and the pairs %v, want the sleep before the delete and none", c.pause, c.pairs)
+	}
+}
