@@ -96,7 +96,7 @@ func (c course) aimAt(i int, window time.Duration) aim {
 		return aim{weight: a.weight / 2}
 	}
 	if a.timer = c.timerAfter(e); a.timer > 0 {
-		a.weight = 4
+		a.weight = 12
 	}
 	// A watch stands for all its handlers, and for every stale read.
 	a.likely = e.Kind == engine.KindWatch || a.timer > 0
@@ -106,7 +106,8 @@ func (c course) aimAt(i int, window time.Duration) aim {
 		if next.At-e.At > window {
 			break
 		}
-		if next.Actor == e.Actor || !next.IsWrite() || next.BaseResource() != e.BaseResource() {
+		// A call is recorded as it ends, often after the events that it caused.
+		if next.At-next.Took < e.At || next.Actor == e.Actor || !next.IsWrite() || next.BaseResource() != e.BaseResource() {
 			continue
 		}
 		b := 2.0

@@ -15,10 +15,14 @@ func TestAim(t *testing.T) {
 	step := func(ms time.Duration, text string) engine.Event {
 		return engine.Event{Type: engine.Stepped, At: ms * time.Millisecond, Site: engine.Site{Actor: engine.ActorTest}, Text: text}
 	}
+	create := passed(15, engine.KindTest, engine.ActorTest, "create", "queue")
+	create.Took = 10 * time.Millisecond
 	var c catalogue
 	c.add(engine.Trace{
 		step(1, "[AfterEach]"), step(2, "[It]"),
 		passed(10, engine.KindWatch, "", "", "queue"),
+		passed(12, engine.KindHandler, "c", "add", "queue"),
+		create,
 		passed(20, engine.KindRequest, "c", "update", "check"),
 		passed(30, engine.KindRequest, "c", "update", "queue"),
 		passed(40, engine.KindTest, engine.ActorTest, "get", "job"),

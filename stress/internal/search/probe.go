@@ -16,6 +16,8 @@ const (
 	freshEvery = 25
 	// maxPursuits is how often one failure is followed up in vain.
 	maxPursuits = 3
+	// maxOvertime is how many fresh probes may follow the end of a turn.
+	maxOvertime = 3
 	// maxProbes is the most that can be under way.
 	maxProbes = 1024
 )
@@ -30,8 +32,13 @@ func (s *Search) probe(ctx context.Context, more func() bool) error {
 		s.launch(ctx, 0, s.trialOf(nil, trial.Failure{}), results)
 		underWay++
 	}
-	for ; ; first = false {
-		for underWay < min(s.cfg.Width(), maxProbes) && more() && (!first || underWay <= s.cfg.Width()/3) {
+	// A turn that ended with only warm probes would leave the spec untested.
+	for overtime := maxOvertime; ; first = false {
+		owed := underWay == 0 && s.probes > 0 && s.freshHeld == 0 && overtime > 0 && !s.Done() && !more()
+		if owed {
+			overtime--
+		}
+		for underWay < min(s.cfg.Width(), maxProbes) && (more() || owed && underWay == 0) && (!first || underWay <= s.cfg.Width()/3) {
 			plan := s.draw()
 			if len(plan) == 0 {
 				break
@@ -39,7 +46,7 @@ func (s *Search) probe(ctx context.Context, more func() bool) error {
 			s.probes++
 			t := s.trialOf(plan, trial.Failure{})
 			t.Fresh = t.Fresh || first
-			if s.probes%freshEvery == freshEvery/2 || s.freshHeld == 0 && s.probes%2 == 0 && underWay == 0 {
+			if owed || s.probes%freshEvery == freshEvery/2 || s.freshHeld == 0 && s.probes%2 == 0 && underWay == 0 {
 				t.Fresh, t.Last = true, true
 			}
 			s.launch(ctx, s.probes, t, results)

@@ -181,3 +181,11 @@ func TestKnownFindings(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortTurnStillHoldsAFreshProcess(t *testing.T) {
+	spec := &simulated{sites: starts(1), rule: func(trial.Trial, int) string { return "" }}
+	s := New(Config{Run: spec.run, Width: func() int { return 2 }})
+	if err := s.Run(t.Context(), func() bool { return s.probes < 1 }); err != nil || s.Verdict() != Clean {
+		t.Errorf("got %s, %v", s.Verdict(), err)
+	}
+}
