@@ -87,6 +87,9 @@ func (s *Search) assess(ctx context.Context, r result) error {
 	s.eachTarget(r.Plan, func(t *target, i int) {
 		if r.Trace.Fired(i) {
 			t.held++
+		} else if r.Failure != nil && t.held == 0 && !t.solo {
+			// The spec failed before it got there, so the site has had no turn.
+			t.solo, t.turns = true, max(0, t.turns-1)
 		}
 	})
 	if r.Outcome.Fresh && r.Skipped == "" && len(r.Unfired(r.Plan)) < len(r.Plan) {

@@ -189,3 +189,30 @@ func TestAShortTurnStillHoldsAFreshProcess(t *testing.T) {
 		t.Errorf("got %s, %v", s.Verdict(), err)
 	}
 }
+
+func TestASiteThatAFailureHidesIsStillHeld(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var sites []engine.Site
+		for i := range rapid.IntRange(8, 30).Draw(t, "sites") {
+			sites = append(sites, engine.Site{Kind: engine.KindReconcile, Actor: fmt.Sprint("c", i)})
+		}
+		// Each of the first four fails the spec before it reaches the others.
+		spec := &simulated{sites: sites, rule: func(trial.Trial, int) string { return "" }}
+		run := func(ctx context.Context, t trial.Trial) (trial.Outcome, error) {
+			o, err := spec.run(ctx, t)
+			if i := slices.IndexFunc(o.Trace, func(e engine.Event) bool { return e.Type == engine.Held && slices.Contains(sites[:4], e.Site) }); i >= 0 {
+				o.Trace, o.Failure = o.Trace[:i+1], &trial.Failure{ID: "x"}
+			}
+			return o, err
+		}
+		s := New(Config{Run: run, Width: func() int { return 1 }, Seed: [2]uint64{rapid.Uint64().Draw(t, "seed")}})
+		if err := s.Run(context.Background(), func() bool { return true }); err != nil {
+			t.Fatal(err)
+		}
+		for _, site := range s.sites.all {
+			if site.held == 0 && !site.culprit {
+				t.Fatalf("%s was never held", site.name())
+			}
+		}
+	})
+}
