@@ -26,7 +26,7 @@ const (
 // pursue shrinks and confirms a failure under a plan, and reports whether that settles it.
 func (s *Search) pursue(ctx context.Context, seen result) (settled bool, err error) {
 	f := Finding{Failure: *seen.Failure, Failing: seen.Outcome, TrialsToFirstFailure: seen.index}
-	if f.Plan, err = s.shrink(ctx, seen.Plan, f.Failure); err != nil || f.Plan == nil {
+	if f.Plan, err = s.shrink(ctx, seen.Plan, seen.Trace, f.Failure); err != nil || f.Plan == nil {
 		return false, err
 	}
 	if seen.Shared {

@@ -73,12 +73,15 @@ func (s *Search) drawStarts() engine.Plan {
 			late = append(late, t)
 		}
 	}
+	// In the first round the busy ones all fall behind the test, which takes no luck.
+	first := starts[0].last == 0
 	var plan engine.Plan
 	for _, t := range starts {
 		h := t.Hold
+		atOnce := first && s.sites.work[t.Site] <= 1 || !first && s.rand.IntN(2) == 0
 		if slices.Contains(late, t) {
 			h.For, t.last, t.turns = s.long(), t.last+1, t.turns+1
-		} else if h.For = s.between(300*time.Millisecond, 900*time.Millisecond); s.rand.IntN(2) == 0 || len(plan) >= maxControllerHolds {
+		} else if h.For = s.between(300*time.Millisecond, 900*time.Millisecond); atOnce || len(plan) >= maxControllerHolds {
 			continue
 		}
 		plan = append(plan, h)

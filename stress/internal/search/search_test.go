@@ -105,7 +105,7 @@ func TestShrinksUntilNoHoldCanGo(t *testing.T) {
 		for _, site := range sites {
 			plan = append(plan, engine.Hold{Site: site, For: 1})
 		}
-		if got, err := New(Config{Run: spec.run}).shrink(context.Background(), plan, trial.Failure{ID: "x"}); err != nil || len(got) != len(needed) {
+		if got, err := New(Config{Run: spec.run}).shrink(context.Background(), plan, nil, trial.Failure{ID: "x"}); err != nil || len(got) != len(needed) {
 			t.Fatalf("got %v, %v; want just %v", got, err, needed)
 		}
 	})

@@ -20,44 +20,57 @@ const (
 
 // shrink removes holds until none can go. One failure keeps a smaller plan; it takes
 // two passes to reject one. The result is nil if the failure never came again.
-func (s *Search) shrink(ctx context.Context, plan engine.Plan, f trial.Failure) (engine.Plan, error) {
-	proven, passes := false, map[string]int{}
-	for parts := maxParts; len(plan) > 1; {
-		chunks, rests := cut(plan, parts)
-		rounds := [][]engine.Plan{chunks, slices.Concat(chunks, rests), rests}
-		var smaller *result
-		for i := 0; i < len(rounds) && smaller == nil; i++ {
+func (s *Search) shrink(ctx context.Context, plan engine.Plan, failing engine.Trace, f trial.Failure) (engine.Plan, error) {
+	passes := map[string]int{}
+	// firstToFail tries each round of plans in turn.
+	firstToFail := func(rounds ...[]engine.Plan) (found engine.Plan, err error) {
+		for i := 0; i < len(rounds) && found == nil && err == nil; i++ {
 			var trials []trial.Trial
 			for _, p := range rounds[i] {
 				if passes[fmt.Sprint(p)] < 2 {
 					trials = append(trials, s.trialOf(p, f))
 				}
 			}
-			if _, err := s.batch(ctx, trials, func(r result) bool {
+			_, err = s.batch(ctx, trials, func(r result) bool {
 				if r.Failed(f.ID) {
-					smaller = &r
+					found = r.Plan
 				} else {
 					passes[fmt.Sprint(r.Plan)]++
 				}
-				return smaller != nil
-			}); err != nil {
-				return nil, err
-			}
+				return found != nil
+			})
+		}
+		return found, err
+	}
+
+	// Most failures need one hold, so the parts go before the whole.
+	chunks, _ := cut(plan, maxParts)
+	proven, err := firstToFail(chunks)
+	if proven == nil && err == nil {
+		proven, err = s.recur(ctx, plan, failing, f)
+	}
+	if proven == nil || err != nil {
+		return nil, err
+	}
+	for parts := maxParts; len(proven) > 1; {
+		chunks, rests := cut(proven, parts)
+		rounds := [][]engine.Plan{chunks, slices.Concat(chunks, rests), rests}
+		if !slices.ContainsFunc(chunks, func(p engine.Plan) bool { return passes[fmt.Sprint(p)] == 0 }) {
+			rounds = rounds[1:]
+		}
+		smaller, err := firstToFail(rounds...)
+		if err != nil {
+			return nil, err
 		}
 		if smaller != nil {
-			plan, proven = smaller.Plan, true
-		} else if parts >= len(plan) {
+			proven = smaller
+		} else if parts >= len(proven) {
 			break
 		} else {
 			parts *= 2
 		}
 	}
-	if !proven {
-		if again, err := s.anyFails(ctx, []engine.Plan{plan, plan, plan}, f); again == nil {
-			return nil, err
-		}
-	}
-	return s.narrow(ctx, plan, f)
+	return s.narrow(ctx, proven, f)
 }
 
 // cut returns the plan in parts, and the plan without each part.

@@ -1,0 +1,38 @@
+package search
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+func TestAHoldStandsInForLuck(t *testing.T) {
+	start := engine.Site{Kind: engine.KindStart, Actor: "a"}
+	event := engine.Site{Kind: engine.KindHandler, Actor: "b", Resource: "rs", Verb: "add", Nth: 1}
+	create := engine.Site{Kind: engine.KindTest, Actor: "test", Resource: "qs", Verb: "create", When: engine.Before, Nth: 1}
+	for name, order := range map[string][2]engine.Site{"a late controller": {event, create}, "a late test": {create, event}} {
+		t.Run(name, func(t *testing.T) {
+			traceOf := func(delay time.Duration) engine.Trace {
+				trace := engine.Trace{{Type: engine.Passed, Site: order[0], At: time.Millisecond + delay}, {Type: engine.Passed, Site: order[1], At: 50 * time.Millisecond}}
+				slices.SortFunc(trace, func(a, b engine.Event) int { return int(a.At - b.At) })
+				return trace
+			}
+			run := func(_ context.Context, t trial.Trial) (trial.Outcome, error) {
+				o := trial.Outcome{Trace: traceOf(heldFor(t.Plan, order[0]))}
+				if heldFor(t.Plan, start) > 0 && o.Trace[0].Site == order[1] {
+					o.Failure = &trial.Failure{ID: "x"}
+				}
+				return o, nil
+			}
+			plan := engine.Plan{{Site: start, For: engine.Length(time.Second)}}
+			got, err := New(Config{Run: run}).shrink(t.Context(), plan, traceOf(60*time.Millisecond), trial.Failure{ID: "x"})
+			if err != nil || len(got) != 2 || heldFor(got, start) == 0 || heldFor(got, order[0]) < nudge {
+				t.Errorf("got %v, %v; want holds on %s and %s", got, err, start, order[0])
+			}
+		})
+	}
+}
