@@ -150,7 +150,15 @@ func parse(text []byte) (Report, error) {
 	if r.Specs == nil {
 		return r, errors.New(`not an unflake report: it has no "specs"`)
 	}
+	for _, s := range r.Specs {
+		if !slices.Contains(search.Verdicts, s.Verdict) {
+			return r, fmt.Errorf("spec %q has the verdict %q, which is none of %v", s.Name, s.Verdict, search.Verdicts)
+		}
+	}
 	for _, f := range slices.Concat(r.Findings, r.Remarks, r.Earlier) {
+		if !slices.Contains(search.Verdicts, f.Verdict) {
+			return r, fmt.Errorf("finding %s has the verdict %q, which is none of %v", f.ID, f.Verdict, search.Verdicts)
+		}
 		for _, file := range []string{f.Plan, f.Evidence} {
 			if file != "" && !filepath.IsLocal(file) {
 				return r, fmt.Errorf("finding %s names %q, which is outside the report's folder", f.ID, file)
