@@ -132,7 +132,8 @@ func (f *Finding) count(r result) {
 		f.ControlRuns++
 		if failed {
 			f.ControlFailed++
-		} else if r.Passed() {
+		} else if r.Passed() && (r.Outcome.Fresh || !f.Passing.Fresh) {
+			// A warm trace has events of leftovers, which the failing one would seem to lack.
 			f.Passing = r.Outcome
 		}
 		return

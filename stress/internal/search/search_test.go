@@ -88,6 +88,9 @@ func TestFindsTheOneHoldAndItsMargin(t *testing.T) {
 		if f.Verdict != Race || len(f.Plan) != 1 || f.Plan[0].Site != culprit || f.ControlFailed > 0 {
 			t.Fatalf("got %s under %v", f.Verdict, f.Plan)
 		}
+		if !f.Passing.Fresh || !f.Failing.Fresh {
+			t.Fatal("the two runs to compare are not both from fresh processes")
+		}
 		if f.Margin < margin || f.Margin > margin*3/2 || Longest(f.Plan) < 2*f.Margin {
 			t.Fatalf("got the margin %s and the plan %v, want about %s and twice that", f.Margin, f.Plan, margin)
 		}
