@@ -119,7 +119,7 @@ func (s *scheduler) turn(ctx context.Context, t *target, until time.Time) {
 	case s.Budget > 0 && !t.search.Done():
 		// Another spec's failure may have taken most of this turn, so those that have had least go first.
 		s.queue = append(s.queue, t)
-		slices.SortStableFunc(s.queue[s.unstarted:], func(a, b *target) int { return a.search.Summary().Trials - b.search.Summary().Trials })
+		slices.SortStableFunc(s.queue[s.unstarted:], func(a, b *target) int { return a.search.Trials() - b.search.Trials() })
 	}
 	s.ledger.update(t, why)
 }

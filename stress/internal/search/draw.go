@@ -44,9 +44,11 @@ func (s *Search) draw() engine.Plan {
 
 // between draws a length, with each order of magnitude as likely as the next.
 func (s *Search) between(low, high time.Duration) engine.Length {
-	d := time.Duration(float64(low) * math.Pow(float64(high)/float64(low), s.rand.Float64()))
-	return engine.Length(d.Round(10 * time.Millisecond))
+	return rounded(time.Duration(float64(low) * math.Pow(float64(high)/float64(low), s.rand.Float64())))
 }
+
+// rounded keeps a plan's lengths easy to read.
+func rounded(d time.Duration) engine.Length { return engine.Length(d.Round(10 * time.Millisecond)) }
 
 // long outlasts the test's own sleeps.
 func (s *Search) long() engine.Length {
@@ -105,7 +107,7 @@ func (s *Search) drawPair(n int) engine.Plan {
 	p := pairs[n%len(pairs)]
 	p.first.When, p.second.When = engine.Before, engine.Before
 	past := s.between(200*time.Millisecond, 600*time.Millisecond)
-	first := engine.Length(p.gap.Round(10*time.Millisecond)) + past
+	first := rounded(p.gap) + past
 	return engine.Plan{{Site: p.first, For: first}, {Site: p.second, For: first + 2*past}}
 }
 
@@ -153,7 +155,7 @@ func (s *Search) drawCover() engine.Plan {
 	}
 	plan := engine.Plan{s.holdOf(lead, true)}
 	if outlast {
-		plan[0] = engine.Hold{Site: lead.Site, For: max(s.long(), engine.Length((lead.timer + nearby).Round(10*time.Millisecond)))}
+		plan[0] = engine.Hold{Site: lead.Site, For: max(s.long(), rounded(lead.timer+nearby))}
 		lead.outlasted = true
 	}
 	for _, d := range all[1:] {

@@ -59,7 +59,7 @@ func nudges(failing engine.Trace, passing ...engine.Trace) (holds []engine.Hold)
 			}
 			if gap, ok := lead(times, late.Site, early.Site); ok {
 				h := holdsAt(late, false)[0]
-				h.For, moved[who] = engine.Length((gap + nudge).Round(10*time.Millisecond)), true
+				h.For, moved[who] = rounded(gap+nudge), true
 				holds = append(holds, h)
 			}
 		}

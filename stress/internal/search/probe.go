@@ -115,7 +115,7 @@ func (s *Search) shorten(r result) {
 		case t.Fault != "":
 			t.held++
 		case length > shortest:
-			t.longest = max(shortest, (length / 3).Round(10*time.Millisecond))
+			t.longest = max(shortest, time.Duration(rounded(length/3)))
 			t.turns = max(0, t.turns-1)
 		case len(r.Plan) > 1:
 			t.solo, t.turns = true, max(0, t.turns-1)

@@ -157,6 +157,13 @@ type Summary struct {
 	Gone map[string]bool
 }
 
+// Trials is how many trials have ended.
+func (s *Search) Trials() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.trials
+}
+
 // Summary returns the state of the search.
 func (s *Search) Summary() Summary {
 	s.mu.Lock()
