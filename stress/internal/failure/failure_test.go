@@ -60,6 +60,35 @@ func TestSlowIsNoRace(t *testing.T) {
 	}
 }
 
+func TestAHoldThatOutlastsAWaitByHandIsSlow(t *testing.T) {
+	for source, slow := range map[string]bool{
+		"for end := time.Now().Add(d); !read(); sleep() {\nif time.Now().After(end) {\nfail()\n}}":   true,
+		"for {\nif read() { break }\nif time.Since(start) > d {\nfail()\n}}":                         true,
+		"for !read() {\nif ctx.Err() != nil {\nfail()\n}}":                                           true,
+		"for !read() {\nselect {\ncase <-timeout:\nfail()\ndefault:\n}}":                             true,
+		"for time.Now().Before(end) {\nif read() { return }\n}\nfail()":                              true,
+		"for time.Until(end) > 0 && !ok {\nok = read()\n}\nif !ok {\nfail()\n}":                      true,
+		"read()\nif time.Since(start) > d {\nfail()\n}":                                              true,
+		"for time.Now().Before(end) {\nif !read() {\nfail()\n}}":                                     false,
+		"for i := 0; i < 3; i++ {\nok = read()\n}\nfail()":                                           false,
+		"start := time.Now()\ntime.Sleep(d)\nif !read() {\nfail()\n}\nif time.Since(start) > d {\n}": false,
+	} {
+		file, text := filepath.Join(t.TempDir(), "a_test.go"), "package a\nfunc f() {\n"+source+"\n}\n"
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		lineOf := func(word string) string {
+			before, _, _ := strings.Cut(text, word)
+			return fmt.Sprintf("%s:%d", file, 1+strings.Count(before, "\n"))
+		}
+		read := engine.Site{Kind: engine.KindTest, Actor: engine.ActorTest}
+		o := trial.Outcome{Trace: engine.Trace{{Type: engine.Passed, Site: read, Line: lineOf("read()")}, {Type: engine.Held, Site: read, Took: 3 * time.Second}}}
+		if Judge(&o, &Raw{Message: "never packed", Line: lineOf("fail()"), At: 3 * time.Second}); o.Slow != slow {
+			t.Errorf("got slow %t for\n%s", o.Slow, source)
+		}
+	}
+}
+
 func TestASubtestThatStopsItsParentFailsAtItsOwnLine(t *testing.T) {
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, fstest.MapFS{

@@ -28,7 +28,7 @@ func timedOutWait(trace engine.Trace, raw Raw, site statement) (began, end time.
 	before := slices.DeleteFunc(slices.Clone(trace), func(e engine.Event) bool { return e.At > raw.At })
 	lines := strings.SplitN(message, "\n", 6)
 	head := strings.Join(lines[:min(5, len(lines))], "\n")
-	if overallLimit.MatchString(head) && !strings.HasPrefix(message, "Timed out") {
+	if (overallLimit.MatchString(head) || site.overdue && site.poll == nil) && !strings.HasPrefix(message, "Timed out") {
 		// Such a limit may span the whole spec, and every hold then counts against it.
 		if i := slices.IndexFunc(before, func(e engine.Event) bool { return e.Actor == engine.ActorTest }); i >= 0 {
 			began = before[i].At
@@ -52,7 +52,17 @@ func timedOutWait(trace engine.Trace, raw Raw, site statement) (began, end time.
 			}
 		}
 	}
-	return began, raw.At, site.timerCase || timeoutWords.MatchString(head) || polledInVain(calls)
+	return began, raw.At, site.timerCase || site.overdue || timeoutWords.MatchString(head) || polledInVain(calls) || polledOnce(calls, site)
+}
+
+// polledOnce reports whether the test failed on leaving a timed loop after one call. A hold
+// can use up the whole wait there, and the trace then shows no polling.
+func polledOnce(calls []engine.Event, site statement) bool {
+	if len(calls) == 0 || calls[len(calls)-1].Repeat {
+		return false
+	}
+	poll := statementAt(calls[len(calls)-1].Line).poll
+	return poll != nil && poll != site.poll
 }
 
 // polledInVain reports whether the test's last call, outside Gomega's waits, only saw again what it had seen.
