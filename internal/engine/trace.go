@@ -61,6 +61,14 @@ type Event struct {
 // End is when a hold was released.
 func (e Event) End() time.Duration { return e.At + e.Took }
 
+// Sent is when a call left, since it is recorded as it ends. For other events it is At.
+func (e Event) Sent() time.Duration {
+	if e.Type == Passed && e.IsCall() {
+		return e.At - e.Took
+	}
+	return e.At
+}
+
 // SameObject reports whether two events of one trace are about one object.
 func (e Event) SameObject(o Event) bool {
 	return e.Name != "" && e.Name == o.Name && e.Namespace == o.Namespace && e.BaseResource() == o.BaseResource()

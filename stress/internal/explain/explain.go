@@ -93,7 +93,7 @@ func violation(trace engine.Trace, v engine.Event) string {
 			cause = i
 			break
 		}
-		if e.Verb == "delete" && e.At-e.Took < v.At {
+		if e.Verb == "delete" && e.Sent() < v.At {
 			cause = i
 		}
 	}

@@ -70,12 +70,13 @@ func swapped(passing, failing engine.Trace, f trial.Failure, margin time.Duratio
 				if e.At > f.At || happened && b >= late || e.At > hold.End() {
 					break
 				}
-				// An event that only the failing run has cannot have changed places.
+				// An event that only the failing run has cannot have changed places, and a call
+				// that left before the hold may be its very cause.
 				before, inBoth := passAt[failIDs[b]]
-				if sent(e) < hold.At && hold.Kind != engine.KindStart || failIDs[b].typ == "" || e.Actor == hold.Actor || !inBoth || before < a {
+				if e.Sent() < hold.At && hold.Kind != engine.KindStart || failIDs[b].typ == "" || e.Actor == hold.Actor || !inBoth || before < a {
 					continue
 				}
-				if cause := passing[before]; cause.IsWrite() && cause.SameObject(passing[a]) && sent(cause) < sent(passing[a]) {
+				if cause := passing[before]; cause.IsWrite() && cause.SameObject(passing[a]) && cause.Sent() < passing[a].Sent() {
 					continue // an event can be seen before its own cause is answered
 				}
 				score := relevance(passing[a], passing[before], e, hold, margin)
@@ -96,14 +97,6 @@ func swapped(passing, failing engine.Trace, f trial.Failure, margin time.Duratio
 		}
 	}
 	return inPassing, inFailing
-}
-
-// sent is when a call left. One that left before a hold began may be its very cause.
-func sent(e engine.Event) time.Duration {
-	if e.IsCall() {
-		return e.At - e.Took
-	}
-	return e.At
 }
 
 // renamed returns the passing trace with the names that its objects have in the failing one.

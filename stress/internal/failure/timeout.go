@@ -48,7 +48,7 @@ func timedOutWait(trace engine.Trace, raw Raw, site statement) (began, end time.
 	for _, e := range before {
 		if e.Type == engine.Passed && e.Kind == engine.KindTest {
 			if calls = append(calls, e); !e.Repeat {
-				began = e.At - e.Took
+				began = e.Sent()
 			}
 		}
 	}

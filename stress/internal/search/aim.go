@@ -106,8 +106,7 @@ func (c course) aimAt(i int, window time.Duration) aim {
 		if next.At-e.At > window {
 			break
 		}
-		// A call is recorded as it ends, often after the events that it caused.
-		if next.At-next.Took < e.At || next.Actor == e.Actor || !next.IsWrite() || next.BaseResource() != e.BaseResource() {
+		if next.Sent() < e.At || next.Actor == e.Actor || !next.IsWrite() || next.BaseResource() != e.BaseResource() {
 			continue
 		}
 		b := 2.0

@@ -39,7 +39,7 @@ func (s *Search) pursue(ctx context.Context, seen result) (settled bool, err err
 		return false, err
 	}
 	for _, f.Plan = range plans {
-		if err := s.confirm(ctx, &f, confirmRounds); err != nil {
+		if err := s.confirmFirmly(ctx, &f, seen.Plan); err != nil {
 			return false, err
 		}
 		if f.Verdict == Race {
@@ -80,8 +80,8 @@ func (s *Search) settle(ctx context.Context, f Finding) (err error) {
 
 	if length := Longest(f.Plan); length > 0 && (length < headroom*f.Margin || f.Failed < f.Runs) {
 		safer := f
-		safer.Plan = Scale(f.Plan, max(headroom*f.Margin, length*3/2))
-		if err := s.confirm(ctx, &safer, 1); err != nil {
+		safer.Plan, safer.Counts = Scale(f.Plan, max(headroom*f.Margin, length*3/2)), stats.Counts{}
+		if _, err := s.confirmRound(ctx, &safer); err != nil {
 			return err
 		}
 		if safer.Verdict == Race {
@@ -91,10 +91,39 @@ func (s *Search) settle(ctx context.Context, f Finding) (err error) {
 	return nil
 }
 
-// confirm runs the plan in fresh processes with controls in between, until the
-// counts say whether it is a race.
-func (s *Search) confirm(ctx context.Context, f *Finding, rounds int) error {
-	f.Counts, f.Verdict = stats.Counts{}, Unconfirmed
+// confirmFirmly confirms a shrunk plan. If that fails only at times, it leaves something to
+// luck, and a firmer one takes its place. whole is the plan before it was shrunk.
+func (s *Search) confirmFirmly(ctx context.Context, f *Finding, whole engine.Plan) error {
+	f.Counts = stats.Counts{}
+	passing, err := s.confirmRound(ctx, f)
+	if err == nil && f.Failed > 0 && f.ControlFailed == 0 && len(passing) > 0 {
+		firmer := *f
+		firmer.Counts = stats.Counts{}
+		if firmer.Plan, err = s.firm(ctx, *f, whole, passing); firmer.Plan != nil {
+			if _, err = s.confirmRound(ctx, &firmer); firmer.Failed > f.Failed {
+				*f = firmer
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.confirm(ctx, f)
+}
+
+// confirm adds rounds until the counts say whether it is a race, or that those left will not.
+func (s *Search) confirm(ctx context.Context, f *Finding) error {
+	for f.Verdict != Race && f.Runs < confirmRounds*confirmRuns && f.Failed-f.ControlFailed >= 2*f.Runs/confirmRuns {
+		if _, err := s.confirmRound(ctx, f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// confirmRound runs the plan in fresh processes with controls in between, and judges the
+// counts so far. It returns the traces that passed under the plan.
+func (s *Search) confirmRound(ctx context.Context, f *Finding) (passing []engine.Trace, err error) {
 	held, control := s.trialOf(f.Plan, f.Failure), s.trialOf(nil, f.Failure)
 	held.Fresh = true
 	var trials []trial.Trial
@@ -103,27 +132,20 @@ func (s *Search) confirm(ctx context.Context, f *Finding, rounds int) error {
 		// Two fresh controls show that it is not the fresh process that fails the spec.
 		trials[len(trials)-1].Fresh = control.Fresh || i%2 == 1
 	}
-	for round := 1; round <= rounds; round++ {
-		all, err := s.batch(ctx, trials, nil)
-		if err != nil {
-			return err
-		}
-		for _, r := range all {
-			f.count(r)
-		}
-		level := significant
-		if f.ControlFailed > 0 || s.findings[f.Failure.ID].Verdict == Flaky {
-			level = significantIfFlaky
-		}
-		if f.Fisher() < level {
-			f.Verdict = Race
-			return nil
-		}
-		if f.Failed-f.ControlFailed < 2*round {
-			return nil // at this rate the rounds that are left will not show it
+	all, err := s.batch(ctx, trials, nil)
+	for _, r := range all {
+		if f.count(r); len(r.Plan) > 0 && r.Passed() {
+			passing = append(passing, r.Trace)
 		}
 	}
-	return nil
+	level := significant
+	if f.ControlFailed > 0 || s.findings[f.Failure.ID].Verdict == Flaky {
+		level = significantIfFlaky
+	}
+	if f.Verdict = Unconfirmed; err == nil && f.Fisher() < level {
+		f.Verdict = Race
+	}
+	return passing, err
 }
 
 func (f *Finding) count(r result) {

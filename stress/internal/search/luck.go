@@ -11,7 +11,9 @@ import (
 
 const (
 	// maxNudges is how many lucky orders are tried for one failure.
-	maxNudges = 4
+	maxNudges = 5
+	// firmRounds is how often a plan must fail in a row to be preferred to others that did.
+	firmRounds = 5
 	// nudge is how far a hold puts a passage behind the one that it must follow.
 	nudge = 400 * time.Millisecond
 )
@@ -24,17 +26,47 @@ func (s *Search) recur(ctx context.Context, plan engine.Plan, failing engine.Tra
 	if err != nil || all[0].Failed(f.ID) {
 		return plan, err
 	}
-	plans := []engine.Plan{plan}
-	for _, h := range nudges(failing, all[0].Trace, all[1].Trace) {
-		if !slices.ContainsFunc(plan, func(held engine.Hold) bool { return held.Matches(h.Site) }) && len(plans) <= maxNudges {
-			plans = append(plans, append(slices.Clone(plan), h))
-		}
-	}
-	again, err := s.anyFails(ctx, plans, f)
+	again, err := s.anyFails(ctx, slices.Insert(withOneOf(plan, nudges(failing, all[0].Trace, all[1].Trace)), 0, plan), f)
 	if again == nil {
 		return nil, err
 	}
 	return again.Plan, nil
+}
+
+// firm returns the finding's plan with the one more hold that makes it fail every time, or nil.
+// Shrinking may have dropped that hold from whole after a lucky failure.
+func (s *Search) firm(ctx context.Context, f Finding, whole engine.Plan, passing []engine.Trace) (engine.Plan, error) {
+	var trials []trial.Trial
+	for _, plan := range slices.Concat(withOneOf(f.Plan, whole), withOneOf(f.Plan, nudges(f.Failing.Trace, passing...))) {
+		trials = append(trials, s.trialOf(plan, f.Failure))
+	}
+	// Luck fails any of them at times, so only those that have always failed go on.
+	for round := 0; len(trials) > 0; round++ {
+		if round == firmRounds || round >= 2 && len(trials) == 1 {
+			return trials[0].Plan, nil
+		}
+		all, err := s.batch(ctx, trials, nil)
+		if err != nil {
+			return nil, err
+		}
+		trials = nil
+		for _, r := range all {
+			if r.Failed(f.Failure.ID) {
+				trials = append(trials, r.Trial)
+			}
+		}
+	}
+	return nil, nil
+}
+
+// withOneOf returns the plan with each of the first few holds that are new to it.
+func withOneOf(plan engine.Plan, holds []engine.Hold) (plans []engine.Plan) {
+	for _, h := range holds {
+		if !slices.ContainsFunc(plan, func(held engine.Hold) bool { return held.Matches(h.Site) }) && len(plans) < maxNudges {
+			plans = append(plans, append(slices.Clone(plan), h))
+		}
+	}
+	return plans
 }
 
 // nudges returns the holds that put a controller on the side of a test's call where the

@@ -10,6 +10,30 @@ import (
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
+func TestAHoldThatLuckLetGoComesBack(t *testing.T) {
+	sites := starts(5)
+	lucky := 0
+	spec := &simulated{sites: sites, rule: func(t trial.Trial, _ int) string {
+		if heldFor(t.Plan, sites[0]) == 0 || heldFor(t.Plan, sites[3]) > 0 {
+			return when(heldFor(t.Plan, sites[0]) > 0, "x")
+		}
+		lucky++
+		return when(lucky%2 == 1, "x")
+	}}
+	var plan engine.Plan
+	for _, site := range sites {
+		plan = append(plan, engine.Hold{Site: site, For: engine.Length(3 * time.Second)})
+	}
+	s := New(Config{Run: spec.run})
+	seen := result{Trial: trial.Trial{Plan: plan}, Outcome: trial.Outcome{Failure: &trial.Failure{ID: "x"}}}
+	if _, err := s.pursue(t.Context(), seen); err != nil {
+		t.Fatal(err)
+	}
+	if f := s.findings["x"]; f.Verdict != Race || f.Failed < f.Runs || len(f.Plan) != 2 || heldFor(f.Plan, sites[3]) == 0 {
+		t.Errorf("got %s under %v, with %d of %d failing", f.Verdict, f.Plan, f.Failed, f.Runs)
+	}
+}
+
 func TestAHoldStandsInForLuck(t *testing.T) {
 	start := engine.Site{Kind: engine.KindStart, Actor: "a"}
 	event := engine.Site{Kind: engine.KindHandler, Actor: "b", Resource: "rs", Verb: "add", Nth: 1}

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// freshEvery says how often a probe gets a fresh process and the suite's teardown.
-	// What one warm trial leaves behind can satisfy the next.
-	freshEvery = 25
+	// firstFresh is the first probe to get a fresh process and the suite's teardown: what one
+	// warm trial leaves behind can satisfy the next. Each costs a dozen others, so they thin out.
+	firstFresh = 12
 	// maxPursuits is how often one failure is followed up in vain.
 	maxPursuits = 3
 	// maxOvertime is how many fresh probes may follow the end of a turn.
@@ -46,7 +46,7 @@ func (s *Search) probe(ctx context.Context, more func() bool) error {
 			s.probes++
 			t := s.trialOf(plan, trial.Failure{})
 			t.Fresh = t.Fresh || first
-			if owed || s.probes%freshEvery == freshEvery/2 || s.freshHeld == 0 && s.probes%2 == 0 && underWay == 0 {
+			if owed || dueFresh(s.probes) || s.freshHeld == 0 && s.probes%2 == 0 && underWay == 0 {
 				t.Fresh, t.Last = true, true
 			}
 			s.launch(ctx, s.probes, t, results)
@@ -64,6 +64,11 @@ func (s *Search) probe(ctx context.Context, more func() bool) error {
 			return err
 		}
 	}
+}
+
+// dueFresh picks the probes 12, 36, 108, and every 108th from there.
+func dueFresh(probe int) bool {
+	return probe == firstFresh || probe == 3*firstFresh || probe%(9*firstFresh) == 0
 }
 
 func (s *Search) eachTarget(plan engine.Plan, f func(t *target, i int)) {

@@ -53,7 +53,7 @@ func (s *Search) replay(ctx context.Context, k Known) error {
 		return nil
 	}
 	if f.Failure = *again.Failure; len(k.Plan) > 0 {
-		if err := s.confirm(ctx, &f, confirmRounds); err != nil {
+		if err := s.confirm(ctx, &f); err != nil {
 			return err
 		}
 		if f.Verdict == Race {
