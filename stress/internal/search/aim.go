@@ -36,7 +36,9 @@ func (a *aim) join(b aim, side engine.When) {
 // course is what a trace tells the search.
 type course struct {
 	passages, requeues []engine.Event
-	held               bool
+	// polls are the test's reads that it had to repeat. Took spans them, from the first to the last.
+	polls []engine.Event
+	held  bool
 	// pause is the longest that the test went without a call, before its teardown.
 	pause time.Duration
 	// teardown is when the last spec began to clean up, or 0 if that is not known.
@@ -45,6 +47,7 @@ type course struct {
 
 func courseOf(trace engine.Trace) (c course) {
 	var lastCall time.Duration
+	var lastNew engine.Event
 	for _, e := range trace {
 		if e.Type == engine.Held && e.Text == string(engine.FaultRestart) {
 			c.held = true
@@ -60,7 +63,12 @@ func courseOf(trace engine.Trace) (c course) {
 		case e.Type == engine.Held:
 			c.held = true
 		case e.Type == engine.Passed && !e.Repeat:
-			c.passages = append(c.passages, e)
+			if c.passages = append(c.passages, e); e.Kind == engine.KindTest {
+				lastNew = e
+			}
+		case e.Type == engine.Passed && e.Site == lastNew.Site && !e.IsWrite():
+			e.Took = e.At - lastNew.Sent()
+			c.polls = append(c.polls, e)
 		case e.Type == engine.Requeued && e.Took <= maxTimer:
 			c.requeues = append(c.requeues, e)
 		case e.Type == engine.Stepped && e.Text == "[It]":
@@ -102,6 +110,7 @@ func (c course) aimAt(i int, window time.Duration) aim {
 	a.likely = e.Kind == engine.KindWatch || a.timer > 0
 
 	bonus := 1.0
+	free := e.IsWrite() && e.Kind != engine.KindTest && !c.awaited(e)
 	for _, next := range c.passages[i+1:] {
 		if next.At-e.At > window {
 			break
@@ -117,12 +126,30 @@ func (c course) aimAt(i int, window time.Duration) aim {
 			b /= 2
 		} else if next.Kind == engine.KindTest || e.Kind == engine.KindTest {
 			b *= 2
-			a.likely = a.likely || next.Kind == engine.KindTest && e.SameObject(next) && a.weight > 1
+			if next.Kind == engine.KindTest && e.SameObject(next) {
+				if free {
+					b *= 2
+				}
+				a.likely = a.likely || free || e.Kind == engine.KindHandler && a.weight > 1 && c.actsOn(i)
+			}
 		}
 		bonus = max(bonus, b)
 	}
 	a.weight *= bonus
 	return a
+}
+
+// awaited reports whether the test polled for a write. It cannot overtake that one.
+func (c course) awaited(write engine.Event) bool {
+	return slices.ContainsFunc(c.polls, func(poll engine.Event) bool {
+		return poll.SameObject(write) && poll.Sent() < write.At && write.Sent() < poll.At
+	})
+}
+
+// actsOn reports whether the controller that sees an object ever writes to it afterwards.
+func (c course) actsOn(i int) bool {
+	seen := c.passages[i]
+	return slices.ContainsFunc(c.passages[i+1:], func(e engine.Event) bool { return e.Actor == seen.Actor && e.IsWrite() && e.SameObject(seen) })
 }
 
 // timerAfter returns how long after the test's read a controller comes back to the object

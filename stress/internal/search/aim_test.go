@@ -17,6 +17,8 @@ func TestAim(t *testing.T) {
 	}
 	create := passed(15, engine.KindTest, engine.ActorTest, "create", "queue")
 	create.Took = 10 * time.Millisecond
+	polled := passed(70, engine.KindTest, engine.ActorTest, "get", "quota")
+	polled.Repeat = true
 	var c catalogue
 	c.add(engine.Trace{
 		step(1, "[AfterEach]"), step(2, "[It]"),
@@ -27,20 +29,26 @@ func TestAim(t *testing.T) {
 		passed(30, engine.KindRequest, "c", "update", "queue"),
 		passed(40, engine.KindTest, engine.ActorTest, "get", "job"),
 		{Type: engine.Requeued, At: 40 * time.Millisecond, Took: 5 * time.Second, Object: engine.Object{Name: "job"}},
+		passed(50, engine.KindTest, engine.ActorTest, "get", "quota"),
+		passed(52, engine.KindHandler, "c", "add", "quota"),
+		passed(53, engine.KindHandler, "onlooker", "add", "quota"),
+		passed(60, engine.KindRequest, "c", "update", "quota"),
+		polled,
 		passed(1540, engine.KindTest, engine.ActorTest, "delete", "check"),
+		passed(1545, engine.KindTest, engine.ActorTest, "delete", "quota"),
 		step(1550, "[DeferCleanup (Each)]"),
 		passed(1560, engine.KindTest, engine.ActorTest, "delete", "queue"),
 		passed(1570, engine.KindWatch, "", "", "flavor"),
 		step(9000, "[DeferCleanup (Each)]"),
 	}, Config{})
 
-	likely := map[string]time.Duration{"watch queues": 0, "request c before update checks": 0, "test before get jobs": 5 * time.Second}
+	likely := map[string]time.Duration{"watch queues": 0, "request c before update checks": 0, "handler c add quotas": 0, "test before get jobs": 5 * time.Second}
 	for _, target := range c.all {
 		if timer, want := likely[target.name()]; target.likely != want || target.timer != timer {
 			t.Errorf("%s: got %+v", target.name(), target.aim)
 		}
 	}
-	if c.pause != 1500*time.Millisecond || len(c.pairs) > 0 {
+	if c.pause != 1470*time.Millisecond || len(c.pairs) > 0 {
 		t.Errorf("got the pause %s and the pairs %v, want the sleep before the delete and none", c.pause, c.pairs)
 	}
 }

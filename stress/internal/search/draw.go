@@ -134,10 +134,10 @@ func (s *Search) drawCover() engine.Plan {
 	}
 	slices.SortStableFunc(all, func(a, b drawn) int { return cmp.Or(turns(a.target)-turns(b.target), cmp.Compare(a.key, b.key)) })
 
-	// Where the test waits for one held site, the others have time to catch up. So every other
-	// probe is led by a likely site, with a hold that outlasts theirs.
+	// Where the test waits for one held site, the others have time to catch up. So each likely site
+	// leads one probe, with a hold that outlasts theirs. The test's own sites get every other turn.
 	likely := slices.DeleteFunc(slices.Clone(all), func(d drawn) bool { return !d.likely || d.outlasted || d.solo || d.foreign })
-	outlast := len(likely) > 0 && s.draws%2 == 0
+	outlast := len(likely) > 0 && (s.draws%2 == 0 || all[0].Kind != engine.KindTest)
 	if outlast {
 		d := slices.MinFunc(likely, func(a, b drawn) int { return cmp.Compare(a.key, b.key) })
 		all = slices.Insert(slices.DeleteFunc(all, func(other drawn) bool { return other == d }), 0, d)
@@ -153,10 +153,11 @@ func (s *Search) drawCover() engine.Plan {
 	if lead.turns > 2 {
 		size = 1 + s.rand.IntN(size)
 	}
-	plan := engine.Plan{s.holdOf(lead, true)}
+	var plan engine.Plan
 	if outlast {
-		plan[0] = engine.Hold{Site: lead.Site, For: max(s.long(), rounded(lead.timer+nearby))}
-		lead.outlasted = true
+		plan, lead.outlasted = engine.Plan{{Site: lead.Site, For: max(s.long(), rounded(lead.timer+nearby))}}, true
+	} else {
+		plan = engine.Plan{s.holdOf(lead, true)}
 	}
 	for _, d := range all[1:] {
 		if lead.solo || len(plan) == size {
