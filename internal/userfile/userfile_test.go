@@ -36,6 +36,18 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 	}
 }
 
+func TestASecondDocumentIsNotDropped(t *testing.T) {
+	type document struct {
+		Version int `json:"version"`
+	}
+	if got, err := DecodeYAML[document]([]byte("---\nversion: 1\n---\n# the end\n"), 1); err != nil || got.Version != 1 {
+		t.Errorf("one document: got %+v, %v", got, err)
+	}
+	if _, err := DecodeYAML[document]([]byte("version: 1\n---\nversion: 1\n"), 1); err == nil || !strings.Contains(err.Error(), "2 YAML documents") {
+		t.Errorf("two documents: got %v", err)
+	}
+}
+
 func TestLimit(t *testing.T) {
 	if _, err := Read(saved(t, strings.Repeat("x", MiB)), MiB); err != nil {
 		t.Errorf("at the limit: %v", err)

@@ -1,17 +1,45 @@
 package userfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
+	stream "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 )
+
+// Documents splits YAML into its documents, and leaves out the empty ones.
+func Documents(text []byte) (all [][]byte, err error) {
+	for dec := stream.NewDecoder(bytes.NewReader(text)); ; {
+		var node stream.Node
+		if err := dec.Decode(&node); errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if node.Content[0].ShortTag() == "!!null" {
+			continue
+		}
+		document, err := stream.Marshal(&node)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, document)
+	}
+}
 
 // DecodeYAML decodes a versioned document. It refuses unknown fields, which are
 // typing mistakes unless the version is newer.
 func DecodeYAML[T any](text []byte, newest int) (T, error) {
 	var doc T
+	if all, err := Documents(text); err != nil {
+		return doc, err
+	} else if len(all) > 1 {
+		return doc, fmt.Errorf(`holds %d YAML documents; join them into one, without the "---"`, len(all))
+	}
 	var head struct {
 		Version int `json:"version"`
 	}

@@ -56,7 +56,7 @@ func parse(text []byte) ([]Case, error) {
 	return nil, errors.New("not a JUnit file, a Ginkgo JSON report or the output of go test -json")
 }
 
-var sourceLine = regexp.MustCompile(`[^\s/\\"'(]+\.go:\d+`)
+var sourceLine = regexp.MustCompile(`[^\s\pZ/\\"'(]+\.go:\d+`)
 
 // Mentions reports whether the case failed at one of the lines, given as file:number.
 func (c Case) Mentions(lines []string) bool {
