@@ -180,10 +180,14 @@ func (p *Pool) grant(t *ticket) bool {
 	}
 	// A start is all CPU. One that only adds to a spec's workers waits for a calm moment.
 	boots := int(math.Ceil(p.limits.CPUs)) + 1
-	if !t.fresh && t.owner.active > 0 {
-		if boots /= 2; givesWay {
-			boots = 0
-		}
+	switch {
+	case t.fresh || t.owner.active == 0:
+	case givesWay:
+		boots = 0
+	case p.running < p.width()*2/3:
+		boots-- // few run, so the CPUs are mostly idle
+	default:
+		boots /= 2
 	}
 	i := slices.IndexFunc(p.idle, func(w idler) bool { return w.owner == t.owner && !w.suspect })
 	if i < 0 {
