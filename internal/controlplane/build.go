@@ -39,7 +39,7 @@ func buildOnce(ctx context.Context, target string, log io.Writer, compile func(c
 	}
 	return usercache.Fill(ctx, target, waiting, func(dir string) error {
 		_, _ = fmt.Fprintf(log, "unflake: no control plane found; building etcd and kube-apiserver %s into %s\n"+
-			"unflake: this happens once, and takes about 5 minutes on 2 cores\n", version, target)
+			"unflake: this happens once, and takes 5 to 7 minutes on 2 cores\n", version, target)
 		return compile(ctx, dir, log)
 	})
 }
