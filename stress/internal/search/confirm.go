@@ -38,11 +38,19 @@ func (s *Search) pursue(ctx context.Context, seen result) (settled bool, err err
 	if err != nil {
 		return false, err
 	}
-	for _, f.Plan = range plans {
+	for _, plan := range plans {
+		f.Plan = plan
 		if err := s.confirmFirmly(ctx, &f, seen.Plan); err != nil {
 			return false, err
 		}
 		if f.Verdict == Race {
+			// A plan that had to grow, or stayed long, was shrunk while it failed only at times.
+			if len(f.Plan) > min(len(plan), 2) {
+				s.report(f)
+				if f, err = s.pare(ctx, f); err != nil {
+					return true, err
+				}
+			}
 			return true, s.settle(ctx, f)
 		}
 		if f.ControlFailed > 0 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/stats"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
@@ -14,6 +15,8 @@ const (
 	maxNudges = 5
 	// firmRounds is how often a plan must fail in a row to be preferred to others that did.
 	firmRounds = 5
+	// pareRuns is how often a plan must fail without a hold for that hold to go.
+	pareRuns = 3
 	// nudge is how far a hold puts a passage behind the one that it must follow.
 	nudge = 400 * time.Millisecond
 )
@@ -57,6 +60,34 @@ func (s *Search) firm(ctx context.Context, f Finding, whole engine.Plan, passing
 		}
 	}
 	return nil, nil
+}
+
+// pare returns a confirmed race without the holds that lucky passes let stay, if it is
+// confirmed without them too.
+func (s *Search) pare(ctx context.Context, f Finding) (Finding, error) {
+	var trials []trial.Trial
+	for i := range f.Plan {
+		without := s.trialOf(slices.Concat(f.Plan[:i], f.Plan[i+1:]), f.Failure)
+		trials = append(trials, slices.Repeat([]trial.Trial{without}, pareRuns)...)
+	}
+	all, err := s.batch(ctx, trials, nil)
+	if err != nil {
+		return f, err
+	}
+	pared := f
+	pared.Plan, pared.Counts = nil, stats.Counts{}
+	for i, h := range f.Plan {
+		if slices.ContainsFunc(all[i*pareRuns:][:pareRuns], func(r result) bool { return !r.Failed(f.Failure.ID) }) {
+			pared.Plan = append(pared.Plan, h)
+		}
+	}
+	if len(pared.Plan) == 0 || len(pared.Plan) == len(f.Plan) {
+		return f, nil
+	}
+	if _, err := s.confirmRound(ctx, &pared); pared.Verdict != Race {
+		return f, err
+	}
+	return pared, nil
 }
 
 // withOneOf returns the plan with each of the first few holds that are new to it.

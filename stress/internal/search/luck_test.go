@@ -34,6 +34,37 @@ func TestAHoldThatLuckLetGoComesBack(t *testing.T) {
 	}
 }
 
+func TestHoldsThatLuckLetStayGo(t *testing.T) {
+	sites := starts(5)
+	var plan engine.Plan
+	for _, site := range sites {
+		plan = append(plan, engine.Hold{Site: site, For: engine.Length(3 * time.Second)})
+	}
+	// The first and the last hold are the cause. Luck fails the plan without the last at times,
+	// and passes every smaller one until that plan runs again, to be confirmed.
+	runs := 0
+	spec := &simulated{sites: sites, rule: func(t trial.Trial, _ int) string {
+		if slices.Equal(t.Plan, plan[:4]) {
+			runs++
+			return when(runs%2 == 1, "x")
+		}
+		return when(heldFor(t.Plan, sites[0]) > 0 && heldFor(t.Plan, sites[4]) > 0 && (runs > 1 || len(t.Plan) == len(plan)), "x")
+	}}
+	var lengths []int
+	s := New(Config{Run: spec.run, Found: func(f Finding) { lengths = append(lengths, len(f.Plan)) }})
+	seen := result{Trial: trial.Trial{Plan: plan}, Outcome: trial.Outcome{Failure: &trial.Failure{ID: "x"}}}
+	if _, err := s.pursue(t.Context(), seen); err != nil {
+		t.Fatal(err)
+	}
+	f := s.findings["x"]
+	if f.Verdict != Race || f.Failed < f.Runs || len(f.Plan) != 2 || heldFor(f.Plan, sites[0]) == 0 || heldFor(f.Plan, sites[4]) == 0 {
+		t.Fatalf("got %s under %v, with %d of %d failing", f.Verdict, f.Plan, f.Failed, f.Runs)
+	}
+	if lengths[0] != len(plan) {
+		t.Errorf("reported plans of %v holds; want the race on record before it is pared", lengths)
+	}
+}
+
 func TestAHoldStandsInForLuck(t *testing.T) {
 	start := engine.Site{Kind: engine.KindStart, Actor: "a"}
 	event := engine.Site{Kind: engine.KindHandler, Actor: "b", Resource: "rs", Verb: "add", Nth: 1}
