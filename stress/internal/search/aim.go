@@ -21,6 +21,8 @@ type aim struct {
 	weight float64
 	// likely is set if it deserves a long hold before other sites have had a short one.
 	likely bool
+	// exposed is set for a write that the test does not wait for, before it writes that object itself.
+	exposed bool
 	// timer is how long after it a controller's timer runs out.
 	timer time.Duration
 }
@@ -30,7 +32,7 @@ func (a *aim) join(b aim, side engine.When) {
 	if side == engine.After {
 		b = aim{weight: b.weight / 2}
 	}
-	*a = aim{max(a.weight, b.weight), a.likely || b.likely, max(a.timer, b.timer)}
+	*a = aim{max(a.weight, b.weight), a.likely || b.likely, a.exposed || b.exposed, max(a.timer, b.timer)}
 }
 
 // course is what a trace tells the search.
@@ -128,7 +130,7 @@ func (c course) aimAt(i int, window time.Duration) aim {
 			b *= 2
 			if next.Kind == engine.KindTest && e.SameObject(next) {
 				if free {
-					b *= 2
+					b, a.exposed = b*2, true
 				}
 				a.likely = a.likely || free || e.Kind == engine.KindHandler && a.weight > 1 && c.actsOn(i)
 			}

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -50,5 +51,29 @@ func TestAim(t *testing.T) {
 	}
 	if c.pause != 1470*time.Millisecond || len(c.pairs) > 0 {
 		t.Errorf("got the pause %s and the pairs %v, want the sleep before the delete and none", c.pause, c.pairs)
+	}
+}
+
+func TestAWriteThatTheTestCanOvertakeIsHeldAlone(t *testing.T) {
+	write := engine.Site{Kind: engine.KindRequest, Actor: "c", Verb: "update", Resource: "checks"}
+	remove := engine.Site{Kind: engine.KindTest, Actor: engine.ActorTest, Verb: "delete", Resource: "checks"}
+	var trace engine.Trace
+	for i := range 40 {
+		site := engine.Site{Kind: engine.KindHandler, Actor: fmt.Sprint("other", i), Verb: "add", Resource: "queues"}
+		trace = append(trace, engine.Event{Type: engine.Passed, At: time.Millisecond, Site: site})
+	}
+	for i, site := range []engine.Site{write, remove} {
+		trace = append(trace, engine.Event{Type: engine.Passed, At: time.Duration(2+i) * time.Millisecond, Site: site, Object: engine.Object{Name: "check"}})
+	}
+	write.When = engine.Before
+	for seed := range uint64(20) {
+		s := New(Config{Seed: [2]uint64{seed}})
+		s.sites.add(trace, s.cfg)
+		if plan := s.drawCover(); len(plan) != 1 || plan[0].Site != write || Longest(plan) < 3*time.Second {
+			t.Errorf("seed %d: the first probe is %v, want a long hold of the write alone", seed, plan)
+		}
+		if plan := s.drawCover(); len(plan) < 2 {
+			t.Errorf("seed %d: the second probe is %v, want several holds", seed, plan)
+		}
 	}
 }

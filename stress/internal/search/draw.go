@@ -156,6 +156,9 @@ func (s *Search) drawCover() engine.Plan {
 	var plan engine.Plan
 	if outlast {
 		plan, lead.outlasted = engine.Plan{{Site: lead.Site, For: max(s.long(), rounded(lead.timer+nearby))}}, true
+		if lead.exposed {
+			return plan // other holds in a row could keep the test from overtaking it
+		}
 	} else {
 		plan = engine.Plan{s.holdOf(lead, true)}
 	}
