@@ -63,6 +63,8 @@ var _ = Describe("Admission", func() {
 		first := queues.Workload(q.LocalQueue)
 		Eventually(first.Get).Should(fixtures.BeAdmitted())
 		manager.Restart(GinkgoT())
+		// Only the workload controller marks an inactive workload, so this waits until it runs again.
+		Eventually(queues.Workload(q.LocalQueue, fixtures.Field("spec.active", false)).Get).Should(fixtures.BeEvicted())
 		second := queues.Workload(q.LocalQueue)
 		Eventually(second.Get).Should(fixtures.BePending())
 		first.Finish()

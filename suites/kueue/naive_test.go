@@ -62,6 +62,19 @@ var _ = Describe("A naive spec", Label("expect:race"), func() {
 		Eventually(newTeam.Workload(lq).Get).Should(fixtures.BeAdmitted())
 	})
 
+	// A race in Kueue itself: a Workload that finishes before the workload controller has started
+	// again keeps its quota for good.
+	It("finishes a workload while the manager starts again", func() {
+		q := queues.Chain(fixtures.Quota("cpu", "1"))
+		first := queues.Workload(q.LocalQueue)
+		Eventually(first.Get).Should(fixtures.BeAdmitted())
+		manager.Restart(GinkgoT())
+		second := queues.Workload(q.LocalQueue)
+		Eventually(second.Get).Should(fixtures.BePending())
+		first.Finish()
+		Eventually(second.Get).Should(fixtures.BeAdmitted())
+	})
+
 	It("asserts a state that passes by", func() {
 		// Kueue deactivates the workload when its time is up.
 		wl := queues.Workload(queues.Chain().LocalQueue, fixtures.Field("spec.maximumExecutionTimeSeconds", 2))
