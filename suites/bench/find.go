@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -47,7 +48,10 @@ func (b bench) hunt(f flake, seed int, budget time.Duration) (r report, dir stri
 			return r, dir
 		case <-ticks:
 			if read() == nil && slices.ContainsFunc(r.Findings, func(f finding) bool { return f.MarginMs > 0 }) {
-				check(cmd.Process.Signal(os.Interrupt))
+				// The hunt may just have ended by itself.
+				if err := cmd.Process.Signal(os.Interrupt); !errors.Is(err, os.ErrProcessDone) {
+					check(err)
+				}
 				ticks = nil
 			}
 		}
