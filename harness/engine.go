@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/unflake/unflake/internal/attach"
+	"github.com/unflake/unflake/internal/attach/cached"
 	"github.com/unflake/unflake/internal/engine"
 )
 
@@ -52,8 +54,19 @@ func newManager(config *rest.Config, options manager.Options, restart func()) (m
 	if injected {
 		m, err = manager.New(config, options)
 	} else {
+		options.NewCache = heldCaches(options.NewCache)
 		m, err = attach.Manager(own(), config, options, manager.New)
 	}
 	e.Restartable(restart)
 	return m, err
+}
+
+// heldCaches does for the harness's own engine what injection does for every cache.
+func heldCaches(create cache.NewCacheFunc) cache.NewCacheFunc {
+	if create == nil {
+		create = cache.New
+	}
+	return func(config *rest.Config, options cache.Options) (cache.Cache, error) {
+		return cached.New(own(), config, options, create)
+	}
 }

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
@@ -68,7 +66,7 @@ func Start(t T, options Options) *Env {
 	}
 	underEngine(config)
 	e := &Env{Config: config, webhooks: environment.WebhookInstallOptions}
-	e.created.resources = map[string]sets.Set[schema.GroupVersionResource]{}
+	e.created.namespaces = map[string]*contents{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return creationRecorder{&e.created, next} })
 	if e.Client, err = client.NewWithWatch(config, client.Options{Scheme: environment.Scheme}); err != nil {
 		t.Fatalf("making a client: %v", err)

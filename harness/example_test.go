@@ -3,6 +3,8 @@ package harness_test
 import (
 	"context"
 	"fmt"
+	"os"
+	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,4 +60,27 @@ func Example() {
 	// Output:
 	// approved by approver
 	// exit code 0
+}
+
+// These stand for a test's own.
+var (
+	t *testing.T
+	m *testing.M
+)
+
+func ExampleStart() {
+	env := harness.Start(t, harness.Options{CRDs: []string{"../config/crd"}})
+	ns := env.Namespace(t)
+	env.Manager(t, approver(ns))
+}
+
+func ExampleMain() {
+	os.Exit(harness.Main(m, func(t harness.T) {
+		harness.Start(t, harness.Options{Setup: approver("default")})
+	}))
+}
+
+func ExamplePin() {
+	harness.Pin(t, "testdata/approver-starts-late.yaml")
+	harness.Start(t, harness.Options{Setup: approver("default")})
 }

@@ -15,8 +15,11 @@ import (
 	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -108,6 +111,66 @@ func TestManagersSideBySideRestartAndLeakNothing(t *testing.T) {
 	await()
 }
 
+// guard takes its own finalizer off the ConfigMaps that are being deleted.
+func guard(_ context.Context, mgr manager.Manager) error {
+	return ctrl.NewControllerManagedBy(mgr).Named("guard").For(&corev1.ConfigMap{}).Complete(reconcile.Func(func(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+		cm := &corev1.ConfigMap{}
+		if err := mgr.GetClient().Get(ctx, req.NamespacedName, cm); err != nil || cm.DeletionTimestamp == nil || !controllerutil.RemoveFinalizer(cm, "example.com/guard") {
+			return ctrl.Result{}, client.IgnoreNotFound(err)
+		}
+		return ctrl.Result{}, mgr.GetClient().Update(ctx, cm)
+	}))
+}
+
+func TestANamespaceIsEmptiedInEitherOrder(t *testing.T) {
+	for _, managerFirst := range []bool{true, false} {
+		g, s := gomega.NewWithT(t), &spy{}
+		if managerFirst {
+			env.Manager(s, guard)
+		}
+		ns := env.Namespace(s)
+		if !managerFirst {
+			env.Manager(s, guard)
+		}
+		for _, name := range []string{"guard", "nobody"} {
+			g.Expect(env.Client.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: name, Finalizers: []string{"example.com/" + name}}})).To(gomega.Succeed())
+		}
+		for _, cleanup := range slices.Backward(s.cleanups) {
+			cleanup()
+		}
+		var left corev1.ConfigMapList
+		g.Expect(env.Client.List(t.Context(), &left, client.InNamespace(ns))).To(gomega.Succeed())
+		g.Expect(left.Items).To(gomega.ConsistOf(gomega.HaveField("Name", "nobody")))
+		g.Expect(s.said.String()).To(gomega.HaveSuffix(ns + ":\n  ConfigMap \"nobody\", with the finalizers [\"example.com/nobody\"]\n"))
+		g.Expect(s.Failed()).To(gomega.BeFalse())
+	}
+}
+
+// brief is a client whose watches the API server ends after a second.
+type brief struct {
+	client.WithWatch
+	opened chan struct{}
+}
+
+func (b brief) Watch(ctx context.Context, list client.ObjectList, opts ...client.ListOption) (watch.Interface, error) {
+	b.opened <- struct{}{}
+	opts[0].(*client.ListOptions).Raw.TimeoutSeconds = ptr.To[int64](1)
+	return b.WithWatch.Watch(ctx, list, opts...)
+}
+
+func TestAnInvariantOutlivesItsWatch(t *testing.T) {
+	g, ns := gomega.NewWithT(t), env.Namespace(t)
+	c, seen := brief{env.Client, make(chan struct{}, 1000)}, make(chan string, 10)
+	stop, err := watchKind(context.Background(), c, ns, &corev1.ConfigMap{}, func(o observed) { seen <- o.name })
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	for range 2 {
+		g.Eventually(c.opened, time.Minute).Should(gomega.Receive())
+		create(t, ns)
+	}
+	g.Expect(stop()).To(gomega.Succeed())
+	g.Expect(seen).To(gomega.HaveLen(2))
+}
+
 func TestAStuckWorkQueueIsNoLeak(t *testing.T) {
 	env.Manager(t, func(context.Context, manager.Manager) error {
 		t.Cleanup(priorityqueue.New[string]("").ShutDown)
@@ -156,7 +219,7 @@ func TestQuietNamesALoop(t *testing.T) {
 
 func pin(t *testing.T, spec T, hold string) {
 	path := filepath.Join(t.TempDir(), "plan.yaml")
-	if err := os.WriteFile(path, []byte("{version: 1, holds: ["+hold+"]}"), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte("{version: 2, holds: ["+hold+"]}"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	Pin(spec, path)
@@ -169,6 +232,19 @@ func TestPinHolds(t *testing.T) {
 	if create(t, ns)(); time.Since(began) < time.Second {
 		t.Error("the controller was not held")
 	}
+}
+
+func TestPinStarvesUntilTheTestWaits(t *testing.T) {
+	ns := env.Namespace(t)
+	env.Manager(t, stamper(ns, "first", "done"))
+	pin(t, t, "{actor: stamper, until: waiting, for: 10m}")
+	await := create(t, ns)
+	time.Sleep(time.Second)
+	var all corev1.ConfigMapList
+	if err := env.Client.List(t.Context(), &all, client.InNamespace(ns)); err != nil || len(all.Items[0].Data) > 0 {
+		t.Errorf("after a sleep: got %v, %v", all.Items, err)
+	}
+	await()
 }
 
 func TestPinThatNeverFiresFails(t *testing.T) {

@@ -15,7 +15,11 @@ func watchGoroutines(ctx context.Context, start func(context.Context)) (check fu
 	ignore := []goleak.Option{goleak.IgnoreCurrent()}
 	label := engine.Labelled(ctx, start)
 	return func() error {
+		// A starved goroutine gets its last steps only while the test waits.
+		e, _ := currentEngine()
+		_, done := e.Wait(engine.LeakGrace)
 		left, others := engine.AwaitExit(label)
+		done(len(left) == 0)
 		if len(left) == 0 {
 			return nil
 		}

@@ -10,14 +10,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 )
 
-// Setup adds controllers and webhooks to a new manager. It runs again at each restart,
-// and ctx ends when that manager stops.
+// Setup adds controllers and webhooks to a new manager. It runs again at each restart, also one
+// that [Env.Namespace] needs, and ctx ends when that manager stops.
 type Setup func(ctx context.Context, mgr manager.Manager) error
 
 // Manager is a manager that can be stopped and started afresh.
@@ -28,7 +29,8 @@ type Manager struct {
 
 	mu sync.Mutex
 	// stop is nil while the manager is stopped.
-	stop func() error
+	stop  func() error
+	cache cache.Cache
 	// crashErr is what went wrong in a restart that a fault asked for.
 	crashErr error
 }
@@ -42,10 +44,26 @@ func (e *Env) Manager(t T, setup Setup, configure ...func(*manager.Options)) *Ma
 	m := &Manager{env: e, setup: setup, configure: configure}
 	t.Cleanup(func() {
 		t.Helper()
+		if m.running() {
+			e.created.outlived(m, nameOf(t))
+		}
 		m.Stop(t)
 	})
 	m.Restart(t)
 	return m
+}
+
+// Cache returns the manager's cache, which is a new one after each restart.
+func (m *Manager) Cache() cache.Cache {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.cache
+}
+
+func (m *Manager) running() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.stop != nil
 }
 
 // Stop stops the manager if it runs, and fails t if it leaves goroutines behind.
@@ -67,6 +85,17 @@ func (m *Manager) Restart(t T) {
 	if err := m.restart(); err != nil {
 		t.Fatalf("%v", err)
 	}
+}
+
+// revive runs a manager again whose test has ended.
+func (m *Manager) revive() (stop func(), err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		_ = m.halt() // its first stop has reported what is wrong with it
+	}, m.restart()
 }
 
 func (m *Manager) crash() {
@@ -130,6 +159,7 @@ func (m *Manager) start() (err error) {
 		cancel()
 		return err
 	}
+	m.cache = mgr.GetCache()
 	m.stop = func() error {
 		cancel()
 		if <-ended; runErr != nil {

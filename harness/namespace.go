@@ -4,50 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
+	"slices"
 	"strings"
-	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// created remembers which resources were created in each namespace, so that emptying
-// one takes a few calls and not one for every kind there is.
-type created struct {
-	mu        sync.Mutex
-	resources map[string]sets.Set[schema.GroupVersionResource]
-}
+// finalizerWindow is for how long the controllers must be quiet before a finalizer counts as nobody's.
+// It outlasts a batch of one second.
+const finalizerWindow = 1500 * time.Millisecond
 
-type creationRecorder struct {
-	*created
-	next http.RoundTripper
-}
-
-func (r creationRecorder) WrappedRoundTripper() http.RoundTripper { return r.next }
-
-func (r creationRecorder) RoundTrip(req *http.Request) (*http.Response, error) {
-	// Server-side apply creates with a patch.
-	if api, rest, ok := strings.Cut(req.URL.Path, "/namespaces/"); ok && (req.Method == http.MethodPost || req.Method == http.MethodPatch) {
-		version, err := schema.ParseGroupVersion(strings.TrimPrefix(strings.TrimPrefix(api, "/apis/"), "/api/"))
-		parts := strings.Split(rest, "/")
-		r.mu.Lock()
-		if own := r.resources[parts[0]]; own != nil && err == nil && len(parts) > 1 {
-			own.Insert(version.WithResource(parts[1]))
-		}
-		r.mu.Unlock()
-	}
-	return r.next.RoundTrip(req)
-}
-
-// Namespace creates a namespace for one spec, and shows the controllers' logs if that
-// spec fails. When it ends, the namespace's objects are deleted too: envtest has no
-// controller for that.
+// Namespace creates a namespace for one spec, and shows the controllers' logs if that spec fails.
+//
+// When t ends, the namespace's objects are deleted too: envtest has no controller for that. If some have
+// finalizers, and t has just stopped its managers, those run once more to take them off. What stays
+// even so is named in t's log, and fails nothing.
 func (e *Env) Namespace(t T) string {
 	t.Helper()
 	showLogs(t)
@@ -55,40 +31,73 @@ func (e *Env) Namespace(t T) string {
 	if err := e.Client.Create(context.Background(), ns); err != nil {
 		t.Fatalf("creating a namespace: %v", err)
 	}
+	e.created.begin(ns.Name, nameOf(t))
 	t.Cleanup(func() {
-		if err := e.remove(ns); err != nil {
+		if left, err := e.remove(ns); err != nil {
 			t.Errorf("removing namespace %s: %v", ns.Name, err)
+		} else if len(left) > 0 {
+			t.Logf("left behind in namespace %s:\n  %s", ns.Name, strings.Join(left, "\n  "))
 		}
 	})
-	e.created.mu.Lock()
-	defer e.created.mu.Unlock()
-	e.created.resources[ns.Name] = sets.New[schema.GroupVersionResource]()
 	return ns.Name
 }
 
 // remove deletes the namespace first, so that no controller can fill it again.
-func (e *Env) remove(ns *corev1.Namespace) error {
+func (e *Env) remove(ns *corev1.Namespace) (left []string, err error) {
 	eng, _ := currentEngine()
 	ctx := eng.Unseen(context.Background())
 	if err := e.Client.Delete(ctx, ns); client.IgnoreNotFound(err) != nil {
-		return err
+		return nil, err
 	}
-	e.created.mu.Lock()
-	resources := e.created.resources[ns.Name]
-	delete(e.created.resources, ns.Name)
-	e.created.mu.Unlock()
-	for resource := range resources {
+	has := e.created.end(ns.Name)
+	if left, err = e.empty(ctx, ns.Name, has); err != nil || len(left) == 0 {
+		return left, err
+	}
+	for _, m := range slices.Backward(has.managers) {
+		stop, err := m.revive()
+		if err != nil {
+			return append(left, err.Error()), nil
+		}
+		defer stop()
+	}
+	_, done := eng.Wait(quietTimeout)
+	defer done(true)
+	for began := time.Now(); err == nil && len(left) > 0 && time.Since(began) < quietTimeout; {
+		if time.Since(began) > finalizerWindow && eng.Busy(finalizerWindow) == "" {
+			break
+		}
+		time.Sleep(20 * time.Millisecond)
+		left, err = e.empty(ctx, ns.Name, has)
+	}
+	return left, err
+}
+
+// empty deletes what the namespace has, and describes what is still there.
+func (e *Env) empty(ctx context.Context, namespace string, has *contents) (left []string, err error) {
+	for resource := range has.resources {
 		kind, err := e.Client.RESTMapper().KindFor(resource)
 		if err != nil {
 			continue // nothing was created
 		}
-		all := &unstructured.Unstructured{}
+		example, all := &unstructured.Unstructured{}, &unstructured.UnstructuredList{}
+		example.SetGroupVersionKind(kind)
 		all.SetGroupVersionKind(kind)
-		// The webhooks of a manager that has stopped may refuse; then the objects stay.
-		err = e.Client.DeleteAllOf(ctx, all, client.InNamespace(ns.Name), client.PropagationPolicy(metav1.DeletePropagationBackground))
-		if err != nil && !errors.As(err, new(*apierrors.StatusError)) {
-			return fmt.Errorf("%s: %w", resource.Resource, err)
+		// The API server may refuse: a webhook is down, or the kind is a review that nobody stores.
+		for _, err := range []error{
+			e.Client.DeleteAllOf(ctx, example, client.InNamespace(namespace), client.PropagationPolicy(metav1.DeletePropagationBackground)),
+			e.Client.List(ctx, all, client.InNamespace(namespace)),
+		} {
+			if err != nil && !errors.As(err, new(*apierrors.StatusError)) {
+				return nil, fmt.Errorf("%s: %w", resource.Resource, err)
+			}
+		}
+		for _, u := range all.Items {
+			// A Pod on a node waits for a kubelet, and envtest has none.
+			if len(u.GetFinalizers()) > 0 || u.GetDeletionTimestamp() == nil {
+				left = append(left, fmt.Sprintf("%s %q, with the finalizers %q", kind.Kind, u.GetName(), u.GetFinalizers()))
+			}
 		}
 	}
-	return nil
+	slices.Sort(left)
+	return left, nil
 }

@@ -11,6 +11,9 @@ const (
 // was written, delivered or held, and no retry or requeue is due within two seconds. A
 // controller that merely polls counts as quiet. After 20 seconds the spec fails with the
 // controller and the object that never settle.
+//
+// It looks at every manager of the process, whichever Env that is of. So a parallel test that keeps
+// its own controllers busy keeps this one waiting.
 func (e *Env) Quiet(t T) {
 	t.Helper()
 	e.quietWithin(t, quietTimeout)

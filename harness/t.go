@@ -18,6 +18,14 @@ type T interface {
 	Fatalf(format string, args ...any)
 }
 
+// nameOf tells one test from another, which a T of Ginkgo's does not by itself.
+func nameOf(t T) string {
+	if named, ok := t.(interface{ Name() string }); ok {
+		return named.Name()
+	}
+	return ""
+}
+
 // Main is for TestMain, which has no T. It calls setUp, runs the tests, undoes the
 // set-up and returns the exit code.
 func Main(m interface{ Run() int }, setUp func(T)) int {

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	retrying "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -51,7 +53,12 @@ func watchKind(ctx context.Context, c client.WithWatch, namespace string, exampl
 	for _, item := range list.Items {
 		w.objects[item.GetUID()] = &item
 	}
-	events, err := c.Watch(ctx, list, &client.ListOptions{Namespace: namespace, Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
+	// The API server ends a watch whenever it likes. This one goes on from the last change that it saw.
+	events, err := retrying.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, from metav1.ListOptions) (watch.Interface, error) {
+			return c.Watch(ctx, list, &client.ListOptions{Namespace: namespace, Raw: &from})
+		},
+	})
 	if err != nil {
 		return nil, err
 	}

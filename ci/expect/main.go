@@ -14,11 +14,9 @@ import (
 type spec struct {
 	Name, Verdict string
 	Labels        []string
-	Trials        int
 }
 
 func main() {
-	trials := flag.Int("trials", 1, "the least trials behind a clean verdict")
 	flag.Parse()
 	log.SetFlags(0)
 	var report struct{ Specs []spec }
@@ -29,13 +27,13 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if wrong := surprises(report.Specs, *trials); len(wrong) > 0 {
+	if wrong := surprises(report.Specs); len(wrong) > 0 {
 		log.Fatal(strings.Join(wrong, "\n"))
 	}
 	fmt.Printf("each of %d specs has its expected verdict\n", len(report.Specs))
 }
 
-func surprises(specs []spec, trials int) (wrong []string) {
+func surprises(specs []spec) (wrong []string) {
 	if len(specs) == 0 {
 		return []string{"the report has no spec"}
 	}
@@ -46,11 +44,8 @@ func surprises(specs []spec, trials int) (wrong []string) {
 				want = verdict
 			}
 		}
-		switch {
-		case s.Verdict != want:
+		if s.Verdict != want {
 			wrong = append(wrong, fmt.Sprintf("%s: is %s, and should be %s", s.Name, s.Verdict, want))
-		case want == "clean" && s.Trials < trials:
-			wrong = append(wrong, fmt.Sprintf("%s: is clean over only %d trials, and needs %d; raise BUDGET", s.Name, s.Trials, trials))
 		}
 	}
 	return wrong

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
@@ -17,8 +16,6 @@ type Engine interface {
 	Transport(base context.Context, next http.RoundTripper) http.RoundTripper
 	Runnable(base context.Context, name string, controller bool) func(context.Context) context.Context
 	Reconcile(ctx context.Context, namespace, name string) (context.Context, func(time.Duration, bool))
-	Handler(ctx context.Context, resource, kind string) func(verb, namespace, name, version string, listed bool)
-	CacheRead(ctx context.Context, verb, resource, kind, namespace, name string) func(version string)
 }
 
 // Manager makes a manager with create, so that it runs under the engine.
@@ -36,24 +33,9 @@ func Manager(e Engine, config *rest.Config, options manager.Options, create func
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return e.Transport(base, next) })
 
-	// A warm worker registers the same controllers again and again.
-	skip := true
-	options.Controller.SkipNameValidation = &skip
-	// The default, port 8080 on every interface, cannot serve workers side by side.
+	// The default, port 8080 on every interface, cannot serve trials side by side.
 	if options.Metrics.BindAddress == "" {
 		options.Metrics.BindAddress = "127.0.0.1:0"
-	}
-
-	newCache := options.NewCache
-	if newCache == nil {
-		newCache = cache.New
-	}
-	options.NewCache = func(config *rest.Config, options cache.Options) (cache.Cache, error) {
-		c, err := newCache(config, options)
-		if err != nil {
-			return nil, err
-		}
-		return watchCache(e, c, options), nil
 	}
 
 	m, err := create(config, options)

@@ -18,7 +18,11 @@ import (
 // waits for them, so holding one reorders nothing.
 func holdRunnable(base context.Context, e Engine, r manager.Runnable) manager.Runnable {
 	switch r.(type) {
-	case nil, *manager.Server, webhook.Server, interface{ GetCache() cache.Cache }:
+	case nil, webhook.Server, interface{ GetCache() cache.Cache }:
+		return r
+	}
+	// Older releases lack this type.
+	if reflect.TypeOf(r).String() == "*manager.Server" {
 		return r
 	}
 	name, controller := holdController(e, r)
@@ -26,6 +30,19 @@ func holdRunnable(base context.Context, e Engine, r manager.Runnable) manager.Ru
 		name = runnableName(r)
 	}
 	return &heldRunnable{inner: r, controller: controller, gate: e.Runnable(base, name, controller)}
+}
+
+// heldKey marks the context of a runnable that has passed its gate.
+type heldKey struct{}
+
+// Controller is passed as a controller starts. It gives its gates to one that was not added to a
+// manager as it is, and returns the context to run with.
+func Controller(ctx context.Context, e Engine, r manager.Runnable) context.Context {
+	if held, _ := ctx.Value(heldKey{}).(*heldRunnable); held != nil && held.controller && held.inner == r {
+		return ctx
+	}
+	name, controller := holdController(e, r)
+	return e.Runnable(ctx, name, controller)(ctx)
 }
 
 // holdController puts a gate before the reconciler of r, if r is a controller.
@@ -74,7 +91,7 @@ func (r *heldRunnable) Start(ctx context.Context) error {
 	if r.controller && ctx.Err() != nil {
 		return nil // it would only complain that its caches never synced
 	}
-	return r.inner.Start(ctx)
+	return r.inner.Start(context.WithValue(ctx, heldKey{}, r))
 }
 
 func (r *heldRunnable) Warmup(ctx context.Context) error {

@@ -2,7 +2,7 @@
 // the manager's public API.
 //
 // Its source is also compiled into the manager package of other people's builds,
-// from v0.19 on. So it keeps to Go 1.22 and imports nothing of ours.
+// from v0.16 on. So it keeps to Go 1.22 and imports nothing of ours.
 package attach
 
 import "embed"

@@ -28,7 +28,8 @@ var (
 	pinsSum []byte
 )
 
-func builtDir() (string, error) {
+// BuiltDir is where our own build of the control plane is, or will be.
+func BuiltDir() (string, error) {
 	sum := sha256.Sum256(pinsMod)
 	return usercache.Path("k8s", fmt.Sprintf("%s-%s-%s-%x", version, runtime.GOOS, runtime.GOARCH, sum[:4]))
 }
@@ -38,7 +39,7 @@ func buildOnce(ctx context.Context, target string, log io.Writer, compile func(c
 		_, _ = fmt.Fprintln(log, "unflake: another process is building the control plane; waiting for it")
 	}
 	return usercache.Fill(ctx, target, waiting, func(dir string) error {
-		_, _ = fmt.Fprintf(log, "unflake: no control plane found; building etcd and kube-apiserver %s into %s\n"+
+		_, _ = fmt.Fprintf(log, "unflake: no control plane found; building etcd, kube-apiserver and kubectl %s into %s\n"+
 			"unflake: this happens once, and takes 5 to 7 minutes on 2 cores\n", version, target)
 		return compile(ctx, dir, log)
 	})
@@ -53,16 +54,16 @@ func compile(ctx context.Context, dir string, log io.Writer) error {
 	}
 	const stamp = " -X k8s.io/component-base/version."
 	ldflags := "-s -w" + stamp + "gitVersion=" + version + stamp + "gitMajor=" + major + stamp + "gitMinor=" + minor
-	for i, pkg := range []string{"go.etcd.io/etcd/server/v3", "k8s.io/kubernetes/cmd/kube-apiserver"} {
-		began := time.Now()
-		cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags", ldflags, "-o", programs[i], pkg)
+	for i, pkg := range []string{"go.etcd.io/etcd/server/v3", "k8s.io/kubernetes/cmd/kube-apiserver", "k8s.io/kubernetes/cmd/kubectl"} {
+		began, program := time.Now(), []string{"etcd", "kube-apiserver", "kubectl"}[i]
+		cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags", ldflags, "-o", program, pkg)
 		cmd.Dir = dir
 		// The user's settings are for the user's module.
 		cmd.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=-mod=readonly", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 		if _, err := procgroup.Output(ctx, cmd); err != nil {
-			return fmt.Errorf("%s: %w", programs[i], err)
+			return fmt.Errorf("%s: %w", program, err)
 		}
-		_, _ = fmt.Fprintf(log, "unflake: built %s in %s\n", programs[i], time.Since(began).Round(time.Second))
+		_, _ = fmt.Fprintf(log, "unflake: built %s in %s\n", program, time.Since(began).Round(time.Second))
 	}
 	return nil
 }

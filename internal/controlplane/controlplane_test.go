@@ -45,6 +45,23 @@ func TestTheUsersBinariesComeFirst(t *testing.T) {
 	}
 }
 
+func TestAProgramThatIsNamedSinglyCounts(t *testing.T) {
+	named, elsewhere := t.TempDir(), t.TempDir()
+	if err := errors.Join(install(named), install(elsewhere), os.Remove(filepath.Join(named, "etcd"))); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv(EnvAssets, named)
+	t.Setenv("TEST_ASSET_ETCD", filepath.Join(elsewhere, "etcd"))
+	if got, err := Find(named); err != nil || got.Dir != named {
+		t.Errorf("with etcd named singly: got %v, %v", got, err)
+	}
+	t.Setenv(EnvAssets, "")
+	t.Setenv("TEST_ASSET_KUBE_APISERVER", filepath.Join(elsewhere, "kube-apiserver"))
+	if got, err := Find(named); err != nil || got.Dir != envtestDefault {
+		t.Errorf("with both named singly: got %v, %v", got, err)
+	}
+}
+
 func TestBuildIsWholeAndHappensOnce(t *testing.T) {
 	target := filepath.Join(t.TempDir(), "k8s")
 	interrupted := func(_ context.Context, dir string, _ io.Writer) error {

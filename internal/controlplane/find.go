@@ -2,6 +2,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"golang.org/x/mod/semver"
@@ -18,7 +18,11 @@ import (
 // EnvAssets is the variable with which users and envtest name the folder.
 const EnvAssets = "KUBEBUILDER_ASSETS"
 
-var programs = []string{"etcd", "kube-apiserver"}
+// envtestDefault is where envtest looks when nothing else is named.
+const envtestDefault = "/usr/local/kubebuilder/bin"
+
+// programs is what a control plane needs, by the variable that names each one singly.
+var programs = map[string]string{"TEST_ASSET_ETCD": "etcd", "TEST_ASSET_KUBE_APISERVER": "kube-apiserver"}
 
 // Assets is a folder that holds both programs.
 type Assets struct {
@@ -33,7 +37,7 @@ func Ensure(ctx context.Context, dir string, log io.Writer) (Assets, error) {
 	if found, err := Find(dir); err != nil || found.Dir != "" {
 		return found, err
 	}
-	target, err := builtDir()
+	target, err := BuiltDir()
 	if err != nil {
 		return Assets{}, err
 	}
@@ -53,6 +57,9 @@ func Find(dir string) (Assets, error) {
 		}
 		return Assets{named, EnvAssets}, err
 	}
+	if complete(envtestDefault) {
+		return Assets{envtestDefault, "TEST_ASSET_* or envtest's default"}, nil
+	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return Assets{}, err
@@ -68,17 +75,19 @@ func Find(dir string) (Assets, error) {
 	if found := newest(setupEnvtestStore()); found != "" {
 		return Assets{found, "setup-envtest's store"}, nil
 	}
-	if built, err := builtDir(); err == nil && complete(built) {
+	if built, err := BuiltDir(); err == nil && complete(built) {
 		return Assets{built, "built by unflake"}, nil
 	}
 	return Assets{}, nil
 }
 
 func complete(dir string) bool {
-	return !slices.ContainsFunc(programs, func(name string) bool {
-		_, err := exec.LookPath(filepath.Join(dir, name))
-		return err != nil
-	})
+	for variable, name := range programs {
+		if _, err := exec.LookPath(cmp.Or(os.Getenv(variable), filepath.Join(dir, name))); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // newest picks among folders named as setup-envtest does: 1.33.0-linux-amd64.

@@ -18,13 +18,20 @@ const (
 )
 
 // activity is what the controllers are doing, and who wrote what. It outlives
-// trials, as managers do. Engine.mu guards it.
+// specs, as managers do. Engine.mu guards it.
 type activity struct {
 	newest *managed
 	work   map[string]int
 	last   time.Time
 	loops  map[loopKey]*reconcileLoop
 	writes map[string]int // by actor
+
+	// moving counts the reconciles and requests that are under way and not held.
+	moving     int
+	reconciles int
+	// moved is when an actor other than the test last did anything, and changed when a write or
+	// a watch event last altered what can be read.
+	moved, changed time.Time
 
 	inFlight map[*call]chan struct{}
 	// authors has two generations, so that forgetting never drops a recent write.
@@ -38,8 +45,9 @@ type loopKey struct {
 
 type reconcileLoop struct {
 	passes, idle int
-	last, due    time.Time
-	retrying     bool
+	// due is a requeue that counts as work left, and timer any requeue.
+	last, due, timer time.Time
+	retrying         bool
 }
 
 func newActivity() activity {
@@ -73,7 +81,7 @@ func (a *activity) finish(what string) {
 	}
 }
 
-func (e *Engine) reconciling(m *managed, controller string, object Object) (done func(requeueAfter time.Duration, retry bool)) {
+func (e *Engine) reconciling(m *managed, controller string, object Object) (number int, done func(requeueAfter time.Duration, retry bool)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	a := &e.activity
@@ -88,14 +96,20 @@ func (e *Engine) reconciling(m *managed, controller string, object Object) (done
 	}
 	what, writes := "a reconcile of "+controller, a.writes[controller]
 	a.work[what]++
-	return func(requeueAfter time.Duration, retry bool) {
+	a.moving++
+	a.reconciles++
+	loop.due = time.Time{}
+	return a.reconciles, func(requeueAfter time.Duration, retry bool) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		a.finish(what)
+		a.stopMoving()
+		loop.timer = time.Now().Add(requeueAfter)
 		loop.passes++
 		loop.last, loop.retrying, loop.due = time.Now(), retry, time.Time{}
 		timed := requeueAfter > 0 && !retry
-		if loop.idle++; !timed || a.writes[controller] != writes {
+		loop.idle++
+		if !timed || a.writes[controller] != writes {
 			loop.idle = 0
 		}
 		if loop.idle > idleRequeues {
@@ -150,6 +164,7 @@ func (e *Engine) writing(c *call) (landed func(answer Object, accepted bool)) {
 		defer e.mu.Unlock()
 		delete(a.inFlight, c)
 		close(answered)
+		c.futile = true
 		if !accepted {
 			return
 		}
@@ -163,8 +178,12 @@ func (e *Engine) writing(c *call) (landed func(answer Object, accepted bool)) {
 		key := writeKey(c.site.BaseResource(), answer.Namespace, answer.Name, answer.Version)
 		// A write that changes nothing is answered with somebody else's version.
 		changed := answer.Version == "" || a.author(key) == ""
-		if changed || c.site.Verb == "delete" {
+		// So is the one that removes the last finalizer, and with it the object.
+		removed := c.site.Verb == "delete" || answer.Deleting && c.site.Resource == c.site.BaseResource()
+		if changed || removed {
+			c.futile = false
 			a.last = time.Now()
+			a.changed = a.last
 			a.writes[c.site.Actor]++
 		}
 		if changed {

@@ -10,16 +10,29 @@ import (
 // show that the test was waiting.
 const pollsKept = 3
 
+// turnsHeld is for how many turns of a loop the test goes last, unless a hold names the passage. Later
+// turns show nothing new, and a set-up of 300 objects would take a minute.
+const turnsHeld = 5
+
 // call is one API call, or one read from a cache.
 type call struct {
-	site    Site
-	object  Object
-	stack   callStack
-	manager *managed
-	sent    time.Time
+	site           Site
+	object         Object
+	stack          callStack
+	manager        *managed
+	reconcile      int
+	sent, deadline time.Time
 	// passage is shared by the test's polls and retries; repeat marks those.
 	passage *testPassage
 	repeat  bool
+	// turn counts the test's passages from this place in its code.
+	turn int
+	// background marks a call whose context names no actor, and that is not the test's.
+	background bool
+	// onlyCall marks a poll with no other call since the one before.
+	onlyCall bool
+	// futile marks a write that was refused, or changed nothing.
+	futile bool
 }
 
 // testCall tells one of the test's calls from another.
@@ -29,54 +42,67 @@ type testCall struct {
 	namespace, name string
 }
 
+// testPassage is one of the test's calls, with its latest answer.
 type testPassage struct {
-	nth, polls, code int
-	version          string
+	site        Site
+	sent        time.Time
+	polls, code int
+	version     string
 }
 
 // newCall finds out whose call this is: the controller's named in ctx, else the
 // test's if the stack shows it, else the background's.
-func (e *Engine) newCall(ctx context.Context, verb, resource string, object Object) (c *call, seen bool) {
+func (e *Engine) newCall(ctx context.Context, about Site, object Object) (c *call, seen bool) {
 	if ctx.Value(unseenKey{}) != nil {
 		return nil, false
 	}
-	c = &call{site: e.siteOf(ctx, KindRequest), object: object, manager: managerOf(ctx)}
-	if c.site.Actor == "" {
-		c.site = Site{Kind: KindRequest, Actor: ActorBackground}
-		if c.stack = inspectStack(); c.stack.test {
-			c.site = Site{Kind: KindTest, Actor: ActorTest}
-		}
+	a, _ := ctx.Value(actorKey{}).(actor)
+	c = &call{site: e.siteOf(ctx, KindRequest), object: object, stack: inspectStack(), manager: managerOf(ctx), reconcile: a.reconcile}
+	switch {
+	case c.site.Actor != "":
+		c.stack.line = c.stack.caller
+	case c.stack.test && !c.stack.informer:
+		c.site = Site{Kind: KindTest, Actor: ActorTest}
+		c.deadline, _ = ctx.Deadline()
+	default:
+		c.site = Site{Kind: KindRequest, Actor: e.backgroundActor(c.stack)}
+		c.background = true
+		c.stack.line = c.stack.caller
 	}
-	c.site.Verb, c.site.Resource = verb, resource
+	c.site.Verb, c.site.Group, c.site.Resource = about.Verb, about.Group, about.Resource
 	return c, true
 }
 
 // enter numbers the call and holds it before it is sent.
 func (e *Engine) enter(ctx context.Context, c *call) {
 	e.mu.Lock()
-	t := e.trial
-	key := testCall{c.stack.id, c.site, c.object.Namespace, c.object.Name}
-	if c.site.Kind == KindTest && t.armed {
-		c.passage, c.repeat = t.calls[key]
-		// A create has no name in its path. After one that succeeded, it is of another object.
-		c.repeat = c.repeat && (c.site.Verb != "create" || c.passage.code >= http.StatusBadRequest)
-	}
-	switch {
-	case c.repeat:
-		c.site.Nth = c.passage.nth
-		if t.pollingSince.IsZero() {
-			t.pollingSince = time.Now()
-		}
-	case c.site.Kind == KindTest && t.armed && len(t.calls) < maxEvents:
-		c.site, t.pollingSince = t.number(c.site), time.Time{}
-		c.passage = &testPassage{nth: c.site.Nth}
-		t.calls[key] = c.passage
-	default:
-		c.site = t.number(c.site)
+	if c.site.Kind == KindTest {
+		e.trial.numberTestCall(c)
+		e.testCalls(c, time.Now())
+	} else {
+		c.site = e.trial.number(c.site, c.object)
 	}
 	e.mu.Unlock()
 	e.holdCall(ctx, c, Before)
 	c.sent = time.Now()
+}
+
+func (t *trial) numberTestCall(c *call) {
+	key := testCall{c.stack.id, c.site, c.object.Namespace, c.object.Name}
+	c.passage, c.repeat = t.calls[key]
+	// A create has no name in its path. After one that succeeded, it is of another object.
+	if c.repeat && c.site.Verb == "create" && c.passage.code < http.StatusBadRequest {
+		c.repeat = false
+	}
+	if !c.repeat {
+		c.passage = &testPassage{site: t.number(c.site, c.object)}
+		t.turns[c.stack.id]++
+		c.turn = t.turns[c.stack.id]
+	}
+	if len(t.calls) < maxEvents {
+		t.calls[key] = c.passage
+	}
+	c.site = c.passage.site
 }
 
 // leave records the answer and holds it.
@@ -85,28 +111,44 @@ func (e *Engine) leave(ctx context.Context, c *call, answer Object, code int) {
 		c.object = answer
 	}
 	e.mu.Lock()
-	news := true
+	now, news := time.Now(), true
 	if p := c.passage; p != nil {
-		if p.version != c.object.Version || p.code != code {
+		changed := p.version != c.object.Version || p.code != code
+		if changed {
 			p.version, p.code, p.polls = c.object.Version, code, 0
 		}
 		p.polls++
 		news = p.polls <= pollsKept
+		e.testHears(c, changed, code, now)
+	}
+	if e.trial.armed && c.site.Verb == "create" {
+		e.trial.ordinal(c.site, c.object)
+	}
+	if c.futile && c.site.Kind != KindTest && c.site.Ordinal > 0 {
+		// How often a controller writes in vain differs from run to run, so its next try is the same passage.
+		object := c.site.Uncounted()
+		object.Ordinal = c.site.Ordinal
+		e.trial.passages[object]--
+	}
+	ev := Event{
+		Type: Passed, Site: c.site, Object: c.object, Code: code, Line: c.stack.line, Took: now.Sub(c.sent), Reconcile: c.reconcile,
+		Futile: c.futile, Repeat: c.repeat, InWait: c.passage != nil && len(e.test.waits) > 0, Restartable: c.manager != nil && c.manager.restart != nil,
+	}
+	if !c.deadline.IsZero() {
+		ev.Deadline = c.deadline.Sub(e.origin)
 	}
 	if news {
-		e.recordLocked(Event{
-			Type: Passed, Site: c.site, Object: c.object, Code: code, Line: c.stack.line, Took: time.Since(c.sent),
-			Repeat: c.repeat, InWait: c.passage != nil && len(e.trial.waits) > 0, Restartable: c.manager != nil && c.manager.restart != nil,
-		}, time.Now())
+		e.recordLocked(ev, now)
 	}
 	e.mu.Unlock()
 	e.holdCall(ctx, c, After)
 }
 
 func (e *Engine) holdCall(ctx context.Context, c *call, when When) {
-	if !c.repeat {
-		site := c.site
-		site.When = when
-		e.hold(ctx, site, c.object, time.Now())
+	if c.repeat {
+		return
 	}
+	e.holdWhere(ctx, c.site.At(when), c.object, time.Now(), func(h Hold) bool {
+		return c.turn <= turnsHeld || h.Until.State != StateQuiet || h.Nth > 0 || h.Ordinal > 0
+	})
 }

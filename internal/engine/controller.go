@@ -12,65 +12,60 @@ func (e *Engine) Reconcile(ctx context.Context, namespace, name string) (context
 	if !ok {
 		return ctx, func(time.Duration, bool) {}
 	}
-	site, object := e.pass(e.siteOf(ctx, KindReconcile)), Object{Namespace: namespace, Name: name}
-	done := e.reconciling(managerOf(ctx), a.name, object)
+	object := Object{Namespace: namespace, Name: name}
+	site := e.pass(e.siteOf(ctx, KindReconcile), object)
+	number, done := e.reconciling(managerOf(ctx), a.name, object)
+	a.reconcile = number
+	ctx = context.WithValue(ctx, actorKey{}, a)
 	e.hold(ctx, site, object, time.Now())
-	e.record(Event{Type: Passed, Site: site, Object: object})
-	a.reconciling = true
-	return context.WithValue(ctx, actorKey{}, a), func(requeueAfter time.Duration, retry bool) {
+	e.record(Event{Type: Passed, Site: site, Object: object, Reconcile: number})
+	return ctx, func(requeueAfter time.Duration, retry bool) {
 		if requeueAfter > 0 {
-			e.record(Event{Type: Requeued, Site: site, Object: object, Took: requeueAfter})
+			e.record(Event{Type: Requeued, Site: site, Object: object, Took: requeueAfter, Reconcile: number})
 		}
 		done(requeueAfter, retry)
 	}
 }
 
-// Handler returns the gate for the events of one resource on their way to the
-// controller that ctx belongs to, or nil if that is not a controller starting a
-// source. The gate blocks the informer's own listener, which keeps the order and
-// leaves HasSynced truthful.
-func (e *Engine) Handler(ctx context.Context, resource, kind string) func(verb, namespace, name, version string, listed bool) {
-	if a, _ := ctx.Value(actorKey{}).(actor); !a.controller || a.reconciling {
-		return nil
-	}
-	registered, m := time.Now(), managerOf(ctx)
-	return func(verb, namespace, name, version string, listed bool) {
-		site := e.siteOf(ctx, KindHandler)
-		site.Resource, site.Verb = resource, verb
-		object := Object{ObjectKind: kind, Namespace: namespace, Name: name, Version: version}
-
-		e.mu.Lock()
-		site = e.trial.number(site)
-		arrived, known := m.arrivals[version]
-		e.mu.Unlock()
-		if listed {
-			arrived = registered
-		} else if !known {
-			arrived = time.Now()
-		}
-		defer e.working("an event on its way to " + site.Actor)()
-		e.hold(ctx, site, object, arrived)
-		e.record(Event{Type: Passed, Site: site, Object: object})
-	}
+// pass counts a passage through site, and returns it with its counts.
+func (e *Engine) pass(site Site, object Object) Site {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.trial.number(site, object)
 }
 
-// CacheRead is passed before a read from a manager's cache. It returns a function
+// Webhook returns the context for an admission webhook, whose calls and reads are then its own.
+func (e *Engine) Webhook(ctx context.Context) context.Context {
+	return context.WithValue(ctx, actorKey{}, actor{name: ActorWebhook})
+}
+
+// CacheRead is passed before a read from a cache. It returns a function
 // to call with the version that was read, which is empty if there was none.
-func (e *Engine) CacheRead(ctx context.Context, verb, resource, kind, namespace, name string) func(version string) {
+func (e *Engine) CacheRead(ctx context.Context, verb, group, resource, kind, namespace, name string) func(version string) {
 	object := Object{ObjectKind: kind, Namespace: namespace, Name: name}
-	c, seen := e.newCall(ctx, verb, resource, object)
+	c, seen := e.newCall(ctx, Site{Verb: verb, Group: groupName(group), Resource: resource}, object)
 	if !seen {
 		return func(string) {}
 	}
-	if c.site.Kind != KindTest {
+	if c.site.Kind == KindTest {
+		e.enter(ctx, c)
 		return func(version string) {
-			object.Version, c.site.Kind = version, ""
-			e.record(Event{Type: Read, Site: c.site, Object: object})
+			object.Version = version
+			e.leave(ctx, c, object, 0)
 		}
 	}
-	e.enter(ctx, c)
+	c.site.Kind = KindRead
+	site := e.pass(c.site, object)
+	e.hold(ctx, site, object, time.Now())
 	return func(version string) {
 		object.Version = version
-		e.leave(ctx, c, object, 0)
+		e.record(Event{Type: Read, Site: site, Object: object, Line: c.stack.line, Reconcile: c.reconcile})
 	}
+}
+
+func groupName(group string) string {
+	if group == "" {
+		return CoreGroup
+	}
+	return group
 }

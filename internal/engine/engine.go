@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -10,48 +11,58 @@ import (
 // that harness calls through it are fixed for as long as this name is.
 const Name = "unflake.engine.v1"
 
-// maxEvents bounds a trace. Only passages and reads are dropped beyond it.
+// maxEvents bounds a trace. Beyond it only what a verdict rests on is kept.
 const maxEvents = 20000
 
 // Engine holds sites and records events, for one trial at a time.
 type Engine struct {
 	emit func(Message)
 	link *link // nil unless a runner started this process
+	// origin is the zero of the traces' clock.
+	origin time.Time
+	// unmanaged stands for the manager of the informers that have none.
+	unmanaged *managed
 
 	mu       sync.Mutex
 	trial    *trial
 	managers []*managed // by number; nil where none is alive
 	servers  map[string]*server
-	starting int // control planes that are coming up
+	starting int // planes that are coming up
 	activity activity
+	test     tester
+	parked   []*parked
+	pacing   bool
+	// handmade names the controllers that use client-go's informers themselves.
+	handmade   []string
+	deliveries map[string]delivery
 }
 
-// trial is the engine's state between Begin and End.
+// trial is the engine's state for one spec under one plan.
 type trial struct {
-	plan  Plan
-	began time.Time
-	over  chan struct{}
-	// armed is false until the spec begins. Passages count from there, so that
-	// they are the same in a fresh process and a warm one.
-	armed bool
-	// spare is set while the specs before ours run, with nothing held.
-	spare       bool
-	events      int
-	passages    map[Site]int
-	calls       map[testCall]*testPassage
-	starts      map[int]int
-	fired       []bool
-	lastRelease time.Time
-	// held is for how long anything has been held.
-	held  time.Duration
-	waits []*specWait
-	// pollingSince is when the test began to repeat itself.
-	pollingSince time.Time
+	Part
+	over chan struct{}
+	// armed is false until the spec begins. Passages count from there.
+	armed    bool
+	events   int
+	passages map[Site]int
+	ordinals map[objectKey]int
+	calls    map[testCall]*testPassage
+	turns    map[uint64]int
+	starts   map[int]int
+	// These are by hold. One that is spent has hit its limit.
+	fired, reached, spent []bool
+	// lastHeld is the latest moment at which anything is known to be held.
+	lastHeld time.Time
+	// timed is for how long timed holds have been on.
+	timed time.Duration
 }
+
+// objectKey names an object or, with no name, all of a resource.
+type objectKey struct{ resource, namespace, name string }
 
 // New returns an engine that holds nothing and keeps no trace.
 func New() *Engine {
-	e := &Engine{emit: func(Message) {}, servers: map[string]*server{}, activity: newActivity()}
+	e := &Engine{emit: func(Message) {}, origin: time.Now(), unmanaged: newManaged(), servers: map[string]*server{}, activity: newActivity(), deliveries: map[string]delivery{}}
 	e.Begin(nil)
 	return e
 }
@@ -62,7 +73,7 @@ func (e *Engine) String() string { return `"unflake"` }
 // Begin ends the current trial and starts one under plan. It returns a function
 // that lists the holds that have not fired.
 func (e *Engine) Begin(plan Plan) (unfired func() Plan) {
-	t := e.begin(plan, time.Now())
+	t := e.begin(Part{Plan: plan})
 	e.arm()
 	return func() Plan {
 		e.mu.Lock()
@@ -77,16 +88,21 @@ func (e *Engine) Begin(plan Plan) (unfired func() Plan) {
 	}
 }
 
-func (e *Engine) begin(plan Plan, at time.Time) *trial {
+func (e *Engine) begin(part Part) *trial {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.trial != nil {
+		e.releaseWhere(func(*parked) bool { return true }, "")
+		e.leaveOwnWait(time.Now())
 		close(e.trial.over)
 	}
+	holds := len(part.Plan)
 	e.trial = &trial{
-		plan: plan, began: at, over: make(chan struct{}), fired: make([]bool, len(plan)),
-		passages: map[Site]int{}, calls: map[testCall]*testPassage{}, starts: map[int]int{},
+		Part: part, over: make(chan struct{}),
+		fired: make([]bool, holds), reached: make([]bool, holds), spent: make([]bool, holds),
+		passages: map[Site]int{}, ordinals: map[objectKey]int{}, calls: map[testCall]*testPassage{}, turns: map[uint64]int{}, starts: map[int]int{},
 	}
+	e.test.acted = time.Now()
 	e.renumberManagers()
 	return e.trial
 }
@@ -94,22 +110,38 @@ func (e *Engine) begin(plan Plan, at time.Time) *trial {
 func (e *Engine) arm() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.trial.armed, e.trial.spare = true, false
+	e.trial.armed = true
 }
 
-// pass counts a passage through site and returns it with its number.
-func (e *Engine) pass(site Site) Site {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.trial.number(site)
-}
-
-func (t *trial) number(site Site) Site {
-	if t.armed {
-		t.passages[site]++
-		site.Nth = t.passages[site]
+// number counts a passage through site, and returns it with its counts.
+func (t *trial) number(site Site, object Object) Site {
+	if !t.armed {
+		return site
 	}
+	t.passages[site]++
+	nth := t.passages[site]
+	if site.Ordinal = t.ordinal(site, object); site.Ordinal > 0 {
+		t.passages[site]++
+		site.Time = t.passages[site]
+	}
+	site.Nth = nth
 	return site
+}
+
+func (t *trial) ordinal(site Site, object Object) int {
+	all := objectKey{resource: site.GroupResource()}
+	if site.Kind == KindReconcile {
+		all.resource = "reconciled by " + site.Actor
+	}
+	key := objectKey{all.resource, object.Namespace, object.Name}
+	if object.Name == "" || t.ordinals[all] >= maxEvents {
+		return 0
+	}
+	if t.ordinals[key] == 0 {
+		t.ordinals[all]++
+		t.ordinals[key] = t.ordinals[all]
+	}
+	return t.ordinals[key]
 }
 
 func (e *Engine) record(ev Event) {
@@ -120,24 +152,44 @@ func (e *Engine) record(ev Event) {
 
 func (e *Engine) recordLocked(ev Event, at time.Time) {
 	t := e.trial
-	if !t.armed && ev.Kind != KindStart && ev.Type != Leaked || t.spare {
+	if ev.IsPassage() && (!ev.Futile || ev.Kind == KindTest) {
+		e.notePassage(ev.Site)
+	}
+	// Outside of the spec only starts are held, but those can use up a wait of the suite.
+	pressed := (ev.Type == Waiting || ev.Type == Waited) && slices.Contains(t.fired, true)
+	outsideSpec := pressed || ev.Kind == KindStart || ev.Type == Leaked || ev.Type == Violated
+	if t.Untraced || !t.armed && !outsideSpec {
 		return
 	}
 	t.events++
-	plentiful := ev.Type == Passed || ev.Type == Read || ev.Type == Requeued
-	switch {
-	case t.events == maxEvents:
-		e.emit(Message{Event: &Event{Type: Truncated, At: at.Sub(t.began)}})
-	case t.events > 2*maxEvents, t.events > maxEvents && plentiful:
+	if t.events == maxEvents {
+		e.emit(Message{Event: &Event{Type: Truncated, At: at.Sub(e.origin)}})
+	}
+	if t.events >= maxEvents && t.canDrop(ev) {
 		return
 	}
-	ev.At = at.Sub(t.began)
+	ev.At = at.Sub(e.origin)
 	e.emit(Message{Event: &ev})
+}
+
+// canDrop reports whether a verdict can do without the event.
+func (t *trial) canDrop(ev Event) bool {
+	switch ev.Type {
+	case Held:
+		return t.fired[ev.Hold]
+	case Waiting, Waited, Violated, Leaked:
+		return false
+	}
+	return true
 }
 
 // Step records a step of the spec.
 func (e *Engine) Step(text string) {
-	e.record(Event{Type: Stepped, Site: Site{Actor: ActorTest}, Text: text, Line: inspectStack().line})
+	line := inspectStack().line
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.testActs(time.Now())
+	e.recordLocked(Event{Type: Stepped, Site: Site{Actor: ActorTest}, Text: text, Line: line}, time.Now())
 }
 
 // Violation records that the invariant declared at line does not hold.

@@ -5,10 +5,16 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 	"pgregory.net/rapid"
 )
 
@@ -25,22 +31,38 @@ func recording(plan Plan) (*Engine, *Trace) {
 	return e, trace
 }
 
+// send makes a call that succeeds.
+func send(ctx context.Context, e *Engine, method, path string) {
+	req, _ := http.NewRequestWithContext(ctx, method, "https://127.0.0.1"+path, nil)
+	_, _ = e.Transport(context.Background(), answer("{}")).RoundTrip(req)
+}
+
 func TestHeldWatchLosesNothingAndDelaysDoNotAddUp(t *testing.T) {
-	const events, hold = 2000, 100 * time.Millisecond
+	const events, hold = 2000, time.Second
 	var stream strings.Builder
 	for i := range events {
 		fmt.Fprintf(&stream, `{"type":"ADDED","object":{"kind":"Pod","metadata":{"name":"p%d","resourceVersion":"%d"}}}`+"\n", i, i)
 	}
 	e, trace := recording(Plan{{Site: Site{Kind: KindWatch}, For: Length(hold)}})
 	req, _ := http.NewRequest(http.MethodGet, "https://127.0.0.1/api/v1/pods?watch=true", nil)
-	began := time.Now()
-	resp, err := e.watch(managerOf(e.NewManager(context.Background())), "pods", req, answer(stream.String()))
+	resp, err := e.watch(managerOf(e.NewManager(context.Background())), Site{Resource: "pods"}, req, answer(stream.String()))
 	if err != nil {
 		t.Fatal(err)
 	}
 	got, err := io.ReadAll(resp.Body)
-	if took := time.Since(began); err != nil || string(got) != stream.String() || took < hold || took > events*hold/2 {
-		t.Errorf("got %d of %d bytes in %s: %v", len(got), stream.Len(), took, err)
+	if err != nil || string(got) != stream.String() {
+		t.Errorf("got %d of %d bytes: %v", len(got), stream.Len(), err)
+	}
+	// Each hold counts from when its event arrived, and the stream is read ahead while the first is held.
+	var holds Trace
+	for _, ev := range *trace {
+		if ev.Type == Held {
+			holds = append(holds, ev)
+		}
+	}
+	final, _ := trace.Last(Passed)
+	if len(holds) != events || final.At < holds[events-1].End() || !slices.ContainsFunc(holds[1:], func(ev Event) bool { return ev.At < holds[0].End() }) {
+		t.Errorf("got %d holds, of which the first two are %+v", len(holds), holds[:2])
 	}
 	if last, _ := trace.Last(Passed); last.Nth != events || last.Name != "p1999" {
 		t.Errorf("the last passage is %+v", last)
@@ -62,31 +84,100 @@ func TestFaultsReachOnlyControllersAndOnlyOnce(t *testing.T) {
 	}
 }
 
-func TestTraceIsBounded(t *testing.T) {
-	e, trace := recording(nil)
+func TestALongTraceKeepsWhatVerdictsRestOn(t *testing.T) {
+	e, trace := recording(Plan{{Site: Site{Kind: KindStart}, For: 1}})
 	for range 3 * maxEvents {
 		e.record(Event{Type: Passed})
 	}
-	if _, said := trace.Last(Truncated); len(*trace) > maxEvents+1 || !said {
-		t.Errorf("got %d events, truncation noted: %t", len(*trace), said)
+	e.hold(context.Background(), Site{Kind: KindStart}, Object{}, time.Now())
+	e.Violation("never", "", "", "", "", "")
+	_, said := trace.Last(Truncated)
+	if _, violated := trace.Last(Violated); len(*trace) > maxEvents+3 || !said || !violated || !trace.Fired(0) {
+		t.Errorf("got %d events; truncation noted: %t, violation: %t, hold: %t", len(*trace), said, violated, trace.Fired(0))
 	}
 }
 
-func TestDescribeTakesAnyBytes(t *testing.T) {
+func TestDescribeReadsWhatTheAPIServerWrites(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		body := append([]byte("k8s\x00"), rapid.SliceOf(rapid.ByteRange(0, 40)).Draw(t, "message")...)
-		if o := describe(body); !strings.Contains(string(body), o.Name) {
-			t.Fatalf("invented the name %q", o.Name)
+		text := rapid.StringMatching(`[a-z0-9.-]{1,200}`)
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+			Name: text.Draw(t, "name"), Namespace: text.Draw(t, "namespace"), ResourceVersion: text.Draw(t, "version"),
+			Generation: rapid.Int64().Draw(t, "generation"), Finalizers: rapid.SliceOfN(text, 0, 3).Draw(t, "finalizers"),
+		}}
+		if rapid.Bool().Draw(t, "deleting") {
+			pod.DeletionTimestamp = &metav1.Time{Time: time.Unix(1, 0)}
+		}
+		want := Object{ObjectKind: "Pod", Namespace: pod.Namespace, Name: pod.Name, Version: pod.ResourceVersion, Finalizers: len(pod.Finalizers), Deleting: pod.DeletionTimestamp != nil}
+		for _, format := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {
+			info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), format)
+			body, err := runtime.Encode(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), pod)
+			if got := describe(body); err != nil || !reflect.DeepEqual(got, want) {
+				t.Fatalf("%s: got %+v, %v", format, got, err)
+			}
+			if cut := describe(body[:rapid.IntRange(0, len(body)).Draw(t, "length")]); cut.Name != "" && cut.Name != pod.Name {
+				t.Fatalf("%s, cut off: got the name %q", format, cut.Name)
+			}
 		}
 	})
 }
 
+func TestTwoGroupsWithOnePluralAreTwoSites(t *testing.T) {
+	e, trace := recording(Plan{{Site: Site{Group: "b.example.com", Resource: "things", When: Before}, For: 1}})
+	for _, path := range []string{"/api/v1/things/x", "/apis/a.example.com/v1/namespaces/n/things/x", "/apis/b.example.com/v1/things/x"} {
+		send(context.Background(), e, http.MethodGet, path)
+	}
+	var got []string
+	for _, ev := range *trace {
+		got = append(got, string(ev.Type)+" "+ev.Passage().String())
+	}
+	want := []string{"passed test get things #1", "passed test get things.a.example.com #1", "held test before get things.b.example.com #1", "passed test get things.b.example.com #1"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAHeldCallIsNoLeak(t *testing.T) {
-	e, _ := recording(Plan{{For: Length(LeakGrace + time.Second)}})
-	label := Labelled(context.Background(), func(ctx context.Context) {
-		go e.hold(ctx, Site{Kind: KindRequest}, Object{}, time.Now())
-	})
-	if left, _ := AwaitExit(label); len(left) > 0 {
-		t.Errorf("got the leak %s", left[0].Text)
+	const long = Length(LeakGrace + time.Second)
+	for name, plan := range map[string]Plan{"timed": {{Site: Site{Kind: KindRequest, When: Before}, For: long}}, "starved": starveWrites(long)} {
+		t.Run(name, func(t *testing.T) {
+			e, trace := recording(plan)
+			label := Labelled(context.Background(), func(context.Context) { startWriter(e, 1) })
+			if left, _ := AwaitExit(label); len(left) > 0 {
+				t.Errorf("got the leak %s", left[0].Text)
+			}
+			if held := endings(e, trace, Held); len(held) != 1 {
+				t.Errorf("%d calls were held", len(held))
+			}
+		})
+	}
+}
+
+func TestAHandMadeControllerIsNamedForItsType(t *testing.T) {
+	for function, want := range map[string]string{
+		"example.com/a/jobs.NewController": "jobs.Controller", "example.com/a/jobs.NewControllerWithClock.func1": "jobs.Controller",
+		"example.com/a/jobs.(*Controller).sync": "jobs.Controller", "example.com/a/jobs.(*Queue[...]).Run": "jobs.Queue", "jobs.New": "jobs",
+	} {
+		if got := ownerOf(function); got != want {
+			t.Errorf("%s: got %q, want %q", function, got, want)
+		}
+	}
+}
+
+func TestBuiltInKindsHaveConditions(t *testing.T) {
+	pod := &corev1.Pod{Status: corev1.PodStatus{Phase: "Running", Conditions: []corev1.PodCondition{{Type: "Ready", Status: "True"}, {Type: "Other", Status: "False"}}}}
+	info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), runtime.ContentTypeProtobuf)
+	wire, err := runtime.Encode(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), pod)
+	if got := describe(wire); err != nil || !slices.Equal(got.Conditions, []string{"Ready"}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAListEndsARelistFault(t *testing.T) {
+	e, site := New(), Site{Resource: "pods"}
+	e.unmanaged.broken["pods"] = true
+	e.mend(e.unmanaged, site)
+	req, _ := http.NewRequest(http.MethodGet, "https://127.0.0.1/api/v1/pods?watch=true", nil)
+	if resp, err := e.watch(e.unmanaged, site, req, answer("")); err != nil || resp.StatusCode != http.StatusOK {
+		t.Errorf("the next watch got %+v, %v", resp, err)
 	}
 }

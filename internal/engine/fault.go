@@ -10,8 +10,9 @@ import (
 )
 
 // faultRecovery is how long a fault counts as holding: clients back off before
-// they try again, and a wait that runs out meanwhile was only slowed down.
-const faultRecovery = time.Second
+// they try again, and a wait that runs out meanwhile was only slowed down. An informer
+// backs off longest, for up to 1.6 s.
+const faultRecovery = 2 * time.Second
 
 // strike returns the fault that the plan has for this passage, if any.
 func (e *Engine) strike(passage Site, object Object, m *managed) Fault {
@@ -24,11 +25,11 @@ func (e *Engine) strike(passage Site, object Object, m *managed) Fault {
 	if m.crashed {
 		return FaultRestart
 	}
-	for i, h := range t.plan {
+	for i, h := range t.Plan {
 		if h.Fault == "" || t.fired[i] || !h.Matches(passage) || !h.Fault.Reaches(passage, m.restart != nil) {
 			continue
 		}
-		e.noteFiring(i, passage, object, time.Now(), time.Now().Add(faultRecovery))
+		e.fireTimed(i, passage, object, time.Now(), time.Now().Add(faultRecovery))
 		if h.Fault == FaultRestart {
 			m.crashed = true
 			go func(done func(), restart func()) {

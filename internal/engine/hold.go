@@ -2,72 +2,128 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
 const (
-	// pollingCutoff is how long holds keep firing while the test polls with a
+	// pollingCutoff is how long timed holds keep firing while the test polls with a
 	// timeout that we cannot see.
 	pollingCutoff = time.Second
-	// maxHeld keeps holds that fire again and again from adding up to a hang.
-	maxHeld = 20 * time.Second
+	// maxTimed keeps timed holds that fire again and again from adding up to a hang.
+	maxTimed = 20 * time.Second
 )
 
-// hold makes the passage wait as the plan says. The wait counts from arrived, so
+// hold makes the passage wait as the plan says. A timed hold counts from arrived, so
 // that delays in a stream do not add up.
 func (e *Engine) hold(ctx context.Context, passage Site, object Object, arrived time.Time) {
-	release, over := e.fire(passage, object, arrived)
-	if over == nil {
+	e.holdWhere(ctx, passage, object, arrived, func(Hold) bool { return true })
+}
+
+func (e *Engine) holdWhere(ctx context.Context, passage Site, object Object, arrived time.Time, applies func(Hold) bool) {
+	e.mu.Lock()
+	t := e.trial
+	holdable := t.armed || passage.Kind == KindStart
+	if passage.When == Before {
+		e.notePassage(passage)
+	}
+	// Plans of version 1 know a hand-made controller as the background.
+	unnamed := passage
+	if passage.Kind == KindRequest && slices.Contains(e.handmade, passage.Actor) {
+		unnamed.Actor = ActorBackground
+	}
+	e.mu.Unlock()
+	for i, h := range t.Plan {
+		switch {
+		case !holdable || !applies(h) || h.Fault != "" || !h.Matches(passage) && (!h.Timed() || !h.Matches(unnamed)):
+		case h.Timed():
+			e.sleep(ctx, t, i, passage, object, arrived)
+		default:
+			e.park(ctx, t, i, passage, object)
+		}
+	}
+}
+
+// sleep carries out a timed hold.
+func (e *Engine) sleep(ctx context.Context, t *trial, hold int, passage Site, object Object, arrived time.Time) {
+	release := arrived.Add(time.Duration(t.Plan[hold].For))
+	e.mu.Lock()
+	if e.trial != t || t.fired[hold] && e.cutOff(release) {
+		e.mu.Unlock()
 		return
 	}
-	defer e.working("a hold at " + passage.String())()
+	e.fireTimed(hold, passage, object, arrived, release)
+	resume := e.suspend(ctx, passage)
+	e.mu.Unlock()
+	defer resume()
+
 	timer := time.NewTimer(time.Until(release))
 	defer timer.Stop()
 	select {
 	case <-timer.C:
 	case <-ctx.Done():
-	case <-over:
+	case <-t.over:
+	}
+	for t.Linger.For > 0 && e.lingersNow() {
+		time.Sleep(tick)
 	}
 }
 
-// fire records the holds that match. Its channel is nil if none does.
-func (e *Engine) fire(passage Site, object Object, arrived time.Time) (release time.Time, over <-chan struct{}) {
+func (e *Engine) lingersNow() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	t := e.trial
-	if t.spare || !t.armed && passage.Kind != KindStart {
-		return release, nil
+	now := time.Now()
+	if !e.lingering(e.test.currentWait(now), now) {
+		return false
 	}
-	for i, h := range t.plan {
-		until := arrived.Add(time.Duration(h.For))
-		if h.Fault != "" || !h.Matches(passage) || t.fired[i] && t.cutOff(until) {
-			continue
-		}
-		e.noteFiring(i, passage, object, arrived, until)
-		if until.After(release) {
-			release, over = until, t.over
-		}
-	}
-	return release, over
+	e.trial.lastHeld = latest(e.trial.lastHeld, now.Add(minSilence))
+	return true
 }
 
-func (e *Engine) noteFiring(i int, passage Site, object Object, from, until time.Time) {
-	t := e.trial
-	t.fired[i] = true
-	if until.After(t.lastRelease) {
-		t.held += min(until.Sub(from), until.Sub(t.lastRelease))
-		t.lastRelease = until
+// suspend notes that the actor at passage does not move until resume, which takes the lock, is called.
+func (e *Engine) suspend(ctx context.Context, passage Site) (resume func()) {
+	done := e.workingLocked("a hold at " + passage.String())
+	a, _ := ctx.Value(actorKey{}).(actor)
+	if a.reconcile > 0 {
+		e.activity.stopMoving()
 	}
-	e.recordLocked(Event{Type: Held, Site: passage, Object: object, Hold: i, Took: until.Sub(from), Text: string(t.plan[i].Fault)}, from)
+	if passage.Kind == KindTest {
+		e.test.held++
+	}
+	return func() {
+		done()
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.activity.moved = time.Now()
+		if a.reconcile > 0 {
+			e.activity.moving++
+		}
+		if passage.Kind == KindTest {
+			e.test.held--
+			e.test.acted = time.Now()
+		}
+	}
 }
 
-// cutOff reports whether a repeated hold that lasts until release would eat into
+func (e *Engine) fireTimed(hold int, passage Site, object Object, from, until time.Time) {
+	t := e.trial
+	if until.After(t.lastHeld) {
+		t.timed += min(until.Sub(from), until.Sub(t.lastHeld))
+		t.lastHeld = until
+	}
+	e.recordLocked(Event{Type: Held, Site: passage, Object: object, Hold: hold, Took: until.Sub(from), Ended: Reached, Text: string(t.Plan[hold].Fault)}, from)
+	t.fired[hold] = true
+	e.pace()
+}
+
+// cutOff reports whether a repeated timed hold that lasts until release would eat into
 // the second half of what the spec is waiting for.
-func (t *trial) cutOff(release time.Time) bool {
-	for _, w := range t.waits {
-		if w.timeout > 0 && release.After(w.began.Add(w.timeout*9/20)) {
+func (e *Engine) cutOff(release time.Time) bool {
+	for _, w := range e.test.waits {
+		if w.kind != staying && w.timeout > 0 && release.After(w.began.Add(w.timeout*9/20)) {
 			return true
 		}
 	}
-	return t.held > maxHeld || len(t.waits) == 0 && !t.pollingSince.IsZero() && time.Since(t.pollingSince) > pollingCutoff
+	own := e.test.own
+	return e.trial.timed > maxTimed || own != nil && own.kind == looping && time.Since(own.began) > pollingCutoff
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"fmt"
+	"reflect"
+	"runtime"
 	"runtime/pprof"
 	"slices"
 	"strings"
@@ -36,18 +38,26 @@ var blameless = []string{
 	// These are started on first use and then serve the whole process.
 	"net/http.(*persistConn)", "http2.(*ClientConn)", "net/http.(*http2ClientConn)",
 	"k8s.io/klog/v2.(*flushDaemon)", "os/signal.loop", "client-go/transport.(*dynamicClientCert)",
+	// Whoever is held first starts this one, for all.
+	nameOf((*Engine).pace) + ".",
 	// This queue blocks for good if it is shut down while it hands out an item.
 	"controller-runtime/pkg/controller/priorityqueue.",
+}
+
+// nameOf is a function's name in a stack. Unlike a string, it cannot outlast the function.
+func nameOf[F any](function F) string {
+	return runtime.FuncForPC(reflect.ValueOf(function).Pointer()).Name()
 }
 
 // AwaitExit waits up to LeakGrace for the labelled goroutines to end. It returns
 // those that are left, and all the others.
 func AwaitExit(label string) (left, others []Stack) {
 	deadline := time.Now().Add(LeakGrace)
+	holding := nameOf((*Engine).holdWhere) + "+"
 	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		left, others = goroutineStacks(label)
 		// What we hold has not had its chance to end.
-		if slices.ContainsFunc(left, func(s Stack) bool { return strings.Contains(s.Text, "Engine).hold+") }) {
+		if slices.ContainsFunc(left, func(s Stack) bool { return strings.Contains(s.Text, holding) }) {
 			deadline = time.Now().Add(LeakGrace)
 		}
 		if len(left) == 0 || time.Now().After(deadline) {
@@ -97,8 +107,8 @@ func (e *Engine) runWatchingLeaks(ctx context.Context, m *managed, start func(co
 	return err
 }
 
-// awaitLeakChecks waits for the managers that were told to stop: a suite need not.
-func (e *Engine) awaitLeakChecks() {
+// AwaitLeakChecks waits for the managers that were told to stop: a suite need not.
+func (e *Engine) AwaitLeakChecks() {
 	var pending []chan struct{}
 	e.mu.Lock()
 	for m, checked := range e.link.leakChecks {

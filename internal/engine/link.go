@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"errors"
 	"expvar"
 	"fmt"
 	"os"
@@ -14,17 +15,14 @@ import (
 
 // link is the engine's end of the private channel.
 type link struct {
-	first   Request
-	current Request
-	served  bool
-	// failed is set if a spec of this trial failed an assertion.
-	failed     bool
-	before     *checkpoint
-	managers   []*managed
-	leaks      bool
+	request Request
+	// part is the current one of the request.
+	part       int
 	leakChecks map[*managed]chan struct{}
-	requests   *json.Decoder
-	signals    *os.File
+
+	asking  sync.Mutex
+	asks    *json.Encoder
+	answers *json.Decoder
 }
 
 // Connect publishes an engine if a runner started this process, and else returns nil.
@@ -36,123 +34,127 @@ func Connect() *Engine {
 	// A suite may run its own binary again.
 	_ = os.Unsetenv(EnvDir)
 	e, err := connect(dir)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "unflake:", err)
-		os.Exit(2)
-	}
+	exitOn(err)
 	expvar.Publish(Name, e)
 	return e
 }
 
+func exitOn(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "unflake:", err)
+		os.Exit(2)
+	}
+}
+
 func connect(dir string) (*Engine, error) {
-	l := &link{leakChecks: map[*managed]chan struct{}{}}
-	request, err := os.ReadFile(filepath.Join(dir, RequestFile))
-	if err != nil {
+	request, requestErr := os.ReadFile(filepath.Join(dir, RequestFile))
+	trace, traceErr := os.OpenFile(filepath.Join(dir, TraceFile), os.O_WRONLY|os.O_APPEND, 0)
+	asks, asksErr := os.OpenFile(filepath.Join(dir, AskPipe), os.O_RDWR, 0)
+	answers, answersErr := os.OpenFile(filepath.Join(dir, AnswerPipe), os.O_RDWR, 0)
+	l := &link{leakChecks: map[*managed]chan struct{}{}, asks: json.NewEncoder(asks), answers: json.NewDecoder(answers)}
+	if err := errors.Join(requestErr, traceErr, asksErr, answersErr, json.Unmarshal(request, &l.request)); err != nil {
 		return nil, err
-	}
-	if err := json.Unmarshal(request, &l.first); err != nil {
-		return nil, err
-	}
-	trace, err := os.OpenFile(filepath.Join(dir, TraceFile), os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return nil, err
-	}
-	l.leaks = l.first.Leaks
-	if l.first.Piped {
-		syscall.CloseOnExec(RequestFD)
-		syscall.CloseOnExec(SignalFD)
-		l.requests = json.NewDecoder(os.NewFile(RequestFD, "requests"))
-		l.signals = os.NewFile(SignalFD, "signals")
 	}
 
 	e := New()
 	e.link = l
+	// Keep the runner's origin, on this process's monotonic clock.
+	e.origin = e.origin.Add(l.request.Sent.Sub(e.origin))
 	var mu sync.Mutex
 	out := json.NewEncoder(trace)
 	e.emit = func(m Message) {
 		mu.Lock()
 		defer mu.Unlock()
-		if err := out.Encode(m); err != nil {
-			fmt.Fprintln(os.Stderr, "unflake:", err)
-			os.Exit(2)
-		}
+		exitOn(out.Encode(m))
 	}
-	if !l.first.Piped {
-		e.emit(Message{Group: syscall.Getpgrp()})
+	e.emit(Message{Group: syscall.Getpgrp()})
+	if len(l.request.Parts) > 0 {
+		e.begin(l.request.Parts[0])
+	} else {
+		e.begin(Part{Untraced: true})
 	}
-	e.start(l.first)
-	if l.first.Plain {
+	if l.request.Plain {
 		e.arm()
 	}
 	return e, nil
 }
 
-func (e *Engine) start(r Request) {
-	e.link.current = r
-	// Keep the runner's origin, on this process's monotonic clock.
-	now := time.Now()
-	e.begin(r.Plan, now.Add(r.Sent.Sub(now)))
-}
-
-func (l *link) signal(s string) {
-	if l != nil && l.signals != nil {
-		_, _ = l.signals.WriteString(s) // if the runner is gone, so are we
+// ask asks the runner, and waits for its answer.
+func (e *Engine) ask(ask Ask) (answer Answer, err error) {
+	l := e.link
+	l.asking.Lock()
+	defer l.asking.Unlock()
+	exitOn(l.asks.Encode(ask))
+	exitOn(l.answers.Decode(&answer))
+	if answer.Err != "" {
+		return answer, errors.New(answer.Err)
 	}
-}
-
-func (e *Engine) abort(m Message) {
-	e.emit(m)
-	os.Exit(2)
+	return answer, nil
 }
 
 // Listing reports whether the runner wants the specs listed and not run.
-func (e *Engine) Listing() bool { return e.link.first.List }
+func (e *Engine) Listing() bool { return e.link.request.List }
 
 // List takes a JSON array of ListedSpec.
 func (e *Engine) List(specs []byte) {
 	listing := Listing{Test: runningTest()}
-	if json.Unmarshal(specs, &listing.Specs) == nil {
-		e.emit(Message{Listing: &listing})
-	}
+	exitOn(json.Unmarshal(specs, &listing.Specs))
+	e.emit(Message{Listing: &listing})
 }
 
-// Next ends the trial and waits for the next one. It returns the specs to run, of
-// which the last is on trial, or nil when the suite should be torn down.
-func (e *Engine) Next() []string {
+// Specs returns the specs to run, in order.
+func (e *Engine) Specs() (names []string) {
+	for _, part := range e.link.request.Parts {
+		names = append(names, part.Specs...)
+	}
+	return names
+}
+
+// SpecBegins is passed as each of those specs begins.
+func (e *Engine) SpecBegins(name string) {
 	l := e.link
-	if l.served {
-		e.awaitLeakChecks()
-		e.begin(nil, e.trial.began)
-		if l.current.Last {
-			return nil
-		}
-		if !slices.Equal(l.managers, e.liveManagers()) {
-			e.emit(Message{Spent: true})
-		} else if l.failed && e.rollBack(l.before) {
-			e.emit(Message{RolledBack: true})
-		}
-		l.signal(SignalDone)
-		var r Request
-		if l.requests.Decode(&r) != nil {
-			return nil
-		}
-		e.start(r)
+	for !slices.Contains(l.request.Parts[l.part].Specs, name) {
+		e.endPart()
+		l.part++
+		e.emit(Message{NextPart: time.Since(e.origin)})
+		e.begin(l.request.Parts[l.part])
 	}
-	l.served, l.failed, l.before, l.managers = true, false, e.checkpoint(), e.liveManagers()
-	e.mu.Lock()
-	e.trial.spare = len(l.current.After) > 0
-	e.mu.Unlock()
-	return append(l.current.After, l.current.Spec)
+	e.arm()
 }
 
-// SpecBegins is passed as the spec on trial begins.
-func (e *Engine) SpecBegins() { e.arm() }
+// endPart lets what was held catch up, so that the next spec begins as it would with no holds.
+func (e *Engine) endPart() {
+	e.AwaitLeakChecks()
+	e.mu.Lock()
+	backlog := len(e.parked) > 0
+	e.mu.Unlock()
+	e.begin(Part{Untraced: true})
+	for end := time.Now().Add(stall); backlog && time.Now().Before(end); time.Sleep(tick) {
+		e.mu.Lock()
+		backlog = !e.activity.still(time.Now())
+		e.mu.Unlock()
+	}
+}
 
-// Report takes a Result as JSON.
+// SpecsEnd is passed after the last spec. Nothing is held during the suite's teardown.
+func (e *Engine) SpecsEnd() {
+	e.AwaitLeakChecks()
+	e.begin(Part{})
+}
+
+// Report takes a Result as JSON. If a spec on trial has failed, the process ends here, unless the
+// runner wants the teardown.
 func (e *Engine) Report(result []byte) {
 	var r Result
-	if json.Unmarshal(result, &r) == nil {
-		e.link.failed = e.link.failed || r.State == "failed"
-		e.emit(Message{Result: &r})
+	exitOn(json.Unmarshal(result, &r))
+	e.mu.Lock()
+	failed := r.Failed() && !e.trial.Untraced
+	if failed {
+		e.leaveOwnWait(time.Now())
+	}
+	e.mu.Unlock()
+	e.emit(Message{Result: &r})
+	if failed && !e.link.request.Teardown {
+		os.Exit(1)
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -18,10 +19,12 @@ type managed struct {
 	running context.Context
 	restart func()
 	crashed bool
-	// arrivals is when the watches delivered each resource version.
-	arrivals map[string]time.Time
 	// broken is the resources whose next watch must be refused.
 	broken map[string]bool
+}
+
+func newManaged() *managed {
+	return &managed{broken: map[string]bool{}}
 }
 
 func (m *managed) stopped() bool { return m.running != nil && m.running.Err() != nil }
@@ -33,9 +36,10 @@ type (
 
 // actor is a runnable of a manager.
 type actor struct {
-	name        string
-	controller  bool
-	reconciling bool
+	name       string
+	controller bool
+	// reconcile numbers the reconcile that is under way, and is 0 outside of one.
+	reconcile int
 }
 
 // NewManager registers a manager. Every context that the manager hands out must
@@ -48,7 +52,8 @@ func (e *Engine) NewManager(base context.Context) context.Context {
 	if i < 0 {
 		i, e.managers = len(e.managers), append(e.managers, nil)
 	}
-	m := &managed{number: i + 1, start: 1, early: !e.trial.armed, arrivals: map[string]time.Time{}, broken: map[string]bool{}}
+	m := newManaged()
+	m.number, m.early = i+1, !e.trial.armed
 	if !e.trial.armed {
 		e.trial.starts[m.number] = 0
 	}
@@ -59,7 +64,7 @@ func (e *Engine) NewManager(base context.Context) context.Context {
 	return context.WithValue(base, managerKey{}, m)
 }
 
-// renumberManagers makes a new trial see the managers as a fresh process would.
+// renumberManagers counts the starts of the managers from the beginning of a new trial.
 func (e *Engine) renumberManagers() {
 	for i, m := range e.managers {
 		if m == nil || m.stopped() || m.running == nil && !m.early {
@@ -68,18 +73,6 @@ func (e *Engine) renumberManagers() {
 		}
 		m.start, m.early, e.trial.starts[m.number] = 1, true, 1
 	}
-}
-
-// liveManagers leaves out those that a spec made and never started.
-func (e *Engine) liveManagers() (live []*managed) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, m := range e.managers {
-		if m != nil && !m.stopped() && (m.running != nil || m.early) {
-			live = append(live, m)
-		}
-	}
-	return live
 }
 
 // Restartable says how the manager made last is stopped and started afresh.
@@ -103,7 +96,7 @@ func (e *Engine) RunManager(base, ctx context.Context, start func(context.Contex
 	e.mu.Lock()
 	m.running = ctx
 	e.mu.Unlock()
-	if e.link != nil && e.link.leaks {
+	if e.link != nil && e.link.request.Leaks {
 		return e.runWatchingLeaks(ctx, m, start)
 	}
 	return start(ctx)
@@ -130,7 +123,7 @@ func (e *Engine) siteOf(ctx context.Context, kind Kind) Site {
 // gate returns the context to run with.
 func (e *Engine) Runnable(base context.Context, name string, controller bool) (gate func(context.Context) context.Context) {
 	var once sync.Once
-	m := managerOf(base)
+	m := cmp.Or(managerOf(base), e.unmanaged)
 	return func(ctx context.Context) context.Context {
 		ctx = context.WithValue(context.WithValue(ctx, managerKey{}, m), actorKey{}, actor{name: name, controller: controller})
 		once.Do(func() {
@@ -139,7 +132,7 @@ func (e *Engine) Runnable(base context.Context, name string, controller bool) (g
 			e.mu.Lock()
 			defer e.mu.Unlock()
 			e.activity.last = time.Now()
-			e.recordLocked(Event{Type: Passed, Site: site, Early: m.early}, time.Now())
+			e.recordLocked(Event{Type: Passed, Site: site}, time.Now())
 		})
 		return ctx
 	}

@@ -14,6 +14,7 @@ type Object struct {
 	Name       string `json:"name,omitempty"`
 	Version    string `json:"version,omitempty"`
 	Finalizers int    `json:"finalizers,omitempty"`
+	Deleting   bool   `json:"deleting,omitempty"`
 	// Conditions are the types of the conditions that are true.
 	Conditions []string `json:"conditions,omitempty"`
 }
@@ -29,10 +30,39 @@ func describe(body []byte) Object {
 	} else {
 		o = describeJSON(body)
 	}
-	if o.ObjectKind == "Status" {
+	switch o.ObjectKind {
+	case "Status":
 		return Object{}
+	case "PartialObjectMetadata":
+		o.ObjectKind = ""
 	}
 	return o
+}
+
+// secretValues returns what a Secret holds, for the runner to mask.
+func secretValues(body []byte) (values [][]byte) {
+	if unknown, ok := bytes.CutPrefix(body, protobufMagic); ok {
+		for _, entry := range protoFields(protoField(unknown, 2), 2) {
+			values = append(values, protoField(entry, 2))
+		}
+		return values
+	}
+	var secret struct{ Data map[string][]byte }
+	_ = json.Unmarshal(body, &secret) // describe has read it
+	for _, value := range secret.Data {
+		values = append(values, value)
+	}
+	return values
+}
+
+// refusedName reads from a Status which object it is about.
+func refusedName(body []byte) string {
+	if unknown, ok := bytes.CutPrefix(body, protobufMagic); ok {
+		return string(protoField(protoField(protoField(unknown, 2), 5), 1))
+	}
+	var status struct{ Details struct{ Name string } }
+	_ = json.Unmarshal(body, &status) // then it has no name
+	return status.Details.Name
 }
 
 func describeJSON(body []byte) Object {
@@ -40,6 +70,7 @@ func describeJSON(body []byte) Object {
 		Kind     string
 		Metadata struct {
 			Name, Namespace, ResourceVersion string
+			DeletionTimestamp                string
 			Finalizers                       []string
 		}
 		Status struct {
@@ -52,7 +83,7 @@ func describeJSON(body []byte) Object {
 		return Object{}
 	}
 	meta := wire.Metadata
-	o := Object{ObjectKind: wire.Kind, Namespace: meta.Namespace, Name: meta.Name, Version: meta.ResourceVersion, Finalizers: len(meta.Finalizers)}
+	o := Object{ObjectKind: wire.Kind, Namespace: meta.Namespace, Name: meta.Name, Version: meta.ResourceVersion, Finalizers: len(meta.Finalizers), Deleting: meta.DeletionTimestamp != ""}
 	for _, c := range wire.Status.Conditions {
 		if c.Status == "True" {
 			o.Conditions = append(o.Conditions, c.Type)
@@ -70,7 +101,23 @@ func describeProtobuf(unknown []byte) Object {
 		Namespace:  string(protoField(meta, 3)),
 		Version:    string(protoField(meta, 6)),
 		Finalizers: len(protoFields(meta, 14)),
+		Deleting:   len(protoField(meta, 9)) > 0,
+		Conditions: trueConditions(protoField(protoField(unknown, 2), 3)),
 	}
+}
+
+// trueConditions knows a condition by its first two fields, since each kind's status has them in another place.
+func trueConditions(status []byte) (types []string) {
+	// No built-in kind has them later.
+	const lastPlace = 16
+	for place := range uint64(lastPlace) {
+		for _, condition := range protoFields(status, place+1) {
+			if string(protoField(condition, 2)) == "True" {
+				types = append(types, string(protoField(condition, 1)))
+			}
+		}
+	}
+	return types
 }
 
 func protoField(message []byte, number uint64) []byte {

@@ -1,25 +1,94 @@
 package engine
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
-// Plan is the holds of one trial. A control has none.
+// Plan is the holds of one trial. A control has none. Where several passages could go on,
+// that of the earliest hold does.
 type Plan []Hold
 
-// Hold is a site and how long it waits or, with Fault, what goes wrong there.
+func (p Plan) String() string {
+	holds := make([]string, len(p))
+	for i, h := range p {
+		holds[i] = h.String()
+	}
+	return strings.Join(holds, "; ")
+}
+
+// HasFault reports whether the plan invents an error.
+func (p Plan) HasFault() bool {
+	return slices.ContainsFunc(p, func(h Hold) bool { return h.Fault != "" })
+}
+
+// Hold is a site and what it waits for or, with Fault, what goes wrong there.
 type Hold struct {
 	Site
+	Until Until `json:"until,omitzero"`
+	// Patience is how long the test must have been waiting before a passage goes on for its sake.
+	Patience Length `json:"patience,omitempty"`
+	// For is the hold's length or, with Until, its limit.
 	For   Length `json:"for,omitempty"`
 	Fault Fault  `json:"fault,omitempty"`
 }
 
+// Timed reports whether the hold ends after a length of time.
+func (h Hold) Timed() bool { return h.Fault == "" && h.Until == Until{} }
+
 func (h Hold) String() string {
-	if h.Fault != "" {
+	switch {
+	case h.Fault != "":
 		return fmt.Sprintf("%s: fault %s", h.Site, h.Fault)
+	case h.Timed():
+		return fmt.Sprintf("%s: %s", h.Site, h.For)
 	}
-	return fmt.Sprintf("%s: %s", h.Site, h.For)
+	return fmt.Sprintf("%s: until %s", h.Site, h.Until)
+}
+
+// State is a state of the whole trial.
+type State string
+
+// The states that a hold can wait for.
+const (
+	// StateWaiting is the test polling in vain while all else is quiet.
+	StateWaiting State = "waiting"
+	// StateQuiet is all other actors having nothing to do.
+	StateQuiet State = "quiet"
+)
+
+// Until is what ends a hold: a state or a passage. A call has passed once it is answered
+// or, with When set to Before, once its actor has come to it.
+type Until struct {
+	State   State
+	Passage Site
+}
+
+func (u Until) String() string { return string(u.State) + u.Passage.String() }
+
+// Hint is for the error about a value that is none.
+func (Until) Hint() string { return "waiting, quiet or a site" }
+
+// MarshalJSON writes a state as a word and a passage as an object.
+func (u Until) MarshalJSON() ([]byte, error) {
+	if u.State != "" {
+		return json.Marshal(u.State)
+	}
+	return json.Marshal(u.Passage)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (u *Until) UnmarshalJSON(data []byte) error {
+	if bytes.HasPrefix(data, []byte(`"`)) {
+		return json.Unmarshal(data, &u.State)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(&u.Passage)
 }
 
 // Fault is an error that did not happen. It strikes once in a trial.
@@ -38,6 +107,9 @@ const (
 type Length time.Duration
 
 func (l Length) String() string { return time.Duration(l).String() }
+
+// Hint is for the error about a value that is none.
+func (Length) Hint() string { return "a length such as 500ms" }
 
 // MarshalText implements encoding.TextMarshaler.
 func (l Length) MarshalText() ([]byte, error) { return []byte(l.String()), nil }

@@ -5,39 +5,50 @@ import "time"
 // The private channel between the runner and a test process. Both ends are always
 // of the same release.
 const (
-	// EnvDir names a folder with RequestFile, the first request, and TraceFile, to
-	// which the process appends messages. A file survives a panic or a hang.
+	// EnvDir names a folder with RequestFile, and TraceFile, to which the process appends
+	// messages. A file survives a panic or a hang.
 	EnvDir      = "UNFLAKE_WORKER"
 	RequestFile = "request.json"
 	TraceFile   = "trace.jsonl"
+	// AskPipe and AnswerPipe are named pipes in that folder. A debugger would not pass on descriptors.
+	AskPipe    = "asks"
+	AnswerPipe = "answers"
 
 	// EnvFallback says that KUBEBUILDER_ASSETS is the runner's choice, not the user's.
 	EnvFallback = "UNFLAKE_ASSETS_ARE_FALLBACK"
-
-	// RequestFD carries the later requests of a warm worker. SignalFD leads into the
-	// same pipe as the output, so that a signal follows all that was printed before.
-	RequestFD = 3
-	SignalFD  = 4
-
-	SignalBooted = "\x00unflake:booted\n"
-	SignalDone   = "\x00unflake:done\n"
 )
 
-// Request asks a test process for a list of its specs or for a trial.
+// Request asks a test process for a list of its specs or for trials.
 type Request struct {
 	List bool
-	// Plain is set for a Go test, whose trial is the whole process.
+	// Probe asks only whether the suite brings a control plane of its own.
+	Probe bool
+	// Plain is set for a Go test, whose one part is the whole process.
 	Plain bool
-	Spec  string
-	// After is the specs to run first, with nothing held.
-	After []string
+	Parts []Part
+	// Teardown lets the suite go on to its end after a failure.
+	Teardown bool
+	Leaks    bool
+	Sent     time.Time
+}
+
+// Part is specs that run one after another under one plan. The last is the one on trial.
+type Part struct {
+	Specs []string
 	Plan  Plan
-	// Last makes the process tear the suite down and exit after this trial.
-	Last  bool
-	Leaks bool
-	// Piped says that the two descriptors are open. A debugger does not pass them.
-	Piped bool
-	Sent  time.Time
+	// Untraced marks specs that only run because a later one needs them.
+	Untraced bool
+	// Looking lets waits poll more often than the spec asks.
+	Looking bool
+	// Hopeless, if set, is after how long a calm a wait is given up.
+	Hopeless time.Duration
+	Linger   Linger
+}
+
+// Linger keeps all that is held back for the first For of one wait.
+type Linger struct {
+	Wait string        `json:"wait,omitempty"`
+	For  time.Duration `json:"for,omitempty"`
 }
 
 // Message is one line of TraceFile. It has one field set.
@@ -45,17 +56,59 @@ type Message struct {
 	Event   *Event   `json:",omitempty"`
 	Listing *Listing `json:",omitempty"`
 	Result  *Result  `json:",omitempty"`
-	Server  string   `json:",omitempty"`
-	Refused string   `json:",omitempty"`
-	Trouble string   `json:",omitempty"`
-	// RolledBack says that the cluster is as it was before the trial that failed.
-	RolledBack bool `json:",omitempty"`
-	// Spent says that the trial left a manager running, or stopped one of the suite's.
-	Spent bool `json:",omitempty"`
-	// Group is the process group, where a debugger and not the runner chose it.
+	// Secrets is the values of a Secret. They go no further than the runner.
+	Secrets [][]byte `json:",omitempty"`
+	// NextPart says that what follows belongs to the next part, which began at that time.
+	NextPart time.Duration `json:",omitempty"`
+	Refused  string        `json:",omitempty"`
+	// OwnAssets answers a probe.
+	OwnAssets bool `json:",omitempty"`
+	// Group is the process group, which under a debugger the runner did not choose.
 	Group int `json:",omitempty"`
-	// Unstarted is why a control plane did not start.
+	// Unstarted is why a plane did not start.
 	Unstarted string `json:",omitempty"`
+}
+
+// Ask is what a test process wants of the runner's planes. It has one field set.
+type Ask struct {
+	// Borrow stands for the settings of the plane that is wanted.
+	Borrow string   `json:",omitempty"`
+	Keep   *Started `json:",omitempty"`
+	Launch *Program `json:",omitempty"`
+	// Halt is the folder of a program to stop, and Return that of a plane that is no longer needed.
+	Halt   string `json:",omitempty"`
+	Return string `json:",omitempty"`
+	// Lag is a resource whose changes the API server must not learn of, until as many asks name it in CatchUp.
+	Lag     string `json:",omitempty"`
+	CatchUp string `json:",omitempty"`
+}
+
+// Answer answers an Ask.
+type Answer struct {
+	// Dir is the folder of the plane that was lent.
+	Dir string
+	// Running is false if the borrower has to start it.
+	Running bool
+	Err     string
+}
+
+// Program is etcd or an API server.
+type Program struct {
+	// Dir is its own folder. If that lies in a plane's, the program is that plane's.
+	Dir, Path, WorkDir string
+	Args, Env          []string
+	Health             string
+	Timeout            time.Duration
+}
+
+// Started is a plane just after its real start.
+type Started struct {
+	Dir, Etcd, Host string
+	CA, Cert, Key   []byte
+	// WebhookAddress and WebhookCerts say where and how the suite serves its webhooks.
+	WebhookAddress, WebhookCerts string
+	// Converted is the paths of the resources that are read through a conversion webhook.
+	Converted []string
 }
 
 // Listing is the specs of a Ginkgo suite, in the order of their definition.
@@ -69,6 +122,9 @@ type Listing struct {
 type ListedSpec struct {
 	Name   string
 	Labels []string
+	// At is where the spec begins, as file:number, and Nodes where it, its containers and their set-up nodes do.
+	At    string
+	Nodes []string
 	// Group is the same for the specs of one Ordered container, and Container for those of
 	// one top-level container. Each is 0 if there is none.
 	Group, Container uint
@@ -88,4 +144,9 @@ type Result struct {
 	Line, Stack string
 	Log         string
 	FailedAt    time.Time
+}
+
+// Failed reports whether the spec or node failed in any way.
+func (r Result) Failed() bool {
+	return r.State != "passed" && r.State != "skipped" && r.State != "pending"
 }

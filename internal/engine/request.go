@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -24,49 +25,57 @@ type siteTransport struct {
 func (t *siteTransport) WrappedRoundTripper() http.RoundTripper { return t.next }
 
 func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := t.route(req)
-	if err != nil && req.Context().Err() == nil {
-		t.engine.checkServer(req.URL.Host)
-	}
-	return resp, err
-}
-
-func (t *siteTransport) route(req *http.Request) (*http.Response, error) {
 	e, ctx := t.engine, req.Context()
-	verb, resource, object := parseRequest(req)
-	if !e.admit(req.URL) || resource == "" {
+	about, object := parseRequest(req)
+	ours, err := e.admit(req.URL)
+	if err != nil {
+		return nil, err
+	}
+	if !ours || about.Resource == "" {
 		return t.next.RoundTrip(req)
 	}
-	c, seen := e.newCall(ctx, verb, resource, object)
+	c, seen := e.newCall(ctx, about, object)
 	if !seen {
 		return t.next.RoundTrip(req)
 	}
 	// Configs are copied and wrapped again, so there may be more of us below.
 	req = req.WithContext(e.Unseen(ctx))
-	background := c.site.Actor == ActorBackground
-	if c.site.Kind != KindTest && resource != "leases" {
+	lease := about.Resource == "leases"
+	if c.site.Kind != KindTest && !lease {
 		defer e.working("a request of " + c.site.Actor)()
 	}
 	switch {
-	case verb == "watch" && background && t.manager != nil:
-		return e.watch(t.manager, resource, req, t.next)
-	case verb == "watch", background && (resource == "leases" || verb == "list" && c.stack.informer):
-		// Holding a lease would depose a leader, and an informer's list is not an actor's call.
+	case about.Verb == "watch" && c.background && t.manager != nil:
+		return e.watch(t.manager, about, req, t.next)
+	case about.Verb == "watch" && c.stack.informer:
+		return e.watch(e.unmanaged, about, req, t.next)
+	case about.Verb == "watch", c.background && lease:
+		// Holding a lease would depose a leader.
+		return t.next.RoundTrip(req)
+	case c.stack.informer:
+		// An informer's list is not an actor's call.
+		e.mend(cmp.Or(t.manager, e.unmanaged), about)
+		defer e.moving()()
 		return t.next.RoundTrip(req)
 	}
 
 	e.enter(ctx, c)
+	answered := e.lagServer(c)
 	resp, answer, err := e.send(c, req, t.next)
 	code := 0
 	if err == nil {
 		code = resp.StatusCode
 	}
+	answered(answer, code)
 	e.leave(ctx, c, answer, code)
 	return resp, err
 }
 
 // exchange sends the call and reads which object answered.
 func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (resp *http.Response, answer Object, err error) {
+	if c.site.Kind != KindTest || c.site.IsWrite() {
+		defer e.moving()()
+	}
 	if c.site.IsWrite() {
 		landed := e.writing(c)
 		defer func() { landed(answer, err == nil && resp.StatusCode < http.StatusMultipleChoices) }()
@@ -81,36 +90,44 @@ func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (r
 		return nil, Object{}, err
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
-	return resp, describe(body), nil
+	answer = describe(body)
+	if answer.ObjectKind == "Secret" && c.site.Group == CoreGroup {
+		e.emit(Message{Secrets: secretValues(body)})
+	}
+	if c.site.Verb == "create" && resp.StatusCode == http.StatusConflict {
+		answer = Object{Namespace: c.object.Namespace, Name: refusedName(body)}
+	}
+	return resp, answer, nil
 }
 
 // parseRequest reads a request as the API server does. The resource is empty for
 // discovery, health checks and streams.
-func parseRequest(req *http.Request) (verb, resource string, object Object) {
+func parseRequest(req *http.Request) (about Site, object Object) {
 	parts := strings.Split(strings.Trim(req.URL.Path, "/"), "/")
 	switch {
 	case len(parts) > 2 && parts[0] == "api":
-		parts = parts[2:]
+		about.Group, parts = CoreGroup, parts[2:]
 	case len(parts) > 3 && parts[0] == "apis":
-		parts = parts[3:]
+		about.Group, parts = parts[1], parts[3:]
 	default:
-		return "", "", Object{}
+		return Site{}, Object{}
 	}
 	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
 		object.Namespace, parts = parts[1], parts[2:]
 	}
-	resource = parts[0]
+	about.Resource = parts[0]
 	if len(parts) > 1 {
 		object.Name = parts[1]
 	}
 	if len(parts) > 2 {
 		switch parts[2] {
 		case "log", "exec", "attach", "portforward", "proxy":
-			return "", "", Object{}
+			return Site{}, Object{}
 		}
-		resource += "/" + parts[2]
+		about.Resource += "/" + parts[2]
 	}
-	return verbOf(req, object.Name != ""), resource, object
+	about.Verb = verbOf(req, object.Name != "")
+	return about, object
 }
 
 func verbOf(req *http.Request, named bool) string {

@@ -1,111 +1,103 @@
 package engine
 
 import (
-	"errors"
 	"net"
 	"net/url"
-	"slices"
+	"os"
 	"syscall"
 	"time"
 )
 
-// crdWindow is how long after a CRD is established the API server delays the
-// creation of its objects. That delay would hide a short hold.
-const crdWindow = 2 * time.Second
+// server is an API server that envtest started or borrowed in this process.
+type server struct{ stopped bool }
 
-// server is a control plane that envtest started in this process.
-type server struct {
-	addresses []string
-	stopping  bool
-}
-
-// StartServer is passed before a control plane starts. The function it returns
-// takes the error or else the API server's and etcd's addresses.
-func (e *Engine) StartServer() (started func(err error, withCRDs bool, addresses ...string)) {
+// StartServer is passed before a plane starts. The function it returns takes the error or else
+// the API server's address.
+func (e *Engine) StartServer(ownAssets bool) (started func(address string, err error)) {
+	if e.link.request.Probe {
+		e.emit(Message{OwnAssets: ownAssets})
+		os.Exit(0)
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.starting++
-	return func(err error, withCRDs bool, addresses ...string) {
+	return func(address string, err error) {
 		e.mu.Lock()
+		defer e.mu.Unlock()
 		e.starting--
-		if err == nil {
-			e.servers[addresses[0]] = &server{addresses: addresses}
-		}
-		e.mu.Unlock()
-		e.link.signal(SignalBooted)
 		if err != nil {
 			e.emit(Message{Unstarted: err.Error()})
 			return
 		}
-		go func() {
-			for e.checkServer(addresses[0]) {
-				time.Sleep(2 * time.Second)
-			}
-		}()
-		if withCRDs {
-			time.Sleep(crdWindow)
-		}
+		e.servers[address] = &server{}
 	}
 }
 
-// StopServer is passed before the control plane with that address stops.
-func (e *Engine) StopServer(address string) {
-	e.awaitLeakChecks()
+// Borrow returns the folder of a plane with these settings. If that is not running, the caller starts it.
+func (e *Engine) Borrow(settings string) (dir string, running bool, err error) {
+	answer, err := e.ask(Ask{Borrow: settings})
+	return answer.Dir, answer.Running, err
+}
+
+// Keep tells the runner that a plane is in the state to lend it in.
+func (e *Engine) Keep(plane Started) error {
+	_, err := e.ask(Ask{Keep: &plane})
+	return err
+}
+
+// Launch has the runner start a program, unless it is running.
+func (e *Engine) Launch(dir, path string, args []string, health string, timeout time.Duration) error {
+	workDir, err := os.Getwd()
+	if err == nil {
+		_, err = e.ask(Ask{Launch: &Program{Dir: dir, Path: path, WorkDir: workDir, Args: args, Env: os.Environ(), Health: health, Timeout: timeout}})
+	}
+	return err
+}
+
+// Halt has the runner stop the program with that folder.
+func (e *Engine) Halt(dir string) error {
+	_, err := e.ask(Ask{Halt: dir})
+	return err
+}
+
+// Return makes a borrowed plane look stopped to this process.
+func (e *Engine) Return(dir, address string) error {
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, s := range e.servers {
-		s.stopping = s.stopping || slices.Contains(s.addresses, address)
+	if s := e.servers[address]; s != nil {
+		s.stopped = true
 	}
-}
-
-// checkServer ends the process if a control plane has died, so that the spec is
-// not blamed. It reports whether the control plane is still meant to be up.
-func (e *Engine) checkServer(address string) bool {
-	wanted := func() *server {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if s := e.servers[address]; s != nil && !s.stopping {
-			return s
-		}
-		return nil
-	}
-	s := wanted()
-	if s == nil {
-		return false
-	}
-	for _, a := range s.addresses {
-		conn, err := net.DialTimeout("tcp", a, time.Second)
-		if err == nil {
-			_ = conn.Close()
-		} else if errors.Is(err, syscall.ECONNREFUSED) && wanted() != nil {
-			e.abort(Message{Trouble: "the worker lost its control plane"})
-		}
-	}
-	return true
+	e.mu.Unlock()
+	hangUpOn(address)
+	_, err := e.ask(Ask{Return: dir})
+	return err
 }
 
 // admit reports whether a request is one for the engine to see. Under a runner it
 // ends the process rather than let one reach a cluster that envtest did not start.
-func (e *Engine) admit(target *url.URL) bool {
+func (e *Engine) admit(target *url.URL) (ours bool, err error) {
 	if e.link == nil {
-		return true
+		return true, nil
 	}
 	e.mu.Lock()
-	known, starting := e.servers[target.Host] != nil, e.starting > 0
+	s, starting := e.servers[target.Host], e.starting > 0
+	stopped := s != nil && s.stopped
 	e.mu.Unlock()
-	if known {
-		return true
-	}
 	local := target.Hostname() == "localhost" || net.ParseIP(target.Hostname()).IsLoopback()
-	// Plain HTTP on loopback is a mock; TLS there may be a kind cluster.
-	if !local || target.Scheme == "https" && !starting {
-		e.Refuse("the suite would use an existing cluster at " + target.Host + ", which envtest did not start")
+	switch {
+	case stopped:
+		return false, &net.OpError{Op: "dial", Net: "tcp", Err: os.NewSyscallError("connect", syscall.ECONNREFUSED)}
+	case s != nil:
+		return true, nil
+	// Plain HTTP on loopback is a mock. TLS there may be a kind cluster, unless we serve it or nobody does.
+	case local && (target.Scheme != "https" || starting || listensHere(target.Port()) || isDead(target.Host)):
+		return false, nil
 	}
-	return false
+	e.Refuse("the suite would use an existing cluster at " + target.Host + ", which envtest did not start")
+	return false, nil
 }
 
 // Refuse ends the process, and with it the hunt of this package.
-func (e *Engine) Refuse(reason string) { e.abort(Message{Refused: reason}) }
-
-// ServerVersion notes the API server's version for the plan.
-func (e *Engine) ServerVersion(version string) { e.emit(Message{Server: version}) }
+func (e *Engine) Refuse(reason string) {
+	e.emit(Message{Refused: reason})
+	os.Exit(2)
+}

@@ -16,7 +16,15 @@ const (
 	KindRequest   Kind = "request"
 	KindReconcile Kind = "reconcile"
 	KindTest      Kind = "test"
+	KindRead      Kind = "read"
+	KindServer    Kind = "server"
 )
+
+// Kinds is every kind of site.
+var Kinds = []Kind{KindStart, KindHandler, KindWatch, KindRequest, KindReconcile, KindTest, KindRead, KindServer}
+
+// CoreGroup stands for the API group that has no name, since a field left out matches all.
+const CoreGroup = "core"
 
 // When says on which side of an API call a hold waits.
 type When string
@@ -31,10 +39,12 @@ const (
 const (
 	ActorTest       = "test"
 	ActorBackground = "background"
+	ActorWebhook    = "webhook"
+	ActorServer     = "apiserver"
 )
 
-// Site is a place where something can be made to wait. In a plan, a field left
-// out matches all.
+// Site is a place where something can be made to wait and, with its counts, one passage
+// there. In a plan, a field left out matches all.
 type Site struct {
 	Kind Kind `json:"kind,omitempty"`
 	// Manager counts the managers that are alive at once, from 1.
@@ -42,19 +52,53 @@ type Site struct {
 	// Start counts the starts of that manager within the trial, from 1.
 	Start    int    `json:"start,omitempty"`
 	Actor    string `json:"actor,omitempty"`
+	Group    string `json:"group,omitempty"`
 	Resource string `json:"resource,omitempty"`
 	Verb     string `json:"verb,omitempty"`
 	When     When   `json:"when,omitempty"`
-	// Nth counts passages, from 1. The test's polls and retries of one call are
+	// Nth counts the site's passages, from 1. The test's polls and retries of one call are
 	// one passage.
 	Nth int `json:"nth,omitempty"`
+	// Ordinal counts the objects of one resource in the order in which the trial meets them,
+	// and Time the site's passages for that object. Names would not do: they may be generated.
+	Ordinal int `json:"object,omitempty"`
+	Time    int `json:"time,omitempty"`
 }
 
 // Matches reports whether the passage p is at the site.
 func (s Site) Matches(p Site) bool {
+	// Plans of version 1 know no reads, so a read has to be asked for.
+	if p.Kind == KindRead && s.Kind != KindRead {
+		return false
+	}
 	return allows(s.Kind, p.Kind) && allows(s.Manager, p.Manager) && allows(s.Start, p.Start) &&
-		allows(s.Actor, p.Actor) && allows(s.Resource, p.Resource) && allows(s.Verb, p.Verb) &&
-		allows(s.When, p.When) && allows(s.Nth, p.Nth)
+		allows(s.Actor, p.Actor) && allows(s.Group, p.Group) && allows(s.Resource, p.Resource) &&
+		allows(s.Verb, p.Verb) && allows(s.When, p.When) &&
+		allows(s.Nth, p.Nth) && allows(s.Ordinal, p.Ordinal) && allows(s.Time, p.Time)
+}
+
+// Passage keeps of the counts those that are the same in every run.
+func (s Site) Passage() Site {
+	if s.Ordinal > 0 && s.Kind != KindTest {
+		s.Nth = 0
+	} else {
+		s.Ordinal, s.Time = 0, 0
+	}
+	return s
+}
+
+// Uncounted is the site of a passage.
+func (s Site) Uncounted() Site {
+	s.Nth, s.Ordinal, s.Time = 0, 0, 0
+	return s
+}
+
+// At returns the site on one side of a call. Other sites have no sides.
+func (s Site) At(when When) Site {
+	if s.IsCall() {
+		s.When = when
+	}
+	return s
 }
 
 func allows[T comparable](want, got T) bool {
@@ -76,11 +120,26 @@ func (s Site) BaseResource() string {
 	return base
 }
 
+// GroupResource names the kind of object that the site is about.
+func (s Site) GroupResource() string {
+	if s.Group == "" || s.Group == CoreGroup {
+		return s.BaseResource()
+	}
+	return s.BaseResource() + "." + s.Group
+}
+
 // String is the site's name, which is the same in every run.
 func (s Site) String() string {
-	words := []string{string(s.Kind), s.Actor, string(s.When), s.Verb, s.Resource}
+	resource := s.GroupResource() + strings.TrimPrefix(s.Resource, s.BaseResource())
+	words := []string{string(s.Kind), s.Actor, string(s.When), s.Verb, resource}
 	if s.Nth > 0 {
 		words = append(words, fmt.Sprintf("#%d", s.Nth))
+	}
+	if s.Ordinal > 0 {
+		words = append(words, fmt.Sprintf("object=%d", s.Ordinal))
+	}
+	if s.Time > 0 {
+		words = append(words, fmt.Sprintf("time=%d", s.Time))
 	}
 	if s.Manager > 1 {
 		words = append(words, fmt.Sprintf("manager=%d", s.Manager))

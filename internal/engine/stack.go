@@ -1,42 +1,76 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 )
 
 // callStack is what the calling goroutine says about who is calling.
 type callStack struct {
 	test, informer bool
-	// line is the innermost line in a test file.
+	// handling is set inside an informer's event handler.
+	handling bool
+	// functions is those outside of the libraries, the innermost first.
+	functions []string
+	// line is the spec's own line, and not that of a helper that it called.
 	line string
+	// caller is the innermost line outside of the libraries.
+	caller string
 	// id tells one place in the test from another.
 	id uint64
 }
+
+func (s callStack) place() string { return fmt.Sprintf("%x", s.id) }
+
+// libraries are the packages that stand between a controller and the engine.
+var libraries = []string{"sigs.k8s.io/controller-runtime/", "k8s.io/client-go/", "k8s.io/apimachinery/", "net/http.", "runtime.", "go.opentelemetry.io/"}
 
 func inspectStack() callStack {
 	var pcs [128]uintptr
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
 	var s callStack
+	var inTest []runtime.Frame
 	for more := true; more; {
 		var f runtime.Frame
 		f, more = frames.Next()
+		if !slices.ContainsFunc(libraries, func(prefix string) bool { return strings.HasPrefix(f.Function, prefix) }) {
+			s.caller = cmp.Or(s.caller, lineOf(f))
+			s.functions = append(s.functions, f.Function)
+		}
 		switch {
 		case strings.HasSuffix(f.File, "_test.go"):
-			s.test, s.id = true, s.id*1000003+uint64(f.Line)
-			if s.line == "" {
-				s.line = fmt.Sprintf("%s:%d", f.File, f.Line)
-			}
+			s.test = true
+			s.id = s.id*1000003 + uint64(f.Line)
+			inTest = append(inTest, f)
 		case f.Function == "testing.tRunner", strings.Contains(f.Function, "onsi/ginkgo/v2/internal."):
 			// A clean-up that a library registered has no test file on its stack.
 			s.test = true
 		case strings.Contains(f.Function, "client-go/tools/cache.(*Reflector)"):
 			s.informer = true
+		case strings.Contains(f.Function, "client-go/tools/cache.(*processorListener)"):
+			s.handling = true
 		}
 	}
+	s.line = specLine(inTest)
 	return s
 }
+
+// specLine is the innermost line in the outermost function, or in a closure of it.
+func specLine(frames []runtime.Frame) string {
+	for _, f := range frames {
+		// A helper's closure gets such a name too if the helper is inlined.
+		spec := frames[len(frames)-1]
+		if f.File == spec.File && strings.HasPrefix(f.Function+".", spec.Function+".") {
+			return lineOf(f)
+		}
+	}
+	return ""
+}
+
+func lineOf(f runtime.Frame) string { return fmt.Sprintf("%s:%d", f.File, f.Line) }
 
 // runningTest names the top-level Go test on this goroutine.
 func runningTest() string {

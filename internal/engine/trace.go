@@ -1,6 +1,9 @@
 package engine
 
-import "time"
+import (
+	"net/http"
+	"time"
+)
 
 // Trace is what happened in a trial, in order of time.
 type Trace []Event
@@ -14,24 +17,50 @@ const (
 	Passed EventType = "passed"
 	// Read is a controller's read from its cache.
 	Read EventType = "read"
-	// Held is the firing of the plan's hold number Hold at Site, for Took.
+	// Held is the firing of the plan's hold number Hold at Site, for Took. Ended says why it ended.
 	Held EventType = "held"
+	// Released ends the latest such hold. The runner folds it into that event.
+	Released EventType = "released"
 	// Requeued is a reconcile that asked to run again after Took.
 	Requeued EventType = "requeued"
 	// Stepped is a step of the spec, named by Text.
 	Stepped EventType = "step"
-	// Waiting begins an Eventually whose timeout is Took.
+	// Waiting begins a wait whose timeout is Took, or 0 if that is not known. Text tells it from the spec's others.
 	Waiting EventType = "waiting"
-	// TimedOut ends an Eventually that failed after its timeout of Took.
-	TimedOut EventType = "timed-out"
-	// Overtime ends an Eventually that passed only after its timeout of Took.
-	Overtime EventType = "overtime"
+	// Waited ends a wait that lasted Took. Ended says how.
+	Waited EventType = "waited"
 	// Violated is a broken invariant, named by Text.
 	Violated EventType = "violated"
 	// Leaked is the goroutines, in Text, that a stopped manager left behind.
 	Leaked EventType = "leaked"
 	// Truncated says that the trace reached its limit here.
 	Truncated EventType = "truncated"
+)
+
+// Ending says why a hold or a wait ended.
+type Ending string
+
+// The endings of a hold. One that was still on when the trial ended has none.
+const (
+	Reached Ending = "reached"
+	// GaveWay is a hold whose passage could not come first.
+	GaveWay  Ending = "gave way"
+	HitLimit Ending = "hit its limit"
+)
+
+// The endings of a wait.
+const (
+	Satisfied Ending = "satisfied"
+	// Overtime is a wait that was satisfied after its timeout, though no starving explains that.
+	Overtime Ending = "overtime"
+	// Expired is a wait that failed although it was given back the time that holds took.
+	Expired Ending = "expired"
+	// Hopeless is a wait that was ended early, since nothing was going to happen.
+	Hopeless Ending = "hopeless"
+	// TimedOut is a wait that failed at a timeout that cannot be extended.
+	TimedOut Ending = "timed out"
+	// Left is a wait of the spec's own making. Whether it got what it wanted cannot be seen.
+	Left Ending = "left"
 )
 
 // Event is one line of a trace. It names objects and never holds their contents.
@@ -43,17 +72,23 @@ type Event struct {
 	Object
 	// Code is the HTTP status of a call.
 	Code int `json:"code,omitempty"`
-	// Line is the test's own source line, as file:number.
-	Line string `json:"line,omitempty"`
-	Text string `json:"text,omitempty"`
-	Hold int    `json:"hold,omitempty"`
+	// Line is the source line as file:number: the spec's own, or that of a controller's call.
+	Line  string `json:"line,omitempty"`
+	Text  string `json:"text,omitempty"`
+	Hold  int    `json:"hold,omitempty"`
+	Ended Ending `json:"ended,omitempty"`
+	// Deadline is when the context of the test's call ends, on the clock of At.
+	Deadline time.Duration `json:"deadline,omitempty"`
+	// Reconcile numbers the reconcile that the event is part of.
+	Reconcile int `json:"reconcile,omitempty"`
+	// LedBy is the places in the trace of the events that led to this one.
+	LedBy []int `json:"ledBy,omitempty"`
+	// Futile marks a write that was refused, or changed nothing.
+	Futile bool `json:"futile,omitempty"`
 	// Repeat marks a poll or retry of a passage that is already in the trace.
 	Repeat bool `json:"repeat,omitempty"`
 	// InWait marks a call that the test made during an Eventually or Consistently.
 	InWait bool `json:"inWait,omitempty"`
-	// Early marks the start of a runnable that outlives the spec, which only a
-	// fresh process can hold.
-	Early bool `json:"early,omitempty"`
 	// Restartable marks a call from a manager that FaultRestart can reach.
 	Restartable bool `json:"restartable,omitempty"`
 }
@@ -69,9 +104,20 @@ func (e Event) Sent() time.Duration {
 	return e.At
 }
 
+// IsPassage reports whether the event is the crossing of a site.
+func (e Event) IsPassage() bool { return e.Type == Passed || e.Type == Read }
+
+// Accepted reports whether the event is a write that the API server accepted.
+func (e Event) Accepted() bool {
+	return e.Type == Passed && e.IsWrite() && e.Code >= http.StatusOK && e.Code < http.StatusMultipleChoices
+}
+
+// Wrote reports whether the event is a write that changed something.
+func (e Event) Wrote() bool { return e.Accepted() && !e.Futile }
+
 // SameObject reports whether two events of one trace are about one object.
 func (e Event) SameObject(o Event) bool {
-	return e.Name != "" && e.Name == o.Name && e.Namespace == o.Namespace && e.BaseResource() == o.BaseResource()
+	return e.Name != "" && e.Name == o.Name && e.Namespace == o.Namespace && e.GroupResource() == o.GroupResource()
 }
 
 // Fired reports whether the plan's hold number i fired.

@@ -13,21 +13,19 @@ import (
 	"time"
 )
 
-// maxArrivals bounds a manager's memory of when events arrived.
-const maxArrivals = 4096
-
 // watch opens an informer's watch, whose events are then held one by one.
-func (e *Engine) watch(m *managed, resource string, req *http.Request, next http.RoundTripper) (*http.Response, error) {
+func (e *Engine) watch(m *managed, about Site, req *http.Request, next http.RoundTripper) (*http.Response, error) {
 	listing := req.URL.Query().Get("sendInitialEvents") == "true"
 	e.mu.Lock()
-	broken := m.broken[resource]
-	delete(m.broken, resource)
+	site := Site{Kind: KindWatch, Manager: m.number, Start: m.start, Group: about.Group, Resource: about.Resource}
 	e.mu.Unlock()
-	if broken && !listing {
+	if broken := e.mend(m, site); broken && !listing {
 		return refusal(req, http.StatusGone, "Expired"), nil
 	}
 
+	opened := e.moving()
 	resp, err := next.RoundTrip(req)
+	opened()
 	if err != nil || resp.StatusCode != http.StatusOK {
 		return resp, err
 	}
@@ -41,11 +39,20 @@ func (e *Engine) watch(m *managed, resource string, req *http.Request, next http
 		return resp, nil
 	}
 	ctx, cancel := context.WithCancel(req.Context())
-	w := &heldWatch{engine: e, manager: m, resource: resource, listing: listing, ctx: ctx, cancel: cancel, body: resp.Body}
+	w := &heldWatch{engine: e, manager: m, site: site, listing: listing, ctx: ctx, cancel: cancel, body: resp.Body}
 	w.more = sync.NewCond(&w.mu)
 	go w.pump(read)
 	resp.Body = w
 	return resp, nil
+}
+
+// mend ends a relist fault, once the informer has been refused or lists again by itself.
+func (e *Engine) mend(m *managed, site Site) (wasBroken bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	wasBroken = m.broken[site.GroupResource()]
+	delete(m.broken, site.GroupResource())
+	return wasBroken
 }
 
 // watchFrame is one event as it came off the wire.
@@ -84,12 +91,12 @@ func readProtobufFrame(r *bufio.Reader) watchFrame {
 // heldWatch is the body of a watch. It reads ahead, to know when each event
 // really arrived.
 type heldWatch struct {
-	engine   *Engine
-	manager  *managed
-	resource string
-	ctx      context.Context
-	cancel   context.CancelFunc
-	body     io.ReadCloser
+	engine  *Engine
+	manager *managed
+	site    Site
+	ctx     context.Context
+	cancel  context.CancelFunc
+	body    io.ReadCloser
 
 	mu     sync.Mutex
 	more   *sync.Cond
@@ -141,13 +148,16 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	if !w.listing && f.object.Name == "" {
 		return f
 	}
-	defer e.working("the " + w.resource + " watch")()
+	defer e.working("the " + w.site.Resource + " watch")()
 	if w.listing {
+		e.moving()()
 		w.listing = f.change != "BOOKMARK"
 		return f
 	}
 	e.mu.Lock()
-	site := e.trial.number(Site{Kind: KindWatch, Manager: m.number, Start: m.start, Resource: w.resource})
+	site := w.site
+	site.Start = m.start
+	site = e.trial.number(site, f.object)
 	e.mu.Unlock()
 	broken := e.strike(site, f.object, m) == FaultRelist
 	e.hold(w.ctx, site, f.object, f.arrived)
@@ -155,13 +165,11 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if broken {
-		m.broken[w.resource] = true
+		m.broken[site.GroupResource()] = true
 		return watchFrame{err: io.EOF}
 	}
-	if len(m.arrivals) >= maxArrivals {
-		clear(m.arrivals)
-	}
-	m.arrivals[f.object.Version] = time.Now()
+	e.noteDelivery(site, f.object)
+	e.activity.changed = time.Now()
 	e.recordLocked(Event{Type: Passed, Site: site, Object: f.object, Text: strings.ToLower(f.change)}, time.Now())
 	return f
 }

@@ -2,7 +2,7 @@
 package planfile
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +17,7 @@ import (
 
 const (
 	// Version is the format's version.
-	Version = 1
+	Version = 2
 
 	maxSize  = userfile.MiB
 	maxHolds = 1000
@@ -33,7 +33,9 @@ type File struct {
 	Module string `json:"module,omitempty"`
 	Spec   string `json:"spec"`
 	// After is the specs that run first, with nothing held.
-	After []string    `json:"after,omitempty"`
+	After []string `json:"after,omitempty"`
+	// Steps is the specs that run after those, and under the holds.
+	Steps []string    `json:"steps,omitempty"`
 	Flags []string    `json:"flags,omitempty"`
 	Leaks bool        `json:"leaks,omitempty"`
 	Holds engine.Plan `json:"holds"`
@@ -75,31 +77,45 @@ func Parse(text []byte) (File, error) {
 	}
 	for i, h := range f.Holds {
 		if err := check(h); err != nil {
-			return File{}, fmt.Errorf("hold %d: %w", i+1, err)
+			return File{}, userfile.InEntry(text, "holds", i, "hold", err)
 		}
 	}
 	return f, nil
 }
 
 func check(h engine.Hold) error {
-	if err := errors.Join(
-		oneOf("kind", h.Kind, engine.KindStart, engine.KindHandler, engine.KindWatch, engine.KindRequest, engine.KindReconcile, engine.KindTest),
-		oneOf("when", h.When, engine.Before, engine.After),
+	if err := cmp.Or(
+		checkSite("", h.Site),
+		oneOf("until", h.Until.State, engine.StateWaiting, engine.StateQuiet),
+		checkSite("until.", h.Until.Passage),
 		oneOf("fault", h.Fault, engine.FaultConflict, engine.FaultError, engine.FaultLost, engine.FaultRelist, engine.FaultRestart),
 	); err != nil {
 		return err
 	}
+	untimed := h.Until != engine.Until{}
 	switch {
-	case h.Manager < 0 || h.Start < 0 || h.Nth < 0:
-		return errors.New(`"manager", "start" and "nth" count from 1`)
-	case h.Fault != "" && (h.For != 0 || h.When != ""):
-		return errors.New(`a fault takes neither "for" nor "when"`)
+	case h.Fault != "" && (h.For != 0 || h.When != "" || untimed):
+		return userfile.Mistake{Field: "fault", Text: `a fault takes none of "for", "when" and "until"`}
+	case h.Patience < 0 || h.Patience > 0 && !untimed:
+		return userfile.Mistake{Field: "patience", Text: `"patience" is a length that goes with "until"`}
+	case untimed && h.For <= 0:
+		return userfile.Mistake{Field: "for", Text: `needs a limit beside "until", such as "for: 10s"`}
 	case h.Fault == "" && h.For <= 0:
-		return errors.New(`needs a length, such as "for: 500ms"`)
+		return userfile.Mistake{Field: "for", Text: `needs a length, such as "for: 500ms"`}
 	case time.Duration(h.For) > maxHold:
-		return fmt.Errorf("%s is longer than the limit of %s", h.For, maxHold)
+		return userfile.Mistake{Field: "for", Text: fmt.Sprintf(`"for" is %s, which is longer than the limit of %s`, h.For, maxHold)}
 	}
 	return nil
+}
+
+// checkSite checks a site whose fields begin with path.
+func checkSite(path string, s engine.Site) error {
+	for field, count := range map[string]int{"manager": s.Manager, "start": s.Start, "nth": s.Nth, "object": s.Ordinal, "time": s.Time} {
+		if count < 0 {
+			return userfile.Mistake{Field: path + field, Text: fmt.Sprintf("%q counts from 1", path+field)}
+		}
+	}
+	return cmp.Or(oneOf(path+"kind", s.Kind, engine.Kinds...), oneOf(path+"when", s.When, engine.Before, engine.After))
 }
 
 func oneOf[T ~string](field string, got T, known ...T) error {
@@ -110,7 +126,8 @@ func oneOf[T ~string](field string, got T, known ...T) error {
 	for i, k := range known {
 		names[i] = string(k)
 	}
-	return fmt.Errorf("unknown %s %q; did you mean %q? (one of %s)", field, got, nearest.Names(string(got), names, 1)[0], strings.Join(names, ", "))
+	text := fmt.Sprintf("unknown %s %q; did you mean %q? (one of %s)", field, got, nearest.Names(string(got), names, 1)[0], strings.Join(names, ", "))
+	return userfile.Mistake{Field: field, Text: text}
 }
 
 // Marshal returns the plan as YAML.

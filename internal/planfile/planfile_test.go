@@ -23,6 +23,24 @@ func TestVersion1Opens(t *testing.T) {
 	}
 }
 
+func TestVersion2Opens(t *testing.T) {
+	f, err := Read("testdata/v2.yaml")
+	want := engine.Plan{
+		{Site: engine.Site{Actor: "packer"}, Until: engine.Until{State: engine.StateWaiting}, Patience: engine.Length(300 * time.Millisecond), For: engine.Length(10 * time.Second)},
+		{
+			Site:  engine.Site{Kind: "watch", Group: "core", Resource: "secrets", Ordinal: 2, Time: 1},
+			Until: engine.Until{Passage: engine.Site{Kind: "test", Verb: "update", When: "before", Nth: 1}}, For: engine.Length(time.Second),
+		},
+	}
+	if err != nil || !reflect.DeepEqual(f.Holds, want) || len(f.Steps) != 1 {
+		t.Fatalf("got %+v, %v", f, err)
+	}
+	data, _ := f.Marshal()
+	if again, err := Parse(data); err != nil || !reflect.DeepEqual(again, f) {
+		t.Errorf("got %+v, %v from\n%s", again, err, data)
+	}
+}
+
 func TestTextStaysText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.OneOf(rapid.StringMatching(`[ -~é订\n]{1,120}`), rapid.SampledFrom([]string{"no", "1e3", "null", "0x1f"}))
@@ -39,12 +57,19 @@ func TestTextStaysText(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                     `no "version"`,
-		"{version: 2, novel: 1}":               "newer unflake",
-		"{version: 1, hold: []}":               `unknown field "hold"`,
-		"{version: 1, holds: [{kind: start}]}": "needs a length",
-		"{version: 1, holds: [{for: 2h}]}":     "limit",
-		"{version: 1, holds: [{for: soon}]}":   "soon",
+		"":                                             `no "version"`,
+		"{version: 3, novel: 1}":                       "newer unflake",
+		"{version: 1, hold: []}":                       `unknown field "hold"`,
+		"{version: 1, holds: [{kind: start}]}":         "needs a length",
+		"{version: 1, holds: [{for: 2h}]}":             "limit",
+		"{version: 1, holds: [{for: soon}]}":           `line 1: "for" must be a length such as 500ms, not "soon"`,
+		"version: one":                                 `line 1: "version" must be a whole number, not "one"`,
+		"- version: 1":                                 `line 1: the file must be fields`,
+		"version: 1\nflags: -race":                     `line 2: "flags" must be a list`,
+		"version: 1\nspec: a\nspec: b":                 `line 3: the field "spec" is there twice`,
+		"version: 1\nholds:\n- kind: start\n  fro: 1s": `line 4: unknown field "fro"; did you mean "for"?`,
+		"version: 2\nholds:\n- for: 1s\n  until:\n    nth: first":            `line 5: "nth" must be a whole number`,
+		"version: 2\nholds:\n- for: 1s\n- for: 1s\n  until:\n    kind: tset": `line 6: hold 2: unknown until.kind "tset"`,
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
@@ -56,7 +81,7 @@ func FuzzParse(f *testing.F) {
 	sample, _ := os.ReadFile("testdata/v1.yaml")
 	f.Add(sample)
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if plan, err := Parse(text); err == nil && plan.Version != Version {
+		if plan, err := Parse(text); err == nil && (plan.Version < 1 || plan.Version > Version) {
 			t.Errorf("accepted version %d", plan.Version)
 		}
 	})

@@ -13,25 +13,33 @@ import (
 // MiB is the unit of the limits.
 const MiB = 1 << 20
 
-// Read returns a file's text as UTF-8 without a byte order mark. It refuses a file
-// of more than limit bytes.
-func Read(path string, limit int64) ([]byte, error) {
+// Read returns all that Stream gives.
+func Read(path string, limit int64) (text []byte, err error) {
+	err = Stream(path, limit, func(r io.Reader) (err error) {
+		text, err = io.ReadAll(r)
+		return err
+	})
+	return text, err
+}
+
+// Stream gives read a file's text as UTF-8 without a byte order mark. It refuses a file of more than limit bytes.
+func Stream(path string, limit int64, read func(io.Reader) error) error {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = f.Close() }()
 	tooLarge := fmt.Errorf("%s: larger than the limit of %d MiB", path, limit/MiB)
 	if info, err := f.Stat(); err == nil && info.Size() > limit {
-		return nil, tooLarge
+		return tooLarge
 	}
 	// A pipe has no size.
 	rest := &io.LimitedReader{R: f, N: limit + 1}
-	text, err := io.ReadAll(transform.NewReader(rest, unicode.BOMOverride(transform.Nop)))
+	err = read(transform.NewReader(rest, unicode.BOMOverride(transform.Nop)))
 	if rest.N == 0 {
-		return nil, tooLarge
+		return tooLarge
 	}
-	return text, err
+	return err
 }
 
 // CheckVersion says what is wrong with a stored format's version, if anything.

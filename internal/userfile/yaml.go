@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"reflect"
 
 	stream "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
@@ -44,21 +44,13 @@ func DecodeYAML[T any](text []byte, newest int) (T, error) {
 		Version int `json:"version"`
 	}
 	if err := yaml.Unmarshal(text, &head); err != nil {
-		return doc, plain(err)
+		return doc, locate(text, reflect.TypeFor[T](), err)
 	}
 	if err := CheckVersion(head.Version, newest); err != nil {
 		return doc, err
 	}
 	if err := yaml.UnmarshalStrict(text, &doc); err != nil {
-		return doc, plain(err)
+		return doc, locate(text, reflect.TypeFor[T](), err)
 	}
 	return doc, nil
-}
-
-// plain drops the library's talk of JSON, which the user never wrote.
-func plain(err error) error {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return fmt.Errorf("%s", strings.TrimPrefix(err.Error(), "json: "))
 }

@@ -13,30 +13,44 @@ import (
 )
 
 type report struct {
-	Seconds   float64
-	WorkerMiB int
-	Specs     []struct{ Trials int }
-	Findings  []finding
+	Seconds                                  float64
+	WorkerMiB, PlanesStarted, PlanesReplaced int
+	Specs                                    []struct {
+		Verdict string
+		Trials  int
+	}
+	Findings []finding
+}
+
+func (r report) trials() (n int) {
+	for _, s := range r.Specs {
+		n += s.Trials
+	}
+	return n
 }
 
 type finding struct {
-	Verdict, At, FailsWhen, Plan   string
-	Seconds                        float64
-	MarginMs, TrialsToFirstFailure int
+	Verdict, Spec, At, Changed, Round, Blame, Plan string
+	Proved                                         bool
+	Seconds                                        float64
+	TrialsToFirstFailure                           int
 }
 
-// hunt hunts a spec with no hint. It stops at the first race that has its margin.
-func (b bench) hunt(f flake, seed int, budget time.Duration) (r report, dir string) {
-	dir = filepath.Join(b.dir, fmt.Sprintf("%s-%d", f.pr, seed))
+func isRace(f finding) bool { return f.Verdict == "race" }
+
+// hunt hunts with no hint, until the budget ends or enough says so.
+func (b bench) hunt(name string, budget time.Duration, enough func(report) bool, args ...string) (r report, dir string) {
+	dir = filepath.Join(b.dir, name)
 	check(os.RemoveAll(dir))
-	cmd := exec.Command(b.unflake, "hunt", suites+f.pkg, "--focus", f.spec, "--seed", fmt.Sprint(seed), "--budget", budget.String(), "--out", dir)
+	cmd := exec.Command(b.unflake, slices.Concat([]string{"hunt", "--budget", budget.String(), "--out", dir}, args, []string{"--", "-tags=bench"})...)
 	cmd.Stderr = os.Stderr
 	check(cmd.Start())
 	ended := make(chan error)
 	go func() { ended <- cmd.Wait() }()
 	read := func() error {
+		r = report{}
 		data, err := os.ReadFile(filepath.Join(dir, "report.json"))
-		if r = (report{}); err != nil {
+		if err != nil {
 			return err
 		}
 		return json.Unmarshal(data, &r)
@@ -47,7 +61,7 @@ func (b bench) hunt(f flake, seed int, budget time.Duration) (r report, dir stri
 			check(read())
 			return r, dir
 		case <-ticks:
-			if read() == nil && slices.ContainsFunc(r.Findings, func(f finding) bool { return f.MarginMs > 0 }) {
+			if read() == nil && enough(r) {
 				// The hunt may just have ended by itself.
 				if err := cmd.Process.Signal(os.Interrupt); !errors.Is(err, os.ErrProcessDone) {
 					check(err)
@@ -61,27 +75,39 @@ func (b bench) hunt(f flake, seed int, budget time.Duration) (r report, dir stri
 // plain returns the command of one run without unflake.
 func (b bench) plain(f flake) []string {
 	binary := filepath.Join(b.dir, filepath.Base(f.pkg)+".test")
-	output("go", "test", "-c", "-vet=off", "-o", binary, suites+f.pkg)
-	return []string{binary, "-ginkgo.focus=" + f.spec}
+	output("go", "test", "-c", "-vet=off", "-tags=bench", "-o", binary, f.pkg)
+	return []string{binary, f.selection("-ginkgo.focus", "-test.run")}
+}
+
+func secondsOf(command []string) float64 {
+	began := time.Now()
+	output(command[0], command[1:]...)
+	return time.Since(began).Seconds()
 }
 
 func (b bench) find(f flake) {
-	plain := b.plain(f)
-	began := time.Now()
-	output(plain[0], plain[1:]...)
-	once := time.Since(began).Seconds()
+	once := secondsOf(b.plain(f))
 	for seed := 1; seed <= b.seeds; seed++ {
-		r, dir := b.hunt(f, seed, 5*time.Minute)
-		i := slices.IndexFunc(r.Findings, func(f finding) bool { return f.Verdict == "race" })
+		r, dir := b.hunt(fmt.Sprintf("%s-%d", f.name, seed), 5*time.Minute, func(r report) bool { return slices.ContainsFunc(r.Findings, isRace) },
+			f.pkg, f.selection("--focus", "--run"), "--seed", fmt.Sprint(seed))
+		i := slices.IndexFunc(r.Findings, isRace)
 		if i < 0 {
-			fmt.Printf("| %s | %d | not found | | | | |\n", f.pr, seed)
+			fmt.Printf("| %s | %d | not found | | | | |\n", f.name, seed)
 			continue
 		}
 		found := r.Findings[i]
-		// Exit code 1 is the failure that is wanted.
-		replayed, _ := exec.Command(b.unflake, "replay", filepath.Join(dir, found.Plan), "--count", "4").Output()
-		count, _, _ := strings.Cut(string(replayed), " runs failed")
-		fmt.Printf("| %s | %d | %s (%s) | %d | %.0f | %.1f | %s |\n", f.pr, seed, found.FailsWhen, found.At, found.TrialsToFirstFailure,
-			found.Seconds, found.Seconds/once, count[strings.LastIndex(count, "\n")+1:])
+		fmt.Printf("| %s | %d | %s (%s) | %d | %.0f | %.1f | %s |\n", f.name, seed, found.Round, found.At, found.TrialsToFirstFailure,
+			found.Seconds, found.Seconds/once, b.replay(filepath.Join(dir, found.Plan)))
 	}
+}
+
+// replay returns how many runs of a plan fail.
+func (b bench) replay(plan string) string {
+	if b.replays == 0 {
+		return ""
+	}
+	// Exit code 1 is the failure that is wanted.
+	said, _ := exec.Command(b.unflake, "replay", plan, "--count", fmt.Sprint(b.replays)).Output()
+	count, _, _ := strings.Cut(string(said), " runs failed")
+	return count[strings.LastIndex(count, "\n")+1:]
 }

@@ -1,5 +1,5 @@
-// Command bench measures unflake on Kueue's own suite, beside Ginkgo's --repeat and
-// x/tools' stress. It prints the tables of docs/benchmark.md.
+// Command bench measures unflake on Kueue's own suite, beside plain runs.
+// It prints the tables of docs/benchmark.md.
 package main
 
 import (
@@ -9,34 +9,46 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
+	"sync"
 )
 
 const suites = "sigs.k8s.io/kueue/test/integration/singlecluster/"
 
-// flake is a spec that Kueue v0.17.0 has, and that the pull request mended later.
-type flake struct {
-	pr, pkg, spec string
-	// extra ones run only when they are named.
-	extra bool
+// flake is a spec that Kueue v0.17.0 has, named for the pull request that mended it later, or one of ours.
+type flake struct{ name, pkg, spec string }
+
+// selection returns the flag that picks the spec, of the two for Ginkgo and for plain Go tests.
+func (f flake) selection(ginkgo, plain string) string {
+	if strings.HasPrefix(f.spec, "Test") {
+		return plain + "=" + f.spec
+	}
+	return ginkgo + "=" + f.spec
 }
+
+const core = suites + "controller/core"
 
 var flakes = []flake{
-	{"11731", "controller/core", "Should delete the admissionCheck when the corresponding clusterQueue is deleted", false},
-	{"12894", "controller/core", "Should dynamically expose metrics based on LocalQueue labels", false},
-	{"13170", "controller/core", "the workload should get the AdditionalChecks added", false},
-	{"14093", "controller/core", "should not delete the workload before retention period elapses", false},
-	{"11569", "scheduler", "foundation-queue blocks capacity when it is not sure that it can reclaim", true},
-	{"10753", "scheduler", "Should issue preemption exactly once for each preempted workload", true},
-	{"12655", "tas", "should respect TAS usage from workload admitted before Topology re-creation", true},
+	{"11731", core, "Should delete the admissionCheck when the corresponding clusterQueue is deleted"},
+	{"12894", core, "Should dynamically expose metrics based on LocalQueue labels"},
+	{"13170", core, "the workload should get the AdditionalChecks added"},
+	{"14093", core, "should not delete the workload before retention period elapses"},
+	{"11569", suites + "scheduler", "foundation-queue blocks capacity when it is not sure that it can reclaim"},
+	{"10753", suites + "scheduler", "Should issue preemption exactly once for each preempted workload"},
+	{"12655", suites + "tas", "should respect TAS usage from workload admitted before Topology re-creation"},
+	{"short", "./bench/short", "TestAssertsAfterASleep"},
 }
 
-var steady = flake{pkg: "controller/core", spec: "Should delete the resourceFlavor when the corresponding clusterQueue is deleted"}
+// These do not fail.
+var (
+	steady = flake{"steady", core, "Should delete the resourceFlavor when the corresponding clusterQueue is deleted"}
+	short  = flake{"quick", "./bench/short", "TestWaits"}
+	heavy  = flake{"heavy", "./bench/short", "TestAfterAHeavySetUp"}
+)
 
 type bench struct {
-	unflake, dir string
-	seeds        int
+	unflake, dir   string
+	seeds, replays int
 }
 
 func main() {
@@ -44,26 +56,33 @@ func main() {
 	var b bench
 	flag.StringVar(&b.unflake, "unflake", "unflake", "the binary to measure")
 	flag.IntVar(&b.seeds, "seeds", 5, "hunts for each flake")
-	only := flag.String("case", "", `pull requests' numbers or "speed", with commas between`)
+	flag.IntVar(&b.replays, "replays", 4, "runs of each plan that is found")
+	only := flag.String("case", "", `pull requests' numbers, "short", "speed" or "package", with commas between`)
 	flag.Parse()
 	b.dir = must(filepath.Abs("../.unflake/bench"))
 	b.prepare()
 
-	chosen := func(name string) bool { return slices.Contains(strings.Split(*only, ","), name) }
-	ran := false
+	cases := map[string]func(){"speed": b.speed, "package": b.wholePackage}
+	var names []string
+	header := sync.OnceFunc(func() {
+		fmt.Println("| Flake | Seed | Round | Held trials to the first failure | Seconds to the race | In plain runs | Replays that fail |\n| --- | --- | --- | --- | --- | --- | --- |")
+	})
 	for _, f := range flakes {
-		if chosen(f.pr) || *only == "" && !f.extra {
-			if !ran {
-				fmt.Println("| PR | Seed | Fails when | Held trials to the first failure | Seconds to the finding | In plain runs | Replays that fail |\n| --- | --- | --- | --- | --- | --- | --- |")
-			}
-			ran = true
+		names = append(names, f.name)
+		cases[f.name] = func() {
+			header()
 			b.find(f)
 		}
 	}
-	if chosen("speed") || *only == "" {
-		b.speed()
-	} else if !ran {
-		log.Fatalf("no case %q", *only)
+	names = append(names, "speed", "package")
+	if *only != "" {
+		names = strings.Split(*only, ",")
+	}
+	for _, name := range names {
+		if cases[name] == nil {
+			log.Fatalf("no case %q", name)
+		}
+		cases[name]()
 	}
 }
 

@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/unflake/unflake/stress/internal/evidence"
 	"github.com/unflake/unflake/stress/internal/report"
-	"github.com/unflake/unflake/stress/internal/search"
 )
 
-// TestFromCI goes from a CI failure of a plain Go test to a finding, and then through a second night.
-func TestFromCI(t *testing.T) {
+// TestSlowFromCI goes from a CI failure of a plain Go test to a finding, and then through a second night.
+func TestSlowFromCI(t *testing.T) {
 	p := newProject(t)
 	ci := p.write("ci.json", `{"Action":"output","Package":"example.com/shop/plain","Test":"TestOrder/after_a_sleep","Output":"    plain_test.go:38: not packed\n"}
 {"Action":"fail","Package":"example.com/shop/plain","Test":"TestOrder/after_a_sleep"}
@@ -21,7 +21,7 @@ func TestFromCI(t *testing.T) {
 {"Action":"fail","Package":"example.com/shop/plain","Test":"TestOrder"}
 `)
 	r := p.hunt(1, says("the same failure"), "--from", ci)
-	p.wantVerdicts(r, map[string][]search.Verdict{"TestOrder/after_a_sleep": {search.Race}, "TestOrder/with_polling": {search.Clean, search.Slow}})
+	p.wantVerdicts(r, map[string][]evidence.Verdict{"TestOrder/after_a_sleep": {evidence.Race}, "TestOrder/with_polling": {evidence.Clean, evidence.Slow}})
 
 	source := string(must(os.ReadFile(filepath.Join(p.dir, "plain/plain_test.go"))))
 	p.write("plain/plain_test.go", "// This moves every line.\n\n"+source)
@@ -33,10 +33,10 @@ func TestFromCI(t *testing.T) {
 	must(os.Stat(filepath.Join(p.out, r.Findings[0].Plan)))
 }
 
-func TestFromCIAfterEarlierSpecs(t *testing.T) {
+func TestSlowFromCIAfterEarlierSpecs(t *testing.T) {
 	p := newProject(t)
 	ci := p.write("junit.xml", `<testsuite package="/ci/shop/specs"><testcase name="[It] One customer leaves a mess"/>
 <testcase name="[It] The next finds none"><failure>In [It] at: /ci/shop/specs/mess_test.go:13</failure></testcase></testsuite>`)
 	r := p.hunt(1, says("the same failure", "One customer leaves a mess"), "--from", ci)
-	p.wantVerdicts(r, map[string][]search.Verdict{"The next finds none": {search.Broken}})
+	p.wantVerdicts(r, map[string][]evidence.Verdict{"The next finds none": {evidence.Broken}})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 
 	"github.com/onsi/gomega"
 
-	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/evidence"
 )
 
 const racySpec = `An order is packed [soon] <b>"订单"</b>`
@@ -21,22 +22,31 @@ const racySpec = `An order is packed [soon] <b>"订单"</b>`
 func TestVerdicts(t *testing.T) {
 	p := newProject(t)
 	r := p.hunt(1, says("RACE  "+racySpec, "unflake replay "), "./specs", "--focus", "An order|is then packed")
-	p.wantVerdicts(r, map[string][]search.Verdict{
-		racySpec:                        {search.Race},
-		"An order has a tight timeout":  {search.Clean, search.Slow},
-		"An order has a fixed name":     {search.Clean},
-		"An order tosses a coin":        {search.Flaky},
-		"An order is stamped by nobody": {search.Broken},
-		"An order is pending":           {search.Untested},
-		"An order is skipped":           {search.Untested},
-		"A parcel is then packed":       {search.Clean},
+	p.wantVerdicts(r, map[string][]evidence.Verdict{
+		racySpec: {evidence.Race},
+		// On a loaded machine it is slow with no hold.
+		"An order has a tight timeout":  {evidence.Clean, evidence.Slow},
+		"An order has a hasty loop":     {evidence.Slow},
+		"An order has a fixed name":     {evidence.Clean},
+		"An order tosses a coin":        {evidence.Flaky},
+		"An order is stamped by nobody": {evidence.Broken},
+		"An order is pending":           {evidence.Untested},
+		"An order is skipped":           {evidence.Untested},
+		"A parcel is then packed":       {evidence.Clean},
 	})
 	if len(r.Findings) != 3 {
 		t.Fatalf("got %d findings, want 3", len(r.Findings))
 	}
 	race := r.Findings[2]
-	if race.Spec != racySpec || race.ControlFailed > 0 || race.MarginMs == 0 || race.MarginMs > 2500 || race.TrialsToFirstFailure == 0 || race.At != "specs_test.go:21" {
+	if race.Spec != racySpec || race.ControlFailed > 0 || race.MarginMs == 0 || race.MarginMs > 2500 || race.TrialsToFirstFailure == 0 || race.At != "specs_test.go:21" || !race.Proved || race.Blame != "spec" {
 		t.Errorf("got the race %+v", race)
+	}
+	trials := 0
+	for _, s := range r.Specs {
+		trials += s.Trials
+	}
+	if logged := strings.Count(string(must(os.ReadFile(filepath.Join(p.out, "trials.jsonl")))), "\n"); logged != trials {
+		t.Errorf("trials.jsonl has %d of %d trials", logged, trials)
 	}
 	p.run(1, says("2 of 2 runs failed", "specs_test.go:21"), "unflake", "replay", filepath.Join(p.out, race.Plan), "--count", "2")
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-func TestVerify(t *testing.T) {
+func TestSlowVerify(t *testing.T) {
 	for _, c := range []struct {
 		name, old, new string
 		code           int
@@ -18,11 +18,12 @@ func TestVerify(t *testing.T) {
 		{"a real fix", "time.Sleep(time.Second)", `Eventually(stamps, 8*time.Second).Should(HaveLen(2))`, 0, "fixed: no failure in 3 runs"},
 		{"a longer sleep", "time.Sleep(time.Second)", "time.Sleep(4 * time.Second)", 1, "not fixed: the margin moved from 1 s to "},
 		{"one of two causes", "Eventually(stamps).ShouldNot(BeEmpty())", `Eventually(stamps).Should(HaveKey("packer"))`, 1, "not fixed: it still fails when "},
+		{"a timeout that the plan's hold outlasts", "time.Sleep(time.Second)", `Eventually(stamps, time.Second).Should(HaveLen(2))`, 0, "fixed: no failure in 3 runs"},
+		{"no assertion", "Expect(stamps()).To(HaveLen(2))", "", 1, "not fixed: the assertion that failed was removed"},
 		{"no change", "", "", 1, "not fixed: the failure is still there"},
 		{"a renamed controller", `"packer"`, `"wrapper"`, 2, `the hold at "start packer" never fired`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
 			p := newProject(t)
 			p.write(".gitignore", "generated\n")
 			p.env = append(p.env, "SHOP_GENERATED="+p.write("generated", ""))

@@ -3,55 +3,79 @@
 package main
 
 import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/evidence"
 )
 
-// TestVersions hunts on the oldest, a middle and the newest libraries, in each kind of
+// TestSlowVersions hunts on the oldest, a middle and the newest libraries, in each kind of
 // build. Each compiles Kubernetes' client anew.
-func TestVersions(t *testing.T) {
-	for _, c := range []struct{ runtime, ginkgo, gomega, layout string }{
-		{"v0.19.0", "v2.20.0", "v1.34.1", "go mod vendor"},
+func TestSlowVersions(t *testing.T) {
+	versions := []struct{ runtime, ginkgo, gomega, layout string }{
+		{"v0.16.6", "v2.14.0", "v1.30.0", "go mod vendor"},
 		{"v0.21.0", "v2.22.0", "v1.36.1", "go work init ."},
-		{"v0.25.3", "v2.34.0", "v1.44.0", "go mod edit -replace sigs.k8s.io/controller-runtime=sigs.k8s.io/controller-runtime@v0.25.3"},
-	} {
+		{"v0.25.3", "v2.37.0", "v1.47.1", "go mod edit -replace sigs.k8s.io/controller-runtime=sigs.k8s.io/controller-runtime@v0.25.3"},
+	}
+	for _, c := range versions {
 		t.Run(c.runtime, func(t *testing.T) {
-			p := newProject(t)
+			p := newBareProject(t)
 			p.write("go.mod", "module example.com/shop\ngo 1.22\nrequire (\nsigs.k8s.io/controller-runtime "+c.runtime+"\ngithub.com/onsi/ginkgo/v2 "+c.ginkgo+"\ngithub.com/onsi/gomega "+c.gomega+"\n)\n")
 			p.run(0, nil, "sh", "-c", "go mod tidy && "+c.layout)
 			p.run(0, says("controller-runtime "+c.runtime, "ginkgo/v2 "+c.ginkgo), "unflake", "doctor", "./specs")
-			r := p.hunt(1, nil, "example.com/shop/specs", "--label-filter", "racy")
-			p.wantVerdicts(r, map[string][]search.Verdict{racySpec: {search.Race}})
-			for _, kind := range []string{"start packer", "handler packer", "request packer", "reconcile packer", "test "} {
-				held := false
-				for site := range r.Specs[0].Held {
-					held = held || strings.HasPrefix(site, kind)
-				}
-				if !held {
-					t.Errorf("no site %q was held: %v", kind, r.Specs[0].Held)
-				}
-			}
-			for site := range r.Specs[0].Held {
-				if strings.HasPrefix(site, "request background") && strings.Contains(site, "list") {
-					t.Errorf("an informer's list is the site %q", site)
-				}
-			}
+			huntsEveryKindOfSite(p)
 			p.run(0, nil, "go", "mod", "verify")
 		})
 	}
 
 	t.Run("too old", func(t *testing.T) {
-		p := newProject(t)
-		p.write("go.mod", "module example.com/shop\ngo 1.22\nrequire sigs.k8s.io/controller-runtime v0.18.4\n")
+		p := newBareProject(t)
+		p.write("go.mod", "module example.com/shop\ngo 1.22\nrequire sigs.k8s.io/controller-runtime v0.15.3\n")
 		p.run(0, nil, "go", "mod", "tidy")
-		p.hunt(2, says("controller-runtime v0.18.4 cannot be instrumented"), "./specs")
+		p.hunt(2, says("controller-runtime v0.15.3 cannot be instrumented"), "./specs")
 	})
 
 	t.Run("data race", func(t *testing.T) {
 		p := newProject(t)
 		r := p.hunt(1, says("data race"), "./racy", "--", "-race")
-		p.wantVerdicts(r, map[string][]search.Verdict{"TestCounter": {search.Broken}})
+		p.wantVerdicts(r, map[string][]evidence.Verdict{"TestCounter": {evidence.Broken}})
 	})
+}
+
+// newBareProject leaves out the packages whose imports would make go mod tidy take newer libraries.
+func newBareProject(t *testing.T) project {
+	p := newProject(t)
+	for _, entry := range must(os.ReadDir(p.dir)) {
+		if entry.IsDir() && entry.Name() != "specs" && entry.Name() != "stamp" {
+			must(0, os.RemoveAll(filepath.Join(p.dir, entry.Name())))
+		}
+	}
+	return p
+}
+
+// TestLatest is for the nightly job. A release of a library can break it at any time, so CI leaves it out.
+func TestLatest(t *testing.T) {
+	p := newProject(t)
+	p.write("go.mod", "module example.com/shop\ngo 1.22\n")
+	p.run(0, nil, "sh", "-c", "go get sigs.k8s.io/controller-runtime@latest github.com/onsi/ginkgo/v2@latest github.com/onsi/gomega@latest github.com/stretchr/testify@latest && go mod tidy")
+	p.Log(p.run(0, nil, "unflake", "doctor", "./specs", "./waits"))
+	huntsEveryKindOfSite(p)
+}
+
+func huntsEveryKindOfSite(p project) {
+	r := p.hunt(1, nil, "example.com/shop/specs", "--focus", "soon|has a fixed name", "--quick")
+	p.wantVerdicts(r, map[string][]evidence.Verdict{racySpec: {evidence.Race}, "An order has a fixed name": {evidence.Clean}})
+	held := slices.Collect(maps.Keys(r.Specs[1].Held))
+	for _, kind := range []string{"start packer", "watch configmaps", "handler packer", "request packer", "reconcile packer", "test "} {
+		if !slices.ContainsFunc(held, func(site string) bool { return strings.HasPrefix(site, kind) }) {
+			p.Errorf("no site %q was held: %q", kind, held)
+		}
+	}
+	if slices.ContainsFunc(held, func(site string) bool { return strings.HasPrefix(site, "request background list") }) {
+		p.Errorf("an informer's list is a site: %q", held)
+	}
 }

@@ -2,6 +2,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -25,9 +26,11 @@ type Options struct {
 	Scratch string
 	// Choose may narrow the packages that use envtest before they are built.
 	Choose func([]packages.Package) []packages.Package
-	// Assets is the control plane to use. If it is not set, one is found or built.
+	// Assets is the control plane to use. If it is not set, one is looked for.
 	Assets controlplane.Assets
-	Log    io.Writer
+	// Patched is files to build from elsewhere, by their places in the tree.
+	Patched map[string]string
+	Log     io.Writer
 }
 
 // Suite is a package's test binary.
@@ -54,6 +57,8 @@ type Result struct {
 	Problems []Problem
 	// Foreign is the packages whose tests do not use envtest. They are never run.
 	Foreign []string
+	// LeftOut counts the suites that were not chosen.
+	LeftOut int
 }
 
 // All builds the suites that the patterns name.
@@ -65,7 +70,7 @@ func All(ctx context.Context, o Options) (Result, error) {
 			return r, err
 		}
 	}
-	if len(r.Suites)+len(r.Problems) > 0 {
+	if len(r.Suites)+len(r.Problems)+r.LeftOut > 0 {
 		return r, nil
 	}
 	if len(r.Foreign) > 0 {
@@ -107,32 +112,49 @@ func (r *Result) addModule(ctx context.Context, o Options, home string, patterns
 		}
 	}
 	if o.Choose != nil {
+		r.LeftOut += len(chosen)
 		chosen = o.Choose(chosen)
+		r.LeftOut -= len(chosen)
 	}
 	if len(chosen) == 0 {
 		return nil
 	}
-	overlay, err := inject.Prepare(ctx, m, chosen)
+	overlay, err := inject.Prepare(ctx, m, chosen, o.Patched)
 	if err != nil {
 		return err
+	}
+	for _, module := range overlay.Untried {
+		_, _ = fmt.Fprintf(o.Log, "trying %s, which is newer than the releases that unflake knows\n", module)
+	}
+	o.Flags.Test = slices.Concat(m.Implied.Test, o.Flags.Test)
+	o.Flags.Timeout = cmp.Or(o.Flags.Timeout, m.Implied.Timeout)
+	compile := []string{"-c", "-vet=off", "-overlay", overlay.File}
+	if !slices.ContainsFunc(slices.Concat(m.Implied.Build, o.Flags.Build), needsSymbols) {
+		// Debugging information is a third of a binary's size, and of the time to link it.
+		compile = append(compile, "-ldflags=-s -w")
 	}
 	for i, p := range chosen {
 		s := &Suite{Package: p, Binary: filepath.Join(m.Scratch, fmt.Sprintf("%d-%s.test", i, filepath.Base(p.Dir))), Home: home, Flags: o.Flags, Env: o.Env, Assets: o.Assets}
 		_, _ = fmt.Fprintf(o.Log, "building %s\n", p.ImportPath)
-		if _, err := m.Go(ctx, "test", "-c", "-vet=off", "-overlay", overlay.File, "-o", s.Binary, p.ImportPath); ctx.Err() != nil {
+		if _, err := m.Go(ctx, "test", append(compile, "-o", s.Binary, p.ImportPath)...); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			r.Problems = append(r.Problems, Problem{p.ImportPath, compileError(err, overlay)})
 			continue
 		}
 		if s.Assets.Dir == "" {
-			if s.Assets, err = controlplane.Ensure(ctx, projectDir(m.ModCache, p.Dir, home), o.Log); err != nil {
+			if s.Assets, err = controlplane.Find(projectDir(m.ModCache, p.Dir, home)); err != nil {
 				return err
 			}
 		}
 		r.Suites = append(r.Suites, s)
 	}
 	return nil
+}
+
+// needsSymbols also reports a flag of the user's that ours would replace.
+func needsSymbols(flag string) bool {
+	return strings.HasPrefix(flag, "-gcflags") || strings.HasPrefix(flag, "-ldflags")
 }
 
 // projectDir returns dir unless that is in the module cache, which is no project.
@@ -145,7 +167,7 @@ func projectDir(modCache, dir, home string) string {
 
 func compileError(err error, overlay inject.Overlay) string {
 	if text := err.Error(); strings.Contains(text, inject.FilePrefix) || strings.Contains(text, filepath.Dir(overlay.File)+"/overlay") {
-		return fmt.Sprintf("one of %s cannot be instrumented:\n%s", strings.Join(overlay.Modules, ", "), text)
+		return fmt.Sprintf("one of %s cannot be instrumented:\n%s\n(unflake knows %s)", strings.Join(overlay.Modules, ", "), text, inject.Known())
 	}
 	return "does not build:\n" + err.Error()
 }

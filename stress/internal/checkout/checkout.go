@@ -15,13 +15,18 @@ import (
 )
 
 func git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.Command("git", args...)
+	out, err := gitOutput(ctx, dir, args...)
+	return strings.TrimSpace(string(out)), err
+}
+
+func gitOutput(ctx context.Context, dir string, args ...string) ([]byte, error) {
+	// git diff would otherwise refresh the index.
+	cmd := exec.Command("git", append([]string{"-c", "diff.autoRefreshIndex=false"}, args...)...)
 	// Inside a git hook these would point every command at the user's repository.
 	cmd.Dir, cmd.Env = dir, slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "GIT_DIR=") || strings.HasPrefix(v, "GIT_INDEX_FILE=") || strings.HasPrefix(v, "GIT_WORK_TREE=")
 	})
-	out, err := procgroup.Output(ctx, cmd)
-	return strings.TrimSpace(string(out)), err
+	return procgroup.Output(ctx, cmd)
 }
 
 // Top returns the top of the checkout around dir, or dir if there is none.

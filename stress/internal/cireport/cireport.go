@@ -2,9 +2,10 @@
 package cireport
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,7 +14,13 @@ import (
 	"github.com/unflake/unflake/internal/userfile"
 )
 
-const maxSize = 512 * userfile.MiB
+const (
+	maxSize = 512 * userfile.MiB
+	// maxLine is how much of a line is read. Longer ones are dumps of objects.
+	maxLine = 64 << 10
+	// keptLines is how many of the source lines that a case mentions are kept, the last ones. A failure comes after its logs.
+	keptLines = 4 << 10
+)
 
 // Case is a spec that ran.
 type Case struct {
@@ -21,47 +28,72 @@ type Case struct {
 	Package string
 	Name    string
 	Failed  bool
-	// Output is the failure's text, with its lines.
-	Output string
+	// Lines is the source lines that its output mentions, as file:number, each before a newline.
+	Lines string
 	// Process is the parallel process that ran it, where the file tells.
 	Process int
+	// Unordered is set if the file does not tell when it ran.
+	Unordered bool
 }
 
-// Read reads a JUnit file, a Ginkgo JSON report or the output of go test -json. The
-// cases are in the order in which they ran. At least one has failed.
-func Read(path string) ([]Case, error) {
-	text, err := userfile.Read(path, maxSize)
-	if err != nil {
-		return nil, err
-	}
-	cases, err := parse(text)
-	if err == nil && !slices.ContainsFunc(cases, func(c Case) bool { return c.Failed }) {
-		err = fmt.Errorf("none of its specs failed (it has %d), so there is nothing to hunt", len(cases))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return cases, nil
+// Read reads a JUnit file, a Ginkgo JSON report, or what go test or ginkgo printed, with or
+// without -json. At least one case has failed.
+func Read(path string) (cases []Case, err error) {
+	err = userfile.Stream(path, maxSize, func(r io.Reader) error {
+		if cases, err = parse(r); err == nil && !anyFailed(cases) {
+			err = fmt.Errorf("none of its specs failed (it has %d), so there is nothing to hunt", len(cases))
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		return nil
+	})
+	return cases, err
 }
 
-func parse(text []byte) ([]Case, error) {
-	switch text = bytes.TrimSpace(text); {
-	case bytes.HasPrefix(text, []byte("<")):
-		return parseJUnit(text)
-	case bytes.HasPrefix(text, []byte("[")):
-		return parseGinkgo(text)
-	case bytes.Contains(text, []byte(`"Action"`)):
-		return parseGoTest(text)
+var (
+	xmlStart  = regexp.MustCompile(`^\s*<`)
+	jsonStart = regexp.MustCompile(`^\s*\[\s*[{\]]`)
+)
+
+func parse(file io.Reader) ([]Case, error) {
+	r := bufio.NewReaderSize(file, maxLine)
+	switch head, _ := r.Peek(maxLine); { // the reading that follows has the error
+	case xmlStart.Match(head):
+		return parseJUnit(r)
+	case jsonStart.Match(head):
+		return parseGinkgoReport(r)
 	}
-	return nil, errors.New("not a JUnit file, a Ginkgo JSON report or the output of go test -json")
+	cases, err := parseLog(r)
+	if err == nil && len(cases) == 0 {
+		err = errors.New("names no test: it is not a JUnit file or a Ginkgo JSON report, nor a log of go test or ginkgo with a failure")
+	}
+	return cases, err
+}
+
+func anyFailed(cases []Case) bool {
+	return slices.ContainsFunc(cases, func(c Case) bool { return c.Failed })
 }
 
 var sourceLine = regexp.MustCompile(`[^\s\pZ/\\"'(]+\.go:\d+`)
 
-// Mentions reports whether the case failed at one of the lines, given as file:number.
+// mention notes the source lines in a line of the case's output.
+func (c *Case) mention(text string) {
+	for rest := text; strings.Contains(rest, ".go:"); {
+		// The pattern is slow, so it gets only what is near.
+		const longestName = 255
+		at := strings.Index(rest, ".go:")
+		end := min(len(rest), at+len(".go:1234567"))
+		if line := sourceLine.FindString(rest[max(0, at-longestName):end]); line != "" && !c.Mentions([]string{line}) {
+			c.Lines = c.Lines[max(0, len(c.Lines)-keptLines):] + line + "\n"
+		}
+		rest = rest[at+len(".go:"):]
+	}
+}
+
+// Mentions reports whether the case failed at the first of the lines, given as file:number.
 func (c Case) Mentions(lines []string) bool {
-	mentioned := sourceLine.FindAllString(c.Output, -1)
-	return len(lines) > 0 && slices.Contains(mentioned, filepath.Base(lines[0]))
+	return len(lines) > 0 && (strings.HasPrefix(c.Lines, filepath.Base(lines[0])+"\n") || strings.Contains(c.Lines, "\n"+filepath.Base(lines[0])+"\n"))
 }
 
 // In reports whether the case may be of the package with that import path and folder.
@@ -70,23 +102,13 @@ func (c Case) In(importPath, dirInModule string) bool {
 	return c.Package == importPath || dirInModule != "." && strings.HasSuffix(c.Package, "/"+dirInModule)
 }
 
-var ginkgoFailure = regexp.MustCompile(`(?m)^\s*\[(?:FAIL|PANICKED!?|TIMEDOUT)\] (.+)\n\s*(\S+\.go:\d+)`)
-
-// ginkgoFailures reads the summary that a Ginkgo suite prints inside its one Go test.
-func ginkgoFailures(test Case) []Case {
-	_, summary, ok := strings.Cut(Uncoloured(test.Output), "Summarizing ")
-	if !ok {
-		return []Case{test}
-	}
-	var cases []Case
-	for _, m := range ginkgoFailure.FindAllStringSubmatch(summary, -1) {
-		cases = append(cases, Case{Package: test.Package, Name: strings.TrimSpace(m[1]), Failed: true, Output: m[2]})
-	}
-	return cases
-}
-
 // XML cannot hold an escape, so writers drop or replace it.
 var colour = regexp.MustCompile(`[\x1b\x{fffd}]\[[0-9;]*m`)
 
 // Uncoloured returns text without a terminal's colour codes.
-func Uncoloured(text string) string { return colour.ReplaceAllString(text, "") }
+func Uncoloured(text string) string {
+	if !strings.ContainsAny(text, "\x1b\ufffd") {
+		return text
+	}
+	return colour.ReplaceAllString(text, "")
+}

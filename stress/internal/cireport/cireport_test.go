@@ -1,6 +1,7 @@
 package cireport
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,7 +48,7 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if cases, err := parse(text); err != nil && cases != nil {
+		if cases, err := parse(bytes.NewReader(text)); err != nil && cases != nil {
 			t.Errorf("got both cases and %v", err)
 		}
 	})

@@ -32,17 +32,18 @@ func Main() int {
 
 	root := &cobra.Command{
 		Use:   "unflake",
-		Short: "Find the one delay that fails a Kubernetes controller spec",
-		Long: `unflake repeats envtest specs while it delays their controllers, names the one
-delay that fails a spec, replays it, and shows whether a fix works.`,
+		Short: "Find the order that fails a Kubernetes controller spec",
+		Long: `unflake repeats envtest specs while it delays their controllers, proves which
+order fails a spec, replays it, and writes or verifies the fix.`,
 		Example: `  unflake hunt ./internal/controller --focus "marks the widget ready"
   unflake replay .unflake/plans/marks-the-widget-ready-1a2b3c4d.yaml
+  unflake fix .unflake/plans/marks-the-widget-ready-1a2b3c4d.yaml --write
   unflake verify .unflake/plans/marks-the-widget-ready-1a2b3c4d.yaml --base HEAD`,
 		Version:       release(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(huntCommand(), replayCommand(), verifyCommand(), mergeCommand(), assetsCommand(), doctorCommand())
+	root.AddCommand(huntCommand(), replayCommand(), verifyCommand(), fixCommand(), mergeCommand(), assetsCommand(), doctorCommand())
 
 	var code exitCode
 	switch err := root.ExecuteContext(ctx); {

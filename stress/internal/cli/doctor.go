@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/unflake/unflake/internal/controlplane"
+	"github.com/unflake/unflake/internal/usercache"
 	"github.com/unflake/unflake/stress/internal/inject"
 	"github.com/unflake/unflake/stress/internal/machine"
 	"github.com/unflake/unflake/stress/internal/packages"
@@ -42,6 +44,7 @@ func doctorCommand() *cobra.Command {
 			}
 			d.controlPlane(dir)
 			d.machine()
+			d.cache()
 			if d.blocked {
 				return exitCode(2)
 			}
@@ -90,11 +93,18 @@ func (d *doctor) module(ctx context.Context, dir string, patterns []string, flag
 		return
 	}
 	d.ok("suites", fmt.Sprintf("%d with envtest, such as %s", len(suites), suites[0].ImportPath))
-	overlay, err := inject.Prepare(ctx, m, suites)
+	overlay, err := inject.Prepare(ctx, m, suites, nil)
+	if err == nil {
+		_, err = m.Go(ctx, "build", append([]string{"-overlay", overlay.File}, overlay.Packages...)...)
+	}
 	if err != nil {
-		d.problem("libraries", err.Error(), "use controller-runtime v0.19 to v0.25, and Ginkgo v2.20 or later")
+		d.problem("libraries", err.Error(), "use "+inject.Known())
+		return
 	}
 	for _, module := range overlay.Modules {
+		if slices.Contains(overlay.Untried, module) {
+			module += " compiles, and is newer than the releases that unflake knows"
+		}
 		d.ok("library", module)
 	}
 }
@@ -121,5 +131,21 @@ func (d *doctor) machine() {
 		d.problem("memory", found, fmt.Sprintf("one worker needs about %d MiB; free some, or raise the container's limit", worker.AssumedMemory>>20))
 		return
 	}
-	d.ok("memory", fmt.Sprintf("%s: room for %d workers", found, worker.Room(limits, worker.AssumedMemory)))
+	free, err := machine.FreeSpace(os.TempDir())
+	if err != nil || free < 2*worker.PlaneSpace {
+		d.problem("temporary", fmt.Sprintf("%s has %d MiB free", os.TempDir(), free>>20), "free some, or set TMPDIR to a larger disk")
+		return
+	}
+	space := worker.Space(limits, free)
+	d.ok("memory", fmt.Sprintf("%s: room for %d workers", found, worker.Room(limits, worker.AssumedMemory, space)))
+	d.ok("temporary", fmt.Sprintf("%s has %d MiB free; a hunt takes up to %d MiB for planes, and a test binary for each package", os.TempDir(), free>>20, space>>20))
+}
+
+func (d *doctor) cache() {
+	dir, err := usercache.Path()
+	if err != nil {
+		d.problem("cache", err.Error(), "set XDG_CACHE_HOME or HOME")
+		return
+	}
+	d.ok("cache", fmt.Sprintf("%s has %d MiB; a hunt removes what has not been used for %.0f days", dir, usercache.Size()>>20, usercache.MaxAge.Hours()/24))
 }

@@ -7,10 +7,13 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/onsi/ginkgo/v2/types"
 	"github.com/spf13/cobra"
 
+	"github.com/unflake/unflake/internal/controlplane"
+	"github.com/unflake/unflake/internal/usercache"
 	"github.com/unflake/unflake/stress/internal/cireport"
 	"github.com/unflake/unflake/stress/internal/hunt"
 	"github.com/unflake/unflake/stress/internal/packages"
@@ -24,16 +27,20 @@ func huntCommand() *cobra.Command {
 	o := hunt.Options{Log: os.Stderr}
 	var shard string
 	var policy policyFlags
+	var list bool
 	cmd := &cobra.Command{
-		Use:   "hunt [packages] [flags] [-- go test flags]",
-		Short: "Repeat specs under delays, and name the delay that fails them",
-		Long: `Repeat the specs of envtest suites under delays, and name the delay that fails them.
+		Use:   "hunt [packages | FILE.go:LINE] [flags] [-- go test flags]",
+		Short: "Repeat specs in other orders, and prove which order fails them",
+		Long: `Repeat the specs of envtest suites in other orders, and prove which order fails them.
 The packages are ./... by default. Those whose tests do not import envtest are never run.
+FILE.go:LINE is the spec, container or table entry at that line.
 
-Exit code: 0 no finding; 1 findings; 2 no finding, and a package did not build or
-start, nothing was tested, or the hunt was interrupted.`,
+Exit code: 0 no finding, or no spec has changed; 1 findings; 2 no finding, and a package
+did not build or start, nothing was tested, or the hunt was interrupted.`,
 		Example: `  unflake hunt ./internal/controller --focus "marks the widget ready"
+  unflake hunt internal/controller/widget_test.go:42
   unflake hunt --from junit.xml
+  unflake hunt --changed origin/main
   unflake hunt ./test/... --budget 30m --shard 0/4 --previous last-night -- -tags integration`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var flags []string
@@ -60,6 +67,13 @@ start, nothing was tested, or the hunt was interrupted.`,
 			if err := checkHunt(o); err != nil {
 				return err
 			}
+			if cmd.Flags().Changed("changed") && o.Changed == "" {
+				return errors.New("--changed needs a revision")
+			}
+			if list {
+				return hunt.List(cmd.Context(), o, os.Stdout)
+			}
+			defer pruneCache()
 			r, dir, err := hunt.Run(cmd.Context(), o)
 			if err != nil {
 				return err
@@ -71,17 +85,27 @@ start, nothing was tested, or the hunt was interrupted.`,
 	f.StringArrayVar(&o.Focus, "focus", nil, "hunt the specs that match this `pattern`, or this text pasted from a log; may be repeated")
 	f.StringVar(&o.LabelFilter, "label-filter", "", "hunt the specs whose Ginkgo labels match this `query`")
 	f.StringVar(&o.Run, "run", "", "hunt the Go tests and subtests that match this `pattern`, as go test -run does")
-	f.StringVar(&o.From, "from", "", "hunt the specs that failed in this JUnit, Ginkgo JSON or go test -json `file`")
-	f.DurationVar(&o.Budget, "budget", 0, "how long to hunt, from the end of the build (default: until every site has been held)")
+	f.StringVar(&o.From, "from", "", "hunt the specs that failed in this `file`: JUnit, Ginkgo's JSON, go test -json or a console log")
+	f.StringVar(&o.Changed, "changed", "", "hunt the specs whose code differs from the merge base with this `revision`")
+	f.BoolVar(&list, "list", false, "build, and print the specs that would be hunted")
+	f.DurationVar(&o.Budget, "budget", 0, "how long to hunt, from the end of the build (default: until round 2 has run)")
 	f.Uint64Var(&o.Seed, "seed", 0, "seed of the random draws (default: a random one)")
 	f.StringVar(&shard, "shard", "", "take part `I/N` of the hunt, counted from 0")
 	f.StringVar(&o.Out, "out", ".unflake", "`folder` for the report and the plans")
 	f.StringVar(&o.Previous, "previous", "", "the last report's `folder`: replay its findings first, and mark what is new")
+	f.BoolVar(&o.Quick, "quick", false, "stop at each spec's verdict: round 1 only, and no proof or margin")
 	f.BoolVar(&o.Faults, "faults", false, "also fail controllers' writes, break watches and restart managers")
 	f.BoolVar(&o.Leaks, "leaks", false, "report the goroutines that a stopped manager leaves behind")
 	workersFlag(cmd, &o.Workers)
 	policy.add(cmd)
 	return cmd
+}
+
+// pruneCache spares our control plane, which plain test runs use with no word to us.
+func pruneCache() {
+	if built, err := controlplane.BuiltDir(); err == nil {
+		usercache.Prune(time.Now(), built)
+	}
 }
 
 func workersFlag(cmd *cobra.Command, workers *int) {
@@ -98,6 +122,9 @@ func workersFlag(cmd *cobra.Command, workers *int) {
 func checkHunt(o hunt.Options) error {
 	if o.Budget < 0 {
 		return errors.New("--budget must not be negative")
+	}
+	if o.Quick && o.Faults {
+		return errors.New("--quick ends before the faults are tried; leave out one of the two")
 	}
 	if o.Out == "" {
 		return errors.New("--out needs a folder")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,11 +43,14 @@ func (p *policyFlags) read() (report.Policy, error) {
 
 // conclude prints a report, and returns its exit code.
 func conclude(r report.Report, dir string, p report.Policy) error {
-	if len(r.Specs) > 0 {
+	if len(r.Specs) > 0 || r.NothingChanged {
 		r.Print(os.Stdout, dir)
 	}
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		r.Annotate(os.Stdout, p, dir)
+	}
 	for _, problem := range r.Problems {
-		fmt.Fprintln(os.Stderr, "unflake:", strings.TrimPrefix(problem.Package+": "+problem.Cause, ": "))
+		fmt.Fprintln(os.Stderr, "unflake:", problem)
 	}
 	code := p.ExitCode(r)
 	switch {

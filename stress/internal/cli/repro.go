@@ -15,7 +15,7 @@ const maxCount = 1000
 // planCommand adds what the commands that take a plan share.
 func planCommand(cmd *cobra.Command, count int, run func(repro.Options) error) *cobra.Command {
 	o := repro.Options{Out: os.Stdout, Log: os.Stderr}
-	cmd.Flags().IntVar(&o.Count, "count", count, "how many runs, each in a fresh process")
+	cmd.Flags().IntVar(&o.Count, "count", count, "how many runs of the plan")
 	workersFlag(cmd, &o.Workers)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if args, o.Flags = splitArgs(cmd, args); len(args) != 1 {
@@ -57,7 +57,7 @@ func verifyCommand() *cobra.Command {
 		Use:   "verify PLAN --base REV [flags] [-- go test flags]",
 		Short: "Show whether the working tree fixes a plan's failure",
 		Long: `Run a plan on a revision and on the working tree, interleaved. Then try the working
-tree under longer holds, and at every other site.
+tree under longer holds, and in the rounds of a hunt.
 
 Exit code: 0 fixed; 1 not fixed; 2 could not tell.`,
 		Example: "  unflake verify plan.yaml --base HEAD\n  unflake verify plan.yaml --base main --prepare 'make manifests'",
@@ -67,6 +67,25 @@ Exit code: 0 fixed; 1 not fixed; 2 could not tell.`,
 	cobra.CheckErr(cmd.MarkFlagRequired("base"))
 	return planCommand(cmd, 10, func(o repro.Options) error {
 		fixed, err := repro.Verify(cmd.Context(), o, *base, *prepare)
+		return failIf(!fixed, err)
+	})
+}
+
+func fixCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fix PLAN [--write] [flags] [-- go test flags]",
+		Short: "Print a verified patch for a race that is the spec's fault",
+		Long: `Prove the cause of a plan's failure, write a patch for the spec, and verify it in a
+scratch copy. The patch is printed as a diff for git apply; all else goes to the
+standard error.
+
+Exit code: 0 a patch that verify accepts; 1 no patch, or the controller is to blame;
+2 it could not run.`,
+		Example: "  unflake fix plan.yaml | git apply\n  unflake fix plan.yaml --write",
+	}
+	write := cmd.Flags().Bool("write", false, "apply the patch too")
+	return planCommand(cmd, 5, func(o repro.Options) error {
+		fixed, err := repro.Fix(cmd.Context(), o, *write)
 		return failIf(!fixed, err)
 	})
 }

@@ -1,75 +1,174 @@
-// Package explain compares a failing trace with a passing one. It says only what
-// the two show.
+// Package explain puts plans, events and causes into words. It says only what the traces show.
 package explain
 
 import (
+	"cmp"
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/trial"
+	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/evidence"
 )
 
-// Explanation is what changed between two runs, and what to do about it.
+// Explanation is what decides a failure, and what to do about it.
 type Explanation struct {
-	Changed, Try string
-	// The pair that changed places, in each trace.
-	Passing, Failing Pair
+	causal.Diagnosis
+	// Orders is the cause or, unless the finding is proved, a guess at it.
+	Orders []causal.Order
+	// Changed says that in words, and Why the reason for the blame.
+	Changed, Why, Try string
 }
 
-// Compare explains a failure.
-func Compare(passing, failing engine.Trace, f trial.Failure, margin time.Duration) Explanation {
-	failing = withKinds(failing)
-	x, passing := Explanation{}, renamed(withKinds(passing), failing)
-	x.Passing, x.Failing = swapped(passing, failing, f, margin)
-	hold, held := firstOf(failing, func(e engine.Event) bool { return e.Type == engine.Held })
+// Finding explains a finding. Only a race has a cause.
+func Finding(f evidence.Finding) (x Explanation) {
+	failing := causal.Run{Trace: withKinds(f.Failing.Trace, f.Passing.Trace), FailedAt: f.Failure.At}
+	passing := withKinds(f.Passing.Trace, f.Failing.Trace)
 	var sentences []string
-	switch {
-	case !held:
-	case hold.Text != "":
-		x.Passing, x.Failing = none, none
-		sentences = append(sentences, fmt.Sprintf("the fault %q struck %s at %s", hold.Text, actor(hold.Actor), objectOf(hold)))
-		x.Try = "make the controller recover from this at any step"
-	case x.Failing.Early >= 0:
-		late := passing[x.Passing.Late]
-		if x.Failing.Late >= 0 {
-			late = failing[x.Failing.Late]
+	if f.Verdict == evidence.Race {
+		if cause := causeOf(f, failing, passing); cause != nil {
+			x.Orders = cause.Orders
+			x.Diagnosis = causal.Diagnose(cause, failing, passing)
+			sentences = append(sentences, Orders(cause.Orders))
+			x.Why, x.Try = advise(x.Diagnosis, cause.Orders[0], failing.Trace)
 		}
-		sentences = append(sentences, Event(failing[x.Failing.Early])+" before "+Event(late))
-		x.Try = remedy(passing, failing, f, x, hold)
-	case hold.End() > f.At && hold.Kind != engine.KindTest:
-		sentences = append(sentences, "the test failed"+at(f.Line())+" while "+actor(hold.Actor)+" was still held")
-		x.Try = pollAdvice(f)
-	}
-	if v, ok := firstOf(failing, func(e engine.Event) bool { return e.Type == engine.Violated }); ok {
-		sentences = append(sentences, violation(failing, v))
-		if held && hold.Text == "" {
-			x.Try = "the controllers lean on an order that nothing guarantees; mend them, not the spec"
+		if hold, struck := firstOf(failing.Trace, func(e engine.Event) bool { return e.Type == engine.Held && e.Text != "" }); struck {
+			sentences = append(sentences, fmt.Sprintf("the fault %q struck %s at %s", hold.Text, actor(hold.Actor), objectOf(hold)))
+			x.Try = "make the controller recover from this at any step"
 		}
 	}
-	if r, ok := firstOf(failing, func(e engine.Event) bool {
-		return held && e.Type == engine.Requeued && e.Actor != hold.Actor && e.End() > hold.At && e.End() < min(hold.End(), f.At)
-	}); ok {
-		sentences = append(sentences, fmt.Sprintf("the hold outlasted a %s timer of %s", Length(r.Took), r.Actor))
+	if v, broken := firstOf(failing.Trace, func(e engine.Event) bool { return e.Type == engine.Violated }); broken {
+		sentences = append(sentences, violation(failing.Trace, v))
+		if f.Verdict == evidence.Race && !f.Plan.HasFault() {
+			x.Diagnosis = causal.Diagnosis{Blame: causal.BlameController}
+			x.Why = "it breaks an invariant in an order that nothing rules out"
+			x.Try = "mend the controllers, not the spec"
+		}
+	}
+	if !f.Proved {
+		x.Blame, x.Why = "", ""
 	}
 	x.Changed = strings.Join(sentences, "; ")
 	return x
 }
 
+// causeOf returns the cause that was tried or else the likeliest suspect, in the terms of the failing run.
+func causeOf(f evidence.Finding, failing causal.Run, passing engine.Trace) *causal.Cause {
+	if f.Plan.HasFault() {
+		return nil
+	}
+	if f.Cause != nil {
+		return f.Cause.In(passing).In(failing.Trace)
+	}
+	if suspects := (causal.Timing{}).Suspects(failing, passing); len(suspects) > 0 {
+		return suspects[0].In(failing.Trace)
+	}
+	for _, o := range causal.OvertakenIn(failing) {
+		if len(o.By) > 0 {
+			return &causal.Cause{Orders: []causal.Order{{First: o.By[0], Then: o.Held}}}
+		}
+	}
+	return nil
+}
+
+// Orders says in which order the spec fails.
+func Orders(orders []causal.Order) string {
+	o := orders[0]
+	switch {
+	case len(orders) == 2:
+		return fmt.Sprintf("%s after %s and before %s", Event(o.Then), Event(o.First), Event(orders[1].Then))
+	case o.Then.When == engine.After:
+		return Event(o.First) + " before " + wentOn(o.Then)
+	case o.First.When == engine.After:
+		return wentOn(o.First) + ", and failed before " + Event(o.Then)
+	}
+	return Event(o.First) + " before " + Event(o.Then)
+}
+
+func wentOn(call engine.Event) string {
+	who := actor(call.Actor)
+	return who + " went on after it " + strings.TrimPrefix(Event(call), who+" ")
+}
+
+func advise(d causal.Diagnosis, o causal.Order, failing engine.Trace) (why, try string) {
+	// Only a clean-up that a library registered has no line in a test file.
+	line := "the test's clean-up"
+	if d.Step.Line != "" {
+		line = filepath.Base(d.Step.Line)
+	}
+	switch d.Mistake {
+	case causal.NoRetry:
+		return "it does not retry its update", "retry the read, the change and the update at " + line + " together"
+	case causal.ReadTooEarly:
+		return "it asserts a state that comes later", "poll the read at " + line + " together with its assertions"
+	case causal.AssertedTooEarly:
+		return "it asserts a state that comes later", "poll the assertion that fails, together with what it reads"
+	case causal.ActedTooEarly:
+		return "it goes on before a state that it could wait for", "wait until " + awaited(d, failing) + " before " + line
+	case causal.NotInEffect:
+		return "it counts on " + objectOf(o.Then) + " at once", "before " + line + ", poll with a call that shows " + objectOf(o.Then) + " to be in effect, such as a dry run"
+	case causal.TooSlow:
+		return "", fmt.Sprintf("do not count on the test at %s being quicker than %s: set up first, and assert a state that lasts", line, actor(o.First.Actor))
+	case causal.StaleRead:
+		why = fmt.Sprintf("%s%s, though %s", staleView(o.First), at(o.First.Line), truth(o.Then, failing))
+		return why, "make " + actor(o.First.Actor) + " cope with a cache that is behind; a wait in the spec would only hide this"
+	}
+	return "", "make the outcome the same in both orders"
+}
+
+func staleView(read engine.Event) string {
+	switch {
+	case read.Verb == "list":
+		return fmt.Sprintf("%s acted on a list of %s from its cache", actor(read.Actor), read.BaseResource())
+	case read.Version == "":
+		return fmt.Sprintf("%s acted on its cache, which had no %s", actor(read.Actor), objectOf(read))
+	}
+	return fmt.Sprintf("%s acted on an old version of %s from its cache", actor(read.Actor), objectOf(read))
+}
+
+// truth names the write that a watch event stands for.
+func truth(event engine.Event, trace engine.Trace) string {
+	// An event that was held to the end is known from another run, whose versions differ.
+	if held, ok := firstOf(trace, func(e engine.Event) bool { return e.Type == engine.Held && causal.Name(e) == causal.Name(event) }); ok {
+		event.Object = held.Object
+	}
+	if write, ok := firstOf(trace, func(e engine.Event) bool { return e.Wrote() && e.SameObject(event) && e.Version == event.Version }); ok {
+		return Event(write) + " before that"
+	}
+	return objectOf(event) + " had been " + cmp.Or(event.Text, "changed")
+}
+
+// awaited names the state that a spec should wait for, on the object of the failing run.
+func awaited(d causal.Diagnosis, failing engine.Trace) string {
+	write := causal.Renamed(d.Awaited, failing)
+	object := objectOf(write)
+	switch state := d.State(); state.Change {
+	case causal.Gone:
+		return object + " is gone"
+	case causal.Created:
+		return object + " is there"
+	case causal.Condition:
+		return object + " is " + state.Condition
+	case causal.Finalizer:
+		return object + " has its finalizer"
+	}
+	return Event(write)
+}
+
 // withKinds gives a kind to the events whose answer had none, such as a delete's.
-func withKinds(trace engine.Trace) engine.Trace {
-	kinds, trace := map[string]string{}, slices.Clone(trace)
+func withKinds(trace, other engine.Trace) engine.Trace {
+	kinds := map[string]string{}
+	for _, e := range slices.Concat(trace, other) {
+		if e.ObjectKind != "" && e.Resource == e.BaseResource() {
+			kinds[e.GroupResource()] = e.ObjectKind
+		}
+	}
+	trace = slices.Clone(trace)
 	for i, e := range trace {
-		switch {
-		case e.Resource == "" || e.Resource != e.BaseResource():
-		case e.ObjectKind != "":
-			kinds[e.Resource] = e.ObjectKind
-		default:
-			trace[i].ObjectKind = kinds[e.Resource]
+		if e.Resource != "" {
+			trace[i].ObjectKind = cmp.Or(e.ObjectKind, kinds[e.GroupResource()])
 		}
 	}
 	return trace
@@ -82,92 +181,19 @@ func firstOf(trace engine.Trace, is func(engine.Event) bool) (engine.Event, bool
 	return engine.Event{}, false
 }
 
-// violation names the write that broke an invariant, and who else wrote just before.
+// violation names the write that broke an invariant.
 func violation(trace engine.Trace, v engine.Event) string {
-	cause := -1
-	for i, e := range trace {
-		if e.Type != engine.Passed || !e.IsWrite() || e.Name != v.Name || e.Namespace != v.Namespace || e.Code >= http.StatusBadRequest {
+	text := Event(v)
+	for _, e := range trace {
+		if !e.Wrote() || e.Name != v.Name || e.Namespace != v.Namespace {
 			continue
 		}
 		if e.Version == v.Version {
-			cause = i
-			break
+			return "the invariant broke when " + Event(e)
 		}
 		if e.Verb == "delete" && e.Sent() < v.At {
-			cause = i
-		}
-	}
-	if cause < 0 {
-		return Event(v)
-	}
-	text := fmt.Sprintf("the invariant broke when %s", Event(trace[cause]))
-	for _, e := range slices.Backward(trace[:cause]) {
-		if e.Type == engine.Passed && e.Kind == engine.KindRequest && e.IsWrite() && e.Actor != trace[cause].Actor {
-			return text + ", after " + Event(e)
+			text = "the invariant broke when " + Event(e)
 		}
 	}
 	return text
-}
-
-// remedy knows the patterns that have a usual cure.
-func remedy(passing, failing engine.Trace, f trial.Failure, x Explanation, hold engine.Event) string {
-	late, early := passing[x.Passing.Late], failing[x.Failing.Early]
-	if c, ok := firstOf(failing, func(e engine.Event) bool {
-		return e.Kind == engine.KindTest && e.Code == http.StatusConflict && e.Verb != "create"
-	}); ok &&
-		(strings.Contains(f.Message, "has been modified") || strings.Contains(f.Message, "Conflict")) {
-		return fmt.Sprintf("retry on conflict: read %s again before each try at %s", objectOf(c), filepath.Base(c.Line))
-	}
-	switch {
-	case hold.Kind == engine.KindTest:
-		if late.IsWrite() {
-			return "do not count on the test being quicker than " + actor(early.Actor)
-		}
-		return fmt.Sprintf("do not assert a passing state of %s%s: wait for one that lasts", objectOf(late), at(late.Line))
-	case early.Type == engine.Read:
-		return fmt.Sprintf("%s acted on a stale cache of %s; it must cope with that", early.Actor, early.BaseResource())
-	case early.Kind == engine.KindTest && !early.IsWrite():
-		return pollAdvice(f)
-	case early.Kind != engine.KindTest && early.Actor != engine.ActorTest && f.Timeout == 0:
-		return ""
-	}
-	return waitAdvice(passing, failing[:x.Failing.Early+1], x.Passing.Late, early)
-}
-
-func pollAdvice(f trial.Failure) string {
-	if f.Timeout > 0 || f.Line() == "" {
-		return ""
-	}
-	return "wait for the state with Eventually at " + filepath.Base(f.Line()) + ", in place of asserting it at once or after a sleep"
-}
-
-// waitAdvice names what the delayed object went on to get in the passing run, and
-// lacked in the failing one when the test moved on.
-func waitAdvice(passing, failingSoFar engine.Trace, lateAt int, early engine.Event) string {
-	late, line := passing[lateAt], ""
-	for _, e := range failingSoFar {
-		if e.Kind == engine.KindTest && e.IsWrite() && e.Line != "" {
-			line = " before " + filepath.Base(e.Line)
-		}
-	}
-	var had engine.Object
-	for _, e := range failingSoFar {
-		if e.IsWrite() && e.Type == engine.Passed && e.Verb != "delete" && e.BaseResource() == late.BaseResource() {
-			had = e.Object
-		}
-	}
-	for _, e := range passing[lateAt:] {
-		if e.Kind != engine.KindRequest || !e.IsWrite() || e.Name != late.Name || late.Resource != "" && e.BaseResource() != late.BaseResource() {
-			continue
-		}
-		if e.Finalizers > had.Finalizers && early.Verb == "delete" {
-			return "wait for the finalizer on " + objectOf(e) + line
-		}
-		for _, c := range e.Conditions {
-			if !slices.Contains(had.Conditions, c) {
-				return "wait until " + objectOf(e) + " is " + c + line
-			}
-		}
-	}
-	return ""
 }

@@ -1,39 +1,36 @@
 package explain
 
 import (
+	"net/http"
 	"testing"
-	"time"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/trial"
+	"github.com/unflake/unflake/stress/internal/causal"
 )
 
-func TestNamesTheSwapAndTheRemedy(t *testing.T) {
-	write := func(at time.Duration, kind engine.Kind, actor, verb, name string, finalizers int) engine.Event {
-		return engine.Event{
-			Type: engine.Passed, At: at, Site: engine.Site{Kind: kind, Actor: actor, Resource: "checks", Verb: verb, Nth: 1},
-			Object: engine.Object{ObjectKind: "Check", Name: name, Finalizers: finalizers},
+func TestAdviceSpeaksOfTheFailingRun(t *testing.T) {
+	created := func(name string) engine.Event {
+		site := engine.Site{Kind: engine.KindRequest, Actor: "shop", Verb: "create", Resource: "orders", Ordinal: 1}
+		return engine.Event{Type: engine.Passed, Site: site, Object: engine.Object{ObjectKind: "Order", Name: name}}
+	}
+	for line, want := range map[string]string{
+		"/shop/order_test.go:12": "wait until Order failing is there before order_test.go:12",
+		"":                       "wait until Order failing is there before the test's clean-up",
+	} {
+		d := causal.Diagnosis{Mistake: causal.ActedTooEarly, Step: engine.Event{Line: line}, Awaited: created("passing")}
+		if _, try := advise(d, causal.Order{}, engine.Trace{created("failing")}); try != want {
+			t.Errorf("got %q, want %q", try, want)
 		}
 	}
-	deleted := func(name string) engine.Event {
-		e := write(3, engine.KindTest, "test", "delete", name, 0)
-		e.Line = "/src/a_test.go:9"
-		return e
-	}
-	guard := write(2, engine.KindRequest, "guard", "update", "check-aaa", 1)
-	passing := engine.Trace{write(1, engine.KindTest, "test", "create", "check-aaa", 0), guard, deleted("check-aaa")}
-	held := engine.Event{Type: engine.Held, At: 2, Took: 5, Site: guard.Site}
-	failing := engine.Trace{write(1, engine.KindTest, "test", "create", "check-bbb", 0), held, deleted("check-bbb")}
+}
 
-	want := Explanation{
-		Changed: "the test deleted Check check-bbb (a_test.go:9) before guard updated Check check-bbb",
-		Try:     "wait for the finalizer on Check check-bbb before a_test.go:9",
-		Passing: Pair{1, 2}, Failing: Pair{-1, 2},
-	}
-	if got := Compare(passing, failing, trial.Failure{At: 9}, 0); got != want {
-		t.Errorf("got %+v", got)
-	}
-	if got := Compare(passing, passing, trial.Failure{At: 9}, 0); got.Changed+got.Try != "" {
-		t.Errorf("with no hold and no difference, got %+v", got)
+func TestAnEventThatNeverCameIsTracedToItsWrite(t *testing.T) {
+	watch := engine.Site{Kind: engine.KindWatch, Resource: "secrets", Ordinal: 1, Time: 1}
+	create := engine.Site{Kind: engine.KindTest, Actor: engine.ActorTest, Verb: "create", Resource: "secrets", Nth: 1}
+	secret := engine.Object{ObjectKind: "Secret", Name: "key", Version: "7"}
+	failing := engine.Trace{{Type: engine.Passed, Site: create, Object: secret, Code: http.StatusCreated}, {Type: engine.Held, Site: watch, Object: secret}}
+	secret.Version = "70"
+	if got, want := truth(engine.Event{Type: engine.Passed, Site: watch, Object: secret}, failing), "the test created Secret key before that"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

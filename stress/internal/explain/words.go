@@ -10,13 +10,11 @@ import (
 	"github.com/unflake/unflake/internal/engine"
 )
 
-// FailsWhen describes a plan. With a margin, the holds are given at that length.
-func FailsWhen(plan engine.Plan, atMargin bool) string {
+// FailsWhen describes a plan.
+func FailsWhen(plan engine.Plan) string {
 	phrases := make([]string, len(plan))
 	for i, h := range plan {
-		if phrases[i] = describeHold(h); atMargin && h.Fault == "" {
-			phrases[i] += " or more"
-		}
+		phrases[i] = describeHold(h)
 		if h.Manager > 1 {
 			phrases[i] += fmt.Sprintf(", in manager %d", h.Manager)
 		}
@@ -28,34 +26,62 @@ func FailsWhen(plan engine.Plan, atMargin bool) string {
 }
 
 func describeHold(h engine.Hold) string {
-	who, what := actor(cmp.Or(h.Actor, "any actor")), cmp.Or(h.Resource, "anything")
-	call := fmt.Sprintf("%s's %s%s of %s", who, ordinal(h.Nth), cmp.Or(h.Verb, "call"), what)
+	passage := describeSite(h.Site)
 	switch h.Fault {
 	case engine.FaultConflict:
-		return call + " gets a conflict (a fault)"
+		return passage + " gets a conflict (a fault)"
 	case engine.FaultError:
-		return call + " gets a server error (a fault)"
+		return passage + " gets a server error (a fault)"
 	case engine.FaultLost:
-		return call + " lands but its answer is lost (a fault)"
+		return passage + " lands but its answer is lost (a fault)"
 	case engine.FaultRestart:
-		return "the manager is restarted just before " + call + " (a fault)"
+		return "the manager is restarted just before " + passage + " (a fault)"
 	case engine.FaultRelist:
-		return fmt.Sprintf("the %s watch breaks at its %sevent and lists again (a fault)", what, ordinal(h.Nth))
+		return "the watch breaks and lists again at " + passage + " (a fault)"
 	}
-	late := Length(time.Duration(h.For)) + " late"
 	switch {
-	case h.Kind == engine.KindStart:
-		return who + " starts " + late
-	case h.Kind == engine.KindHandler:
-		return fmt.Sprintf("%s sees %s%s of %s %s", who, ordinal(h.Nth), strings.TrimSpace(h.Verb+" events"), what, late)
-	case h.Kind == engine.KindWatch:
-		return fmt.Sprintf("the manager's cache gets %sevents of %s %s", ordinal(h.Nth), what, late)
-	case h.Kind == engine.KindReconcile:
-		return fmt.Sprintf("%s begins its %sreconcile %s", who, ordinal(h.Nth), late)
-	case h.When == engine.After:
-		return call + " is answered " + late
+	case h.Timed():
+		return passage + " comes " + Length(time.Duration(h.For)) + " late"
+	case h.Until.State == engine.StateWaiting:
+		return passage + " comes only when the test waits for it"
+	case h.Until.State == engine.StateQuiet:
+		return passage + " comes only when all others are done"
+	case h.Until.Passage.When == engine.Before:
+		return passage + " comes just before " + describeSite(h.Until.Passage)
 	}
-	return call + " is sent " + late
+	return passage + " comes after " + describeSite(h.Until.Passage)
+}
+
+// describeSite names a site, or one passage there, as a noun.
+func describeSite(s engine.Site) string {
+	who, what := cmp.Or(s.Actor, "any actor"), cmp.Or(s.Resource, "anything")
+	which := ordinal(cmp.Or(s.Time, s.Nth))
+	if s.Ordinal > 1 {
+		what += fmt.Sprintf(" (the %sobject)", ordinal(s.Ordinal))
+	}
+	switch s.Kind {
+	case "":
+		return "each step of " + who
+	case engine.KindStart:
+		return "the start of " + who
+	case engine.KindWatch:
+		return fmt.Sprintf("the cache's %sevent of %s", which, what)
+	case engine.KindHandler:
+		return fmt.Sprintf("%s's %s%s of %s", who, which, strings.TrimSpace(s.Verb+" event"), what)
+	case engine.KindReconcile:
+		return fmt.Sprintf("%s's %sreconcile", who, which)
+	case engine.KindRead:
+		return fmt.Sprintf("%s's %scached read of %s", who, which, what)
+	case engine.KindServer:
+		return fmt.Sprintf("the API server's own %sevent of %s", which, what)
+	case engine.KindTest:
+		who = actor(engine.ActorTest)
+	}
+	call := fmt.Sprintf("%s's %s%s of %s", who, which, cmp.Or(s.Verb, "call"), what)
+	if s.When == engine.After {
+		return "the answer to " + call
+	}
+	return call
 }
 
 // Length writes a duration as people say it.
@@ -83,10 +109,14 @@ func actor(name string) string {
 		return "the test"
 	case engine.ActorBackground:
 		return "a background goroutine"
+	case engine.ActorWebhook:
+		return "a webhook"
+	case engine.ActorServer:
+		return "the API server"
 	case "":
-		return "the manager's cache"
+		return "the watch cache"
 	}
-	return name
+	return fmt.Sprintf("the controller %q", name)
 }
 
 var pastTense = map[string]string{
@@ -99,7 +129,11 @@ func Event(e engine.Event) string {
 	who, object := actor(e.Actor), objectOf(e)
 	switch {
 	case e.Type == engine.Held:
-		return "held: " + e.String() + ", " + cmp.Or(e.Text, Length(e.Took))
+		return strings.TrimSuffix(fmt.Sprintf("held: %s, %s, %s", e.Site, cmp.Or(e.Text, Length(e.Took)), e.Ended), ", ")
+	case e.Type == engine.Waited:
+		return fmt.Sprintf("the wait ended after %s: %s%s", Length(e.Took), e.Ended, at(e.Line))
+	case e.Type == engine.Waiting && e.Took == 0:
+		return "the test began to wait" + at(e.Line)
 	case e.Type == engine.Stepped:
 		return "the test began the step " + e.Text + at(e.Line)
 	case e.Type == engine.Waiting:
@@ -109,15 +143,17 @@ func Event(e engine.Event) string {
 	case e.Type == engine.Violated:
 		return fmt.Sprintf("a change to %s broke the invariant %q", object, e.Text)
 	case e.Type == engine.Read:
-		return who + " " + pastTense[e.Verb] + " " + object + " from its cache"
+		return who + " " + pastTense[e.Verb] + " " + object + " from its cache" + at(e.Line)
 	case e.Type != engine.Passed:
 		return string(e.Type) + at(e.Line)
 	case e.Kind == engine.KindStart:
 		return who + " started"
 	case e.Kind == engine.KindReconcile:
 		return who + " reconciled " + object
+	case e.Kind == engine.KindServer:
+		return who + " put " + object + " into effect"
 	case e.Kind == engine.KindWatch:
-		return who + " learnt that " + object + " was " + e.Text
+		return who + " learnt that " + object + " was " + cmp.Or(e.Text, "changed")
 	case e.Kind == engine.KindHandler && e.Verb == "add":
 		return who + " saw " + object
 	case e.Kind == engine.KindHandler:

@@ -1,8 +1,9 @@
-// Package failure decides what a failure is: which one, and whether the holds
-// merely used up a timeout.
+// Package failure decides which failure a trial had, and what its trace says of the time that
+// holds took from the spec.
 package failure
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
@@ -24,26 +25,30 @@ type Raw struct {
 	At          time.Duration
 	// Hung is set if the trial was ended from outside.
 	Hung bool
+	// OutOfTime is set if the framework ended the spec at a limit on its length.
+	OutOfTime bool
 }
 
-// Judge completes an outcome, whose Trace is set, with its failure if raw is not nil.
-func Judge(o *trial.Outcome, raw *Raw) {
+// Classify completes an outcome, whose Trace is set, with its failure if raw is not nil.
+func Classify(o *trial.Outcome, raw *Raw) {
 	raw = fromTrace(o.Trace, raw)
-	if late, ok := first(o.Trace, engine.Overtime); ok && (raw == nil || late.At <= raw.At) {
+	for _, e := range o.Trace {
 		// Unhelped, the spec would have stopped here, so nothing later counts.
-		o.Slow, o.SlowFrom = true, late.At-late.Took
-		return
+		if e.Ended == engine.Overtime && (raw == nil || e.At <= raw.At) {
+			o.Slow = cmp.Or(e.Line, "a wait")
+			return
+		}
 	}
 	if raw == nil {
 		return
 	}
-	f, site := identify(*raw)
-	if began, end, ok := timedOutWait(o.Trace, *raw, site); ok {
-		f.Timeout = end - began
-		if from := slowFrom(o.Trace, began, end); heldBetween(o.Trace, from, end) {
-			o.Slow, o.SlowFrom = true, from
-			return
-		}
+	f := identify(*raw)
+	if assertionOf(*raw) == "" {
+		o.Pressed, o.CutShort = lastWait(o.Trace, *raw)
+	}
+	if w := o.Pressed; w != nil && w.RanOut && w.Unheld < w.Length/2 {
+		o.Slow = cmp.Or(w.Line, f.Line(), "the spec's deadline")
+		return
 	}
 	o.Failure = &f
 }
@@ -76,7 +81,7 @@ var (
 )
 
 // identify names a failure by the text of its statements, not by their lines.
-func identify(raw Raw) (trial.Failure, statement) {
+func identify(raw Raw) trial.Failure {
 	f := trial.Failure{Message: raw.Message, Says: Summary(raw.Message), Node: raw.Node, At: raw.At}
 	var lines []string
 	if strings.Contains(raw.Line, "_test.go:") {
@@ -113,7 +118,7 @@ func identify(raw Raw) (trial.Failure, statement) {
 	}
 	sum := sha256.Sum256([]byte(strings.Join(key, "\x00")))
 	f.ID = fmt.Sprintf("x%x", sum[:5]) // the letter keeps YAML from reading a number
-	return f, site
+	return f
 }
 
 // assertionOf tells apart the ways in which one statement can fail.

@@ -20,71 +20,59 @@ func TestIdentityFollowsTheStatement(t *testing.T) {
 		if err := os.WriteFile(file, []byte(source), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		f, _ := identify(Raw{Line: fmt.Sprintf("%s:%d", file, line), Message: message})
-		return f.ID
+		return identify(Raw{Line: fmt.Sprintf("%s:%d", file, line), Message: message}).ID
 	}
 	if id(0, 3, "at 10:00") != id(4, 7, "another dump") {
 		t.Error("the identity changed when the line moved")
+	}
+	// Users have stored this, in plans and inside the ids of findings.
+	if got := id(0, 3, ""); got != "xb1bdf50885" {
+		t.Errorf("the identity is now %s", got)
 	}
 	if id(0, 3, "") == id(0, 4, "") || id(0, 3, "") == id(0, 5, "") || id(0, 3, "") == id(0, 3, "panic: x") {
 		t.Error("two failures have one identity")
 	}
 }
 
-func TestSlowIsNoRace(t *testing.T) {
+func TestTheTraceAndNoMessageSaysWhetherTimeRanOut(t *testing.T) {
 	const s = time.Second
 	held := func(until time.Duration) engine.Event { return engine.Event{Type: engine.Held, Took: until} }
-	call := func(at time.Duration, repeat, inWait bool) engine.Event {
-		return engine.Event{Type: engine.Passed, Site: engine.Site{Kind: engine.KindTest, Actor: engine.ActorTest}, At: at, Repeat: repeat, InWait: inWait}
+	call := func(verb string, at, deadline time.Duration) engine.Event {
+		return engine.Event{Type: engine.Passed, Site: engine.Site{Kind: engine.KindTest, Verb: verb}, At: at, Deadline: deadline}
 	}
-	timedOut := engine.Event{Type: engine.TimedOut, At: 10 * s, Took: 10 * s}
+	waiting := func(at time.Duration) engine.Event { return engine.Event{Type: engine.Waiting, At: at} }
+	waited := func(at time.Duration, ended engine.Ending) engine.Event {
+		return engine.Event{Type: engine.Waited, At: at, Ended: ended}
+	}
 	for name, c := range map[string]struct {
-		trace   engine.Trace
-		message string
-		slow    bool
+		trace engine.Trace
+		want  string
 	}{
-		"half was left":       {engine.Trace{held(4 * s), timedOut}, "Timed out after 10.001s.", false},
-		"less was left":       {engine.Trace{held(6 * s), timedOut}, "Timed out after 10.001s.", true},
-		"it passed too late":  {engine.Trace{held(s), {Type: engine.Overtime, At: 2 * s, Took: 2 * s}}, "Expected", true},
-		"a deadline":          {engine.Trace{held(9 * s)}, "context deadline exceeded", true},
-		"the spec's deadline": {engine.Trace{call(s, false, false), held(7 * s), call(9*s, false, false)}, "context deadline exceeded", true},
-		"a poll by hand":      {engine.Trace{{Type: engine.Waiting}, call(s, false, false), held(20 * s), call(9*s, true, false)}, "Expected", true},
-		"a poll by Gomega":    {engine.Trace{call(s, false, true), held(20 * s), call(9*s, true, true)}, "Expected", false},
-		"a plain assertion":   {engine.Trace{held(20 * s)}, "Expected 1 to equal 2", false},
-		"Consistently":        {engine.Trace{held(20 * s)}, "Failed after 0.2s.", false},
+		"a sleep":                       {engine.Trace{held(20 * s), call("get", 9*s, 0)}, "failed"},
+		"a wait that got its time back": {engine.Trace{waiting(0), held(8 * s), waited(10*s, engine.Expired)}, "failed"},
+		"half of a timeout was left":    {engine.Trace{waiting(0), held(4 * s), waited(10*s, engine.TimedOut)}, "pressed"},
+		"less was left":                 {engine.Trace{waiting(0), held(6 * s), waited(10*s, engine.TimedOut)}, "slow"},
+		"it passed too late":            {engine.Trace{waiting(0), held(s), waited(2*s, engine.Overtime)}, "slow"},
+		"a wait's deadline":             {engine.Trace{held(9 * s), waiting(s), call("get", 2*s, 10*s)}, "slow"},
+		"an earlier wait's deadline":    {engine.Trace{held(2 * s), call("get", s, 10*s-1), waiting(2 * s), call("get", 2*s, 10*s)}, "failed"},
+		"the spec's deadline":           {engine.Trace{call("get", s, 10*s), held(3 * s), waiting(4 * s), call("get", 4*s, 10*s)}, "slow"},
+		"a loop that the engine lost":   {engine.Trace{held(20 * s), waiting(s)}, "pressed"},
+		"a loop, and then a write":      {engine.Trace{held(20 * s), waiting(s), waited(2*s, engine.Left), call("update", 3*s, 0)}, "failed"},
+		"a wait that we gave up":        {engine.Trace{waiting(0), held(s), waited(10*s, engine.Hopeless)}, "cut short"},
 	} {
 		o := trial.Outcome{Trace: c.trace}
-		if Judge(&o, &Raw{Message: c.message, At: 10 * s}); o.Slow != c.slow || (o.Failure == nil) != c.slow {
-			t.Errorf("%s: got slow %t and the failure %v", name, o.Slow, o.Failure)
+		Classify(&o, &Raw{Message: "Timed out: expected DeadlineExceeded to equal PodsReadyTimeout", At: 10 * s})
+		got := "failed"
+		switch {
+		case o.Failure == nil && o.Slow != "":
+			got = "slow"
+		case o.Pressed != nil:
+			got = "pressed"
+		case o.CutShort:
+			got = "cut short"
 		}
-	}
-}
-
-func TestAHoldThatOutlastsAWaitByHandIsSlow(t *testing.T) {
-	for source, slow := range map[string]bool{
-		"for end := time.Now().Add(d); !read(); sleep() {\nif time.Now().After(end) {\nfail()\n}}":   true,
-		"for {\nif read() { break }\nif time.Since(start) > d {\nfail()\n}}":                         true,
-		"for !read() {\nif ctx.Err() != nil {\nfail()\n}}":                                           true,
-		"for !read() {\nselect {\ncase <-timeout:\nfail()\ndefault:\n}}":                             true,
-		"for time.Now().Before(end) {\nif read() { return }\n}\nfail()":                              true,
-		"for time.Until(end) > 0 && !ok {\nok = read()\n}\nif !ok {\nfail()\n}":                      true,
-		"read()\nif time.Since(start) > d {\nfail()\n}":                                              true,
-		"for time.Now().Before(end) {\nif !read() {\nfail()\n}}":                                     false,
-		"for i := 0; i < 3; i++ {\nok = read()\n}\nfail()":                                           false,
-		"start := time.Now()\ntime.Sleep(d)\nif !read() {\nfail()\n}\nif time.Since(start) > d {\n}": false,
-	} {
-		file, text := filepath.Join(t.TempDir(), "a_test.go"), "package a\nfunc f() {\n"+source+"\n}\n"
-		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		lineOf := func(word string) string {
-			before, _, _ := strings.Cut(text, word)
-			return fmt.Sprintf("%s:%d", file, 1+strings.Count(before, "\n"))
-		}
-		read := engine.Site{Kind: engine.KindTest, Actor: engine.ActorTest}
-		o := trial.Outcome{Trace: engine.Trace{{Type: engine.Passed, Site: read, Line: lineOf("read()")}, {Type: engine.Held, Site: read, Took: 3 * time.Second}}}
-		if Judge(&o, &Raw{Message: "never packed", Line: lineOf("fail()"), At: 3 * time.Second}); o.Slow != slow {
-			t.Errorf("got slow %t for\n%s", o.Slow, source)
+		if got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }

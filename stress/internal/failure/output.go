@@ -55,7 +55,7 @@ func racingLine(report string) (line string) {
 var (
 	logged  = regexp.MustCompile(`^( {4,})(\S.*?\.go:\d+): ?(.*)`)
 	logs    = regexp.MustCompile(`^\S+ \. Logf? \(|(?i:log\w*) (\( .* \) )?\. (Info|Error|Print|V )`)
-	asserts = regexp.MustCompile(`\. (Fatalf?|Errorf?|Fail\w*) \(|Expect|Should|^(require|assert) \.`)
+	asserts = regexp.MustCompile(`\. (Fatalf?|Errorf?|Fail\w*) \(|Expect|Should|Eventually|Consistently|^(require|assert) \.`)
 )
 
 // OfGoTest finds the failure in a Go test's verbose output. That marks errors no
@@ -91,3 +91,6 @@ func OfGoTest(lines []Printed, dir string) *Raw {
 	}
 	return fallback
 }
+
+// Asserts reports whether the tokens of a statement are those of one that can fail a test.
+func Asserts(statement string) bool { return asserts.MatchString(statement) }

@@ -7,7 +7,6 @@ import (
 	"go/scanner"
 	"go/token"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,12 +20,6 @@ type statement struct {
 	text string
 	// twin counts the statements above it in its function that have the same text.
 	twin int
-	// timerCase is set inside a select case that receives from a timer or context.
-	timerCase bool
-	// overdue is set inside an if that looks at the clock.
-	overdue bool
-	// poll is the innermost loop around it that looks at the clock, or nil.
-	poll *ast.ForStmt
 }
 
 func (s statement) encloses(inner statement) bool {
@@ -56,11 +49,6 @@ func load(path string) *sourceFile {
 	return f
 }
 
-var (
-	timerReceive = regexp.MustCompile(`<- .*(After \(|Done \(|\. C$|(?i:timeout|deadline))`)
-	clockRead    = regexp.MustCompile(`time \. (Now|Since|Until|After) \(|(?i:ctx) \. (Err|Done) \(|<- \w*(?i:timeout|deadline|timer)`)
-)
-
 func statementAt(line string) statement {
 	cut := strings.LastIndex(line, ":")
 	number, _ := strconv.Atoi(line[cut+1:])
@@ -77,14 +65,6 @@ func statementAt(line string) statement {
 		switch n := n.(type) {
 		case *ast.FuncLit, *ast.FuncDecl:
 			function = n
-		case *ast.CommClause:
-			s.timerCase = n.Comm != nil && timerReceive.MatchString(f.tokens(n.Comm))
-		case *ast.IfStmt:
-			s.overdue = s.overdue || clockRead.MatchString(f.tokens(n.Cond))
-		case *ast.ForStmt:
-			if clockRead.MatchString(f.tokens(n)) {
-				s.poll = n
-			}
 		case *ast.ExprStmt, *ast.AssignStmt, *ast.ReturnStmt, *ast.DeferStmt, *ast.GoStmt, *ast.SendStmt, *ast.IncDecStmt, *ast.DeclStmt:
 			// A closure that begins on the line is part of the statement there.
 			if found == nil || f.line(found.Pos()) < f.line(n.Pos()) {

@@ -11,24 +11,29 @@ import (
 
 	"github.com/unflake/unflake/internal/nearest"
 	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/causal"
 	"github.com/unflake/unflake/stress/internal/cireport"
 	"github.com/unflake/unflake/stress/internal/report"
-	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/schedule"
 	"github.com/unflake/unflake/stress/internal/worker"
 )
 
 // target is a spec to hunt.
 type target struct {
-	suite *build.Suite
-	worker.Spec
-	// ci is its failures in the file of --from, and earlier the specs that ran before it there.
-	ci      []cireport.Case
-	earlier []string
-	// part of parts is this shard's share of its sites.
+	schedule.Target
+	// ci is its failures in the file of --from.
+	ci            []cireport.Case
+	ranBeforeInCI []string
+	// part of parts is this shard's share of its orders.
 	part, parts int
-
-	runner *worker.Runner
-	search *search.Search
+	// sites has those that its trials have passed, and says which were held.
+	sites map[string]bool
+	// place counts the specs of its package in the order of their definition.
+	place int
+	// scout marks a spec that is not hunted, and runs once to show what it leaves behind.
+	scout bool
+	// footprint is nil until a control has passed.
+	footprint *causal.Footprint
 }
 
 // choose lists the suites' specs, and returns those that are this hunt's.
@@ -42,7 +47,7 @@ func (h *hunt) choose(ctx context.Context, suites []*build.Suite) ([]*target, er
 			return nil, ctx.Err()
 		} else if err != nil {
 			problems++
-			h.ledger.problem(suite.ImportPath, err.Error())
+			h.problem(suite.ImportPath, err.Error())
 			continue
 		}
 		var all []string
@@ -52,15 +57,11 @@ func (h *hunt) choose(ctx context.Context, suites []*build.Suite) ([]*target, er
 		listed = append(listed, all...)
 		chosen = append(chosen, h.narrow(suite, specs, newNames(all))...)
 	}
-	if len(chosen) == 0 && problems < len(suites) {
+	if len(chosen) == 0 && problems < len(suites) && h.Changed == "" {
 		return nil, h.nothingMatches(listed)
 	}
 	h.nameUnmatched()
-	chosen = shard(chosen, h.Shard)
-	for _, t := range chosen {
-		h.ledger.add(t)
-	}
-	return slices.DeleteFunc(chosen, func(t *target) bool { return t.Pending }), nil
+	return shard(chosen, h.Shard), nil
 }
 
 // prefersGinkgo reports whether plain tests can be left out, to save running them for a listing.
@@ -75,7 +76,7 @@ func (h *hunt) prefersGinkgo() bool {
 func (h *hunt) narrow(suite *build.Suite, specs []worker.Spec, n names) []*target {
 	all := make([]*target, len(specs))
 	for i, spec := range specs {
-		all[i] = &target{suite: suite, Spec: spec}
+		all[i] = &target{Target: schedule.Target{Suite: suite, Spec: spec}, sites: map[string]bool{}, place: i}
 	}
 	focused := map[*target]bool{}
 	for _, text := range h.Focus {
@@ -84,7 +85,11 @@ func (h *hunt) narrow(suite *build.Suite, specs []worker.Spec, n names) []*targe
 		}
 	}
 	h.assignCases(suite.Package, all, n)
-	return slices.DeleteFunc(all, func(t *target) bool { return len(h.Focus) > 0 && !focused[t] || h.From != "" && len(t.ci) == 0 })
+	h.listed = append(h.listed, all...)
+	asked := h.askedForByCode(suite.Package, all)
+	return slices.DeleteFunc(all, func(t *target) bool {
+		return len(h.Focus) > 0 && !focused[t] || h.From != "" && len(t.ci) == 0 || !asked[t.place]
+	})
 }
 
 func (h *hunt) nothingMatches(listed []string) error {
@@ -93,6 +98,9 @@ func (h *hunt) nothingMatches(listed []string) error {
 		if flag[1] != "" {
 			text += " " + flag[0] + " " + report.ShellWord(flag[1])
 		}
+	}
+	if len(h.code.atLines) > 0 {
+		text += " at that line"
 	}
 	if _, err := regexp.Compile(want); err != nil {
 		text += fmt.Sprintf(" as text, and it is no pattern: %v", err)
@@ -111,17 +119,17 @@ func (h *hunt) nothingMatches(listed []string) error {
 }
 
 // shard deals the specs out by name, which every machine sees alike. With fewer specs
-// than shards, the shards that get the same spec divide its sites.
+// than shards, the shards that get the same spec divide its orders.
 func shard(all []*target, s report.Shard) []*target {
 	if s.Count == 0 || len(all) == 0 {
 		return all
 	}
 	slices.SortFunc(all, func(a, b *target) int {
-		return cmp.Or(cmp.Compare(a.suite.ImportPath, b.suite.ImportPath), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Suite.ImportPath, b.Suite.ImportPath), cmp.Compare(a.Spec.Name, b.Spec.Name))
 	})
 	var runnable, ours []*target
 	for _, t := range all {
-		if !t.Pending {
+		if !t.Spec.Pending {
 			runnable = append(runnable, t)
 		} else if s.Index == 0 {
 			ours = append(ours, t)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/schedule"
 	"github.com/unflake/unflake/stress/internal/worker"
 )
 
@@ -38,14 +39,15 @@ func TestShardsCoverEachSpecOnce(t *testing.T) {
 				for n := 0; n < specs && yield(n); n++ {
 				}
 			})).Draw(t, "order") {
-				all = append(all, &target{suite: &build.Suite{}, Spec: worker.Spec{Name: fmt.Sprint(n)}})
+				all = append(all, &target{Target: schedule.Target{Suite: &build.Suite{}, Spec: worker.Spec{Name: fmt.Sprint(n)}}})
 			}
 			ours := shard(all, report.Shard{Index: i, Count: shards})
 			if len(ours) == 0 {
 				t.Fatalf("shard %d is idle", i)
 			}
 			for _, s := range ours {
-				parts[s.Name], want[s.Name] = append(parts[s.Name], s.part), max(1, s.parts)
+				parts[s.Spec.Name] = append(parts[s.Spec.Name], s.part)
+				want[s.Spec.Name] = max(1, s.parts)
 			}
 		}
 		for n := range specs {

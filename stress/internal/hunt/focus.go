@@ -9,7 +9,7 @@ import (
 )
 
 // logMarks is what Ginkgo and go test put around and into a spec's text.
-var logMarks = regexp.MustCompile(`\[(FAIL|FAILED|PANICKED!?|TIMEDOUT|INTERRUPTED|It|(Just)?(Before|After)(Each|All)|DeferCleanup[^\]]*)\]|^\W*--- FAIL:|•`)
+var logMarks = regexp.MustCompile(`\[(FAIL|FAILED|PANICKED!?|TIMEDOUT|INTERRUPTED|ABORTED|It|(Just)?(Before|After)(Each|All)|DeferCleanup[^\]]*)\]|^\W*--- FAIL:|•`)
 
 // bare returns text from a log as a spec's name would be, but for what surrounds that.
 func bare(text string) string {
@@ -70,15 +70,6 @@ func (n names) twins(text string) (found []int) {
 	i, ok := n.within(text)
 	for first := i; ok; i, ok = n.exact[fmt.Sprintf("%s #%d", n.bare[first], len(found)+1)] {
 		found = append(found, i)
-	}
-	return found
-}
-
-func (n names) subtests(test string) (found []int) {
-	for i, name := range n.all {
-		if strings.HasPrefix(name, test+"/") {
-			found = append(found, i)
-		}
 	}
 	return found
 }

@@ -13,22 +13,44 @@ import (
 // assignCases gives a package's specs their failures in the file of --from, and the specs
 // that ran before them there.
 func (h *hunt) assignCases(p packages.Package, all []*target, n names) {
-	cases, ranBefore := h.casesOf(p), map[int][]string{}
+	cases, ranBefore := inOrderOfRunning(h.casesOf(p), n), map[int][]string{}
 	for _, c := range cases {
 		matches := n.twins(c.Name)
 		if c.Failed && slices.ContainsFunc(cases, func(sub cireport.Case) bool { return sub.Failed && strings.HasPrefix(sub.Name, c.Name+"/") }) {
 			h.matched[c] = true // a test fails with its subtest
 		} else if c.Failed && len(matches) == 0 {
-			matches = n.subtests(c.Name)
+			matches = within(c.Name, all)
 		}
 		for _, i := range matches {
 			if t := all[i]; c.Failed {
-				t.ci, t.earlier, h.matched[c] = append(t.ci, c), slices.Clip(ranBefore[c.Process]), true
-			} else if !slices.Contains(ranBefore[c.Process], t.Name) {
-				ranBefore[c.Process] = append(ranBefore[c.Process], t.Name)
+				t.ci, t.ranBeforeInCI, h.matched[c] = append(t.ci, c), slices.Clip(ranBefore[c.Process]), true
+			} else if !slices.Contains(ranBefore[c.Process], t.Spec.Name) {
+				ranBefore[c.Process] = append(ranBefore[c.Process], t.Spec.Name)
 			}
 		}
 	}
+}
+
+// inOrderOfRunning falls back on the order of definition, in which Go tests run.
+func inOrderOfRunning(cases []cireport.Case, n names) []cireport.Case {
+	if !slices.ContainsFunc(cases, func(c cireport.Case) bool { return c.Unordered }) {
+		return cases
+	}
+	places := map[string]int{}
+	for _, c := range cases {
+		places[c.Name] = slices.IndexFunc(n.all, func(name string) bool { return strings.HasPrefix(name+"/", c.Name+"/") })
+	}
+	return slices.SortedStableFunc(slices.Values(cases), func(a, b cireport.Case) int { return places[a.Name] - places[b.Name] })
+}
+
+// within returns a Go test's subtests, or the specs of its Ginkgo suite.
+func within(test string, all []*target) (found []int) {
+	for i, t := range all {
+		if t.Spec.Test == test || strings.HasPrefix(t.Spec.Name, test+"/") {
+			found = append(found, i)
+		}
+	}
+	return found
 }
 
 func (h *hunt) nameUnmatched() {

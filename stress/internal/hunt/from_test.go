@@ -7,6 +7,7 @@ import (
 
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/cireport"
+	"github.com/unflake/unflake/stress/internal/packages"
 	"github.com/unflake/unflake/stress/internal/worker"
 )
 
@@ -22,13 +23,26 @@ func TestFailuresFindTheirSpecs(t *testing.T) {
 		h.ci = append(h.ci, cireport.Case{Name: name, Failed: true})
 	}
 	got := ""
-	for _, t := range h.narrow(&build.Suite{}, specs, newNames(all)) {
-		got += fmt.Sprintf("%s%v ", t.Name, t.earlier)
+	for _, t := range h.narrow(&build.Suite{Package: packages.Package{Module: &packages.Version{}}}, specs, newNames(all)) {
+		got += fmt.Sprintf("%s%v ", t.Spec.Name, t.ranBeforeInCI)
 	}
 	if want := "entry[first] entry #2[first] TestA/x[first] TestA/y[first] TestB/y[first] "; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	if h.nameUnmatched(); log.String() != "not hunted, since no spec here has its name: renamed\n" {
 		t.Errorf("said %q", &log)
+	}
+}
+
+func TestGotestsumsOrderIsNotThatOfRunning(t *testing.T) {
+	cases := []cireport.Case{{Name: "TestB", Failed: true, Unordered: true}, {Name: "TestC", Unordered: true}, {Name: "TestA", Unordered: true}}
+	all := []*target{{}, {}, {}}
+	names := []string{"TestA", "TestB", "TestC"}
+	for i, name := range names {
+		all[i].Spec.Name = name
+	}
+	h := &hunt{ci: cases, matched: map[cireport.Case]bool{}}
+	if h.assignCases(packages.Package{}, all, newNames(names)); fmt.Sprint(all[1].ranBeforeInCI) != "[TestA]" {
+		t.Errorf("got %v before TestB", all[1].ranBeforeInCI)
 	}
 }

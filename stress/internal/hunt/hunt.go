@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/unflake/unflake/stress/internal/build"
@@ -20,20 +22,21 @@ import (
 
 // Options is the command line of a hunt.
 type Options struct {
-	Dir              string
-	Patterns         []string
-	Flags            packages.Flags
-	Focus            []string
-	LabelFilter, Run string
-	From, Previous   string
-	Budget           time.Duration
-	Seed             uint64
-	Workers          int
-	Shard            report.Shard
-	Out              string
-	Faults, Leaks    bool
-	Policy           report.Policy
-	Log              io.Writer
+	Dir                  string
+	Patterns             []string
+	Flags                packages.Flags
+	Focus                []string
+	LabelFilter, Run     string
+	From, Previous       string
+	Changed              string
+	Budget               time.Duration
+	Seed                 uint64
+	Workers              int
+	Shard                report.Shard
+	Out                  string
+	Quick, Faults, Leaks bool
+	Policy               report.Policy
+	Log                  io.Writer
 }
 
 // hunt is the state of one hunt.
@@ -44,17 +47,37 @@ type hunt struct {
 	ci       []cireport.Case
 	matched  map[cireport.Case]bool
 	previous previous
+	code     byCode
+	// problem and note take what is to be said of a package.
+	problem, note func(pkg, text string)
+	// listed is every spec, hunted or not.
+	listed []*target
+	// dead is the suites that cannot start.
+	dead map[*build.Suite]bool
+}
+
+// open reads what the user hands in.
+func open(ctx context.Context, o Options) (h *hunt, err error) {
+	h = &hunt{Options: o, matched: map[cireport.Case]bool{}, dead: map[*build.Suite]bool{}}
+	// The go command and the compiler name files without symbolic links.
+	if h.Dir, err = filepath.EvalSymlinks(o.Dir); err != nil {
+		return nil, err
+	}
+	if o.From != "" {
+		if h.ci, err = cireport.Read(o.From); err != nil {
+			return nil, err
+		}
+	}
+	if h.previous, err = readPrevious(o.Previous); err != nil {
+		return nil, err
+	}
+	return h, h.readCode(ctx)
 }
 
 // Run hunts, and writes the report even if ctx ends early.
 func Run(ctx context.Context, o Options) (r report.Report, dir string, err error) {
-	h := &hunt{Options: o, matched: map[cireport.Case]bool{}}
-	if o.From != "" {
-		if h.ci, err = cireport.Read(o.From); err != nil {
-			return r, "", err
-		}
-	}
-	if h.previous, err = readPrevious(o.Previous); err != nil {
+	h, err := open(ctx, o)
+	if err != nil {
 		return r, "", err
 	}
 	folder, err := report.OpenFolder(o.Out)
@@ -73,50 +96,89 @@ func Run(ctx context.Context, o Options) (r report.Report, dir string, err error
 		return r, "", err
 	}
 	defer tmp.Remove()
-	if h.pool, err = worker.NewPool(worker.Options{Scratch: tmp.Path, Workers: o.Workers, Leaks: o.Leaks}); err != nil {
+	if h.pool, err = worker.NewPool(worker.Options{Scratch: tmp.Path, Workers: o.Workers, Leaks: o.Leaks, Log: o.Log}); err != nil {
 		return r, "", err
 	}
 	defer h.pool.Close()
-	h.ledger = newLedger(h, folder, checkout.Commit(ctx, o.Dir))
+	h.ledger = &ledger{
+		options: h.Options, started: time.Now(), previous: h.previous, pool: h.pool, folder: folder, commit: checkout.Commit(ctx, o.Dir),
+		index: map[specKey]int{}, entries: map[string]entry{}, gone: map[string]bool{},
+	}
+	h.problem, h.note = h.ledger.problem, h.ledger.note
 
 	// Whatever stops the hunt, the report in the folder must not be an earlier one's.
+	_, _, err = h.ledger.finish(true)
+	if err := errors.Join(err, folder.BeginTrials()); err != nil {
+		return r, "", err
+	}
 	err = h.buildAndSearch(ctx, tmp.Path)
 	if err != nil && ctx.Err() == nil {
 		h.ledger.problem("", err.Error())
 	}
-	r, err = h.ledger.finish(ctx.Err() != nil)
+	r, notes, err := h.ledger.finish(ctx.Err() != nil)
+	for _, note := range notes {
+		h.say("%s", note)
+	}
 	return r, folder.Dir, err
 }
 
-func (h *hunt) buildAndSearch(ctx context.Context, tmp string) error {
+// build builds the suites that may have specs to hunt, and gives each a control plane.
+func (h *hunt) build(ctx context.Context, tmp string) ([]*build.Suite, error) {
 	built, err := build.All(ctx, build.Options{
-		Dir: h.Dir, Patterns: h.Patterns, Flags: h.Flags, Env: os.Environ(), Scratch: tmp, Choose: h.failedInCI, Log: h.Log,
+		Dir: h.Dir, Patterns: h.Patterns, Flags: h.Flags, Env: os.Environ(), Scratch: tmp, Choose: h.worthBuilding, Log: h.Log,
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, p := range built.Problems {
-		h.ledger.problem(p.Package, p.Cause)
+		h.problem(p.Package, p.Cause)
 	}
 	if len(built.Foreign) > 0 {
 		h.say("not run, since their tests do not import envtest: %s, such as %s", report.Count(len(built.Foreign), "package"), built.Foreign[0])
 	}
+	for _, suite := range built.Suites {
+		if err := h.pool.Provide(ctx, suite); err != nil {
+			return nil, err
+		}
+	}
+	return built.Suites, nil
+}
 
+func (h *hunt) worthBuilding(all []packages.Package) []packages.Package {
+	if h.Changed != "" {
+		all = h.touchedByChange(all)
+	}
+	return h.failedInCI(all)
+}
+
+func (h *hunt) buildAndSearch(ctx context.Context, tmp string) error {
+	suites, err := h.build(ctx, tmp)
+	if err != nil {
+		return err
+	}
 	h.ledger.begin()
+	h.say("listing the specs")
 	if h.Budget > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, h.Budget)
 		defer cancel()
 	}
-	targets, err := h.choose(ctx, built.Suites)
+	targets, err := h.choose(ctx, suites)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return errors.New("the budget ended before the specs were listed")
-	} else if err != nil || len(targets) == 0 {
+	} else if err != nil {
 		return err
+	}
+	for _, t := range targets {
+		h.ledger.add(t)
+	}
+	if targets = slices.DeleteFunc(targets, func(t *target) bool { return t.Spec.Pending }); len(targets) == 0 {
+		h.ledger.nothingChanged = h.Changed != ""
+		return nil
 	}
 	h.say("hunting %s with seed %d", report.Count(len(targets), "spec"), h.Seed)
 	defer h.showProgress()()
-	return h.schedule(ctx, targets)
+	return h.searchAll(ctx, targets)
 }
 
 func (h *hunt) say(format string, args ...any) {

@@ -2,36 +2,50 @@ package hunt
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/unflake/unflake/stress/internal/evidence"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/search"
 	"github.com/unflake/unflake/stress/internal/trial"
+	"github.com/unflake/unflake/stress/internal/worker"
 )
 
 // ledger is the report as it grows. A finding is on disk before the hunt goes on.
 type ledger struct {
-	hunt   *hunt
-	folder *report.Folder
-	commit string
+	options  Options
+	previous previous
+	pool     *worker.Pool
+	folder   *report.Folder
+	commit   string
+	started  time.Time
+	// nothingChanged is set if --changed selects no spec.
+	nothingChanged bool
 
 	mu       sync.Mutex
 	began    time.Time
 	specs    []report.Spec
 	index    map[specKey]int
-	findings map[string]report.Finding
+	entries  map[string]entry
 	gone     map[string]bool
 	problems []report.Problem
-	// news is what progress has yet to show.
-	news []string
+	notes    []report.Problem
+	// phase is what the hunt is doing, and news what progress has yet to show.
+	phase string
+	news  []string
 }
 
-func newLedger(h *hunt, folder *report.Folder, commit string) *ledger {
-	return &ledger{hunt: h, folder: folder, commit: commit, index: map[specKey]int{}, findings: map[string]report.Finding{}, gone: map[string]bool{}}
+// entry is a finding or a remark, with the spec whose evidence it is from.
+type entry struct {
+	report.Finding
+	from *target
+	// state changes whenever there is more to say.
+	state string
 }
 
 // begin marks the end of the build.
@@ -50,111 +64,154 @@ func (l *ledger) problem(pkg, cause string) {
 	l.problems = append(l.problems, report.Problem{Package: pkg, Cause: cause})
 }
 
+func (l *ledger) note(pkg, text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if note := (report.Problem{Package: pkg, Cause: text}); !slices.Contains(l.notes, note) {
+		l.notes = append(l.notes, note)
+	}
+}
+
+// forget takes back all that was said of a spec.
+func (l *ledger) forget(t *target) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s := &l.specs[l.index[keyOf(t)]]
+	s.Verdict, s.Reason, s.Rounds = evidence.Untested, "out of budget", nil
+	_, _ = l.updateEntries(t, nil) // only a finding has files to write
+}
+
 func (l *ledger) add(t *target) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := report.Spec{
-		Package: t.suite.ImportPath, Name: t.Name, Labels: append([]string{}, t.Labels...), Verdict: search.Untested, Reason: "out of budget",
-		EarlierTrials: l.hunt.previous.trials(t), Held: l.hunt.previous.specs[keyOf(t)].Held,
+		Package: t.Suite.ImportPath, Name: t.Spec.Name, Labels: append([]string{}, t.Spec.Labels...), Verdict: evidence.Untested, Reason: "out of budget",
+		EarlierTrials: l.previous.trials(t), Held: maps.Clone(l.previous.specs[keyOf(t)].Held),
+		Acted: l.previous.specs[keyOf(t)].Acted,
 	}
-	if t.Pending {
+	if t.Spec.Pending {
 		s.Reason = "pending"
 	}
-	l.index[keyOf(t)], l.specs = len(l.specs), append(l.specs, s)
+	l.index[keyOf(t)] = len(l.specs)
+	l.specs = append(l.specs, s)
 }
 
-// update takes a spec's verdict from its search, which must be the caller's or at rest.
-// trouble is why the search cannot go on, if it cannot.
-func (l *ledger) update(t *target, trouble string) {
+// giveUp notes why a spec's trials cannot run.
+func (l *ledger) giveUp(t *target, why string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := &l.specs[l.index[keyOf(t)]]
-	if t.search != nil {
-		sum := t.search.Summary()
-		s.Verdict, s.Reason, s.Trials, s.Sites, s.SitesHeld = sum.Verdict, sum.Reason, sum.Trials, len(sum.Held), 0
-		s.Held = map[string]int{}
-		maps.Copy(s.Held, l.hunt.previous.specs[keyOf(t)].Held)
-		for site, n := range sum.Held {
-			if n > 0 {
-				s.Held[site] += n
-				s.SitesHeld++
-			}
-		}
-		for _, k := range l.hunt.previous.known(t) {
-			l.gone[idOf(t, trial.Failure{ID: k.FailureID, Node: k.Node})] = sum.Gone[k.FailureID]
-		}
-	}
-	if s.Reason = cmp.Or(trouble, s.Reason); trouble != "" && s.Verdict == search.Clean {
-		s.Verdict = search.Untested
+	s.Reason = why
+	if s.Verdict == evidence.Clean {
+		s.Verdict = evidence.Untested
 	}
 }
 
-func idOf(t *target, f trial.Failure) string {
-	if f.Node != "" {
-		return report.FindingID(t.suite.ImportPath, "", f.ID)
-	}
-	return report.FindingID(t.suite.ImportPath, t.Name, f.ID)
-}
-
-// has reports whether a failure is a finding already.
-func (l *ledger) has(t *target, f trial.Failure) bool {
+// record takes in a spec's latest trial, and what the judge now says.
+func (l *ledger) record(t *target) error {
+	judged := evidence.Judge(t.Evidence)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.findings[idOf(t, f)].Verdict.IsFinding()
-}
-
-// record stores a finding or a remark, or drops a remark that has come to nothing.
-func (l *ledger) record(t *target, found search.Finding) error {
-	l.update(t, "")
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	id := idOf(t, found.Failure)
-	old := l.findings[id]
-	if old.Verdict.IsFinding() && !found.Verdict.IsFinding() {
-		return nil // another spec has confirmed this failure of the suite
-	}
-	if found.Verdict == search.Clean {
-		l.folder.Withdraw(old.Plan)
-		delete(l.findings, id)
-		return nil
-	}
-	f, err := l.describe(t, found)
-	if err != nil {
+	if err := l.folder.LogTrial(t.Suite.ImportPath, t.Spec.Name, t.Evidence.Latest()); err != nil {
 		return err
 	}
-	if f.Verdict.IsFinding() {
-		f.Seconds = cmp.Or(old.Seconds, l.seconds())
-		if old.Verdict != f.Verdict {
-			l.news = append(l.news, string(f.Verdict)+": "+f.Title())
-		}
+	s := &l.specs[l.index[keyOf(t)]]
+	s.Verdict, s.Reason, s.Rounds = judged.Verdict, judged.Reason, judged.Stages
+	s.Trials = len(t.Evidence)
+	s.StartOrders = t.Evidence.Count(func(r evidence.Record) bool { return r.Round == search.StartOrders })
+	t.countSites(s)
+	t.noteActed(s)
+	for _, k := range t.Search.Known {
+		l.gone[idOf(t, trial.Failure{ID: k.FailureID, Node: k.Node})] = t.Search.Gone(k, t.Evidence)
 	}
-	l.findings[id] = f
+	changed, err := l.updateEntries(t, judged.Findings)
+	if err != nil || !changed {
+		return err
+	}
 	r := l.snapshot(true)
 	return l.folder.WriteJSON(&r)
 }
 
+// updateEntries makes the spec's entries those that the judge has now.
+func (l *ledger) updateEntries(t *target, findings []evidence.Finding) (changed bool, err error) {
+	current := map[string]bool{}
+	for _, found := range findings {
+		id := idOf(t, found.Failure)
+		current[id] = true
+		old, known := l.entries[id]
+		state := fmt.Sprint(found.Verdict, found.Failing.Seq, found.Passing.Seq, found.Proved, found.Margin, found.Counts, found.ReversedRuns)
+		// Several specs can have one failure of the suite.
+		if old.state == state || known && old.from != t && !found.Verdict.GraverThan(old.Verdict) {
+			continue
+		}
+		f, err := l.describe(t, found)
+		if err != nil {
+			return changed, err
+		}
+		if f.Verdict.IsFinding() {
+			f.Seconds = cmp.Or(old.Seconds, l.seconds())
+		}
+		if f.Verdict.IsFinding() && old.Verdict != f.Verdict {
+			l.news = append(l.news, string(f.Verdict)+": "+f.Title())
+		}
+		l.entries[id] = entry{f, t, state}
+		if old.Plan != f.Plan {
+			l.folder.Withdraw(old.Plan)
+		}
+		changed = true
+	}
+	// A remark goes when an experiment has shown that the holds merely used up a timeout.
+	for id, old := range l.entries {
+		if old.from == t && !current[id] {
+			l.folder.Withdraw(old.Plan)
+			delete(l.entries, id)
+			changed = true
+		}
+	}
+	return changed, nil
+}
+
+func idOf(t *target, f trial.Failure) string {
+	if f.Node != "" {
+		return report.FindingID(t.Suite.ImportPath, "", f.ID)
+	}
+	return report.FindingID(t.Suite.ImportPath, t.Spec.Name, f.ID)
+}
+
+// isAnothers reports whether a failure of the suite is being followed up with another spec.
+func (l *ledger) isAnothers(t *target, f trial.Failure) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e, known := l.entries[idOf(t, f)]
+	return known && e.from != t
+}
+
 // snapshot returns the report so far. The caller holds the lock.
 func (l *ledger) snapshot(unfinished bool) report.Report {
-	h := l.hunt
+	stats := l.pool.Stats()
 	r := report.Report{
-		Seed: h.Seed, Seconds: l.seconds(), Shard: h.Shard.String(), Unfinished: unfinished,
-		WorkerMiB: h.pool.Stats().Memory >> 20, Specs: slices.Clone(l.specs), Problems: l.problems,
+		Seed: l.options.Seed, Seconds: l.seconds(), Shard: l.options.Shard.String(), Unfinished: unfinished,
+		Started: l.started.UTC().Truncate(time.Second), NothingChanged: l.nothingChanged,
+		WorkerMiB: stats.Memory >> 20, PlanesStarted: stats.Planes.Started, PlanesReplaced: stats.Planes.Replaced,
+		Specs: slices.Clone(l.specs), Problems: l.problems, Notes: l.notes,
 	}
-	for _, f := range l.findings {
+	for _, e := range l.entries {
+		f := e.Finding
 		if !f.Verdict.IsFinding() {
 			r.Remarks = append(r.Remarks, f)
 			continue
 		}
-		if _, known := h.previous.findings[f.ID]; known {
+		if _, known := l.previous.findings[f.ID]; known {
 			f.Status = report.StillThere
-		} else if h.Previous != "" {
+		} else if l.options.Previous != "" {
 			f.Status = report.New
 		}
 		r.Findings = append(r.Findings, f)
 	}
-	for id, f := range h.previous.findings {
-		now, seen := l.findings[id]
-		if f.Status = report.Unchecked; l.gone[id] && !seen {
+	for id, f := range l.previous.findings {
+		now, seen := l.entries[id]
+		f.Status = report.Unchecked
+		if l.gone[id] && !seen {
 			f.Status = report.Gone
 		}
 		if !now.Verdict.IsFinding() {
@@ -172,14 +229,12 @@ func (l *ledger) checkpoint() error {
 	return l.folder.WriteJSON(&r)
 }
 
-// finish writes the report in every format.
-func (l *ledger) finish(interrupted bool) (report.Report, error) {
+// finish writes the report in every format. It returns notes on suppressions too.
+func (l *ledger) finish(interrupted bool) (r report.Report, notes []string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	h, r := l.hunt, l.snapshot(interrupted)
-	for _, note := range h.Policy.Suppress(r.Findings, time.Now()) {
-		h.say("%s", note)
-	}
-	err := l.folder.Write(&r, h.Policy)
-	return r, err
+	r = l.snapshot(interrupted)
+	notes = l.options.Policy.Suppress(r.Findings, time.Now())
+	err = l.folder.Write(&r, l.options.Policy)
+	return r, notes, err
 }

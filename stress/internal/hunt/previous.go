@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 type specKey struct{ pkg, name string }
 
-func keyOf(t *target) specKey { return specKey{t.suite.ImportPath, t.Name} }
+func keyOf(t *target) specKey { return specKey{t.Suite.ImportPath, t.Spec.Name} }
 
 // previous is the last report, if there is one.
 type previous struct {
@@ -49,14 +49,24 @@ func readPrevious(path string) (p previous, err error) {
 		}
 		key := specKey{plan.Package, plan.Spec}
 		p.plans[key] = append(p.plans[key], search.Known{
-			FailureID: plan.Failure.ID, Plan: plan.Holds, After: plan.After, Node: f.Node, Margin: time.Duration(f.MarginMs) * time.Millisecond,
-			Verdict: f.Verdict, TrialsToFirstFailure: f.TrialsToFirstFailure,
+			FailureID: plan.Failure.ID, Plan: plan.Holds, Node: f.Node, Verdict: f.Verdict,
+			Setting: trial.Setting{After: plan.After, Steps: plan.Steps},
 		})
 	}
 	return p, nil
 }
 
 func (p previous) known(t *target) []search.Known { return p.plans[keyOf(t)] }
+
+// actedIn returns, for each spec of a package, the files whose calls it has had.
+func (p previous) actedIn(pkg string) (acted [][]string) {
+	for key, s := range p.specs {
+		if key.pkg == pkg && len(s.Acted) > 0 {
+			acted = append(acted, s.Acted)
+		}
+	}
+	return acted
+}
 
 func (p previous) trials(t *target) int {
 	s := p.specs[keyOf(t)]

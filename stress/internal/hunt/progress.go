@@ -8,7 +8,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/unflake/unflake/stress/internal/report"
-	"github.com/unflake/unflake/stress/internal/search"
 )
 
 // plainEvery is how many seconds lie between two lines of progress in a log, and
@@ -61,28 +60,31 @@ func (h *hunt) progress() (line string, news []string) {
 	l, stats := h.ledger, h.pool.Stats()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	findings, judged := 0, 0
-	for _, f := range l.findings {
-		if f.Verdict.IsFinding() {
+	findings := 0
+	for _, e := range l.entries {
+		if e.Verdict.IsFinding() {
 			findings++
-		}
-	}
-	for _, s := range l.specs {
-		if s.Verdict != search.Untested {
-			judged++
 		}
 	}
 	line = time.Since(l.began).Round(time.Second).String()
 	if h.Budget > 0 {
 		line += " of " + h.Budget.String()
 	}
-	line += fmt.Sprintf(": %s, %d running, %s", report.Count(stats.Trials, "trial"), stats.Running, report.Count(findings, "finding"))
-	if len(l.specs) > 1 {
-		line += fmt.Sprintf(", %d of %d specs", judged, len(l.specs))
+	phase := l.phase
+	if stats.Planes.Starting >= stats.Running && stats.Running > 0 || stats.Planes.Started == 0 && stats.Trials == 0 {
+		phase = "starting planes"
 	}
-	if stats.Replaced > 0 {
-		line += fmt.Sprintf(", %s replaced", report.Count(stats.Replaced, "worker"))
+	line += fmt.Sprintf(": %s; %s, %d running, %s", phase, report.Count(stats.Trials, "trial"), stats.Running, report.Count(findings, "finding"))
+	if stats.Planes.Replaced > 0 {
+		line += fmt.Sprintf(", %s replaced (%s)", report.Count(stats.Planes.Replaced, "plane"), stats.Planes.Why)
 	}
-	news, l.news = l.news, nil
+	news = l.news
+	l.news = nil
 	return line, news
+}
+
+func (l *ledger) setPhase(phase string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.phase = phase
 }

@@ -27,7 +27,9 @@ func renameShadowed(files map[string][]byte, shim []byte) (map[string][]byte, er
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(wanted, func(_ string, name *ast.Ident) bool { return strings.HasPrefix(name.Name, "unflake") })
+	maps.DeleteFunc(wanted, func(key string, _ *ast.Ident) bool {
+		return key == "init" || strings.Contains(strings.ToLower(key), "unflake")
+	})
 
 	changed := map[string][]byte{}
 	for file, text := range files {
@@ -55,17 +57,38 @@ func renameShadowed(files map[string][]byte, shim []byte) (map[string][]byte, er
 	return changed, nil
 }
 
+// prologue is a statement that goes first in each function with that head.
+type prologue struct {
+	head      *regexp.Regexp
+	statement string
+}
+
+// insert returns the files that changed. No line moves.
+func (p prologue) insert(files map[string][]byte) (map[string][]byte, error) {
+	changed := map[string][]byte{}
+	for file, text := range files {
+		if p.head.Match(text) {
+			changed[file] = p.head.ReplaceAll(text, []byte("$0 "+p.statement+";"))
+		}
+	}
+	if len(changed) == 0 {
+		return nil, fmt.Errorf("it has no function like %s", p.head)
+	}
+	return changed, nil
+}
+
 // functions returns a file's functions and methods. Positions count from 1.
 func functions(name string, text []byte) (map[string]*ast.Ident, error) {
-	file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution)
-	if err != nil {
+	// Syntax of a newer Go than ours costs only the declaration that has it.
+	file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution|parser.AllErrors)
+	if len(file.Decls) == 0 && err != nil {
 		return nil, err
 	}
 	all := map[string]*ast.Ident{}
 	for _, decl := range file.Decls {
 		if f, ok := decl.(*ast.FuncDecl); ok {
 			key := f.Name.Name
-			if f.Recv != nil {
+			if f.Recv != nil && len(f.Recv.List) > 0 {
 				key = "(" + types.ExprString(f.Recv.List[0].Type) + ")." + key
 			}
 			all[key] = f.Name
@@ -98,6 +121,8 @@ func transplant(source fs.FS, host string) (map[string][]byte, error) {
 	for i, file := range files {
 		file.Name.Name = path.Base(host)
 		var text bytes.Buffer
+		// The host's own go.mod may ask for an older language.
+		text.WriteString("//go:build go1.22\n\n")
 		if err := printer.Fprint(&text, fset, file); err != nil {
 			return nil, err
 		}

@@ -5,8 +5,11 @@ import (
 	"io/fs"
 	"math"
 	"path"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -15,6 +18,13 @@ type Limits struct {
 	CPUs float64
 	// Memory is the bytes that are free.
 	Memory int64
+}
+
+// FreeSpace returns the bytes that are free on the disk of dir.
+func FreeSpace(dir string) (int64, error) {
+	var disk syscall.Statfs_t
+	err := syscall.Statfs(dir, &disk)
+	return int64(disk.Bavail * uint64(disk.Bsize)), err
 }
 
 // Usage is what a process group has resident, and the CPU time it has used.
@@ -42,15 +52,17 @@ func withinCgroup(host Limits, root fs.FS) Limits {
 		if len(fields) < 3 {
 			continue
 		}
+		// RHEL 7 lists these two in one order, and mounts them in the other.
+		controllers := strings.Replace(fields[1], "cpuacct,cpu", "cpu,cpuacct", 1)
 		for group := path.Clean("/" + fields[2]); ; group = path.Dir(group) {
-			dir := path.Join("sys/fs/cgroup", fields[1], group) + "/"
+			dir := path.Join("sys/fs/cgroup", controllers, group) + "/"
 			for _, quota := range [][]float64{numbers(dir + "cpu.max"), append(numbers(dir+"cpu.cfs_quota_us"), numbers(dir+"cpu.cfs_period_us")...)} {
 				if len(quota) == 2 {
 					host.CPUs = min(host.CPUs, quota[0]/quota[1])
 				}
 			}
-			for _, limit := range append(numbers(dir+"memory.max"), numbers(dir+"memory.limit_in_bytes")...) {
-				host.Memory = int64(math.Min(float64(host.Memory), limit))
+			for _, limit := range slices.Concat(numbers(dir+"memory.max"), numbers(dir+"memory.high"), numbers(dir+"memory.limit_in_bytes")) {
+				host.Memory = int64(math.Min(float64(host.Memory), limit-memoryInUse(root, dir)))
 			}
 			if group == "/" {
 				break
@@ -58,4 +70,15 @@ func withinCgroup(host Limits, root fs.FS) Limits {
 		}
 	}
 	return host
+}
+
+var anonymousMemory = regexp.MustCompile(`(?m)^(?:anon|total_rss) (\d+)`)
+
+// memoryInUse leaves out a cgroup's page cache, which gives way.
+func memoryInUse(root fs.FS, dir string) (bytes float64) {
+	stat, _ := fs.ReadFile(root, dir+"memory.stat") // no file, nothing known
+	if found := anonymousMemory.FindSubmatch(stat); found != nil {
+		bytes, _ = strconv.ParseFloat(string(found[1]), 64) // it is digits
+	}
+	return bytes
 }

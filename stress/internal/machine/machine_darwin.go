@@ -30,3 +30,6 @@ func Group(id int) Usage {
 	}
 	return u
 }
+
+// Idle is not known here, so the CPUs always count as busy.
+func Idle() time.Duration { return 0 }

@@ -37,3 +37,10 @@ func Group(id int) Usage {
 	}
 	return u
 }
+
+// Idle returns for how long the machine's CPUs have been idle, all together.
+func Idle() time.Duration {
+	proc, _ := procfs.NewDefaultFS() // Measure has shown that /proc is there
+	stat, _ := proc.Stat()
+	return time.Duration((stat.CPUTotal.Idle + stat.CPUTotal.Iowait) * float64(time.Second))
+}

@@ -2,6 +2,7 @@ package packages
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,19 +20,40 @@ type Flags struct {
 
 var (
 	buildSwitches = []string{"a", "asan", "buildvcs", "cover", "linkshared", "modcacherw", "msan", "race", "trimpath"}
-	buildOptions  = []string{"asmflags", "compiler", "covermode", "coverpkg", "gccgoflags", "gcflags", "installsuffix", "ldflags", "mod", "modfile", "p", "pgo", "pkgdir", "tags", "toolexec"}
+	buildOptions  = []string{"asmflags", "buildmode", "compiler", "covermode", "coverpkg", "gccgoflags", "gcflags", "installsuffix", "ldflags", "mod", "modfile", "p", "pgo", "pkgdir", "tags", "toolexec"}
 	testSwitches  = []string{"short", "failfast"}
 	testOptions   = []string{"cpu", "parallel", "shuffle", "skip"}
 	// These are what people type out of habit. A hunt decides them itself.
-	ignoredSwitches = []string{"v", "json", "fullpath"}
-	ignoredOptions  = []string{"count", "vet", "coverprofile"}
-	refused         = map[string]string{
+	ignoredSwitches = []string{"v", "json", "fullpath", "x", "work", "artifacts", "benchmem"}
+	ignoredOptions  = []string{
+		"count", "vet", "coverprofile", "outputdir", "trace", "cpuprofile", "memprofile", "memprofilerate",
+		"blockprofile", "blockprofilerate", "mutexprofile", "mutexprofilefraction",
+	}
+	refused = map[string]string{
 		"run": "use unflake's --run", "overlay": "unflake needs the overlay for its engine",
 		"c": "unflake builds the binary itself", "o": "unflake builds the binary itself", "C": "change to that folder first",
 		"exec": "unflake starts the binary itself", "list": "unflake lists the specs itself",
 		"bench": "benchmarks are not specs", "fuzz": "fuzz targets are not specs",
 	}
 )
+
+// goFlag is one word of GOFLAGS, which the go command lets be quoted as a whole.
+var goFlag = regexp.MustCompile(`"([^"]*)"|'([^']*)'|(\S+)`)
+
+// parseGOFLAGS sorts what the go command would add by itself.
+func parseGOFLAGS(value string) (Flags, error) {
+	var args []string
+	for _, word := range goFlag.FindAllStringSubmatch(value, -1) {
+		args = append(args, word[1]+word[2]+word[3])
+	}
+	f, err := ParseFlags(args)
+	if err != nil {
+		return f, fmt.Errorf("GOFLAGS: %w", err)
+	}
+	// The others are for other commands.
+	f.Test = slices.DeleteFunc(f.Test, func(arg string) bool { return !strings.HasPrefix(arg, "-test.") })
+	return f, nil
+}
 
 // ParseFlags sorts what follows "--". What go test does not know is the suite's.
 func ParseFlags(args []string) (Flags, error) {

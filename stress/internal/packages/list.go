@@ -55,6 +55,27 @@ func (p Package) Problem() string {
 // Imports reports whether the suite's test binary holds a package.
 func (p Package) Imports(path string) bool { return slices.Contains(p.Deps, path) }
 
+// OwnFiles returns the Go files in the folders of the suite and of the packages of its module that it imports.
+func (p Package) OwnFiles() (files []string) {
+	dirs := []string{p.Dir}
+	for _, dep := range p.Deps {
+		dep, _, _ = strings.Cut(dep, " ") // a package that is compiled anew for the test says so
+		if inner, ours := strings.CutPrefix(dep+"/", p.Module.Path+"/"); ours {
+			dirs = append(dirs, filepath.Join(p.Module.Dir, inner))
+		}
+	}
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir) // a nested module is elsewhere
+		for _, entry := range entries {
+			name := entry.Name()
+			if strings.HasSuffix(name, ".go") && (dir == p.Dir || !strings.HasSuffix(name, "_test.go")) {
+				files = append(files, filepath.Join(dir, name))
+			}
+		}
+	}
+	return files
+}
+
 // List lists packages.
 func (m *Module) List(ctx context.Context, args ...string) ([]Package, error) {
 	const fields = "-json=ImportPath,Dir,GoFiles,TestGoFiles,XTestGoFiles,Deps,Module,ForTest,Error,DepsErrors"
@@ -106,8 +127,8 @@ func ByModule(dir string, patterns []string) map[string][]string {
 	for _, pattern := range patterns {
 		home := dir
 		if strings.HasPrefix(pattern, ".") || filepath.IsAbs(pattern) {
-			if root := Root(absolute(dir, strings.TrimSuffix(pattern, "..."))); root != here && root != "" {
-				home, pattern = root, absolute(dir, pattern)
+			if root := Root(Absolute(dir, strings.TrimSuffix(pattern, "..."))); root != here && root != "" {
+				home, pattern = root, Absolute(dir, pattern)
 			}
 		}
 		groups[home] = append(groups[home], pattern)

@@ -28,6 +28,8 @@ type Module struct {
 	Vendored  bool
 	// Scratch is a private folder for this module's builds.
 	Scratch string
+	// Implied is the flags in GOFLAGS.
+	Implied Flags
 
 	env       []string
 	flags     []string
@@ -59,7 +61,10 @@ func Open(ctx context.Context, dir, scratch string, env, buildFlags []string) (*
 		return nil, fmt.Errorf("%s is not in a Go module", dir)
 	}
 
-	allFlags := append(strings.Fields(goEnv.GOFLAGS), buildFlags...)
+	if m.Implied, err = parseGOFLAGS(goEnv.GOFLAGS); err != nil {
+		return nil, err
+	}
+	allFlags := slices.Concat(m.Implied.Build, buildFlags)
 	vendorList, err := os.ReadFile(filepath.Join(filepath.Dir(file), "vendor", "modules.txt"))
 	mode := lastValue(allFlags, "-mod=")
 	m.Vendored = mode == "vendor" || mode == "" && err == nil && m.workspace == strings.HasPrefix(string(vendorList), "## workspace")
@@ -70,7 +75,7 @@ func Open(ctx context.Context, dir, scratch string, env, buildFlags []string) (*
 		return m, m.copyWorkspace(file)
 	}
 	if own := lastValue(allFlags, "-modfile="); own != "" {
-		file = absolute(dir, own)
+		file = Absolute(dir, own)
 	}
 	m.private = filepath.Join(scratch, "go.mod")
 	m.flags = append(m.flags, "-modfile="+m.private)
@@ -86,7 +91,8 @@ func lastValue(flags []string, prefix string) (value string) {
 	return value
 }
 
-func absolute(dir, path string) string {
+// Absolute resolves a path from dir.
+func Absolute(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
@@ -124,12 +130,12 @@ func (m *Module) copyWorkspace(file string) error {
 	}
 	var uses []*modfile.Use
 	for _, use := range work.Use {
-		uses = append(uses, &modfile.Use{Path: absolute(filepath.Dir(file), use.Path)})
+		uses = append(uses, &modfile.Use{Path: Absolute(filepath.Dir(file), use.Path)})
 	}
 	work.SetUse(uses)
 	for _, r := range work.Replace {
 		if r.New.Version == "" {
-			if err := work.AddReplace(r.Old.Path, r.Old.Version, absolute(filepath.Dir(file), r.New.Path), ""); err != nil {
+			if err := work.AddReplace(r.Old.Path, r.Old.Version, Absolute(filepath.Dir(file), r.New.Path), ""); err != nil {
 				return err
 			}
 		}

@@ -17,7 +17,10 @@ const box = e => e.getBoundingClientRect(), all = s => [...document.querySelecto
 const [left, right] = all(".chart").map(box), narrow = box(all(".track")[0]).width;
 const fits = document.documentElement.scrollWidth <= innerWidth;
 document.querySelector('[value="20"]').click();
+const [fails, passes] = all(".order").map(box);
 document.title = JSON.stringify({
+	opensOnTheCause: fails.bottom < left.top && fails.bottom < innerHeight, ordersSideBySide: fails.top === passes.top && fails.right <= passes.left,
+	source: all(".own").length === 4 && all(".arrow").length === 2, lanes: all(".chart")[0].querySelectorAll(".lane").length === 12,
 	sideBySide: left.top === right.top && left.right <= right.left, fits, short: left.height < 400,
 	marked: all("i.swapped").length === 4, shaded: box(all("i.held")[0]).width > 10,
 	zooms: box(all(".track")[0]).width > 10 * narrow, text: !document.getElementById("evil"),
@@ -34,15 +37,21 @@ func TestBrowser(t *testing.T) {
 	// The page forbids scripts, the probe too.
 	text := regexp.MustCompile(`<meta http-equiv.*`).ReplaceAllString(string(must(os.ReadFile(page))), "")
 	must(0, os.WriteFile(page, []byte(text+probe), 0o600))
+	if title := measure(t, browser, page, "1400,900"); strings.Count(title, ":true") != 13 {
+		t.Errorf("on a wide screen: got %s", title)
+	}
+	if title := measure(t, browser, page, "500,900"); !strings.Contains(title, `"fits":true`) || !strings.Contains(title, `"ordersSideBySide":false`) {
+		t.Errorf("on a narrow screen: got %s", title)
+	}
+}
+
+func measure(t *testing.T, browser, page, size string) string {
 	args := []string{
 		"--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
-		"--user-data-dir=" + t.TempDir(), "--window-size=1400,900", "--dump-dom", "file://" + page,
+		"--user-data-dir=" + t.TempDir(), "--window-size=" + size, "--dump-dom", "file://" + page,
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}
-	title := regexp.MustCompile(`<title>(.*)</title>`).FindStringSubmatch(string(must(exec.Command(browser, args...).Output())))
-	if title == nil || strings.Count(title[1], ":true") != 9 {
-		t.Errorf("got %q", title)
-	}
+	return regexp.MustCompile(`<title>.*</title>`).FindString(string(must(exec.Command(browser, args...).Output())))
 }

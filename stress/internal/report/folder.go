@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,25 +23,32 @@ import (
 	"github.com/unflake/unflake/internal/engine"
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/internal/userfile"
-	"github.com/unflake/unflake/stress/internal/explain"
 )
 
-// Folder is a report's folder. Each file in it appears whole or not at all.
+// Folder is a report's folder. Each file in it but the log of trials appears whole or not at all.
 type Folder struct {
 	Dir  string
 	lock *flock.Flock
 	// made is the plans that were not there before.
-	made map[string]bool
+	made   map[string]bool
+	trials *os.File
+}
+
+func folderAt(dir string) *Folder {
+	return &Folder{Dir: dir, made: map[string]bool{}, lock: flock.New(filepath.Join(dir, ".lock"))}
 }
 
 // OpenFolder takes dir for one hunt. If another has it, the folder is a new one inside.
 func OpenFolder(dir string) (*Folder, error) {
+	if err := checkNothingIsLost(dir); err != nil {
+		return nil, err
+	}
 	// A folder that is the user's own must not vanish from git.
 	entries, _ := os.ReadDir(dir)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	f := &Folder{Dir: dir, made: map[string]bool{}, lock: flock.New(filepath.Join(dir, ".lock"))}
+	f := folderAt(dir)
 	if len(entries) == 0 {
 		if err := f.write(".gitignore", []byte("*\n")); err != nil {
 			return nil, err
@@ -51,8 +60,38 @@ func OpenFolder(dir string) (*Folder, error) {
 	return OpenFolder(filepath.Join(dir, fmt.Sprintf("hunt-%d", os.Getpid())))
 }
 
+// signatures is how each file with a fixed name begins, in every release.
+var signatures = map[string]*regexp.Regexp{
+	jsonName:     regexp.MustCompile(`^\s*\{\s*"version": ?\d+,\s*"seed"`),
+	trialsName:   regexp.MustCompile(`^($|\{"version":\d+,"package")`),
+	"junit.xml":  regexp.MustCompile(`^<\?xml .*\s+<testsuites time="[\d.e+]+">\s*(</testsuites>|<testsuite name="[^"]*" tests="\d+" failures="\d+" errors="\d+" skipped="\d+"( time="0")?>)`),
+	"summary.md": regexp.MustCompile(`^## unflake\s`),
+	htmlName:     regexp.MustCompile(`<title>unflake report</title>`),
+}
+
+// checkNothingIsLost refuses a folder in which a report would replace somebody else's file.
+func checkNothingIsLost(dir string) error {
+	for _, name := range slices.Sorted(maps.Keys(signatures)) {
+		file, err := os.Open(filepath.Join(dir, name))
+		if err != nil {
+			continue
+		}
+		head, err := io.ReadAll(io.LimitReader(file, 4<<10))
+		_ = file.Close()
+		if err != nil || !signatures[name].Match(head) {
+			return fmt.Errorf("%s is not unflake's, and a report would replace it; choose another folder with --out", file.Name())
+		}
+	}
+	return nil
+}
+
 // Close lets go of the folder.
-func (f *Folder) Close() { _ = f.lock.Unlock() }
+func (f *Folder) Close() {
+	if f.trials != nil {
+		_ = f.trials.Close() // each line was written as it came
+	}
+	_ = f.lock.Unlock()
+}
 
 func (f *Folder) write(name string, data []byte) error {
 	file := filepath.Join(f.Dir, name)
@@ -112,13 +151,34 @@ type Evidence struct {
 	Message string `json:"message"`
 	Failing Run    `json:"failing"`
 	Passing Run    `json:"passing"`
+	// Cause is the passages whose order decides, as they come in a failing run.
+	Cause []Passage `json:"cause,omitempty"`
+	// Patch is the diff that fix has verified since.
+	Patch string `json:"patch,omitempty"`
 }
+
+// Passage is one passage in words, with the source around its line.
+type Passage struct {
+	Text      string   `json:"text"`
+	Line      int      `json:"line,omitempty"`
+	FirstLine int      `json:"firstLine,omitempty"`
+	Source    []string `json:"source,omitempty"`
+}
+
+// Pair is two events by their places in a trace, or -1 where one did not happen.
+type Pair struct {
+	// Late is the event that the hold delayed, and Early the one that overtook it.
+	Late  int `json:"late"`
+	Early int `json:"early"`
+}
+
+var unmarked = Pair{-1, -1}
 
 // Run is one trial of the evidence.
 type Run struct {
 	Trace   engine.Trace `json:"trace"`
 	Log     string       `json:"log"`
-	Swapped explain.Pair `json:"swapped"`
+	Swapped Pair         `json:"swapped"`
 	// FailedAt is when the failure came.
 	FailedAt time.Duration `json:"failedAt,omitempty"`
 }
@@ -152,6 +212,8 @@ func (f *Folder) Adopt(dir string, finding *Finding) error {
 		if finding.Plan, err = f.SavePlan(plan); err != nil {
 			return err
 		}
+		// It is an earlier hunt's, even if this one comes to the same bytes.
+		delete(f.made, finding.Plan)
 	}
 	e, err := readEvidence(dir, *finding)
 	if finding.Evidence = ""; err == nil && findingID.MatchString(finding.ID) {
@@ -175,15 +237,21 @@ func (f *Folder) WriteJSON(r *Report) error {
 // Write writes the report in every format.
 func (f *Folder) Write(r *Report, p Policy) error {
 	errs := []error{f.WriteJSON(r)}
-	for name, render := range map[string]func(io.Writer, *Report, Policy, string) error{
-		"junit.xml": writeJUnit, "summary.md": writeMarkdown, "report.html": writeHTML,
-	} {
-		var text bytes.Buffer
-		err := render(&text, r, p, f.Dir)
-		if err == nil {
-			err = f.write(name, text.Bytes())
-		}
-		errs = append(errs, err)
+	for name := range formats {
+		errs = append(errs, f.render(name, r, p))
 	}
 	return errors.Join(errs...)
+}
+
+// formats is the files that are made from report.json.
+var formats = map[string]func(io.Writer, *Report, Policy, string) error{
+	"junit.xml": writeJUnit, "summary.md": writeMarkdown, htmlName: writeHTML,
+}
+
+func (f *Folder) render(name string, r *Report, p Policy) error {
+	var text bytes.Buffer
+	if err := formats[name](&text, r, p, f.Dir); err != nil {
+		return err
+	}
+	return f.write(name, text.Bytes())
 }

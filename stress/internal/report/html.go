@@ -1,16 +1,11 @@
 package report
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
 	"io"
 	"slices"
-	"time"
-
-	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/explain"
 )
 
 var (
@@ -26,37 +21,38 @@ type pageFinding struct {
 	Finding
 	Lines     []Row
 	Message   string
+	Orders    []pageOrder
+	Patch     string
 	Timelines []timeline
 }
 
-// timeline is a run with a lane for each actor. Places are in percent of the width.
-type timeline struct {
-	Title, Log string
-	Lanes      []lane
-	Ticks      []mark
-	Legend     []mark
-	Events     []mark
-	Failure    *mark
+// pageOrder is the passages of a cause in one order.
+type pageOrder struct {
+	Title    string
+	Passages []pagePassage
 }
 
-type lane struct {
-	Name  string
-	Marks []mark
+type pagePassage struct {
+	Label, Text string
+	Source      []sourceLine
 }
 
-type mark struct {
-	Class, Text, Time, Label string
-	Left, Width              float64
+type sourceLine struct {
+	Number int
+	Text   string
+	Own    bool
 }
 
 func writeHTML(w io.Writer, r *Report, _ Policy, dir string) error {
 	var findings []pageFinding
 	drawn := 0
-	for _, f := range slices.Concat(r.Findings, r.Remarks) {
-		pf := pageFinding{Finding: f, Lines: f.Rows(dir)}
-		if drawn < maxDrawn {
-			if e, err := readEvidence(dir, f); err == nil {
-				pf.Message, pf.Timelines = e.Message, timelines(e)
+	for _, g := range grouped(slices.Concat(r.Findings, r.Remarks)) {
+		pf := pageFinding{Finding: g.Finding, Lines: g.Rows(dir)}
+		if e, err := readEvidence(dir, g.Finding); err == nil {
+			pf.Message, pf.Orders = e.Message, orders(g.Finding, e.Cause)
+			pf.Patch = e.Patch
+			if drawn < maxDrawn {
+				pf.Timelines = timelines(e)
 				drawn += len(e.Failing.Trace) + len(e.Passing.Trace)
 			}
 		}
@@ -68,83 +64,26 @@ func writeHTML(w io.Writer, r *Report, _ Policy, dir string) error {
 	}{r, findings})
 }
 
-func laneOf(e engine.Event) string {
-	name := cmp.Or(e.Actor, "cache")
-	if e.Manager > 1 {
-		name += fmt.Sprintf(" (manager %d)", e.Manager)
+// orders returns a cause as it fails, and with its first two passages the other way round.
+func orders(f Finding, cause []Passage) []pageOrder {
+	if len(cause) < 2 {
+		return nil
 	}
-	return name
-}
-
-// timelines draws both runs with the same lanes and on the same scale.
-func timelines(e Evidence) []timeline {
-	lanes := []string{engine.ActorTest}
-	for _, ev := range slices.Concat(e.Passing.Trace, e.Failing.Trace) {
-		if !slices.Contains(lanes, laneOf(ev)) {
-			lanes = append(lanes, laneOf(ev))
+	var failing []pagePassage
+	for i, p := range cause {
+		shown := pagePassage{Label: string(rune('A' + i)), Text: p.Text}
+		for n, text := range p.Source {
+			shown.Source = append(shown.Source, sourceLine{p.FirstLine + n, text, p.FirstLine+n == p.Line})
 		}
+		failing = append(failing, shown)
 	}
-	slices.Sort(lanes[1:])
-	span := max(busySpan(e.Passing), busySpan(e.Failing), time.Millisecond)
-	var all []timeline
-	if len(e.Passing.Trace) > 0 {
-		all = append(all, draw("Passing run", e.Passing, lanes, span))
+	passing := slices.Clone(failing)
+	passing[0], passing[1] = passing[1], passing[0]
+	if !f.Proved {
+		return []pageOrder{{"A guess at the order that fails", failing}, {"The other order, not tried", passing}}
 	}
-	return append(all, draw("Failing run", e.Failing, lanes, span))
-}
-
-// busySpan leaves out the wait in which a failing run only times out, and its teardown.
-func busySpan(run Run) (span time.Duration) {
-	for _, e := range run.Trace {
-		if run.FailedAt == 0 || e.At < run.FailedAt && e.Type != engine.TimedOut && !e.Repeat {
-			span = max(span, e.At-run.Trace[0].At)
-		}
+	return []pageOrder{
+		{fmt.Sprintf("In this order %d of %d runs fail", f.Failed, f.Runs), failing},
+		{fmt.Sprintf("In this order %d of %d do", f.ReversedFailed, f.ReversedRuns), passing},
 	}
-	return span * 21 / 20
-}
-
-func draw(title string, run Run, lanes []string, span time.Duration) timeline {
-	t := timeline{Title: title, Log: run.Log, Lanes: make([]lane, len(lanes))}
-	for i, name := range lanes {
-		t.Lanes[i].Name = name
-	}
-	if len(run.Trace) == 0 {
-		return t
-	}
-	origin := run.Trace[0].At
-	percent := func(d time.Duration) float64 { return float64(10000*d/span) / 100 }
-	place := func(at time.Duration) mark {
-		return mark{Left: min(percent(at-origin), 100), Time: fmt.Sprintf("%.3f s", (at - origin).Seconds())}
-	}
-	for i := range 5 {
-		t.Ticks = append(t.Ticks, mark{Left: float64(20 * i), Text: explain.Length(span * time.Duration(i) / 5)})
-	}
-	for i, e := range run.Trace {
-		m := place(e.At)
-		m.Text, m.Class = explain.Event(e), string(e.Type)
-		switch {
-		case i == run.Swapped.Late:
-			m.Class, m.Label = "swapped", "A"
-		case i == run.Swapped.Early:
-			m.Class, m.Label = "swapped", "B"
-		case e.Type == engine.Held:
-			m.Width = min(percent(e.Took), 100-m.Left)
-		case e.Type == engine.Violated:
-			m.Label = "!"
-		case e.Type == engine.Passed && e.IsWrite():
-			m.Class = "write"
-		}
-		if t.Events = append(t.Events, m); m.Label != "" {
-			t.Legend = append(t.Legend, m)
-		}
-		if e.At-origin <= span || m.Label != "" {
-			l := &t.Lanes[slices.Index(lanes, laneOf(e))]
-			l.Marks = append(l.Marks, m)
-		}
-	}
-	if run.FailedAt > 0 {
-		m := place(run.FailedAt)
-		t.Failure = &m
-	}
-	return t
 }

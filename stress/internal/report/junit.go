@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/evidence"
 )
 
 type junitSuites struct {
@@ -16,17 +16,20 @@ type junitSuites struct {
 }
 
 type junitSuite struct {
-	Name     string       `xml:"name,attr"`
-	Tests    int          `xml:"tests,attr"`
-	Failures int          `xml:"failures,attr"`
-	Errors   int          `xml:"errors,attr"`
-	Skipped  int          `xml:"skipped,attr"`
-	Cases    []*junitCase `xml:"testcase"`
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+	Skipped  int    `xml:"skipped,attr"`
+	// Time is 0, since specs are hunted side by side. Some readers show NaN without it.
+	Time  int          `xml:"time,attr"`
+	Cases []*junitCase `xml:"testcase"`
 }
 
 type junitCase struct {
 	Name    string     `xml:"name,attr"`
 	Class   string     `xml:"classname,attr"`
+	Time    int        `xml:"time,attr"`
 	Failure *junitNote `xml:"failure"`
 	Error   *junitNote `xml:"error"`
 	Skipped *junitNote `xml:"skipped"`
@@ -57,7 +60,7 @@ func writeJUnit(w io.Writer, r *Report, p Policy, dir string) error {
 	for _, spec := range r.Specs {
 		s, c := at(spec.Package, spec.Name)
 		c.Out = string(spec.Verdict) + ": " + spec.Detail() + "\n"
-		if spec.Verdict == search.Untested {
+		if spec.Verdict == evidence.Untested {
 			c.Skipped, s.Skipped = &junitNote{Message: spec.Reason}, s.Skipped+1
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/evidence"
 )
 
 // maxSummary keeps the summary within what a GitHub issue takes.
@@ -38,9 +38,12 @@ func writeMarkdown(w io.Writer, r *Report, _ Policy, dir string) error {
 	for _, p := range r.Problems {
 		item("- **Problem** \x00\n", p.Package+" "+p.Cause)
 	}
+	for _, note := range r.Notes {
+		item("- **Note** \x00\n", note.String())
+	}
 	news := slices.Clone(r.Findings)
 	slices.SortStableFunc(news, func(a, b Finding) int { return strings.Compare(string(a.Status), string(b.Status)) })
-	for _, f := range news {
+	for _, f := range grouped(news) {
 		item("\n### "+strings.TrimSpace(word(f.Status)+" "+word(f.Verdict))+": \x00\n\n- \x00\n", f.Title(), f.At+" "+f.Says)
 		for _, row := range f.Rows(dir) {
 			item("- **"+row.Label+"** \x00\n", row.Text)
@@ -51,7 +54,7 @@ func writeMarkdown(w io.Writer, r *Report, _ Policy, dir string) error {
 		item("- **"+word(f.Status)+"** \x00\n", f.Title())
 	}
 	for _, s := range r.Specs {
-		if s.Verdict == search.Slow || s.Verdict == search.Unconfirmed {
+		if s.Verdict == evidence.Slow || s.Verdict == evidence.Unconfirmed {
 			item("- **"+word(s.Verdict)+"** \x00: \x00\n", s.Name, s.Detail())
 		}
 	}

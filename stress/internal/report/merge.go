@@ -7,12 +7,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/unflake/unflake/stress/internal/search"
+	"time"
 )
 
-// maxShards is the most that a hunt can be split into.
-const maxShards = 10_000
+const (
+	// maxShards is the most that a hunt can be split into.
+	maxShards = 10_000
+	// oneNight is longer than shards wait for a machine, and shorter than from one night's to the next's.
+	oneNight = 12 * time.Hour
+)
 
 // Shard is one of Count parts of a hunt, counted from 0. The zero Shard is the whole.
 type Shard struct{ Index, Count int }
@@ -39,7 +42,7 @@ func (s Shard) String() string {
 // missing or cut off becomes a problem of that report.
 func (f *Folder) Merge(dirs []string) (Report, error) {
 	m := merger{specs: map[[2]string]int{}, findings: map[string]placed{}, remarks: map[string]placed{}, shards: map[Shard]bool{}}
-	read := 0
+	var read []placedReport
 	var firstErr error
 	for _, path := range dirs {
 		r, dir, err := Read(path)
@@ -48,11 +51,17 @@ func (f *Folder) Merge(dirs []string) (Report, error) {
 			m.problem("a shard cannot be read: " + err.Error())
 			continue
 		}
-		read++
-		m.add(r, dir)
+		read = append(read, placedReport{r, dir})
+		if r.Started.After(m.Started) {
+			m.Started = r.Started
+		}
 	}
-	if read == 0 {
+	if len(read) == 0 {
 		return Report{}, firstErr
+	}
+	m.NothingChanged = !slices.ContainsFunc(read, func(r placedReport) bool { return !r.NothingChanged })
+	for _, r := range read {
+		m.add(r.Report, r.dir)
 	}
 	m.nameMissing()
 	keep := func(list *[]Finding, p placed) {
@@ -88,6 +97,11 @@ type merger struct {
 	shards   map[Shard]bool
 }
 
+type placedReport struct {
+	Report
+	dir string
+}
+
 // placed is a finding with the folder that has its files.
 type placed struct {
 	Finding
@@ -103,6 +117,10 @@ func (m *merger) problem(cause string) { m.Problems = append(m.Problems, Problem
 
 func (m *merger) add(r Report, dir string) {
 	if shard, err := ParseShard(r.Shard); err == nil {
+		if !r.Started.IsZero() && m.Started.Sub(r.Started) > oneNight {
+			m.problem(fmt.Sprintf("shard %s in %s is from an earlier night, %s, and is left out", shard, dir, r.Started.Format(time.DateOnly)))
+			return
+		}
 		if m.shards[shard] {
 			m.problem(fmt.Sprintf("shard %s was given twice; %s is left out", shard, dir))
 			return
@@ -113,11 +131,10 @@ func (m *merger) add(r Report, dir string) {
 		m.problem(fmt.Sprintf("shard %s in %s was cut off after %.0f s", r.Shard, dir, r.Seconds))
 	}
 	m.Seed, m.Seconds, m.WorkerMiB = cmp.Or(m.Seed, r.Seed), max(m.Seconds, r.Seconds), max(m.WorkerMiB, r.WorkerMiB)
-	for _, p := range r.Problems {
-		if !slices.Contains(m.Problems, p) {
-			m.Problems = append(m.Problems, p)
-		}
-	}
+	m.PlanesStarted += r.PlanesStarted
+	m.PlanesReplaced += r.PlanesReplaced
+	m.Problems = union(m.Problems, r.Problems)
+	m.Notes = union(m.Notes, r.Notes)
 	for _, s := range r.Specs {
 		m.addSpec(s)
 	}
@@ -134,6 +151,15 @@ func (m *merger) add(r Report, dir string) {
 	}
 }
 
+func union[T comparable](all, more []T) []T {
+	for _, one := range more {
+		if !slices.Contains(all, one) {
+			all = append(all, one)
+		}
+	}
+	return all
+}
+
 // addSpec folds a spec that several shards shared.
 func (m *merger) addSpec(s Spec) {
 	key := [2]string{s.Package, s.Name}
@@ -143,7 +169,7 @@ func (m *merger) addSpec(s Spec) {
 		return
 	}
 	kept := &m.Specs[i]
-	if slices.Index(search.Verdicts, s.Verdict) < slices.Index(search.Verdicts, kept.Verdict) {
+	if s.Verdict.GraverThan(kept.Verdict) {
 		kept.Verdict, kept.Reason = s.Verdict, s.Reason
 	}
 	held := map[string]int{}
@@ -152,6 +178,9 @@ func (m *merger) addSpec(s Spec) {
 		held[site] = max(held[site], n) // both count the earlier hunts
 	}
 	kept.Held, kept.Trials, kept.Sites = held, kept.Trials+s.Trials, max(kept.Sites, s.Sites)
+	kept.Acted = union(kept.Acted, s.Acted)
+	kept.StartOrders += s.StartOrders
+	kept.Rounds = slices.DeleteFunc(kept.Rounds, func(round int) bool { return !slices.Contains(s.Rounds, round) })
 	kept.SitesHeld = min(kept.SitesHeld+s.SitesHeld, len(held), kept.Sites)
 }
 

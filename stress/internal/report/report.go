@@ -12,10 +12,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/unflake/unflake/internal/userfile"
-	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/evidence"
 	"github.com/unflake/unflake/stress/internal/stats"
 )
 
@@ -24,6 +26,7 @@ const (
 	Version = 1
 
 	jsonName = "report.json"
+	htmlName = "report.html"
 	maxSize  = 256 * userfile.MiB
 )
 
@@ -32,35 +35,50 @@ type Report struct {
 	Version int     `json:"version"`
 	Seed    uint64  `json:"seed"`
 	Seconds float64 `json:"seconds"`
+	// Started tells tonight's shards from an earlier night's.
+	Started time.Time `json:"started,omitzero"`
+	// NothingChanged is set if --changed selected no spec, which is no failure.
+	NothingChanged bool `json:"nothingChanged,omitempty"`
 	// Shard is "I/N" in a shard's report.
 	Shard string `json:"shard,omitempty"`
 	// Unfinished is set while the hunt runs, and if it was interrupted.
 	Unfinished bool `json:"unfinished,omitempty"`
-	// WorkerMiB is the largest that a worker with its control plane has been.
-	WorkerMiB int64     `json:"workerMiB,omitempty"`
-	Specs     []Spec    `json:"specs"`
-	Findings  []Finding `json:"findings"`
+	// WorkerMiB is the largest that a test process with its plane has been.
+	WorkerMiB int64 `json:"workerMiB,omitempty"`
+	// PlanesReplaced of those that were started could not be shown clean after a trial.
+	PlanesStarted  int `json:"planesStarted,omitempty"`
+	PlanesReplaced int `json:"planesReplaced,omitempty"`
+
+	Specs    []Spec    `json:"specs"`
+	Findings []Finding `json:"findings"`
 	// Remarks are the failures that were not confirmed.
 	Remarks []Finding `json:"remarks,omitempty"`
 	// Earlier is the previous report's findings that this hunt did not find.
 	Earlier  []Finding `json:"earlier,omitempty"`
 	Problems []Problem `json:"problems,omitempty"`
+	// Notes say what was left out or slowed the hunt down. They fail nothing.
+	Notes []Problem `json:"notes,omitempty"`
 }
 
 // Spec is the verdict on one spec.
 type Spec struct {
-	Package string         `json:"package"`
-	Name    string         `json:"name"`
-	Labels  []string       `json:"labels"`
-	Verdict search.Verdict `json:"verdict"`
-	Reason  string         `json:"reason,omitempty"`
-	Trials  int            `json:"trials"`
+	Package string           `json:"package"`
+	Name    string           `json:"name"`
+	Labels  []string         `json:"labels"`
+	Verdict evidence.Verdict `json:"verdict"`
+	Reason  string           `json:"reason,omitempty"`
+	Trials  int              `json:"trials"`
+	// Rounds is those that ran to their end, and StartOrders how many random ones were tried.
+	Rounds      []int `json:"rounds,omitempty"`
+	StartOrders int   `json:"startOrders,omitempty"`
 	// SitesHeld of Sites were held in this hunt.
 	Sites     int `json:"sites"`
 	SitesHeld int `json:"sitesHeld"`
 	// EarlierTrials and Held, by site, run on through the chain of previous reports.
 	EarlierTrials int            `json:"earlierTrials,omitempty"`
 	Held          map[string]int `json:"held,omitempty"`
+	// Acted is the files of its module, other than tests, that made calls or reads in its trials.
+	Acted []string `json:"acted,omitempty"`
 }
 
 // Status is how a finding stands against the previous report.
@@ -79,17 +97,29 @@ type Finding struct {
 	ID      string `json:"id"`
 	Package string `json:"package"`
 	// Spec is empty if the failure is in Node, a suite-level node.
-	Spec    string         `json:"spec"`
-	Node    string         `json:"node,omitempty"`
-	Verdict search.Verdict `json:"verdict"`
-	Status  Status         `json:"status,omitempty"`
-	Summary string         `json:"summary"`
+	Spec    string           `json:"spec"`
+	Node    string           `json:"node,omitempty"`
+	Verdict evidence.Verdict `json:"verdict"`
+	Status  Status           `json:"status,omitempty"`
+	Summary string           `json:"summary"`
+	// SpecAt is the spec's own line, from the top of the checkout.
+	SpecAt string `json:"specAt,omitempty"`
 	// At is the failure's line, and Says its message in short.
 	At        string `json:"at,omitempty"`
 	Says      string `json:"says,omitempty"`
 	FailsWhen string `json:"failsWhen,omitempty"`
 	Changed   string `json:"changed,omitempty"`
 	Try       string `json:"try,omitempty"`
+	// Proved says that Changed is the cause. Reversed counts the runs in the other order.
+	Proved         bool         `json:"proved"`
+	ReversedFailed int          `json:"reversedFailed,omitempty"`
+	ReversedRuns   int          `json:"reversedRuns,omitempty"`
+	Blame          causal.Blame `json:"blame,omitempty"`
+	BlameWhy       string       `json:"blameWhy,omitempty"`
+	// CauseID is the same for findings with one proved cause.
+	CauseID string `json:"causeId,omitempty"`
+	// Round is the one that first had the failure.
+	Round string `json:"round,omitempty"`
 	// Plan and Evidence are files, relative to the report.
 	Plan     string `json:"plan,omitempty"`
 	Evidence string `json:"evidence,omitempty"`
@@ -112,6 +142,8 @@ type Problem struct {
 	Package string `json:"package,omitempty"`
 	Cause   string `json:"cause"`
 }
+
+func (p Problem) String() string { return strings.TrimPrefix(p.Package+": "+p.Cause, ": ") }
 
 // FindingID is the same wherever the failure's lines move and whichever plan brings it on.
 func FindingID(pkg, spec, failureID string) string {
@@ -151,13 +183,13 @@ func parse(text []byte) (Report, error) {
 		return r, errors.New(`not an unflake report: it has no "specs"`)
 	}
 	for _, s := range r.Specs {
-		if !slices.Contains(search.Verdicts, s.Verdict) {
-			return r, fmt.Errorf("spec %q has the verdict %q, which is none of %v", s.Name, s.Verdict, search.Verdicts)
+		if !slices.Contains(evidence.Verdicts, s.Verdict) {
+			return r, fmt.Errorf("spec %q has the verdict %q, which is none of %v", s.Name, s.Verdict, evidence.Verdicts)
 		}
 	}
 	for _, f := range slices.Concat(r.Findings, r.Remarks, r.Earlier) {
-		if !slices.Contains(search.Verdicts, f.Verdict) {
-			return r, fmt.Errorf("finding %s has the verdict %q, which is none of %v", f.ID, f.Verdict, search.Verdicts)
+		if !slices.Contains(evidence.Verdicts, f.Verdict) {
+			return r, fmt.Errorf("finding %s has the verdict %q, which is none of %v", f.ID, f.Verdict, evidence.Verdicts)
 		}
 		for _, file := range []string{f.Plan, f.Evidence} {
 			if file != "" && !filepath.IsLocal(file) {
@@ -172,7 +204,7 @@ func parse(text []byte) (Report, error) {
 func (r *Report) sort() {
 	urgency := func(f Finding) int64 {
 		switch {
-		case f.Verdict != search.Race:
+		case f.Verdict != evidence.Race:
 			return 0
 		case f.MarginMs == 0:
 			return math.MaxInt64
@@ -202,11 +234,11 @@ func (p Policy) Fails(f Finding) bool {
 
 // ExitCode is 1 for findings, 2 if something could not be hunted or nothing was, else 0.
 func (p Policy) ExitCode(r Report) int {
-	tested := slices.ContainsFunc(r.Specs, func(s Spec) bool { return s.Verdict != search.Untested })
+	tested := slices.ContainsFunc(r.Specs, func(s Spec) bool { return s.Verdict != evidence.Untested })
 	switch {
 	case slices.ContainsFunc(r.Findings, p.Fails):
 		return 1
-	case len(r.Problems) > 0, r.Unfinished, !tested && len(r.Findings) == 0:
+	case len(r.Problems) > 0, r.Unfinished, !tested && len(r.Findings) == 0 && !r.NothingChanged:
 		return 2
 	}
 	return 0

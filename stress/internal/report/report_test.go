@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,8 +13,7 @@ import (
 
 	"github.com/unflake/unflake/internal/engine"
 	"github.com/unflake/unflake/internal/planfile"
-	"github.com/unflake/unflake/stress/internal/explain"
-	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/evidence"
 )
 
 const hostile = "../it's <img src=x id=evil> `a` @b\n订单 $(id)"
@@ -29,18 +29,26 @@ func must[T any](value T, err error) T {
 func sample(t testing.TB, specs, events int) *Folder {
 	folder, r := must(OpenFolder(t.TempDir())), Report{}
 	t.Cleanup(folder.Close)
-	run := Run{Log: hostile, Swapped: explain.Pair{Late: 1, Early: 2}}
+	run := Run{Log: hostile, Swapped: Pair{Late: 1, Early: 2}}
 	for i := range events {
 		site := engine.Site{Kind: engine.KindRequest, Actor: fmt.Sprint("actor", i%9), Verb: "update"}
+		// A controller may be called cache.
+		if i%9 == 0 {
+			site.Actor = "cache"
+		}
+		if i == events-1 {
+			site = engine.Site{Kind: engine.KindWatch}
+		}
 		run.Trace = append(run.Trace, engine.Event{Type: engine.Passed, At: time.Duration(i) * time.Millisecond, Site: site, Object: engine.Object{Name: hostile}})
 	}
 	run.Trace[0].Type, run.Trace[0].Took = engine.Held, time.Second
 	for i := range specs {
-		r.Specs = append(r.Specs, Spec{Name: fmt.Sprint(hostile, i), Verdict: search.Clean})
+		r.Specs = append(r.Specs, Spec{Name: fmt.Sprint(hostile, i), Verdict: evidence.Clean})
 	}
+	passage := Passage{Text: hostile, Line: 8, FirstLine: 7, Source: []string{hostile, strings.Repeat("long ", 100), "}"}}
 	r.Findings = []Finding{{
-		ID: "f0123456789a", Spec: hostile, Verdict: search.Race, Plan: must(folder.SavePlan(planfile.File{Spec: hostile})),
-		Evidence: must(folder.SaveEvidence("f0123456789a", Evidence{Message: hostile, Failing: run, Passing: run})),
+		ID: "f0123456789a", Spec: hostile, Verdict: evidence.Race, Plan: must(folder.SavePlan(planfile.File{Spec: hostile})),
+		Evidence: must(folder.SaveEvidence("f0123456789a", Evidence{Message: hostile, Failing: run, Passing: run, Cause: []Passage{passage, passage}})),
 	}}
 	must(0, folder.Write(&r, Policy{}))
 	return folder
@@ -88,6 +96,35 @@ func TestASecondHuntDestroysNothing(t *testing.T) {
 	later.Withdraw(must(later.SavePlan(plan)))
 	if got := string(must(os.ReadFile(filepath.Join(dir, name)))); got != "edited" {
 		t.Errorf("the earlier plan is now %q", got)
+	}
+}
+
+func TestNoFileOfTheUsersIsReplaced(t *testing.T) {
+	ours := sample(t, 1, 3)
+	must(0, ours.BeginTrials())
+	ours.Close()
+	must(OpenFolder(ours.Dir)).Close()
+	for name, text := range map[string]string{
+		"junit.xml":  xml.Header + `<testsuites tests="1" time="2"><testsuite name="s" tests="1"></testsuite></testsuites>`,
+		"summary.md": "# Notes", "report.html": "<p>coverage", "report.json": `[{"SuitePath": "s"}]`, "trials.jsonl": "{}",
+	} {
+		dir := t.TempDir()
+		must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		if _, err := OpenFolder(dir); err == nil || !strings.Contains(err.Error(), name+" is not unflake's") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestAnAdoptedPlanIsNeverWithdrawn(t *testing.T) {
+	earlier, later := sample(t, 1, 3), must(OpenFolder(t.TempDir()))
+	defer later.Close()
+	r, _, err := Read(earlier.Dir)
+	known := &r.Findings[0]
+	must(0, errors.Join(err, later.Adopt(earlier.Dir, known)))
+	later.Withdraw(must(later.SavePlan(planfile.File{Spec: hostile})))
+	if _, err := os.Stat(filepath.Join(later.Dir, known.Plan)); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -44,17 +44,23 @@ func parseSuppressions(text []byte) ([]Suppression, error) {
 		return nil, err
 	}
 	for i, s := range file.Suppressions {
-		if !findingID.MatchString(s.ID) {
-			return nil, fmt.Errorf("suppression %d: %q is not a finding's id, which is an f and 11 hex digits", i+1, s.ID)
-		}
-		if strings.TrimSpace(s.Reason) == "" {
-			return nil, fmt.Errorf("suppression %d: needs a reason", i+1)
-		}
-		if _, err := time.Parse(time.DateOnly, s.Expires); err != nil {
-			return nil, fmt.Errorf(`suppression %d: "expires" must be a date such as 2030-01-31, not %q`, i+1, s.Expires)
+		if err := s.check(); err != nil {
+			return nil, userfile.InEntry(text, "suppressions", i, "suppression", err)
 		}
 	}
 	return file.Suppressions, nil
+}
+
+func (s Suppression) check() error {
+	switch _, err := time.Parse(time.DateOnly, s.Expires); {
+	case !findingID.MatchString(s.ID):
+		return userfile.Mistake{Field: "id", Text: fmt.Sprintf(`"id" is %q, which is not a finding's id: an f and 11 hex digits`, s.ID)}
+	case strings.TrimSpace(s.Reason) == "":
+		return userfile.Mistake{Field: "reason", Text: `needs a "reason"`}
+	case err != nil:
+		return userfile.Mistake{Field: "expires", Text: fmt.Sprintf(`"expires" must be a date such as 2030-01-31, not %q`, s.Expires)}
+	}
+	return nil
 }
 
 // Suppress marks the findings that are suppressed on the day of now, in UTC. It

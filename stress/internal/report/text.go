@@ -8,9 +8,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
-	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/explain"
 	"github.com/unflake/unflake/stress/internal/stats"
 )
 
@@ -22,39 +25,81 @@ func (f Finding) Title() string {
 	return cmp.Or(f.Spec, fmt.Sprintf("the suite of %s, in %s", f.Package, f.Node))
 }
 
-// Rows describes a finding of the report in dir.
-func (f Finding) Rows(dir string) []Row {
-	evidence := fmt.Sprintf("%d of %d runs fail with that plan, %d of %d without", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
-	switch f.Verdict {
-	case search.Unconfirmed:
-		evidence = "it failed, and that was not confirmed before the hunt ended"
-	case search.Flaky, search.Broken:
-		low, high := stats.Wilson(f.Failed, f.Runs)
-		evidence = fmt.Sprintf("%d of %d runs fail with no hold (a rate of %.0f to %.0f %%)", f.Failed, f.Runs, 100*low, 100*high)
-	}
-	var rows []Row
+// Rows describes a finding of the report in dir. The last is the command to run next.
+func (f Finding) Rows(dir string) (rows []Row) {
 	add := func(label, text string, wanted bool) {
 		if wanted && text != "" {
 			rows = append(rows, Row{label, text})
 		}
 	}
-	add("Fails when", f.FailsWhen, true)
+	add("Cause", f.Changed, f.Proved)
+	add("Proof", fmt.Sprintf("%d of %d runs fail in that order, %d of %d in the other", f.Failed, f.Runs, f.ReversedFailed, f.ReversedRuns), f.Proved)
+	add("Fails when", f.FailsWhen, !f.Proved)
 	if n := len(f.After); n == 1 {
-		add("Only after", OneLine(f.After[0]), true)
+		add("Runs after", OneLine(f.After[0]), true)
 	} else if n > 1 {
-		add("Only after", fmt.Sprintf("the %d specs that its plan lists, of which the last is: %s", n, OneLine(f.After[n-1])), true)
+		add("Runs after", fmt.Sprintf("the %d specs that its plan lists, of which the last is: %s", n, OneLine(f.After[n-1])), true)
 	}
-	add("Evidence", evidence, true)
-	add("What changed", f.Changed, true)
-	add("Try", f.Try, true)
+	add("Evidence", f.evidence(), !f.Proved)
+	add("Margin", explain.Length(time.Duration(f.MarginMs)*time.Millisecond), f.MarginMs > 0)
+	add("Blame", fmt.Sprintf("the %s: %s", f.Blame, f.BlameWhy), f.Blame != "")
+	add("Try", f.Try, f.Proved)
+	add("A guess", f.Changed, !f.Proved && f.Verdict == evidence.Race)
+	add("Seen", f.Changed, f.Verdict != evidence.Race)
+	add("If so, try", f.Try, !f.Proved)
 	if f.SameAsCI != nil {
 		add("In CI", "the same failure", *f.SameAsCI)
 		add("In CI", "the spec failed in another way", !*f.SameAsCI)
 	}
 	add("Suppressed", f.Suppressed, true)
 	add("Id", strings.TrimSuffix(f.ID+", "+string(f.Status), ", "), true)
-	add("Replay", "unflake replay "+ShellWord(filepath.Join(dir, f.Plan)), f.Plan != "")
+	plan := ShellWord(filepath.Join(dir, f.Plan))
+	add("Fix", "unflake fix "+plan, f.Plan != "" && f.Blame == causal.BlameSpec)
+	add("Replay", "unflake replay "+plan, f.Plan != "")
 	return rows
+}
+
+func (f Finding) evidence() string {
+	switch f.Verdict {
+	case evidence.Unconfirmed:
+		if f.Runs == 0 {
+			return "it failed, and that was not confirmed"
+		}
+		return fmt.Sprintf("%d of %d runs fail with its plan, %d of %d without, which confirms nothing", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
+	case evidence.Flaky, evidence.Broken:
+		low, high := stats.Wilson(f.Failed, f.Runs)
+		return fmt.Sprintf("%d of %d runs fail with no hold (a rate of %.0f to %.0f %%)", f.Failed, f.Runs, 100*low, 100*high)
+	}
+	return fmt.Sprintf("%d of %d runs fail with that plan, %d of %d without", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
+}
+
+// Group is a finding with the others that have its cause.
+type Group struct {
+	Finding
+	Others []Finding
+}
+
+// grouped shows each proved cause once.
+func grouped(findings []Finding) (groups []Group) {
+	for _, f := range findings {
+		i := slices.IndexFunc(groups, func(g Group) bool {
+			return f.CauseID != "" && g.CauseID == f.CauseID && g.Package == f.Package && g.Status == f.Status && g.Suppressed == f.Suppressed
+		})
+		if i < 0 {
+			groups = append(groups, Group{Finding: f})
+		} else {
+			groups[i].Others = append(groups[i].Others, f)
+		}
+	}
+	return groups
+}
+
+// Rows is the finding's, after a row for each of the others.
+func (g Group) Rows(dir string) (rows []Row) {
+	for _, other := range g.Others {
+		rows = append(rows, Row{"Also fails", fmt.Sprintf("%s (%s)", other.Title(), other.ID)})
+	}
+	return append(rows, g.Finding.Rows(dir)...)
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
@@ -78,7 +123,9 @@ func OneLine(text string) string {
 }
 
 // Text is a finding of the report in dir, for a terminal.
-func (f Finding) Text(dir string) string {
+func (f Finding) Text(dir string) string { return Group{Finding: f}.text(dir) }
+
+func (f Group) text(dir string) string {
 	var b strings.Builder
 	verdict := strings.ToUpper(string(f.Verdict))
 	fmt.Fprintf(&b, "%s  %s\n%*s  %s\n\n", verdict, OneLine(f.Title()), len(verdict), "", OneLine(strings.TrimSpace(f.At+"  "+f.Says)))
@@ -90,21 +137,34 @@ func (f Finding) Text(dir string) string {
 
 // Detail is what stands behind a spec's verdict.
 func (s Spec) Detail() string {
-	if s.Verdict == search.Untested {
+	if s.Verdict == evidence.Untested {
 		return s.Reason
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%s, %d of %d sites held; %s", Count(s.Trials, "trial"), s.SitesHeld, s.Sites, s.Reason), "; ")
+	detail := fmt.Sprintf("%s, %d of %d sites held", Count(s.Trials, "trial"), s.SitesHeld, s.Sites)
+	if s.StartOrders > 0 {
+		detail += ", " + Count(s.StartOrders, "start order")
+	}
+	if len(s.Rounds) > 0 {
+		detail += fmt.Sprintf(", through round %d", slices.Max(s.Rounds))
+	}
+	return strings.TrimSuffix(detail+"; "+s.Reason, "; ")
 }
+
+// NothingChanged is what --changed says when it selects no spec.
+const NothingChanged = "nothing to hunt: no spec has changed"
 
 // Totals counts the specs by verdict.
 func (r *Report) Totals() string {
-	counts, trials := map[search.Verdict]int{}, 0
+	if r.NothingChanged && len(r.Problems) == 0 {
+		return NothingChanged
+	}
+	counts, trials := map[evidence.Verdict]int{}, 0
 	for _, s := range r.Specs {
 		counts[s.Verdict]++
 		trials += s.Trials
 	}
 	var parts []string
-	for _, v := range search.Verdicts {
+	for _, v := range evidence.Verdicts {
 		if counts[v] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[v], v))
 		}
@@ -122,19 +182,22 @@ const maxListed = 40
 // Print writes the report in dir for a terminal.
 func (r *Report) Print(w io.Writer, dir string) {
 	var b strings.Builder
-	for _, f := range slices.Concat(r.Findings, r.Remarks) {
-		fmt.Fprintf(&b, "\n%s", f.Text(dir))
+	for _, g := range grouped(slices.Concat(r.Findings, r.Remarks)) {
+		fmt.Fprintf(&b, "\n%s", g.text(dir))
 	}
 	b.WriteString("\n")
 	for _, f := range r.Earlier {
 		fmt.Fprintf(&b, "%-11s %s (%s)\n", f.Status, OneLine(f.Title()), f.ID)
 	}
 	for _, s := range r.Specs {
-		if len(r.Specs) <= maxListed || s.Verdict != search.Clean && s.Verdict != search.Untested {
+		if len(r.Specs) <= maxListed || s.Verdict != evidence.Clean && s.Verdict != evidence.Untested {
 			fmt.Fprintf(&b, "%-11s %s (%s)\n", s.Verdict, OneLine(s.Name), OneLine(s.Detail()))
 		}
 	}
-	fmt.Fprintf(&b, "\n%s\nreport: %s\n", r.Totals(), filepath.Join(dir, "report.html"))
+	for _, note := range r.Notes {
+		fmt.Fprintf(&b, "%-11s %s\n", "note", OneLine(note.String()))
+	}
+	fmt.Fprintf(&b, "\n%s\nreport: %s\n", r.Totals(), filepath.Join(dir, htmlName))
 	_, _ = io.WriteString(w, b.String()) // the report is on disk
 }
 

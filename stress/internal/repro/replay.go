@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
-	"github.com/unflake/unflake/internal/controlplane"
 	"github.com/unflake/unflake/stress/internal/checkout"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
@@ -21,7 +19,7 @@ func Replay(ctx context.Context, o Options) (failed bool, err error) {
 		return false, err
 	}
 	defer s.close()
-	subject, err := s.build(ctx, s.home(), os.Environ(), controlplane.Assets{})
+	subject, err := s.build(ctx, s.workingTree())
 	if err != nil {
 		return false, err
 	}
@@ -29,7 +27,7 @@ func Replay(ctx context.Context, o Options) (failed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	for _, d := range [][3]string{{"commit", s.plan.Commit, checkout.Commit(ctx, o.Dir)}, {"API server", s.plan.APIServer, subject.Server()}} {
+	for _, d := range [][3]string{{"commit", s.plan.Commit, checkout.Commit(ctx, o.Dir)}, {"API server", s.plan.APIServer, s.pool.Server(subject.suite)}} {
 		if d[1] != "" && d[2] != "" && d[1] != d[2] {
 			s.say("the plan was made with %s %s; this is %s", d[0], d[1], d[2])
 		}
@@ -86,13 +84,13 @@ func Debug(ctx context.Context, o Options, port int) (failed bool, err error) {
 		return false, err
 	}
 	defer s.close()
-	subject, err := s.build(ctx, s.home(), os.Environ(), controlplane.Assets{})
+	subject, err := s.build(ctx, s.workingTree())
 	if err != nil {
 		return false, err
 	}
 	address := fmt.Sprintf("127.0.0.1:%d", port)
 	s.say("attach your editor to %s, or run: dlv connect %s", address, address)
-	outcome, err := subject.Debug(ctx, trial.Trial{Plan: s.plan.Holds, After: s.plan.After}, address)
+	outcome, err := s.pool.Debug(ctx, subject.suite, s.job(run{subject, s.plan.Holds}), address)
 	if err != nil {
 		return false, err
 	}

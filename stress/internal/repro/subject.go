@@ -2,7 +2,9 @@
 package repro
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,8 +19,11 @@ import (
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/checkout"
+	"github.com/unflake/unflake/stress/internal/evidence"
 	"github.com/unflake/unflake/stress/internal/packages"
+	"github.com/unflake/unflake/stress/internal/schedule"
 	"github.com/unflake/unflake/stress/internal/scratch"
+	"github.com/unflake/unflake/stress/internal/search"
 	"github.com/unflake/unflake/stress/internal/trial"
 	"github.com/unflake/unflake/stress/internal/worker"
 )
@@ -48,10 +53,13 @@ func open(o Options) (s *session, err error) {
 	if s.plan.Package == "" || s.plan.Spec == "" {
 		return nil, fmt.Errorf(`%s: needs both "package" and "spec"`, o.Plan)
 	}
+	if err := checkFlags(s.plan.Flags, o.Flags); err != nil {
+		return nil, fmt.Errorf("%s: %w", o.Plan, err)
+	}
 	if s.tmp, err = scratch.New(); err != nil {
 		return nil, err
 	}
-	if s.pool, err = worker.NewPool(worker.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: s.plan.Leaks}); err != nil {
+	if s.pool, err = worker.NewPool(worker.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: s.plan.Leaks, Log: o.Log}); err != nil {
 		s.tmp.Remove()
 	}
 	return s, err
@@ -77,41 +85,106 @@ func (s *session) home() string {
 
 // subject is the plan's spec in one tree.
 type subject struct {
-	*worker.Runner
 	suite *build.Suite
+	spec  worker.Spec
+	// patched is the files that the build took from elsewhere, by their places in the tree.
+	patched map[string]string
 }
 
-func (s *session) build(ctx context.Context, dir string, env []string, assets controlplane.Assets) (subject, error) {
+// tree says where and how to build.
+type tree struct {
+	dir     string
+	env     []string
+	assets  controlplane.Assets
+	patched map[string]string
+}
+
+func (s *session) workingTree() tree { return tree{dir: s.home(), env: os.Environ()} }
+
+func (s *session) build(ctx context.Context, from tree) (subject, error) {
 	flags, err := packages.ParseFlags(slices.Concat(s.plan.Flags, s.Flags))
 	if err != nil {
 		return subject{}, fmt.Errorf("%s: %w", s.Plan, err)
 	}
-	suite, err := build.One(ctx, build.Options{Dir: dir, Patterns: []string{s.plan.Package}, Flags: flags, Env: env, Scratch: s.tmp.Path, Assets: assets, Log: s.Log})
+	suite, err := build.One(ctx, build.Options{
+		Dir: from.dir, Patterns: []string{s.plan.Package}, Flags: flags, Env: from.env, Scratch: s.tmp.Path, Assets: from.assets, Patched: from.patched, Log: s.Log,
+	})
+	if err == nil {
+		err = s.pool.Provide(ctx, suite)
+	}
 	if err != nil {
 		return subject{}, err
 	}
 	spec, err := s.pool.Find(ctx, suite, s.plan.Spec)
-	return subject{s.pool.Runner(suite, spec), suite}, err
+	return subject{suite, spec, from.patched}, err
 }
 
-// run is a plan to run on a subject, in a fresh process and with the suite's teardown.
+func (s *session) setting() trial.Setting {
+	return trial.Setting{After: s.plan.After, Steps: s.plan.Steps}
+}
+
+// run is a plan to run on a subject, with the suite's teardown.
 type run struct {
 	subject
 	holds engine.Plan
 }
 
+func (s *session) job(r run) worker.Job {
+	return worker.Job{Spec: r.spec, Trial: trial.Trial{Plan: r.holds, Setting: s.setting(), Teardown: true}}
+}
+
+// runAll starts the runs in order, so that two subjects take turns.
 func (s *session) runAll(ctx context.Context, runs []run) ([]trial.Outcome, error) {
 	outcomes := make([]trial.Outcome, len(runs))
-	group, ctx := errgroup.WithContext(ctx)
-	// The limit keeps the order, and with it the interleaving.
-	group.SetLimit(s.pool.Width())
+	group, running := errgroup.WithContext(ctx)
 	for i, r := range runs {
-		group.Go(func() (err error) {
-			outcomes[i], err = r.Run(ctx, trial.Trial{Plan: r.holds, After: s.plan.After, Fresh: true, Last: true})
+		slot, err := s.pool.Acquire(running)
+		if err != nil {
+			break
+		}
+		group.Go(func() error {
+			ran, err := slot.Run(running, r.suite, s.job(r))
+			if err == nil {
+				outcomes[i] = ran[0]
+			}
 			return err
 		})
 	}
-	return outcomes, group.Wait()
+	err := group.Wait()
+	return outcomes, cmp.Or(err, ctx.Err())
+}
+
+// search searches a subject until it has no more to try, or until enough says so.
+func (s *session) search(ctx context.Context, in subject, cfg search.Config, enough func(evidence.Judgement) bool) (evidence.Spec, error) {
+	cfg.Own, cfg.Faults = s.setting(), s.plan.Holds.HasFault()
+	t := &schedule.Target{Suite: in.suite, Spec: in.spec, Search: search.New(cfg)}
+	errEnough := errors.New("enough")
+	err := schedule.Run(ctx, s.pool, []*schedule.Target{t}, schedule.Listener{Changed: func(*schedule.Target) error {
+		if t.Err == nil && enough(evidence.Judge(t.Evidence)) {
+			return errEnough
+		}
+		return t.Err
+	}})
+	if errors.Is(err, errEnough) {
+		return t.Evidence, nil
+	}
+	return t.Evidence, cmp.Or(err, ctx.Err())
+}
+
+// followUp takes the failure that a plan brings on in a subject through the reducers, with no rounds.
+func (s *session) followUp(ctx context.Context, in subject, plan engine.Plan, id string, enough func(evidence.Finding) bool) (found evidence.Finding, err error) {
+	cfg := search.Config{
+		OnlyKnown: true, Known: []search.Known{{FailureID: id, Plan: plan, Setting: s.setting()}},
+		Ignore: func(f trial.Failure) bool { return f.ID != id },
+	}
+	_, err = s.search(ctx, in, cfg, func(j evidence.Judgement) bool {
+		i := slices.IndexFunc(j.Findings, func(f evidence.Finding) bool { return f.Failure.ID == id })
+		if i >= 0 {
+			found = j.Findings[i]
+		}
+		return i >= 0 && enough(found)
+	})
+	return found, err
 }
 
 // tally sorts the outcomes of one plan.
@@ -130,7 +203,7 @@ func (s *session) tally(outcomes []trial.Outcome) (t tally) {
 			t.other = append(t.other, o)
 		case o.Skipped != "":
 			t.skipped = o.Skipped
-		case o.Slow:
+		case o.Slow != "":
 			t.slow = append(t.slow, o)
 		case len(o.Unfired(s.plan.Holds)) > 0:
 			t.unfired = append(t.unfired, o)
@@ -147,10 +220,7 @@ func (s *session) unfired(o trial.Outcome) (text string) {
 		var seen []string
 		for _, e := range o.Trace {
 			if site := e.Site; e.Type == engine.Passed {
-				if site.When = h.When; h.Nth == 0 {
-					site.Nth = 0
-				}
-				seen = append(seen, site.String())
+				seen = append(seen, asPrecise(site, h.Site).String())
 			}
 		}
 		text += fmt.Sprintf("\n  the hold at %q never fired", h.Site)
@@ -159,4 +229,19 @@ func (s *session) unfired(o trial.Outcome) (text string) {
 		}
 	}
 	return text
+}
+
+// asPrecise leaves out of a passage what a hold's site leaves out.
+func asPrecise(passage, site engine.Site) engine.Site {
+	passage.When = site.When
+	if site.Nth == 0 {
+		passage.Nth = 0
+	}
+	if site.Ordinal == 0 {
+		passage.Ordinal, passage.Time = 0, 0
+	}
+	if site.Group == "" {
+		passage.Group = ""
+	}
+	return passage
 }

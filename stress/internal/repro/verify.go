@@ -14,20 +14,23 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unflake/unflake/internal/controlplane"
 	"github.com/unflake/unflake/internal/engine"
 	"github.com/unflake/unflake/internal/procgroup"
 	"github.com/unflake/unflake/stress/internal/checkout"
+	"github.com/unflake/unflake/stress/internal/evidence"
 	"github.com/unflake/unflake/stress/internal/explain"
-	"github.com/unflake/unflake/stress/internal/failure"
 	"github.com/unflake/unflake/stress/internal/search"
 	"github.com/unflake/unflake/stress/internal/stats"
 	"github.com/unflake/unflake/stress/internal/trial"
 	"github.com/unflake/unflake/stress/internal/worker"
 )
 
-// chance is the most that Fisher's test may give: three against three just pass.
-const chance = 0.0501
+const (
+	// maxChance is the most that Fisher's test may give: three against three just pass.
+	maxChance = 0.0501
+	// longestSleep is the longest that a hold sits out. Nobody mends a spec with a longer one.
+	longestSleep = 2 * time.Minute
+)
 
 // notFixed is why a change is no fix.
 type notFixed string
@@ -40,7 +43,8 @@ type verification struct {
 	base, work subject
 	// recorded is the failure as the base shows it.
 	recorded trial.Failure
-	passed   []trial.Outcome
+	// unfailing counts the working tree's runs under the plan.
+	unfailing int
 }
 
 // Verify reports whether the working tree fixes the failure that a plan brings on in
@@ -55,37 +59,42 @@ func Verify(ctx context.Context, o Options, base, prepare string) (fixed bool, e
 	if err := v.buildBoth(ctx, base, prepare); err != nil {
 		return false, err
 	}
-	for _, step := range []func(context.Context) error{v.compare, v.control, v.lengthen, v.sweep} {
+	return v.run(ctx)
+}
+
+func (v *verification) run(ctx context.Context) (fixed bool, err error) {
+	for _, step := range []func(context.Context) error{v.compare, v.stillAsserts, v.control, v.outlast, v.sweep} {
 		var why notFixed
 		if err := step(ctx); errors.As(err, &why) {
-			s.say("not fixed: %s", why)
+			v.say("not fixed: %s", why)
 			return false, nil
 		} else if err != nil {
 			return false, fmt.Errorf("could not tell: %w", err)
 		}
 	}
-	s.say("fixed: no failure in %d runs under the plan bounds its rate there below %.0f %%, with 95 %% confidence", len(v.passed), math.Ceil(100*stats.Bound(len(v.passed))))
+	v.say("fixed: no failure in %d runs under the plan bounds its rate there below %.0f %%, with 95 %% confidence", v.unfailing, math.Ceil(100*stats.Bound(v.unfailing)))
 	return true, nil
 }
 
 func (v *verification) buildBoth(ctx context.Context, rev, prepare string) (err error) {
 	top := checkout.Top(v.Dir)
-	tree := filepath.Join(v.tmp.Path, "base", filepath.Base(top))
-	if err := checkout.Export(ctx, top, rev, tree); err != nil {
+	clone := filepath.Join(v.tmp.Path, "base", filepath.Base(top))
+	if err := checkout.Export(ctx, top, rev, clone); err != nil {
 		return err
 	}
-	env := checkout.Rebase(os.Environ(), top, tree)
+	env := checkout.Rebase(os.Environ(), top, clone)
 	if prepare != "" {
 		cmd := exec.Command("/bin/sh", "-c", prepare)
-		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = tree, append(env, "PWD="+tree), v.Log, v.Log
+		cmd.Dir, cmd.Env = clone, append(env, "PWD="+clone)
+		cmd.Stdout, cmd.Stderr = v.Log, v.Log
 		if err := procgroup.Run(ctx, cmd); err != nil {
 			return fmt.Errorf("--prepare: %w", err)
 		}
 	}
-	if v.work, err = v.build(ctx, v.home(), os.Environ(), controlplane.Assets{}); err != nil {
+	if v.work, err = v.build(ctx, v.workingTree()); err != nil {
 		return err
 	}
-	if v.base, err = v.build(ctx, filepath.Join(tree, strings.TrimPrefix(v.home(), top)), env, v.work.suite.Assets); err != nil {
+	if v.base, err = v.build(ctx, tree{dir: filepath.Join(clone, strings.TrimPrefix(v.home(), top)), env: env, assets: v.work.suite.Assets}); err != nil {
 		return fmt.Errorf("the base: %w\n(if it needs files that git ignores, make them with --prepare)", err)
 	}
 	return nil
@@ -106,24 +115,69 @@ func (v *verification) compare(ctx context.Context) error {
 	base, work := v.tally(sides[0]), v.tally(sides[1])
 	v.say("base          %d of %d runs fail in the recorded way%s", len(base.same), v.Count, base.oddities())
 	v.say("working tree  %d of %d runs fail in the recorded way%s", len(work.same), v.Count, work.oddities())
-	counts := stats.Counts{Failed: len(base.same), Runs: v.Count, ControlRuns: len(work.passed) + len(work.slow)}
 	switch {
 	case len(base.same) == 0:
 		return errors.New("the base does not fail in the recorded way")
-	case len(work.same) > 0:
-		return notFixed("the failure is still there\n" + quote(*work.same[0].Failure))
-	case len(work.other) > 0:
-		return notFixed("the spec now fails in another way\n" + quote(*work.other[0].Failure))
 	case work.skipped != "":
 		return errors.New("the spec does not run in the working tree: " + work.skipped)
-	case len(work.unfired) > 0:
-		return errors.New("the working tree passes, but that shows nothing; edit the plan if a site was renamed:" + v.unfired(work.unfired[0]))
-	case len(work.passed) == 0:
-		return errors.New("the plan's holds use up a timeout of the new code; shorten them")
-	case counts.Fisher() > chance:
+	}
+	v.recorded = *base.same[0].Failure
+	if err := v.judgeFailures(ctx, v.plan.Holds, slices.Concat(work.same, work.other)); err != nil {
+		return err
+	}
+	for _, o := range work.unfired {
+		if slices.ContainsFunc(o.Unfired(v.plan.Holds), func(h engine.Hold) bool { return !hasActorOf(o.Trace, h) }) {
+			return errors.New("the working tree passes, but that shows nothing; edit the plan if a site was renamed:" + v.unfired(o))
+		}
+	}
+	if (stats.Counts{Failed: len(base.same), Runs: v.Count, ControlRuns: v.Count}).Fisher() > maxChance {
 		return errors.New("the counts could be chance; raise --count")
 	}
-	v.recorded, v.passed = *base.same[0].Failure, work.passed
+	v.unfailing = v.Count
+	return nil
+}
+
+// hasActorOf tells a site that was renamed from a passage that the fix has done away with.
+func hasActorOf(trace engine.Trace, h engine.Hold) bool {
+	actor := engine.Site{Actor: h.Actor}
+	if h.Kind == engine.KindWatch {
+		actor = engine.Site{Kind: h.Kind, Resource: h.Resource}
+	}
+	return slices.ContainsFunc(trace, func(e engine.Event) bool { return e.Type == engine.Passed && actor.Matches(e.Site) })
+}
+
+// judgeFailures returns why failures of the working tree make it no fix. One that may be a wait which
+// our own holds used up is left to the judge.
+func (v *verification) judgeFailures(ctx context.Context, plan engine.Plan, failed []trial.Outcome) error {
+	judged := map[string]bool{}
+	for _, o := range failed {
+		f := *o.Failure
+		if judged[f.ID] {
+			continue
+		}
+		if o.Pressed != nil && f.ID != v.recorded.ID {
+			judged[f.ID] = true
+			found, err := v.followUp(ctx, v.work, plan, f.ID, func(f evidence.Finding) bool { return f.Verdict.IsFinding() })
+			if err != nil {
+				return err
+			}
+			if found.Verdict == "" {
+				continue
+			}
+		}
+		if f.ID == v.recorded.ID {
+			return notFixed("the failure is still there\n" + quote(f))
+		}
+		return notFixed("the spec now fails in another way\n" + quote(f))
+	}
+	return nil
+}
+
+// stillAsserts catches a spec that passes because it no longer looks.
+func (v *verification) stillAsserts(context.Context) error {
+	if assertionRemoved(v.recorded, v.base, v.work) {
+		return notFixed("the assertion that failed was removed, and none took its place\n" + quote(v.recorded))
+	}
 	return nil
 }
 
@@ -136,113 +190,77 @@ func (v *verification) control(ctx context.Context) error {
 	return err
 }
 
-// lengthen doubles the holds until they outlast all that the new code waits for.
-func (v *verification) lengthen(ctx context.Context) error {
-	var runs []run
-	length := search.Longest(v.plan.Holds)
-	for limit := patience(v.passed[0]); length > 0 && (length < limit || len(runs) == 0); {
-		length *= 2
-		runs = append(runs, run{v.work, search.Scale(v.plan.Holds, length)})
+// outlast holds the plan's sites until the test waits, however long it sleeps.
+func (v *verification) outlast(ctx context.Context) error {
+	if len(v.plan.Holds) == 0 || v.plan.Holds.HasFault() {
+		return nil
 	}
-	outcomes, err := v.runAll(ctx, runs)
-	if err != nil || len(runs) == 0 {
+	plan := slices.Clone(v.plan.Holds)
+	for i, h := range plan {
+		plan[i].For = engine.Length(longestSleep)
+		if h.Timed() && h.Kind == engine.KindTest {
+			plan[i].Until.State = engine.StateQuiet
+		} else if h.Timed() {
+			plan[i].Until.State = engine.StateWaiting
+		}
+	}
+	outcomes, err := v.runAll(ctx, []run{{v.work, plan}})
+	if err != nil {
 		return err
 	}
-	for i, o := range outcomes {
-		if o.Failure == nil {
-			continue
-		}
-		margin, err := search.New(v.config(nil)).Margin(ctx, runs[i].holds, *o.Failure)
-		if err != nil {
+	o := outcomes[0]
+	if o.Failure != nil {
+		found, err := v.followUp(ctx, v.work, plan, o.Failure.ID, func(f evidence.Finding) bool { return f.Margin > 0 })
+		switch was := time.Duration(v.plan.MarginMs) * time.Millisecond; {
+		case err != nil:
 			return err
+		case found.Margin > 0 && was > 0:
+			return notFixed(fmt.Sprintf("the margin moved from %s to %s\n%s", explain.Length(was), explain.Length(found.Margin), quote(*o.Failure)))
+		case found.Verdict.IsFinding():
+			return notFixed("it still fails under a longer hold\n" + quote(*o.Failure))
 		}
-		was := time.Duration(v.plan.MarginMs) * time.Millisecond
-		if was == 0 {
-			cfg := v.config(nil)
-			cfg.Run = v.base.Run
-			if was, err = search.New(cfg).Margin(ctx, v.plan.Holds, v.recorded); err != nil {
-				return err
-			}
-		}
-		return notFixed(fmt.Sprintf("the margin moved from %s to %s\n%s", explain.Length(was), explain.Length(margin), quote(*o.Failure)))
 	}
-	v.say("longer holds  0 of %d runs fail, up to %s%s", len(runs), explain.Length(length), v.tally(outcomes).oddities())
+	v.say("longer holds  none fails it")
 	return nil
 }
 
-// patience is longer than any sleep or timeout that a run shows.
-func patience(o trial.Outcome) time.Duration {
-	var first, timeout time.Duration
-	for _, e := range o.Trace {
-		first = cmp.Or(first, e.At)
-		if e.Type == engine.Waiting {
-			timeout = max(timeout, e.Took)
-		}
-	}
-	return min(max(o.Took-first, timeout/2), time.Minute)
-}
-
-func (v *verification) config(found func(search.Finding)) search.Config {
-	run := func(ctx context.Context, t trial.Trial) (trial.Outcome, error) {
-		if v.recorded.Node != "" {
-			t.Fresh, t.Last = true, true // a suite's failure shows only then
-		}
-		return v.work.Run(ctx, t)
-	}
-	return search.Config{
-		Run: run, Width: v.pool.Width, Found: found, After: v.plan.After,
-		Faults: slices.ContainsFunc(v.plan.Holds, func(h engine.Hold) bool { return h.Fault != "" }),
-	}
-}
-
-// sweep holds every site of the new code, in case the failure has a second cause.
+// sweep runs the rounds on the new code, in case the failure has a second cause.
 func (v *verification) sweep(ctx context.Context) error {
-	sweeping, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	doubts := map[string]bool{}
-	cfg := v.config(func(f search.Finding) {
-		if doubts[f.Failure.ID] = f.Verdict == search.Unconfirmed; f.Verdict.IsFinding() {
-			stop(notFixed(fmt.Sprintf("it still fails when %s (%d of %d runs)\n%s",
-				cmp.Or(explain.FailsWhen(f.Plan, false), "nothing is held"), f.Failed, f.Runs, quote(f.Failure))))
-		}
-	})
-	// If the fix rewrote the failing statement, any failure may be the old one.
-	rewritten, others := !v.stillHas(v.recorded), map[string]string{}
-	cfg.Ignore = func(f trial.Failure) bool {
-		if rewritten || f.ID == v.recorded.ID || f.Statement == v.recorded.Statement {
+	others := map[string]string{}
+	isOther := func(f trial.Failure) bool {
+		// A statement that the change wrote may fail for the old reason.
+		if f.ID == v.recorded.ID || f.Statement == v.recorded.Statement || !v.base.has(f) {
 			return false
 		}
 		others[f.ID] = filepath.Base(f.Line()) + " " + f.Says
 		return true
 	}
-	s := search.New(cfg)
-	err := s.Run(sweeping, func() bool { return !s.Covered() && sweeping.Err() == nil })
-	if err = cmp.Or(context.Cause(sweeping), err); err != nil {
+	ours := func(j evidence.Judgement) []evidence.Finding {
+		return slices.DeleteFunc(j.Findings, func(f evidence.Finding) bool { return isOther(f.Failure) })
+	}
+	confirmed := func(f evidence.Finding) bool { return f.Verdict.IsFinding() }
+	all, err := v.search(ctx, v.work, search.Config{Ignore: isOther}, func(j evidence.Judgement) bool {
+		findings := ours(j)
+		return slices.ContainsFunc(findings, confirmed) || len(findings) == 0 && slices.Contains(j.Stages, 2)
+	})
+	if err != nil {
 		return err
 	}
-	sum, held := s.Summary(), 0
-	for _, n := range sum.Held {
-		held += min(n, 1)
+	judged := evidence.Judge(all)
+	findings := ours(judged)
+	if i := slices.IndexFunc(findings, confirmed); i >= 0 {
+		f := findings[i]
+		return notFixed(fmt.Sprintf("it still fails when %s (%d of %d runs)\n%s", cmp.Or(explain.FailsWhen(f.Plan), "nothing is held"), f.Failed, f.Runs, quote(f.Failure)))
 	}
-	if slices.Contains(slices.Collect(maps.Values(doubts)), true) {
-		return errors.New("the failure came back once in the pass over every site, and not again")
-	} else if held == 0 {
-		return errors.New("no site of the new code was held: " + sum.Reason)
+	if len(findings) > 0 {
+		return errors.New("the failure came back in the rounds, and could not be confirmed\n" + quote(findings[0].Failure))
 	}
-	v.say("every site    the failure is in none of %d trials, with %d of %d sites held", sum.Trials, held, len(sum.Held))
+	if judged.Verdict == evidence.Untested {
+		return errors.New("the new code was not tested: " + judged.Reason)
+	}
+	v.say("the rounds    the failure is in none of %d trials", len(all))
 	for _, other := range slices.Sorted(maps.Values(others)) {
 		v.say("              another failure showed, which a hunt can follow up: %s", other)
 	}
 	return nil
-}
-
-// stillHas reports whether the working tree has the statement that failed in the base. Other
-// specs may have the same, so it counts.
-func (v *verification) stillHas(f trial.Failure) bool {
-	file, _, _ := strings.Cut(filepath.Base(f.Line()), ":")
-	count := func(s subject) int {
-		source, _ := os.ReadFile(filepath.Join(s.suite.Dir, file)) // a file that is gone has none
-		return strings.Count(failure.Tokens(source), f.Statement)
-	}
-	return f.Statement != "" && count(v.work) >= max(1, count(v.base))
 }

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 
 	"github.com/gofrs/flock"
 )
@@ -18,14 +20,23 @@ type Dir struct {
 
 // New makes a folder under the system's temporary one.
 func New() (*Dir, error) {
+	tmp := os.TempDir()
+	// Under macOS's default, a suite's own sockets would have longer paths than it allows.
+	if strings.HasPrefix(tmp, "/var/folders/") {
+		tmp = "/tmp"
+	}
 	// Compilers and debuggers report resolved paths.
-	tmp, err := filepath.EvalSymlinks(os.TempDir())
+	tmp, err := filepath.EvalSymlinks(tmp)
 	if err != nil {
 		return nil, err
 	}
 	root := filepath.Join(tmp, fmt.Sprintf("unflake-%d", os.Getuid()))
 	if err := os.MkdirAll(root, 0o700); err != nil {
 		return nil, err
+	}
+	// Its name can be guessed, and what is in it is run and swept.
+	if info, err := os.Lstat(root); err != nil || !info.IsDir() || info.Sys().(*syscall.Stat_t).Uid != uint32(os.Getuid()) {
+		return nil, fmt.Errorf("%s is not a folder of your own; remove it, or set TMPDIR", root)
 	}
 	// Between making a folder and locking it, no other run may sweep.
 	guard := flock.New(filepath.Join(root, "lock"))

@@ -1,196 +1,149 @@
 package search
 
 import (
-	"context"
-	"slices"
-	"time"
-
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/stats"
+	"github.com/unflake/unflake/stress/internal/evidence"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 const (
-	// Five failures against five passing controls is the least that is significant.
-	confirmRuns   = 5
-	confirmRounds = 4
-	significant   = 0.005
-	// A failure that also comes with no hold is tested many times over, so it needs more.
-	significantIfFlaky = 0.0002
-	// headroom is how far above its margin a saved plan holds.
-	headroom = 2
-	// sturdy is a hold that outlasts the jitter of a busy machine.
-	sturdy = 2 * time.Second
+	// maxPlans is how many plans are confirmed for one failure. Each is a chance to be fooled.
+	maxPlans = 3
+	// maxRuns can confirm a plan that fails two times in five.
+	maxRuns = 4 * evidence.Runs
 )
 
-// pursue shrinks and confirms a failure under a plan, and reports whether that settles it.
-func (s *Search) pursue(ctx context.Context, seen result) (settled bool, err error) {
-	f := Finding{Failure: *seen.Failure, Failing: seen.Outcome, TrialsToFirstFailure: seen.index}
-	if f.Plan, err = s.shrink(ctx, seen.Plan, seen.Trace, f.Failure); err != nil || f.Plan == nil {
-		return false, err
+// followUp takes a failure as far as it goes: to a verdict, a cause and a margin.
+func (in inquiry) followUp(id string) {
+	showing := in.evidence.Showing(id)
+	if ignore := in.search.Ignore; ignore != nil && ignore(*showing.First().Failure) {
+		return
 	}
-	if seen.Shared {
-		if leans, err := s.leans(ctx, f.Plan, f.Failure); leans || err != nil {
-			return leans, err
-		}
+	unheld := len(showing.For(evidence.Control)) > 0
+	if unheld && in.role != evidence.Shortcut {
+		in.wantControls(Confirming, evidence.BaselineRuns)
 	}
-	plans, err := s.lengths(ctx, f.Plan, f.Failure)
-	if err != nil {
-		return false, err
-	}
-	for _, plan := range plans {
-		f.Plan = plan
-		if err := s.confirmFirmly(ctx, &f, seen.Plan); err != nil {
-			return false, err
-		}
-		if f.Verdict == Race {
-			// A plan that had to grow, or stayed long, was shrunk while it failed only at times.
-			if len(f.Plan) > min(len(plan), 2) {
-				s.report(f)
-				if f, err = s.pare(ctx, f); err != nil {
-					return true, err
-				}
-			}
-			return true, s.settle(ctx, f)
-		}
-		if f.ControlFailed > 0 {
-			break
-		}
-	}
-	return false, nil
-}
-
-// lengths returns the plans to confirm, the likeliest first. A fresh process is slower, which
-// can hide a hold that was long enough in a warm one; a longer hold may use up a timeout.
-func (s *Search) lengths(ctx context.Context, plan engine.Plan, f trial.Failure) ([]engine.Plan, error) {
-	length := Longest(plan)
-	if length == 0 {
-		return []engine.Plan{plan}, nil
-	}
-	if length < sturdy {
-		longer := Scale(plan, max(headroom*length, sturdy))
-		if again, err := s.anyFails(ctx, []engine.Plan{longer}, f); again != nil || err != nil {
-			return []engine.Plan{longer, plan}, err
-		}
-	}
-	return []engine.Plan{plan, Scale(plan, length*3/2)}, nil
-}
-
-// settle reports a race, measures it, and keeps its sites out of later probes, where they
-// would only bring the same failure again.
-func (s *Search) settle(ctx context.Context, f Finding) (err error) {
-	s.eachTarget(f.Plan, func(t *target, _ int) { t.culprit = true })
-	s.report(f)
-	if f.Margin, err = s.Margin(ctx, f.Plan, f.Failure); err != nil {
-		return err
-	}
-	s.report(f)
-
-	if length := Longest(f.Plan); length > 0 && (length < headroom*f.Margin || f.Failed < f.Runs) {
-		safer := f
-		safer.Plan, safer.Counts = Scale(f.Plan, max(headroom*f.Margin, length*3/2)), stats.Counts{}
-		if _, err := s.confirmRound(ctx, &safer); err != nil {
-			return err
-		}
-		if safer.Verdict == Race {
-			s.report(safer)
-		}
-	}
-	return nil
-}
-
-// confirmFirmly confirms a shrunk plan. If that fails only at times, it leaves something to
-// luck, and a firmer one takes its place. whole is the plan before it was shrunk.
-func (s *Search) confirmFirmly(ctx context.Context, f *Finding, whole engine.Plan) error {
-	f.Counts = stats.Counts{}
-	passing, err := s.confirmRound(ctx, f)
-	if err == nil && f.Failed > 0 && f.ControlFailed == 0 && len(passing) > 0 {
-		firmer := *f
-		firmer.Counts = stats.Counts{}
-		if firmer.Plan, err = s.firm(ctx, *f, whole, passing); firmer.Plan != nil {
-			if _, err = s.confirmRound(ctx, &firmer); firmer.Failed > f.Failed {
-				*f = firmer
-			}
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return s.confirm(ctx, f)
-}
-
-// confirm adds rounds until the counts say whether it is a race, or that those left will not.
-func (s *Search) confirm(ctx context.Context, f *Finding) error {
-	for f.Verdict != Race && f.Runs < confirmRounds*confirmRuns && f.Failed-f.ControlFailed >= 2*f.Runs/confirmRuns {
-		if _, err := s.confirmRound(ctx, f); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// confirmRound runs the plan in fresh processes with controls in between, and judges the
-// counts so far. It returns the traces that passed under the plan.
-func (s *Search) confirmRound(ctx context.Context, f *Finding) (passing []engine.Trace, err error) {
-	held, control := s.trialOf(f.Plan, f.Failure), s.trialOf(nil, f.Failure)
-	held.Fresh = true
-	var trials []trial.Trial
-	for i := range confirmRuns {
-		trials = append(trials, held, control)
-		// Two fresh controls show that it is not the fresh process that fails the spec.
-		trials[len(trials)-1].Fresh = control.Fresh || i%2 == 1
-	}
-	all, err := s.batch(ctx, trials, nil)
-	for _, r := range all {
-		if f.count(r); len(r.Plan) > 0 && r.Passed() {
-			passing = append(passing, r.Trace)
-		}
-	}
-	level := significant
-	if f.ControlFailed > 0 || s.findings[f.Failure.ID].Verdict == Flaky {
-		level = significantIfFlaky
-	}
-	if f.Verdict = Unconfirmed; err == nil && f.Fisher() < level {
-		f.Verdict = Race
-	}
-	return passing, err
-}
-
-func (f *Finding) count(r result) {
-	failed := r.Failed(f.Failure.ID)
-	if len(r.Plan) == 0 {
-		f.ControlRuns++
-		if failed {
-			f.ControlFailed++
-		} else if r.Passed() && (r.Outcome.Fresh || !f.Passing.Fresh) {
-			// A warm trace has events of leftovers, which the failing one would seem to lack.
-			f.Passing = r.Outcome
+	if in.reference().Seq == 0 {
+		if unheld && in.role != evidence.Shortcut {
+			in.measureRate(Confirming, id)
 		}
 		return
 	}
-	f.Runs++
-	if failed {
-		f.Failed++
-		f.Failure, f.Failing = *r.Failure, r.Outcome
+	if in.evidence.Finding(id).Verdict != evidence.Race && !in.confirmAny(id, showing) {
+		return
+	}
+	if in.search.Quick && in.evidence.Finding(id).Verdict == evidence.Race {
+		return
+	}
+	if showing.First().Plan.HasFault() || !in.findCause(id) {
+		return
+	}
+	if f := in.evidence.Finding(id); f.Verdict == evidence.Race {
+		in.measureMargin(f)
+	} else {
+		// No plan brings it on, so it may need none.
+		in.measureRate(Repeating, id)
 	}
 }
 
-// Longest is the length of the longest hold.
-func Longest(plan engine.Plan) (length time.Duration) {
-	for _, h := range plan {
-		length = max(length, time.Duration(h.For))
+// measureRate runs controls until a failure has shown in one, twice in all, and not for lending's sake.
+func (in inquiry) measureRate(tier Tier, id string) {
+	controls := in.evidence.For(evidence.Control)
+	if in.evidence.Finding(id).Verdict != evidence.Unconfirmed {
+		return
 	}
-	return length
+	if len(controls.Failing(id)) > 0 && len(in.evidence.Showing(id)) > 1 {
+		in.tryNewPlanes(min(tier, Proving), controls, id, evidence.Question{Purpose: evidence.Control})
+	} else {
+		in.wantControls(Repeating, min(len(controls)+evidence.Runs, in.affordable(8*repeatTime)))
+	}
 }
 
-// Scale returns the plan with its longest hold at length, and the others in proportion.
-func Scale(plan engine.Plan, length time.Duration) engine.Plan {
-	scaled := slices.Clone(plan)
-	for i, h := range plan {
-		if h.For > 0 {
-			d := time.Duration(float64(h.For) * float64(length) / float64(Longest(plan)))
-			scaled[i].For = engine.Length(max(d.Round(time.Millisecond), time.Millisecond))
+// tryNewPlanes runs a question on unused planes until lending is ruled out, and reports whether that is done.
+func (in inquiry) tryNewPlanes(tier Tier, runs evidence.Spec, id string, q evidence.Question) bool {
+	if evidence.NotDueToLending(runs, id) {
+		return true
+	}
+	q.UnusedPlane = true
+	answers, _ := in.want(tier, 1, q)
+	if len(answers) == 0 {
+		return false
+	}
+	_, complete := in.want(tier, evidence.NewPlaneRuns, q)
+	return complete
+}
+
+// confirmAny confirms the plans that have failed, one after another, until one is a race. It reports
+// whether there is no more to do, unless a better plan turns up.
+func (in inquiry) confirmAny(id string, showing evidence.Spec) bool {
+	plans := showing.Where(func(r evidence.Record) bool {
+		narrowing := r.About == id && r.Purpose != evidence.Confirm
+		return len(r.Plan) > 0 && !narrowing
+	}).Distinct()
+	plans = plans[:min(len(plans), maxPlans)]
+	// A weak plan needs many runs, so the other plans and the other specs go first.
+	for _, r := range plans {
+		if !in.isWeak(r.Plan) && !in.confirm(Confirming, id, r.Plan) {
+			return false
 		}
 	}
-	return scaled
+	for _, r := range plans {
+		if !in.confirm(Proving, id, r.Plan) {
+			return false
+		}
+	}
+	return true
+}
+
+// isWeak reports whether a plan has let the spec pass more than once while it was being confirmed.
+func (in inquiry) isWeak(plan engine.Plan) bool {
+	return len(in.evidence.For(evidence.Confirm).Under(plan).Passing()) > 1
+}
+
+// confirm runs a plan and as many controls until the counts are clear, and reports whether they are.
+func (in inquiry) confirm(tier Tier, id string, plan engine.Plan) bool {
+	q := evidence.Question{Purpose: evidence.Confirm, About: id, Trial: trial.Trial{Plan: plan}}
+	showing, done := in.evidence.Showing(id), in.evidence.For(evidence.Confirm).Under(plan)
+	decided := in.decideReasons(tier, showing.Under(plan))
+	onUnused := done.Count(func(r evidence.Record) bool { return r.UnusedPlane })
+	if onUnused == 0 && !evidence.NotDueToLending(showing, id) {
+		// A new plane takes longest, so it goes first, and is one of the runs.
+		unused := q
+		unused.UnusedPlane = true
+		in.want(tier, 1, unused)
+		onUnused, decided = 1, false
+	}
+	c := in.evidence.CountsOf(plan, id)
+	for runs := evidence.Runs; ; runs += evidence.Runs {
+		_, ran := in.want(tier, runs-onUnused, q)
+		if controlled := in.wantControls(tier, runs); !ran || !controlled || !decided {
+			return false
+		}
+		if evidence.Significant(c) {
+			return in.tryNewPlanes(tier, append(showing, done.Passing()...), id, q)
+		}
+		likelier := 5*c.Failed >= 2*c.Runs && c.Failed*c.ControlRuns > 2*c.ControlFailed*c.Runs
+		if !likelier || runs >= maxRuns {
+			return true
+		}
+	}
+}
+
+// decideReasons runs the experiment for failures that may be timeouts, and reports whether that is done.
+func (in inquiry) decideReasons(tier Tier, failing evidence.Spec) (decided bool) {
+	decided = true
+	for _, r := range failing {
+		if in.evidence.ReasonOf(r) != evidence.Undecided {
+			continue
+		}
+		q := evidence.Question{Purpose: evidence.Linger, About: r.Failure.ID, Trial: trial.Trial{Plan: r.Plan, Linger: evidence.LingerFor(r)}}
+		// It stays undecided if the wait does not come in that trial, nor in another.
+		answers, _ := in.want(tier, 1, q)
+		done := false
+		if len(answers) > 0 {
+			_, done = in.want(tier, 2, q)
+		}
+		decided = decided && done
+	}
+	return decided
 }

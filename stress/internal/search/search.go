@@ -1,216 +1,155 @@
-// Package search finds the holds that fail a spec. It does no I/O: it asks for
-// trials and gets outcomes.
+// Package search proposes trials. Its rounds look for failures and its reducers follow them up.
+// Both only read the evidence, and neither writes a verdict.
 package search
 
 import (
-	"context"
-	"math/rand/v2"
-	"sync"
-	"time"
+	"slices"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/stats"
+	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/evidence"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
-// Verdict is what a hunt says of a spec or a failure.
-type Verdict string
+// Tier is how soon a trial should run. Every spec's lower tiers go before any spec's higher ones.
+type Tier int
 
-// The verdicts.
+// The tiers.
 const (
-	Race        Verdict = "race"
-	Flaky       Verdict = "flaky"
-	Broken      Verdict = "broken"
-	Slow        Verdict = "slow"
-	Unconfirmed Verdict = "unconfirmed"
-	Clean       Verdict = "clean"
-	Untested    Verdict = "untested"
+	Confirming Tier = iota
+	Controls
+	Round1
+	Proving
+	Measuring
+	Round2
+	Repeating
+	Round3
 )
 
-// Verdicts is every verdict, the gravest first.
-var Verdicts = []Verdict{Broken, Race, Flaky, Unconfirmed, Slow, Clean, Untested}
-
-// IsFinding reports whether the verdict is a confirmed failure.
-func (v Verdict) IsFinding() bool { return v == Race || v == Flaky || v == Broken }
-
-// Finding is a failure with its evidence. It is only a remark while it is Unconfirmed.
-type Finding struct {
-	Verdict Verdict
-	Failure trial.Failure
-	Plan    engine.Plan
-	After   []string
-	stats.Counts
-	Margin time.Duration
-	// TrialsToFirstFailure counts the trials with holds.
-	TrialsToFirstFailure int
-	Failing, Passing     trial.Outcome
+func (t Tier) String() string {
+	return [...]string{"confirming", "controls", "round 1", "proving", "measuring", "round 2", "repeating", "round 3"}[t]
 }
 
-// Config is what a search needs.
+// FollowsUp reports whether the tier's trials are about a failure that has been seen.
+func (t Tier) FollowsUp() bool { return t == Confirming || t == Proving || t == Measuring }
+
+// Proposal asks for Runs more answers to a question.
+type Proposal struct {
+	Tier Tier
+	Runs int
+	evidence.Question
+}
+
+// Config is what a search knows of its spec.
 type Config struct {
-	// Run runs a trial. It is called from many goroutines.
-	Run func(context.Context, trial.Trial) (trial.Outcome, error)
-	// Width is how many probes to have under way.
-	Width func() int
-	// Found is called with each finding, and again whenever more is known of it.
-	Found func(Finding)
-	Seed  [2]uint64
-	// Before is the specs that this one may lean on.
-	Before []string
-	// Earlier is the specs that may have left something behind, if it is clean alone.
-	Earlier []string
-	// After is the specs that always run first.
-	After  []string
-	Faults bool
+	Seed [2]uint64
+	// Own is the specs that always run first.
+	Own trial.Setting
+	// Ordered is set if those are its predecessors in an Ordered container.
+	Ordered bool
+	// Subtest is set if its predecessors always run first, and it can run without them.
+	Subtest bool
+	// Predecessors is the specs that it may turn out to need.
+	Predecessors []string
+	// RanBeforeInCI is the specs that may have left something behind where it failed.
+	RanBeforeInCI []string
+	Faults        bool
+	// Quick ends with the verdict: after round 1, and with no proof or margin.
+	Quick bool
+	// Endless goes on with round 3 for as long as nothing is found.
+	Endless bool
 	// Known is replayed first.
 	Known []Known
-	// History is how often earlier hunts held each site.
-	History map[string]int
-	// Part of Parts is this hunt's share of the sites.
+	// OnlyKnown leaves out the rounds.
+	OnlyKnown bool
+	// Scout runs one control and nothing else, and only once the search is Needed.
+	Scout bool
+	// Part of Parts is this hunt's share of round 2.
 	Part, Parts int
-	// Ignore names the failures that are not worth pursuing.
+	// Ignore names the failures that are not worth following up.
 	Ignore func(trial.Failure) bool
 }
 
-// Search is the search of one spec. Its methods are for one goroutine.
+// Search is the search of one spec.
 type Search struct {
-	cfg   Config
-	rand  *rand.Rand
-	sites catalogue
-
-	learned bool
-	// reason is why the search cannot go on.
-	reason string
-	after  []string
-	// freshOnly is set for a spec that cannot run twice in one cluster.
-	freshOnly  bool
-	reference  trial.Outcome
-	probes     int
-	draws      int
-	pairsTried int
-	slowAt     string
-	freshHeld  int
-	findings   map[string]Finding
-	pursued    map[string]int
-	// replayPassed has the known failures that were replayed.
-	replayPassed map[string]bool
-
-	mu      sync.Mutex
-	trials  int
-	pending sync.WaitGroup
+	Config
+	// Neighbours is the specs whose leftovers this one could meet.
+	Neighbours []string
+	Needed     bool
+	// stages and suspects remember what takes long to work out, and never changes.
+	stages   map[string][]look
+	suspects map[int][]*causal.Cause
 }
 
-// New returns a search that has run no trial.
+// New returns a spec's search.
 func New(cfg Config) *Search {
-	return &Search{
-		cfg: cfg, rand: rand.New(rand.NewPCG(cfg.Seed[0], cfg.Seed[1])), after: cfg.After,
-		findings: map[string]Finding{}, pursued: map[string]int{}, replayPassed: map[string]bool{},
-	}
+	return &Search{Config: cfg, stages: map[string][]look{}, suspects: map[int][]*causal.Cause{}}
 }
 
-// Run searches while more says so. A failure is followed up until ctx ends.
-// Run can be called again later.
-func (s *Search) Run(ctx context.Context, more func() bool) error {
-	defer s.pending.Wait()
-	if !s.learned {
-		if err := s.recheck(ctx); err != nil {
-			return err
+// Forget is for when the evidence is void.
+func (s *Search) Forget() {
+	clear(s.stages)
+	clear(s.suspects)
+}
+
+// Next returns all the trials that the evidence calls for. With none, the search is over.
+func (s *Search) Next(all evidence.Spec) (proposals []Proposal) {
+	if s.Scout {
+		if s.Needed && len(all) == 0 {
+			return []Proposal{{Round2, 1, evidence.Question{Purpose: evidence.Control}}}
 		}
-		if err := s.learn(ctx); err != nil {
-			return err
+		return nil
+	}
+	for _, in := range s.settings(all) {
+		in.proposals = &proposals
+		in.runControls()
+		in.recheckKnown()
+		before := len(proposals)
+		for _, id := range in.evidence.Failures() {
+			in.followUp(id)
 		}
-		s.learned = true
+		in.runRounds(len(proposals) > before)
 	}
-	if err := s.probe(ctx, func() bool { return more() && !s.Done() && !s.dueEarlier() }); err != nil || !s.dueEarlier() {
-		return err
-	}
-	s.after, s.cfg.Earlier, s.freshOnly, s.learned = s.cfg.Earlier, nil, true, false
-	s.reference = trial.Outcome{}
-	s.sites.restart()
-	return s.Run(ctx, more)
+	slices.SortStableFunc(proposals, func(a, b Proposal) int { return int(a.Tier - b.Tier) })
+	return proposals
 }
 
-// dueEarlier reports whether the spec has proved clean alone, and has yet to run after others.
-func (s *Search) dueEarlier() bool {
-	return len(s.cfg.Earlier) > 0 && !s.Verdict().IsFinding() && s.sites.passes() >= 1
+// inquiry is the search in one setting, at one moment.
+type inquiry struct {
+	search   *Search
+	setting  trial.Setting
+	role     evidence.Role
+	evidence evidence.Spec
+	// earliest is the lowest tier that its rounds get.
+	earliest Tier
+	// rounds is false for a setting that is only there for a known finding.
+	rounds    bool
+	proposals *[]Proposal
 }
 
-// Covered reports whether every site has been held, with a short hold and a long one.
-func (s *Search) Covered() bool {
-	return s.learned && s.sites.passes() >= 2 && s.pairsTried >= s.sites.aimedPairs()
-}
-
-// Done reports whether more trials would be wasted: the spec cannot be held, or it
-// has a finding and its other sites have had their turn.
-func (s *Search) Done() bool {
-	return s.reason != "" || s.learned && (len(s.sites.all) == 0 || s.Verdict().IsFinding() && s.sites.passes() >= 1)
-}
-
-// Summary is what a search has shown so far.
-type Summary struct {
-	Verdict Verdict
-	Reason  string
-	Trials  int
-	// Held is how often each site was held, 0 included.
-	Held map[string]int
-	// Gone is the known failures that are no more.
-	Gone map[string]bool
-}
-
-// Trials is how many trials have ended.
-func (s *Search) Trials() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.trials
-}
-
-// Summary returns the state of the search.
-func (s *Search) Summary() Summary {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	sum := Summary{Verdict: s.Verdict(), Trials: s.trials, Held: map[string]int{}, Gone: s.gone()}
-	for _, t := range s.sites.all {
-		sum.Held[t.name()] += t.held
+// want proposes whatever is missing of that many answers. It returns those that are there.
+func (in inquiry) want(tier Tier, runs int, q evidence.Question) (answers evidence.Spec, complete bool) {
+	q.Setting, q.Role = in.setting, in.role
+	answers = in.evidence.Answering(q)
+	if missing := runs - len(answers); missing > 0 {
+		*in.proposals = append(*in.proposals, Proposal{tier, missing, q})
 	}
-	switch {
-	case sum.Verdict == Slow:
-		sum.Reason = "even a short hold uses up a timeout: " + s.slowAt
-	case sum.Verdict != Untested:
-	case s.reason != "":
-		sum.Reason = s.reason
-	case s.learned && (len(s.sites.all) == 0 || s.Covered()):
-		sum.Reason = "no hold ever fired: the spec passes no site"
-	default:
-		sum.Reason = "out of budget"
-	}
-	return sum
+	return answers, len(answers) >= runs
 }
 
-// Verdict is the spec's verdict so far. A suite's failure is not the spec's.
-func (s *Search) Verdict() Verdict {
-	for _, v := range []Verdict{Broken, Race, Flaky, Unconfirmed} {
-		for _, f := range s.findings {
-			if f.Verdict == v && f.Failure.Node == "" {
-				return v
-			}
-		}
-	}
-	switch {
-	case s.slowAt != "":
-		return Slow
-	case s.reason != "" || s.freshHeld == 0:
-		return Untested
-	}
-	return Clean
+// wantControls proposes whatever is missing of that many controls.
+func (in inquiry) wantControls(tier Tier, runs int) (complete bool) {
+	onUnused := in.evidence.For(evidence.Control).Count(func(r evidence.Record) bool { return r.UnusedPlane })
+	_, complete = in.want(tier, runs-onUnused, evidence.Question{Purpose: evidence.Control})
+	return complete
 }
 
-func (s *Search) report(f Finding) {
-	f.After = s.after
-	if f.Passing.Trace == nil {
-		f.Passing = s.reference
-	}
-	s.findings[f.Failure.ID] = f
-	if s.cfg.Found != nil {
-		s.cfg.Found(f)
-	}
+// reference is the control that plans are made from. Its Seq is 0 until one has passed.
+func (in inquiry) reference() evidence.Record {
+	return in.evidence.For(evidence.Control).Passing().First()
+}
+
+// looking returns a trial that may take short cuts, since it confirms nothing.
+func (in inquiry) looking(plan engine.Plan) trial.Trial {
+	return trial.Trial{Plan: plan, Looking: true, Hopeless: in.hopelessAfter()}
 }

@@ -1,221 +1,230 @@
 package search
 
 import (
-	"context"
+	"flag"
 	"fmt"
+	"math/rand/v2"
+	"os"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/trial"
+	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/explain"
 )
 
-// simulated is a spec that passes some sites, and fails as its rule says.
-type simulated struct {
-	sites []engine.Site
-	// rule returns the failure's ID, "slow" or "". n counts the trials.
-	rule func(t trial.Trial, n int) string
-
-	mu sync.Mutex
-	n  int
-}
-
-func starts(n int) (sites []engine.Site) {
-	for i := range n {
-		sites = append(sites, engine.Site{Kind: engine.KindStart, Actor: fmt.Sprint("c", i)})
-	}
-	return sites
-}
-
-func heldFor(plan engine.Plan, site engine.Site) (d time.Duration) {
-	for _, h := range plan {
-		if h.Matches(site) {
-			d = max(d, time.Duration(h.For))
-		}
-	}
-	return d
-}
-
-func when(fails bool, id string) string {
-	if fails {
-		return id
-	}
-	return ""
-}
-
-func (s *simulated) run(_ context.Context, t trial.Trial) (trial.Outcome, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.n++
-	o := trial.Outcome{Fresh: t.Fresh || s.n == 1, Shared: true}
-	for _, site := range s.sites {
-		o.Trace = append(o.Trace, engine.Event{Type: engine.Passed, Site: site, Object: engine.Object{Name: "o"}})
-		for i, h := range t.Plan {
-			if site.When = h.When; h.Matches(site) {
-				o.Trace = append(o.Trace, engine.Event{Type: engine.Held, Site: site, Hold: i, Took: time.Duration(h.For)})
-			}
-		}
-	}
-	t.Fresh = o.Fresh
-	if id := s.rule(t, s.n); id == "slow" {
-		o.Slow = true
-	} else if id != "" {
-		o.Failure = &trial.Failure{ID: id}
-	}
-	return o, nil
-}
-
-func (s *simulated) search(cfg Config) *Search {
-	cfg.Run, cfg.Width = s.run, func() int { return 1 }
-	search := New(cfg)
-	if err := search.Run(context.Background(), func() bool { return !search.Covered() }); err != nil {
+// The properties hold with high probability and not always, so their cases are the same in every run.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)
 	}
-	return search
+	os.Exit(m.Run())
 }
 
-func TestFindsTheOneHoldAndItsMargin(t *testing.T) {
+// drawCorrect returns a program whose test waits for all that it expects, and the fields that it leaves out.
+func drawCorrect(t *rapid.T) (p program, unawaited []string) {
+	p.test = []step{create()}
+	for c := range rapid.IntRange(1, 3).Draw(t, "controllers") {
+		var steps []step
+		awaited := rapid.IntRange(0, 2).Draw(t, "awaited")
+		for w := range awaited + 1 {
+			field := fmt.Sprintf("%c%c", 'a'+c, 'a'+w)
+			steps = append(steps, sleep(time.Duration(rapid.IntRange(0, 30).Draw(t, "work"))*ms), set(field))
+			switch {
+			case w == awaited:
+				unawaited = append(unawaited, field)
+			case rapid.Bool().Draw(t, "by hand"):
+				p.test = append(p.test, loop(field, time.Duration(rapid.IntRange(3, 40).Draw(t, "timeout"))*100*ms), expect(field))
+			default:
+				p.test = append(p.test, eventually(field), expect(field))
+			}
+		}
+		p.controllers = append(p.controllers, steps)
+	}
+	p.test = append(p.test, sleep(200*ms), read())
+	return p, unawaited
+}
+
+// drawAny adds races and luck to a correct program.
+func drawAny(t *rapid.T) program {
+	p, unawaited := drawCorrect(t)
+	for _, extra := range []step{expect(unawaited[0]), toss(rapid.SampledFrom([]float64{0.05, 0.3, 0.7, 1}).Draw(t, "rate")), update()} {
+		if rapid.Bool().Draw(t, "with "+extra.verb) {
+			p.test = append(p.test, extra)
+		}
+	}
+	return p
+}
+
+func seed(t *rapid.T) uint64 { return rapid.Uint64().Draw(t, "seed") }
+
+func TestACorrectSpecIsNeverARace(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		sites := starts(rapid.IntRange(1, 60).Draw(t, "sites"))
-		culprit := rapid.SampledFrom(sites).Draw(t, "culprit")
-		margin := time.Duration(rapid.IntRange(30, 550).Draw(t, "margin")) * time.Millisecond
-		spec := &simulated{sites: sites, rule: func(t trial.Trial, _ int) string { return when(heldFor(t.Plan, culprit) >= margin, "x") }}
-		f := spec.search(Config{Seed: [2]uint64{rapid.Uint64().Draw(t, "seed")}}).findings["x"]
-		if f.Verdict != Race || len(f.Plan) != 1 || f.Plan[0].Site != culprit || f.ControlFailed > 0 {
-			t.Fatalf("got %s under %v", f.Verdict, f.Plan)
-		}
-		if !f.Passing.Fresh || !f.Failing.Fresh {
-			t.Fatal("the two runs to compare are not both from fresh processes")
-		}
-		if f.Margin < margin || f.Margin > margin*3/2 || Longest(f.Plan) < 2*f.Margin {
-			t.Fatalf("got the margin %s and the plan %v, want about %s and twice that", f.Margin, f.Plan, margin)
+		p, _ := drawCorrect(t)
+		if j := evidence.Judge(p.hunt(seed(t), Config{})); j.Verdict != evidence.Clean && j.Verdict != evidence.Slow || len(j.Findings) > 0 {
+			t.Fatalf("got %s (%s) with %d findings", j.Verdict, j.Reason, len(j.Findings))
 		}
 	})
 }
 
-func TestShrinksUntilNoHoldCanGo(t *testing.T) {
+func TestAnAssertionAfterASleepIsARaceWithItsCause(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		sites := starts(rapid.IntRange(3, 20).Draw(t, "sites"))
-		needed := rapid.SliceOfNDistinct(rapid.SampledFrom(sites), 1, 3, rapid.ID).Draw(t, "needed")
-		spec := &simulated{sites: sites, rule: func(t trial.Trial, _ int) string {
-			return when(!slices.ContainsFunc(needed, func(s engine.Site) bool { return heldFor(t.Plan, s) == 0 }), "x")
-		}}
-		var plan engine.Plan
-		for _, site := range sites {
-			plan = append(plan, engine.Hold{Site: site, For: 1})
+		p, unawaited := drawCorrect(t)
+		for i, s := range p.test {
+			if s.verb == "poll" {
+				p.test[i] = eventually(s.field)
+			}
 		}
-		if got, err := New(Config{Run: spec.run}).shrink(context.Background(), plan, nil, trial.Failure{ID: "x"}); err != nil || len(got) != len(needed) {
-			t.Fatalf("got %v, %v; want just %v", got, err, needed)
+		guilty := rapid.IntRange(0, len(unawaited)-1).Draw(t, "guilty")
+		p.test = append(p.test, expect(unawaited[guilty]))
+		j := evidence.Judge(p.hunt(seed(t), Config{}))
+		if j.Verdict != evidence.Race || len(j.Findings) != 1 || !j.Findings[0].Proved {
+			t.Fatalf("got %s with %d findings", j.Verdict, len(j.Findings))
+		}
+		f := j.Findings[0]
+		late, x := f.Cause.Orders[0].Then, explain.Finding(f)
+		if late.Actor != fmt.Sprint("controller", guilty+1) || late.Nth != len(p.controllers[guilty])/2 || x.Blame != causal.BlameSpec || x.Mistake != causal.ReadTooEarly {
+			t.Fatalf("got the cause %q, blamed on %q", x.Changed, x.Blame)
+		}
+		// The write comes within 100 ms, and the assertion after a sleep of 200.
+		if f.Margin < 100*ms || f.Margin > time.Second {
+			t.Fatalf("got the margin %s", f.Margin)
 		}
 	})
 }
 
-func TestVerdicts(t *testing.T) {
-	write := engine.Site{Kind: engine.KindRequest, Actor: "c0", Resource: "rs", Verb: "update", Nth: 1}
-	update := engine.Site{Kind: engine.KindTest, Actor: "test", Resource: "rs", Verb: "update", Nth: 1}
-	sites := append(starts(3), write, update)
-	write.When, update.When = engine.Before, engine.Before
-	for name, c := range map[string]struct {
-		want     Verdict
-		findings int
-		cfg      Config
-		rule     func(trial.Trial, int) string
-	}{
-		"never fails":      {Clean, 0, Config{}, func(trial.Trial, int) string { return "" }},
-		"always fails":     {Broken, 1, Config{}, func(trial.Trial, int) string { return "x" }},
-		"fails at times":   {Flaky, 1, Config{}, func(_ trial.Trial, n int) string { return when(n%3 == 1, "x") }},
-		"fails once":       {Unconfirmed, 1, Config{}, func(_ trial.Trial, n int) string { return when(n == 5, "x") }},
-		"cannot run twice": {Clean, 0, Config{}, func(t trial.Trial, _ int) string { return when(!t.Fresh, "x") }},
-		"has no patience":  {Slow, 0, Config{}, func(t trial.Trial, _ int) string { return when(len(t.Plan) > 0, "slow") }},
-		"leans on others":  {Clean, 0, Config{Before: []string{"a"}}, func(t trial.Trial, _ int) string { return when(len(t.After) == 0, "x") }},
-		"is shielded by others": {Clean, 0, Config{Before: []string{"a"}}, func(t trial.Trial, _ int) string {
-			return when(len(t.After) == 0 && heldFor(t.Plan, write) > 0, "x")
-		}},
-		"is not shielded": {Race, 1, Config{Before: []string{"a"}}, func(t trial.Trial, _ int) string { return when(heldFor(t.Plan, write) > 0, "x") }},
-		"trips on others": {Broken, 1, Config{Earlier: []string{"a"}}, func(t trial.Trial, _ int) string { return when(len(t.After) > 0, "x") }},
-		"has a conflict": {Race, 1, Config{}, func(t trial.Trial, _ int) string {
-			return when(0 < heldFor(t.Plan, write) && heldFor(t.Plan, write) < heldFor(t.Plan, update), "x")
-		}},
-		"has two races": {Race, 2, Config{}, func(t trial.Trial, _ int) string {
-			return when(heldFor(t.Plan, write) > 0, "x") + when(heldFor(t.Plan, update) > 0 && heldFor(t.Plan, write) == 0, "y")
-		}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := (&simulated{sites: sites, rule: c.rule}).search(c.cfg)
-			if s.Verdict() != c.want || len(s.findings) != c.findings {
-				t.Errorf("got %s with %d findings, want %s with %d", s.Verdict(), len(s.findings), c.want, c.findings)
-			}
-		})
-	}
-	if sum := (&simulated{rule: func(trial.Trial, int) string { return "" }}).search(Config{}).Summary(); sum.Verdict != Untested {
-		t.Errorf("a spec with no site is %s", sum.Verdict)
+func TestAnUpdateWithNoRetryIsARaceOfTwoOrders(t *testing.T) {
+	p := program{[]step{create(), sleep(200 * ms), read(), update()}, [][]step{{set("status")}}}
+	j := evidence.Judge(p.hunt(1, Config{}))
+	if len(j.Findings) != 1 || !j.Findings[0].Proved || len(j.Findings[0].Cause.Orders) != 2 || explain.Finding(j.Findings[0]).Mistake != causal.NoRetry {
+		t.Fatalf("got %+v", j)
 	}
 }
 
-func TestKnownFindings(t *testing.T) {
-	sites := starts(3)
-	known := func(site engine.Site) Config {
-		plan := engine.Plan{{Site: site, For: engine.Length(4 * time.Second)}}
-		return Config{Known: []Known{{FailureID: "x", Verdict: Race, Plan: plan, Margin: 2 * time.Second, TrialsToFirstFailure: 7}}}
-	}
-	worse := &simulated{sites: sites, rule: func(t trial.Trial, _ int) string { return when(heldFor(t.Plan, sites[0]) >= 100*time.Millisecond, "x") }}
-	if s := worse.search(known(sites[0])); s.Summary().Gone["x"] || s.findings["x"].Margin > 150*time.Millisecond || s.findings["x"].TrialsToFirstFailure != 7 {
-		t.Errorf("a race whose margin has shrunk: got %+v", s.findings["x"])
-	}
-
-	// Only the replays and the controls run here.
-	mended := &simulated{sites: sites, rule: func(trial.Trial, int) string { return "" }}
-	for name, c := range map[string]struct {
-		cfg  Config
-		gone bool
-	}{
-		"its plan passes":     {known(sites[0]), true},
-		"its hold is unfired": {known(engine.Site{Kind: engine.KindStart, Actor: "renamed"}), false},
-		"it is rare":          {Config{Known: []Known{{FailureID: "x", Verdict: Flaky}}}, false},
-	} {
-		c.cfg.Run, c.cfg.Width = mended.run, func() int { return 1 }
-		s := New(c.cfg)
-		if err := s.Run(t.Context(), func() bool { return false }); err != nil || s.Summary().Gone["x"] != c.gone {
-			t.Errorf("%s: got %v, %v", name, s.Summary().Gone, err)
-		}
+func TestAnAssertionOnMemoryIsARaceWithItsCause(t *testing.T) {
+	p := program{[]step{create(), sleep(200 * ms), peek("a")}, [][]step{{set("a")}}}
+	j := evidence.Judge(p.hunt(1, Config{}))
+	if len(j.Findings) != 1 || !j.Findings[0].Proved || explain.Finding(j.Findings[0]).Mistake != causal.AssertedTooEarly {
+		t.Fatalf("got %s with %d findings", j.Verdict, len(j.Findings))
 	}
 }
 
-func TestAShortTurnStillHoldsAFreshProcess(t *testing.T) {
-	spec := &simulated{sites: starts(1), rule: func(trial.Trial, int) string { return "" }}
-	s := New(Config{Run: spec.run, Width: func() int { return 2 }})
-	if err := s.Run(t.Context(), func() bool { return s.probes < 1 }); err != nil || s.Verdict() != Clean {
-		t.Errorf("got %s, %v", s.Verdict(), err)
-	}
-}
-
-func TestASiteThatAFailureHidesIsStillHeld(t *testing.T) {
+func TestNoFailureIsLost(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var sites []engine.Site
-		for i := range rapid.IntRange(8, 30).Draw(t, "sites") {
-			sites = append(sites, engine.Site{Kind: engine.KindReconcile, Actor: fmt.Sprint("c", i)})
-		}
-		// Each of the first four fails the spec before it reaches the others.
-		spec := &simulated{sites: sites, rule: func(trial.Trial, int) string { return "" }}
-		run := func(ctx context.Context, t trial.Trial) (trial.Outcome, error) {
-			o, err := spec.run(ctx, t)
-			if i := slices.IndexFunc(o.Trace, func(e engine.Event) bool { return e.Type == engine.Held && slices.Contains(sites[:4], e.Site) }); i >= 0 {
-				o.Trace, o.Failure = o.Trace[:i+1], &trial.Failure{ID: "x"}
+		all := drawAny(t).hunt(seed(t), Config{})
+		// A hunt may end after any trial.
+		all = all[:rapid.IntRange(1, len(all)).Draw(t, "budget")]
+		j := evidence.Judge(all)
+		for _, r := range all {
+			if r.Failure == nil || r.Purpose == evidence.Linger || all.IsSlow(r) {
+				continue
 			}
-			return o, err
-		}
-		s := New(Config{Run: run, Width: func() int { return 1 }, Seed: [2]uint64{rapid.Uint64().Draw(t, "seed")}})
-		if err := s.Run(context.Background(), func() bool { return true }); err != nil {
-			t.Fatal(err)
-		}
-		for _, site := range s.sites.all {
-			if site.held == 0 && !site.culprit {
-				t.Fatalf("%s was never held", site.name())
+			if !slices.ContainsFunc(j.Findings, func(f evidence.Finding) bool { return f.Failure.ID == r.Failure.ID }) || !j.Verdict.GraverThan(evidence.Slow) {
+				t.Fatalf("trial %d failed with %q, and the verdict is %s", r.Seq, r.Failure.Says, j.Verdict)
 			}
 		}
 	})
+}
+
+func TestTheOrderOfTheTrialsDoesNotChangeAVerdict(t *testing.T) {
+	verdicts := func(all evidence.Spec) string {
+		j := evidence.Judge(all)
+		text := string(j.Verdict)
+		for _, f := range j.Findings {
+			text += fmt.Sprint(" ", f.Failure.ID, f.Verdict, f.Proved, f.Margin)
+		}
+		return text
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		all := drawAny(t).hunt(seed(t), Config{})
+		shuffled := rapid.Permutation(all).Draw(t, "order")
+		for i := range shuffled {
+			shuffled[i].Seq = i + 1
+		}
+		if verdicts(shuffled) != verdicts(all) {
+			t.Fatalf("got %s, and in another order %s", verdicts(all), verdicts(shuffled))
+		}
+	})
+}
+
+func TestASpecThatFailsByItselfInSomeOrderIsARace(t *testing.T) {
+	// The write and the assertion come at about the same time.
+	p := program{[]step{create(), sleep(12 * ms), expect("b")}, [][]step{{sleep(9 * ms), set("a"), set("b")}}}
+	for seed := range uint64(20) {
+		if j := evidence.Judge(p.hunt(seed, Config{})); j.Verdict != evidence.Race || !j.Findings[0].Proved {
+			t.Errorf("seed %d: got %s, or no proof", seed, j.Verdict)
+		}
+	}
+}
+
+// TestErrorRates gives the figures in docs/benchmark.md. Run it with -v.
+func TestErrorRates(t *testing.T) {
+	const hunts = 200
+	for _, c := range []struct {
+		rate       float64
+		leastFlaky int
+	}{{0.05, 150}, {0.2, 195}, {0.5, 195}, {0.7, 180}} {
+		p := program{[]step{create(), eventually("a"), toss(c.rate)}, [][]step{{set("a")}}}
+		counts := map[evidence.Verdict]int{}
+		for seed := range uint64(hunts) {
+			counts[evidence.Judge(p.hunt(seed, Config{})).Verdict]++
+		}
+		t.Logf("a spec that fails %.0f %% of its runs for no order: %v", 100*c.rate, counts)
+		if counts[evidence.Race] > hunts/100 || counts[evidence.Flaky] < c.leastFlaky {
+			t.Errorf("at a rate of %g: got %v", c.rate, counts)
+		}
+	}
+}
+
+func TestStartOrdersFollowFromTheSeed(t *testing.T) {
+	var control engine.Trace
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		control = append(control, engine.Event{Type: engine.Passed, Site: engine.Site{Kind: engine.KindStart, Actor: name}})
+	}
+	control = append(control, engine.Event{Type: engine.Passed, Site: engine.Site{Kind: engine.KindReconcile, Actor: "c"}})
+	plans := func(seed uint64) string {
+		in := traces{runs: evidence.Spec{{}}, rand: rand.New(rand.NewPCG(seed, 0))}
+		in.runs[0].Trace = control
+		return fmt.Sprint(randomStartOrders(in))
+	}
+	first := plans(1)
+	slices.Reverse(control)
+	if plans(1) != first || plans(2) == first || first[:24] != "[start c: until waiting;" {
+		t.Errorf("got %s, again %s, and for another seed %s", first, plans(1), plans(2))
+	}
+}
+
+func TestAReconcileIsStoppedOnlyAfterItsFirstWrite(t *testing.T) {
+	p := program{[]step{create(), eventually("b"), eventually("c")}, [][]step{{set("a"), set("b")}, {set("c")}}}
+	stopped := p.hunt(1, Config{}).Where(func(r evidence.Record) bool { return r.Round == "half done" })
+	if len(stopped) != 1 || stopped[0].Plan[0].Actor != "controller1" || stopped[0].Plan[0].Nth != 2 {
+		t.Errorf("got %+v", stopped)
+	}
+}
+
+func TestAKnownRaceIsGoneOnlyIfItDoesNotShow(t *testing.T) {
+	racy := program{[]step{create(), sleep(200 * ms), expect("a")}, [][]step{{set("a")}}}
+	mended := program{[]step{create(), eventually("a")}, racy.controllers}
+	f := evidence.Judge(racy.hunt(1, Config{})).Findings[0]
+	cfg := Config{Known: []Known{{FailureID: f.Failure.ID, Verdict: f.Verdict, Plan: f.Plan}}}
+	if New(cfg).Gone(cfg.Known[0], racy.hunt(2, cfg)) || !New(cfg).Gone(cfg.Known[0], mended.hunt(2, cfg)) {
+		t.Error("the race must be gone from the mended spec, and only from that")
+	}
+}
+
+func TestRound1ComesBeforeAllButConfirming(t *testing.T) {
+	p := program{[]step{create(), sleep(200 * ms), expect("a")}, [][]step{{set("a")}, {set("b")}, {set("c")}}}
+	all := p.hunt(1, Config{})
+	for _, r := range all {
+		if r.Purpose == evidence.Narrow || r.Stage == 2 {
+			// Three trials may be under way.
+			if late := all[min(r.Seq+2, len(all)):].Count(func(r evidence.Record) bool { return r.Stage == 1 }); late > 0 {
+				t.Fatalf("%d trials of round 1 came after trial %d", late, r.Seq)
+			}
+		}
+	}
 }

@@ -13,6 +13,14 @@ import (
 // Module is the path of the project's module.
 const Module = "example.com/shop"
 
+// testify is for the project alone. Our go.sum has it, for the tests of our libraries.
+const testify = `
+require (
+	github.com/pmezard/go-difflib v1.0.0
+	github.com/stretchr/testify v1.10.0
+)
+`
+
 // Root returns the top of this repository.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
@@ -32,6 +40,9 @@ func Copy(t testing.TB) string {
 	}
 	for _, name := range []string{"go.mod", "go.sum"} {
 		data, err := os.ReadFile(filepath.Join(Root(), name))
+		if name == "go.mod" {
+			data = append(data, testify...)
+		}
 		if err == nil {
 			err = os.WriteFile(filepath.Join(dir, name), bytes.Replace(data, []byte("github.com/unflake/unflake"), []byte(Module), 1), 0o644)
 		}

@@ -10,44 +10,88 @@ import (
 
 // Trial is one run of one spec under one plan.
 type Trial struct {
-	Plan engine.Plan
-	// After is the specs to run first, with nothing held.
-	After []string
-	// Fresh asks for a process that has run no trial yet.
-	Fresh bool
-	// Last asks for the suite's teardown too, which ends the process.
-	Last bool
-	// Alone asks that no other trial runs meanwhile.
-	Alone bool
-	// Urgent is set while a failure is followed up. Other trials then give way.
-	Urgent bool
-	// Withdrawn is closed once the trial is not worth starting.
-	Withdrawn <-chan struct{}
+	Plan engine.Plan `json:"plan,omitempty"`
+	Setting
+	// Looking lets the spec poll more often than it asks. Such a trial confirms nothing.
+	Looking bool `json:"looking,omitempty"`
+	// Hopeless, if set, is after how long a calm a wait is given up.
+	Hopeless time.Duration `json:"hopeless,omitempty"`
+	Linger   engine.Linger `json:"linger,omitzero"`
+	// UnusedPlane asks for a plane that no trial has had.
+	UnusedPlane bool `json:"unusedPlane,omitempty"`
+	// Teardown lets the suite go on to its end after a failure.
+	Teardown bool `json:"teardown,omitempty"`
+}
+
+// Setting is the specs that run first.
+type Setting struct {
+	// After run with nothing held.
+	After []string `json:"after,omitempty"`
+	// Steps run after those, and under the plan.
+	Steps []string `json:"steps,omitempty"`
 }
 
 // Outcome is how a trial went. With no Failure and neither Slow nor Skipped, it passed.
 type Outcome struct {
-	Failure *Failure
-	// Slow is set if the holds used up a timeout. The holds that ended after SlowFrom did.
-	Slow     bool
-	SlowFrom time.Duration
+	Failure *Failure `json:"failure,omitempty"`
+	// Slow is where a timeout was used up, by the holds or by the machine's load.
+	Slow string `json:"slow,omitempty"`
 	// Skipped is why the spec did not run.
-	Skipped string
-	// Fresh is set if this was the first trial of its process.
-	Fresh bool
-	// Shared is set if the spec began with objects that its whole container uses.
-	Shared bool
-	// Took is when it ended, on the clock of its trace.
-	Took  time.Duration
-	Trace engine.Trace
-	Log   string
+	Skipped string `json:"skipped,omitempty"`
+	// Pressed is the last wait before the failure, if holds took time from it that it did not get back.
+	Pressed *Wait `json:"pressed,omitempty"`
+	// CutShort marks a failure in a wait that was given up as hopeless.
+	CutShort bool `json:"cutShort,omitempty"`
+	// NewPlane is set if no trial had had its planes.
+	NewPlane bool `json:"newPlane,omitempty"`
+	// Began is when the spec did and Took when the trial ended, on the clock of its trace.
+	Began time.Duration `json:"began"`
+	Took  time.Duration `json:"took"`
+	Trace engine.Trace  `json:"-"`
+	Log   string        `json:"-"`
+}
+
+// Wait is a wait whose timeout cannot be extended.
+type Wait struct {
+	ID     string        `json:"id"`
+	Line   string        `json:"line,omitempty"`
+	Length time.Duration `json:"length"`
+	// Unheld is how long before its end nothing was held any more.
+	Unheld time.Duration `json:"unheld"`
+	// RanOut is set if it is known to have ended at its timeout.
+	RanOut bool `json:"ranOut,omitempty"`
+	// Gap is the one that the wait lies in, if the test came to another call.
+	Gap Gap `json:"gap,omitzero"`
+}
+
+// Gap is the time from one new call of the test to the next.
+type Gap struct {
+	// Between names the two calls.
+	Between string        `json:"between"`
+	From    time.Duration `json:"-"`
+	Length  time.Duration `json:"length"`
+}
+
+// Gaps returns the gaps of a trace, in order.
+func Gaps(trace engine.Trace) (gaps []Gap) {
+	var last engine.Event
+	for _, e := range trace {
+		if e.Type != engine.Passed || e.Kind != engine.KindTest || e.Repeat {
+			continue
+		}
+		if last.Kind != "" {
+			gaps = append(gaps, Gap{last.Passage().String() + " to " + e.Passage().String(), last.Sent(), e.Sent() - last.Sent()})
+		}
+		last = e
+	}
+	return gaps
 }
 
 // Failed reports whether the trial ended in the failure with that ID.
 func (o Outcome) Failed(id string) bool { return o.Failure != nil && o.Failure.ID == id }
 
 // Passed reports whether the spec ran and passed in time.
-func (o Outcome) Passed() bool { return o.Failure == nil && !o.Slow && o.Skipped == "" }
+func (o Outcome) Passed() bool { return o.Failure == nil && o.Slow == "" && o.Skipped == "" }
 
 // Unfired returns the holds of plan that did not fire.
 func (o Outcome) Unfired(plan engine.Plan) engine.Plan {
@@ -63,19 +107,17 @@ func (o Outcome) Unfired(plan engine.Plan) engine.Plan {
 // Failure is a spec's or a suite's failure.
 type Failure struct {
 	// ID is the same for the same assertion at the same call site, wherever its lines move.
-	ID string
+	ID string `json:"id"`
 	// Lines is the call site as file:number, innermost first.
-	Lines []string
+	Lines []string `json:"lines,omitempty"`
 	// Statement is the source at Lines[0], without its layout.
-	Statement string
+	Statement string `json:"-"`
 	// Says is one line of Message.
-	Says    string
-	Message string
+	Says    string `json:"says"`
+	Message string `json:"-"`
 	// Node names the suite-level node that failed, and is empty for a spec's failure.
-	Node string
-	// Timeout is the length of the wait that ran out, if one did.
-	Timeout time.Duration
-	At      time.Duration
+	Node string        `json:"node,omitempty"`
+	At   time.Duration `json:"at"`
 }
 
 // Line is the failure's own line, or "".

@@ -17,6 +17,7 @@ import (
 	"github.com/unflake/unflake/internal/nearest"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/failure"
+	"github.com/unflake/unflake/stress/internal/plane"
 )
 
 // listLimit bounds a listing, in which plain tests really run.
@@ -30,9 +31,14 @@ type Spec struct {
 	Test    string
 	Plain   bool
 	Pending bool
-	// Before is the specs that it may lean on: those before it in its Ordered container, or
-	// else in its top-level container or test.
-	Before []string
+	// At is where it begins, or its top-level Go test does, as file:number.
+	At string
+	// Nodes is where a Ginkgo spec, its containers and their set-up nodes begin, as file:number.
+	Nodes []string
+	// Predecessors is the specs before it in its Ordered container, or else in its top-level
+	// container or test.
+	Predecessors []string
+	Ordered      bool
 	// followed is set if its Ordered container has later specs.
 	followed bool
 }
@@ -49,7 +55,7 @@ type Selection struct {
 // List returns a suite's specs. Subtests only show when they run, so the plain
 // tests that are selected run once.
 func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]Spec, error) {
-	tests, bootstraps := declaredTests(suite)
+	tests, bootstraps, lines := declaredTests(suite)
 	if sel.Run == "" && sel.PreferGinkgo && len(bootstraps) > 0 {
 		sel.Run = exactly(bootstraps)
 	}
@@ -60,12 +66,9 @@ func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 		}
 		args = append(args, "-ginkgo.label-filter="+sel.LabelFilter)
 	}
-	proc, err := start(suite, p.options.Scratch, engine.Request{List: true, Plain: true}, args, func() {})
-	if err != nil {
-		return nil, err
-	}
-	defer proc.stop()
-	r, err := proc.await(ctx, cmp.Or(suite.Flags.Timeout, listLimit), p.limits.Memory)
+	loan := p.planes.Loan(plane.Terms{})
+	r, err := p.runProcess(ctx, suite, loan, engine.Request{List: true, Plain: true}, args, cmp.Or(suite.Flags.Timeout, listLimit))
+	loan.Close(ctx.Err() == nil)
 	if err == nil {
 		err = r.blocked()
 	}
@@ -77,7 +80,7 @@ func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 	for _, listing := range r.listings {
 		specs, bootstraps = append(specs, ginkgoSpecs(listing)...), append(bootstraps, listing.Test)
 	}
-	began := len(r.tests) > 0 || strings.Contains(failure.Join(r.lines), "=== RUN")
+	began := r.anyTestBegan()
 	switch {
 	case r.notes.Unstarted != "":
 		return nil, r.cannotStart(r.notes.Unstarted)
@@ -109,7 +112,11 @@ func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 			r.tests = append(r.tests, testResult{name: name})
 		}
 	}
-	return append(specs, plainSpecs(r.tests, bootstraps)...), nil
+	for _, spec := range plainSpecs(r.tests, bootstraps) {
+		spec.At = lines[spec.Test]
+		specs = append(specs, spec)
+	}
+	return specs, nil
 }
 
 func (r *record) started(test string) bool {
@@ -129,7 +136,8 @@ func ginkgoSpecs(listing engine.Listing) []Spec {
 		if !s.Filtered {
 			specs = append(specs, Spec{
 				Name: s.Name, Labels: s.Labels, Test: listing.Test, Pending: s.Pending,
-				Before: slices.Clip(groups[group]), followed: s.Group != 0 && last[s.Group] != s.Name,
+				At: s.At, Nodes: s.Nodes, Predecessors: slices.Clip(groups[group]), Ordered: s.Group != 0,
+				followed: s.Group != 0 && last[s.Group] != s.Name,
 			})
 		}
 		if group != 0 && !s.Pending {
@@ -155,18 +163,20 @@ func plainSpecs(tests []testResult, bootstraps []string) []Spec {
 		if parents[t.name] || slices.Contains(bootstraps, top) || !strings.HasPrefix(top, "Test") {
 			continue
 		}
-		specs = append(specs, Spec{Name: t.name, Test: top, Plain: true, Before: slices.Clip(earlier[top])})
+		specs = append(specs, Spec{Name: t.name, Test: top, Plain: true, Predecessors: slices.Clip(earlier[top])})
 		earlier[top] = append(earlier[top], t.name)
 	}
 	return specs
 }
 
-// declaredTests returns the package's Go tests, and those of them that call RunSpecs.
-func declaredTests(suite *build.Suite) (tests, bootstraps []string) {
+// declaredTests returns the package's Go tests, those of them that call RunSpecs, and the line of each.
+func declaredTests(suite *build.Suite) (tests, bootstraps []string, lines map[string]string) {
+	fset, lines := token.NewFileSet(), map[string]string{}
 	for _, name := range slices.Concat(suite.TestGoFiles, suite.XTestGoFiles) {
-		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(suite.Dir, name), nil, parser.SkipObjectResolution)
-		if err != nil {
-			continue // it compiled a moment ago
+		// It compiled a moment ago, so an error is syntax of a newer Go, which costs only its declaration.
+		file, _ := parser.ParseFile(fset, filepath.Join(suite.Dir, name), nil, parser.SkipObjectResolution|parser.AllErrors)
+		if file == nil {
+			continue
 		}
 		for _, decl := range file.Decls {
 			f, ok := decl.(*ast.FuncDecl)
@@ -174,6 +184,7 @@ func declaredTests(suite *build.Suite) (tests, bootstraps []string) {
 				continue
 			}
 			tests = append(tests, f.Name.Name)
+			lines[f.Name.Name] = fmt.Sprintf("%s:%d", filepath.Join(suite.Dir, name), fset.Position(f.Pos()).Line)
 			for n := range ast.Preorder(f) {
 				if id, ok := n.(*ast.Ident); ok && strings.HasPrefix(id.Name, "RunSpecs") && suite.Imports("github.com/onsi/ginkgo/v2") {
 					bootstraps = append(bootstraps, f.Name.Name)
@@ -182,7 +193,7 @@ func declaredTests(suite *build.Suite) (tests, bootstraps []string) {
 			}
 		}
 	}
-	return tests, bootstraps
+	return tests, bootstraps, lines
 }
 
 // exactly returns a pattern for go test -run that selects just these tests.
@@ -201,7 +212,7 @@ func exactly(names []string) string {
 // Find returns the spec with that name.
 func (p *Pool) Find(ctx context.Context, suite *build.Suite, name string) (Spec, error) {
 	sel := Selection{PreferGinkgo: true}
-	tests, _ := declaredTests(suite)
+	tests, _, _ := declaredTests(suite)
 	if top, _, _ := strings.Cut(name, "/"); slices.Contains(tests, top) {
 		sel.Run = exactly([]string{top})
 	}

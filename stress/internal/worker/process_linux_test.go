@@ -3,13 +3,14 @@ package worker
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
 )
 
 func TestFullDiskIsNotTheSpecsFault(t *testing.T) {
-	p := &process{dir: t.TempDir(), output: &output{}}
+	p := &process{dir: t.TempDir(), cmd: &exec.Cmd{}, output: &output{}}
 	if err := os.Symlink("/dev/full", filepath.Join(p.dir, "room")); err != nil {
 		t.Fatal(err)
 	}

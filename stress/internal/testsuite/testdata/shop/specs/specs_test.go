@@ -26,6 +26,16 @@ var _ = Describe("An order", func() {
 		Eventually(stamp.Of(c, order("")), "400ms").Should(HaveKey("packer"))
 	})
 
+	It("has a hasty loop", func() {
+		Eventually(stamp.Of(c, order(""))).Should(HaveKey("packer"))
+		stamps := stamp.Of(c, order(""))
+		// A starved packer moves only once a poll has been repeated, and this loop has given up by then.
+		for polls := 0; stamps()["packer"] == ""; time.Sleep(time.Second) {
+			polls++
+			Expect(polls).To(BeNumerically("<", 2))
+		}
+	})
+
 	It("has a fixed name", func() {
 		Eventually(stamp.Of(c, order("fixed"))).Should(HaveKey("packer"))
 	})

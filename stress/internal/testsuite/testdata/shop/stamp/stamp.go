@@ -3,6 +3,7 @@ package stamp
 
 import (
 	"context"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +16,13 @@ import (
 
 // Start runs a manager with a controller for each name.
 func Start(config *rest.Config, names ...string) (mgr ctrl.Manager, stop func() error) {
-	mgr, err := ctrl.NewManager(config, ctrl.Options{Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{"default": {}}}})
+	options := ctrl.Options{Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{"default": {}}}}
+	// Releases before v0.19 do not mind a name that comes again, and lack the field.
+	if skip := reflect.ValueOf(&options.Controller).Elem().FieldByName("SkipNameValidation"); skip.IsValid() {
+		yes := true
+		skip.Set(reflect.ValueOf(&yes))
+	}
+	mgr, err := ctrl.NewManager(config, options)
 	Must(err)
 	c := mgr.GetClient()
 	for _, name := range names {

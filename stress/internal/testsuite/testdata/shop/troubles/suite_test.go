@@ -1,6 +1,7 @@
 package troubles
 
 import (
+	"os"
 	"testing"
 	"time"
 
@@ -27,6 +28,7 @@ func TestShop(t *testing.T) {
 var _ = SynchronizedBeforeSuite(func() {
 	_, err := env.Start()
 	Expect(err).NotTo(HaveOccurred())
+	Expect(os.Getenv("SHOP_FAILS_ONCE") != "" && once("suite")).To(BeFalse())
 }, func() {
 	var err error
 	c, err = client.New(env.Config, client.Options{})

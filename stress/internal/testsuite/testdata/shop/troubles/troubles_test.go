@@ -3,8 +3,14 @@ package troubles
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"flag"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"os/exec"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -12,6 +18,8 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"example.com/shop/stamp"
@@ -43,13 +51,52 @@ var _ = It("has two managers", func() {
 	Eventually(stamp.Of(c, order(""))).Should(HaveLen(2))
 })
 
-var _ = It("fails and leaves an order", func() {
-	o := order("left")
-	// The API server renews its leases every ten seconds.
-	if once("leases") {
-		time.Sleep(11 * time.Second)
-		Fail("left " + o.Name)
+var _ = It("says that a port is taken, and fails", func() {
+	GinkgoWriter.Println("listen tcp: bind: address already in use")
+	Fail("for a reason of its own")
+})
+
+var _ = It("needs a fixed port", func() {
+	listener, err := net.Listen("tcp", os.Getenv("SHOP_ADDRESS"))
+	if err != nil {
+		once("collided")
 	}
+	Expect(err).NotTo(HaveOccurred())
+	defer listener.Close()
+	// The first keeps the port until another trial has run into it.
+	if once("listening") {
+		Eventually(func() bool { _, err := os.Stat(os.Getenv("SHOP_COINS") + "/collided"); return err == nil }, "5m").Should(BeTrue())
+	}
+})
+
+var _ = ReportBeforeSuite(func(Report) { once("reported") })
+
+var _ = Describe("A parcel", Ordered, func() {
+	BeforeAll(func() { manage("packer") })
+	for _, step := range []string{"first", "second", "third"} {
+		It(step, func() { Eventually(stamp.Of(c, order(step))).Should(HaveKey("packer")) })
+	}
+})
+
+var _ = It("calls servers of its own", func() {
+	mock := httptest.NewTLSServer(http.NotFoundHandler())
+	call := func() error {
+		other, err := client.New(&rest.Config{Host: mock.URL, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}, client.Options{})
+		Expect(err).NotTo(HaveOccurred())
+		return other.List(context.Background(), &corev1.SecretList{})
+	}
+	Expect(call()).NotTo(Succeed())
+	mock.Close()
+	Expect(call()).To(MatchError(ContainSubstring("connection refused")))
+})
+
+var _ = It("prints a Secret", func() {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "s"}, Data: map[string][]byte{"k": []byte("hunter2"), "raw": {1, 2, 200, 201}}}
+	Expect(c.Create(context.Background(), secret)).To(Succeed())
+	By("using " + string(secret.Data["k"]))
+	Expect(json.NewEncoder(GinkgoWriter).Encode(secret)).To(Succeed())
+	GinkgoWriter.Printf("%v %#v\n", secret.Data, secret.Data)
+	Expect(secret.Data).To(BeEmpty())
 })
 
 var _ = It("panics", func() {
@@ -74,7 +121,9 @@ var _ = It("floods once", func() {
 
 var _ = It("loses its API server once", func() {
 	if once("server") {
-		Expect(env.ControlPlane.APIServer.Stop()).To(Succeed())
+		// Its own folder tells this plane's API server from any other.
+		Expect(exec.Command("pkill", "-KILL", "-f", "--", "--cert-dir="+regexp.QuoteMeta(env.ControlPlane.APIServer.CertDir)).Run()).To(Succeed())
+		Eventually(func() error { return c.List(context.Background(), &corev1.SecretList{}) }).ShouldNot(Succeed())
 	}
 	order("")
 })

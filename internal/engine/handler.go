@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+// eventGate blocks the informer's own listener, which keeps the order and leaves HasSynced truthful.
+type eventGate = func(verb, namespace, name, version string, listed bool)
+
+// delivery is a watch event that has gone into a cache.
+type delivery struct {
+	at                    time.Time
+	group, resource, kind string
+}
+
+// Handler returns the gate for the events of one resource on their way to the controller that ctx
+// belongs to, or nil if that is not a controller starting a source. With no resource, the watches tell it.
+func (e *Engine) Handler(ctx context.Context, group, resource, kind string) eventGate {
+	// What a map function registers, such as a client's own bookkeeping, serves every controller.
+	if a, _ := ctx.Value(actorKey{}).(actor); !a.controller || a.reconcile > 0 || inspectStack().handling {
+		return nil
+	}
+	return e.gate(ctx, delivery{time.Now(), groupName(group), resource, kind})
+}
+
+// InformerHandler returns the gate for a handler that its caller adds to one of client-go's informers,
+// or nil if controller-runtime adds it. The caller's code is an actor from then on.
+func (e *Engine) InformerHandler() eventGate {
+	function := handlerAdder()
+	if strings.HasPrefix(function, "sigs.k8s.io/controller-runtime/") {
+		return nil
+	}
+	name := ownerOf(function)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !slices.Contains(e.handmade, name) {
+		e.handmade = append(e.handmade, name)
+	}
+	ctx := context.WithValue(context.Background(), managerKey{}, e.unmanaged)
+	return e.gate(context.WithValue(ctx, actorKey{}, actor{name: name}), delivery{at: time.Now()})
+}
+
+func (e *Engine) gate(ctx context.Context, registered delivery) eventGate {
+	return func(verb, namespace, name, version string, listed bool) {
+		e.mu.Lock()
+		event, delivered := e.deliveries[writeKey(registered.resource, namespace, name, version)]
+		e.mu.Unlock()
+		if listed || !delivered {
+			event = registered
+		}
+		if event.resource == "" {
+			return
+		}
+		if !listed && !delivered {
+			event.at = time.Now()
+		}
+		site := e.siteOf(ctx, KindHandler)
+		site.Group, site.Resource, site.Verb = event.group, event.resource, verb
+		object := Object{ObjectKind: event.kind, Namespace: namespace, Name: name, Version: version}
+		site = e.pass(site, object)
+		defer e.working("an event on its way to " + site.Actor)()
+		// The context of a source may end once the source has synced.
+		e.hold(e.lifeOf(managerOf(ctx)), site, object, event.at)
+		e.record(Event{Type: Passed, Site: site, Object: object})
+	}
+}
+
+// noteDelivery is for the handlers, whether or not they know their resource. The caller holds the lock.
+func (e *Engine) noteDelivery(site Site, object Object) {
+	if len(e.deliveries) >= maxRemembered {
+		clear(e.deliveries)
+	}
+	for _, resource := range []string{site.Resource, ""} {
+		e.deliveries[writeKey(resource, object.Namespace, object.Name, object.Version)] = delivery{time.Now(), site.Group, site.Resource, object.ObjectKind}
+	}
+}
+
+func (e *Engine) lifeOf(m *managed) context.Context {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if m.running == nil {
+		return context.Background()
+	}
+	return m.running
+}
+
+// handlerAdder returns the function that has called into client-go's informers.
+func handlerAdder() string {
+	var pcs [32]uintptr
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs[:])])
+	for {
+		if f, more := frames.Next(); !more || !strings.HasPrefix(f.Function, "k8s.io/client-go/") {
+			return f.Function
+		}
+	}
+}
+
+var constructor = regexp.MustCompile(`^[Nn]ew(\w*?)((With|For|From)[A-Z]\w*)?$`)
+
+// ownerOf names the type that a method is of, or that a constructor makes: jobs.Controller.
+func ownerOf(function string) string {
+	function, _, _ = strings.Cut(function, "[")
+	pkg, rest, _ := strings.Cut(path.Base(function), ".")
+	owner, _, _ := strings.Cut(strings.TrimLeft(rest, "(*"), ".")
+	if made := constructor.FindStringSubmatch(owner); made != nil {
+		owner = made[1]
+	}
+	return strings.TrimSuffix(pkg+"."+strings.TrimSuffix(owner, ")"), ".")
+}
+
+// backgroundActor names whose call it is where no context says: a hand-made controller's, if its type
+// or else its package is on the stack.
+func (e *Engine) backgroundActor(stack callStack) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	samePackage := ActorBackground
+	for _, function := range stack.functions {
+		owner := ownerOf(function)
+		for _, name := range e.handmade {
+			if name == owner {
+				return name
+			}
+			if samePackage == ActorBackground && strings.Split(name, ".")[0] == strings.Split(owner, ".")[0] {
+				samePackage = name
+			}
+		}
+	}
+	return samePackage
+}

@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+)
+
+// takingEffect is how long the API server needs to act on an event. A CRD, which it then writes twice, takes longest.
+const takingEffect = 100 * time.Millisecond
+
+// cachedByServer is the resources that the API server itself acts on, from its watches on etcd.
+var cachedByServer = map[string][]string{
+	"admissionregistration.k8s.io": {
+		"mutatingwebhookconfigurations", "validatingwebhookconfigurations", "mutatingadmissionpolicies",
+		"mutatingadmissionpolicybindings", "validatingadmissionpolicies", "validatingadmissionpolicybindings",
+	},
+	"rbac.authorization.k8s.io": {"roles", "rolebindings", "clusterroles", "clusterrolebindings"},
+	"apiextensions.k8s.io":      {"customresourcedefinitions"},
+}
+
+// HoldsServer reports whether the plan needs a plane whose API server can be made to lag.
+func (p Plan) HoldsServer() bool {
+	return slices.ContainsFunc(p, func(h Hold) bool { return h.Kind == KindServer || h.Actor == ActorServer })
+}
+
+// lagServer is passed before a call is sent. If that is a write of the test which the API server has
+// to learn of, answered starts the passage at which it does.
+func (e *Engine) lagServer(c *call) (answered func(answer Object, code int)) {
+	site := Site{Kind: KindServer, Actor: ActorServer, Group: c.site.Group, Resource: c.site.Resource}
+	cached := e.link != nil && slices.Contains(cachedByServer[site.Group], site.Resource)
+	e.mu.Lock()
+	if cached && c.site.Verb == "list" {
+		// The API server answers a list only once it has caught up.
+		e.releaseWhere(func(p *parked) bool { return site.Matches(p.passage) }, GaveWay)
+	}
+	lags, armed := e.trial.Plan.HoldsServer(), e.trial.armed
+	e.mu.Unlock()
+	if !cached || !armed || c.site.Kind != KindTest || !c.site.IsWrite() {
+		return func(Object, int) {}
+	}
+	tell := func(ask Ask) {
+		if lags {
+			_, _ = e.ask(ask) // neither can fail
+		}
+	}
+	tell(Ask{Lag: site.Resource})
+	return func(answer Object, code int) {
+		if code == 0 || code >= http.StatusMultipleChoices {
+			tell(Ask{CatchUp: site.Resource})
+			return
+		}
+		if answer.Name == "" {
+			answer = c.object
+		}
+		passage := e.pass(site, answer)
+		go func() {
+			e.hold(context.Background(), passage, answer, time.Now())
+			defer e.moving()()
+			tell(Ask{CatchUp: site.Resource})
+			e.record(Event{Type: Passed, Site: passage, Object: answer})
+			time.Sleep(takingEffect)
+		}()
+	}
+}

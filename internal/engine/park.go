@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+const (
+	// tick is how often parked passages are looked at: well below any silence that counts.
+	tick = 3 * time.Millisecond
+	// DefaultPatience outlasts a few round trips to the API server, so that the free actors go first.
+	DefaultPatience = 150 * time.Millisecond
+	// stall is how long an actor that never rests, or a poll that never returns, keeps the others back.
+	stall = 400 * time.Millisecond
+)
+
+// parked is a passage whose hold ends on an event.
+type parked struct {
+	hold     int
+	passage  Site
+	since    time.Time
+	released chan struct{}
+}
+
+// park carries out a hold that ends on an event.
+func (e *Engine) park(ctx context.Context, t *trial, hold int, passage Site, object Object) {
+	p := &parked{hold: hold, passage: passage, since: time.Now(), released: make(chan struct{})}
+	e.mu.Lock()
+	if e.trial != t || t.spent[hold] {
+		e.mu.Unlock()
+		return
+	}
+	e.recordLocked(Event{Type: Held, Site: passage, Object: object, Hold: hold}, p.since)
+	t.fired[hold] = true
+	e.parked = append(e.parked, p)
+	resume := e.suspend(ctx, passage)
+	e.releaseDue(p.since)
+	e.pace()
+	e.mu.Unlock()
+	defer resume()
+
+	select {
+	case <-p.released:
+	case <-ctx.Done():
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.releaseWhere(func(other *parked) bool { return other == p }, GaveWay)
+	}
+}
+
+// notePassage marks the holds that were waiting for the passage.
+func (e *Engine) notePassage(passage Site) {
+	if passage.Kind != KindTest {
+		e.activity.moved = time.Now()
+	}
+	for i, h := range e.trial.Plan {
+		awaited := h.Until.Passage
+		if awaited.When == After {
+			awaited.When = ""
+		}
+		if awaited != (Site{}) && awaited.When == passage.When && awaited.Matches(passage) {
+			e.trial.reached[i] = true
+		}
+	}
+}
+
+// pace runs a goroutine for as long as something is held or a wait may be hurried.
+func (e *Engine) pace() {
+	if e.pacing {
+		return
+	}
+	e.pacing = true
+	go func() {
+		for more := true; more; {
+			time.Sleep(tick)
+			e.noticeSilence()
+			e.mu.Lock()
+			now := time.Now()
+			e.releaseDue(now)
+			e.stepStarved(now)
+			hurrying := e.hurry(now)
+			more = hurrying || len(e.parked) > 0 || now.Before(e.trial.lastHeld)
+			e.pacing = more
+			e.mu.Unlock()
+		}
+	}()
+}
+
+// releaseDue lets go the passages that need no turn.
+func (e *Engine) releaseDue(now time.Time) {
+	t := e.trial
+	for _, p := range slices.Clone(e.parked) {
+		if ended := e.due(p, now); ended != "" {
+			t.spent[p.hold] = t.spent[p.hold] || ended == HitLimit
+			e.releaseWhere(func(other *parked) bool { return other == p }, ended)
+		}
+	}
+}
+
+// due says why a passage may go on now, if it may.
+func (e *Engine) due(p *parked, now time.Time) Ending {
+	h, w := e.trial.Plan[p.hold], e.test.currentWait(now)
+	switch {
+	case e.lingering(w, now):
+		return ""
+	case e.trial.reached[p.hold]:
+		return Reached
+	case now.Sub(p.since) > time.Duration(h.For):
+		return HitLimit
+	case w != nil && now.After(w.starveUntil(h)):
+		return h.whenYielding()
+	case h.Until.State == StateQuiet && e.activity.restedSince(now.Add(-h.patience())):
+		return Reached
+	case p.passage.Kind == KindTest && now.Sub(p.since) > h.patience() && e.activity.restedSince(now.Add(-h.patience())):
+		return h.whenYielding()
+	}
+	return ""
+}
+
+// stepStarved lets one passage go on if the test cannot do without it.
+func (e *Engine) stepStarved(now time.Time) {
+	w := e.test.currentWait(now)
+	if w == nil || w.kind == staying || e.test.held > 0 || e.lingering(w, now) {
+		return
+	}
+	var next *parked
+	for _, p := range e.parked {
+		h := e.trial.Plan[p.hold]
+		if h.Until.State != StateQuiet && now.Sub(w.began) >= h.patience() && (next == nil || p.goesBefore(next)) {
+			next = p
+		}
+	}
+	if next == nil || !w.needsMore(&e.activity, now, e.trial.Plan[next.hold].patience()) {
+		return
+	}
+	w.stepped = now
+	e.releaseWhere(func(p *parked) bool { return p == next }, e.trial.Plan[next.hold].whenYielding())
+}
+
+// goesBefore follows the plan's order. Within a hold, a controller's events go before its reconciles,
+// which the test may then not need. A starved watch tries the opposite.
+func (p *parked) goesBefore(earlier *parked) bool {
+	if p.hold != earlier.hold {
+		return p.hold < earlier.hold
+	}
+	return p.passage.Kind == KindHandler && earlier.passage.Kind != KindHandler
+}
+
+// lingering reports whether w is the wait that this trial draws out, to see how long it lasts.
+func (e *Engine) lingering(w *wait, now time.Time) bool {
+	linger := e.trial.Linger
+	return w != nil && w.id == linger.Wait && now.Sub(w.began) < linger.For
+}
+
+func (e *Engine) releaseWhere(chosen func(*parked) bool, ended Ending) {
+	now := time.Now()
+	e.parked = slices.DeleteFunc(e.parked, func(p *parked) bool {
+		if !chosen(p) {
+			return false
+		}
+		if now.Sub(p.since) > tick && now.After(e.trial.lastHeld) {
+			e.trial.lastHeld = now
+		}
+		if p.passage.Kind != KindTest {
+			e.activity.moved = now
+		}
+		e.recordLocked(Event{Type: Released, Site: p.passage, Hold: p.hold, Ended: ended}, now)
+		close(p.released)
+		return true
+	})
+}
+
+// heldUntil is the latest moment at which anything was or is known to be held.
+func (e *Engine) heldUntil(now time.Time) time.Time {
+	if len(e.parked) > 0 {
+		return latest(now, e.trial.lastHeld)
+	}
+	return e.trial.lastHeld
+}
+
+func (h Hold) patience() time.Duration {
+	if h.Patience == 0 {
+		return DefaultPatience
+	}
+	return time.Duration(h.Patience)
+}
+
+// whenYielding is how the hold ends when its passage goes on for the test's sake.
+func (h Hold) whenYielding() Ending {
+	if h.Until.State == StateWaiting {
+		return Reached
+	}
+	return GaveWay
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// never is a limit that no test reaches.
+const never = Length(time.Hour)
+
+// writer is a controller that writes again and again, and counts that.
+type writer struct {
+	writes atomic.Int32
+	done   chan struct{}
+}
+
+func startWriter(e *Engine, writes int) *writer {
+	w, base := &writer{done: make(chan struct{})}, e.NewManager(context.Background())
+	go func() {
+		defer close(w.done)
+		ctx, done := e.Reconcile(e.Runnable(base, "writer", true)(base), "n", "x")
+		defer done(0, false)
+		for range writes {
+			send(ctx, e, http.MethodPatch, "/api/v1/things/x")
+			w.writes.Add(1)
+		}
+	}()
+	return w
+}
+
+func endings(e *Engine, trace *Trace, typ EventType) (all []Ending) {
+	e.Begin(nil)
+	for _, ev := range *trace {
+		if ev.Type == typ {
+			all = append(all, ev.Ended)
+		}
+	}
+	return all
+}
+
+func starveWrites(limit Length) Plan {
+	return Plan{{Site: Site{Kind: KindRequest, When: Before}, Until: Until{State: StateWaiting}, For: limit}}
+}
+
+// eventually polls as Gomega does.
+func eventually(e *Engine, timeout time.Duration, satisfied func() bool) bool {
+	stretch, pause, done := e.Eventually(timeout, time.Time{}, true)
+	for stretch() > 0 {
+		if satisfied() {
+			done(true)
+			return true
+		}
+		<-pause(time.After(5 * time.Millisecond))
+	}
+	done(false)
+	return false
+}
+
+func TestAStarvedActorGetsOnlyTheStepsThatTheTestWaitsFor(t *testing.T) {
+	for name, wait := range map[string]func(*Engine, func() bool){
+		"Eventually": func(e *Engine, satisfied func() bool) { eventually(e, time.Hour, satisfied) },
+		"testify": func(e *Engine, satisfied func() bool) {
+			poll, done := e.Poll(time.Hour)
+			for vain := poll(); !satisfied(); vain = poll() {
+				vain()
+				time.Sleep(5 * time.Millisecond)
+			}
+			done(true)
+		},
+	} {
+		e, _ := recording(starveWrites(never))
+		w := startWriter(e, 5)
+		wait(e, func() bool { return w.writes.Load() >= 2 })
+		if got := w.writes.Load(); got != 2 {
+			t.Errorf("%s: the actor got %d steps, and the test needs 2", name, got)
+		}
+		e.Begin(nil)
+		<-w.done
+	}
+}
+
+func TestASilentTestIsWaitingUnlessItSleeps(t *testing.T) {
+	e, _ := recording(starveWrites(never))
+	w := startWriter(e, 1)
+	time.Sleep(10 * minSilence)
+	if w.writes.Load() > 0 {
+		t.Error("a sleep counted as waiting")
+	}
+	<-w.done
+}
+
+func TestALoopThatRepeatsACallIsWaiting(t *testing.T) {
+	e, trace := recording(starveWrites(never))
+	for w := startWriter(e, 1); w.writes.Load() == 0; time.Sleep(5 * time.Millisecond) {
+		send(context.Background(), e, http.MethodGet, "/api/v1/things/x")
+	}
+	if got := endings(e, trace, Waited); len(got) == 0 || got[len(got)-1] != Left {
+		t.Errorf("got the waits %q", got)
+	}
+}
+
+func TestTheTraceSaysWhyAHoldEnded(t *testing.T) {
+	until := func(verb string, limit Length) Plan {
+		return Plan{{Site: Site{Kind: KindTest, When: Before}, Until: Until{Passage: Site{Verb: verb}}, Patience: min(limit, Length(time.Second)), For: limit}}
+	}
+	for want, plan := range map[Ending]Plan{Reached: until("patch", never), GaveWay: until("delete", never), HitLimit: until("delete", 1)} {
+		e, trace := recording(plan)
+		w := startWriter(e, 1)
+		<-w.done
+		send(context.Background(), e, http.MethodGet, "/api/v1/things/x")
+		if got := endings(e, trace, Released); len(got) != 1 || got[0] != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestTheTestGoesLastInTheFirstTurnsOfALoopAndWhereAHoldSays(t *testing.T) {
+	last := func(nth int) Hold {
+		return Hold{Site: Site{Kind: KindTest, When: Before, Nth: nth}, Until: Until{State: StateQuiet}, Patience: 1, For: never}
+	}
+	e, trace := recording(Plan{last(0), last(50)})
+	for i := range 100 {
+		send(context.Background(), e, http.MethodGet, fmt.Sprint("/api/v1/things/", i))
+	}
+	send(context.Background(), e, http.MethodGet, "/api/v1/things/x")
+	if got := len(endings(e, trace, Released)); got != turnsHeld+2 {
+		t.Errorf("got %d holds, want the first %d turns, the 50th and the call after the loop", got, turnsHeld)
+	}
+}
+
+func TestAWaitGetsBackTheTimeThatAHoldTook(t *testing.T) {
+	for want, plan := range map[Ending]Plan{
+		Satisfied: starveWrites(never),
+		Overtime:  {{Site: Site{Kind: KindRequest, When: Before}, For: Length(200 * time.Millisecond)}},
+	} {
+		e, trace := recording(plan)
+		var w *writer
+		eventually(e, time.Millisecond, func() bool {
+			if w == nil {
+				w = startWriter(e, 1)
+			}
+			return w.writes.Load() > 0
+		})
+		if got := endings(e, trace, Waited); len(got) != 1 || got[0] != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAHopelessWaitIsGivenUp(t *testing.T) {
+	e, trace := recording(nil)
+	e.begin(Part{Looking: true, Hopeless: time.Millisecond})
+	e.arm()
+	passed := eventually(e, time.Hour, func() bool { return false })
+	if got := endings(e, trace, Waited); passed || len(got) != 1 || got[0] != Hopeless {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,58 @@
+package engine
+
+import "time"
+
+const (
+	// watchDelay is how long a write takes to come back as a watch event, on a loaded machine.
+	watchDelay = 40 * time.Millisecond
+	// handOver is how long one goroutine takes to wake the next, as from a handler to a reconcile.
+	handOver = 8 * time.Millisecond
+)
+
+// moving counts an actor as moving until done is called.
+func (e *Engine) moving() (done func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.activity.moving++
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.activity.stopMoving()
+	}
+}
+
+func (a *activity) stopMoving() {
+	a.moving--
+	a.moved = time.Now()
+}
+
+// still reports whether no free actor has anything to do right now.
+func (a *activity) still(now time.Time) bool {
+	return a.moving <= 0 && now.Sub(a.changed) >= watchDelay && now.Sub(a.moved) >= handOver
+}
+
+// restedSince reports whether nothing has moved since then, and no requeue is due soon.
+func (a *activity) restedSince(then time.Time) bool {
+	return a.moving <= 0 && a.moved.Before(then) && !a.requeueDue(time.Now())
+}
+
+func (a *activity) requeueDue(now time.Time) bool {
+	return a.anyLoop(func(l *reconcileLoop) bool { return now.Before(l.due.Add(handOver)) })
+}
+
+func (a *activity) retrying() bool {
+	return a.anyLoop(func(l *reconcileLoop) bool { return l.retrying })
+}
+
+func (a *activity) timerBetween(from, to time.Time) bool {
+	return a.anyLoop(func(l *reconcileLoop) bool { return l.timer.After(from) && l.timer.Before(to) })
+}
+
+func (a *activity) anyLoop(is func(*reconcileLoop) bool) bool {
+	for key, loop := range a.loops {
+		if is(loop) && !key.manager.stopped() {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"net/http"
+	"time"
+)
+
+// tester is what the test is doing. Engine.mu guards it.
+type tester struct {
+	// waits is the assertions under way, the innermost last.
+	waits []*wait
+	// own is a wait of the spec's own making: a loop, or a silence.
+	own *wait
+	// lastCall is the passage of its latest call, and interval the time between that one's polls.
+	lastCall *testPassage
+	interval time.Duration
+	// acted is when it was last seen to do anything.
+	acted time.Time
+	// held counts its calls that are being held.
+	held    int
+	silence silence
+}
+
+// currentWait returns nil unless the test is in a wait, or in a Consistently.
+func (t *tester) currentWait(now time.Time) *wait {
+	if n := len(t.waits); n > 0 {
+		return t.waits[n-1]
+	}
+	if t.own != nil && t.loopIsOver(now) {
+		return nil
+	}
+	return t.own
+}
+
+// loopIsOver reports whether a loop has missed its next poll, even if it backs off.
+func (t *tester) loopIsOver(now time.Time) bool {
+	return t.own.kind == looping && t.own.polling.IsZero() && now.Sub(t.acted) > 3*t.interval+minSilence
+}
+
+// testActs notes that the test has gone on to something new.
+func (e *Engine) testActs(now time.Time) {
+	e.leaveOwnWait(now)
+	e.test.acted = now
+}
+
+func (e *Engine) leaveOwnWait(now time.Time) {
+	w := e.test.own
+	if w == nil {
+		return
+	}
+	if e.test.loopIsOver(now) {
+		now = e.test.acted
+	}
+	e.test.own = nil
+	// A loop that ends on news which the holds had no part in has got what it wanted.
+	if w.heardNews && e.trial.lastHeld.Before(w.began) {
+		e.recordWait(w, Satisfied, now)
+	} else {
+		e.recordWait(w, Left, now)
+	}
+}
+
+// testCalls notes a call of the test. One that it repeats, to no avail so far, is a wait.
+func (e *Engine) testCalls(c *call, now time.Time) {
+	t, p := &e.test, c.passage
+	defer func() { t.lastCall, p.sent = p, now }()
+	if n := len(t.waits); n > 0 {
+		w := t.waits[n-1]
+		w.reads = true
+		w.writes = w.writes || c.site.IsWrite()
+		t.acted = now
+		return
+	}
+	if !c.repeat || c.site.IsWrite() && p.code < http.StatusBadRequest {
+		e.testActs(now)
+		return
+	}
+	if t.own == nil || t.own.kind != looping || t.loopIsOver(now) {
+		e.leaveOwnWait(now)
+		t.own = &wait{kind: looping, id: c.stack.place(), line: c.stack.line, began: p.sent, deadline: c.deadline, reads: true}
+		t.interval = 0
+		e.recordWaiting(t.own)
+	}
+	c.onlyCall = t.lastCall == p
+	t.own.vain = latest(t.own.vain, p.sent)
+	t.own.polling = now
+	t.interval = max(t.interval, now.Sub(p.sent))
+	t.acted = now
+}
+
+// testHears notes the answer to a call of the test.
+func (e *Engine) testHears(c *call, changed bool, code int, now time.Time) {
+	t := &e.test
+	t.acted = now
+	if t.own == nil || t.own.kind != looping {
+		return
+	}
+	// What did not satisfy the loop before does not now. A list's answer is not known to be the same.
+	if c.onlyCall && !changed && c.object.Name != "" {
+		t.own.vain = latest(t.own.vain, t.own.polling)
+	}
+	t.own.polling = time.Time{}
+	t.own.heardNews = changed && code != 0
+}

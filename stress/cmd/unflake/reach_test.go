@@ -1,0 +1,59 @@
+//go:build slow
+
+package main
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/unflake/unflake/stress/internal/evidence"
+)
+
+// TestSlowReach hunts what lies outside a manager's own controllers, each time beside a correct twin.
+func TestSlowReach(t *testing.T) {
+	p := newProject(t)
+	r := p.hunt(1, says("nothing runs beside it"), "./reach", "--quick")
+	sites := map[string][]string{
+		"Without a manager a cache":                                  {"watch configmaps"},
+		"Without a manager a controller on a cluster of its own":     {"start unmanaged", "reconcile unmanaged", "request unmanaged patch", "watch configmaps"},
+		"Without a manager a wrapped controller on a ready informer": {"start inner", "handler inner", "reconcile inner"},
+		"Without a manager a workqueue":                              {"handler queue.Packer add", "request queue.Packer patch", "watch configmaps"},
+		"The API server with a new role":                             {"server apiserver clusterrolebindings"},
+		"The API server with a new webhook":                          {"server apiserver validatingwebhookconfigurations", "request webhook get"},
+		"The API server with a new CRD":                              {"server apiserver customresourcedefinitions"},
+		"The API server with a webhook that reads a cache":           {"watch configmaps"},
+	}
+	want := map[string][]evidence.Verdict{"Without a manager a reconcile by hand": {evidence.Clean}}
+	for name := range sites {
+		want[name+" sleeps"] = []evidence.Verdict{evidence.Race}
+		want[name+" waits"] = []evidence.Verdict{evidence.Clean, evidence.Slow}
+	}
+	p.wantVerdicts(r, want)
+	for _, s := range r.Specs {
+		held := slices.Collect(maps.Keys(s.Held))
+		for _, site := range sites[strings.TrimSuffix(s.Name, " waits")] {
+			if !slices.ContainsFunc(held, func(name string) bool { return strings.HasPrefix(name, site) }) {
+				t.Errorf("%s: no site %q was held: %q", s.Name, site, held)
+			}
+		}
+	}
+}
+
+func TestSlowSteps(t *testing.T) {
+	p := newProject(t)
+	p.wantVerdicts(p.hunt(1, nil, "./steps", "--quick", "--focus", "looks", "--focus", "TestSleeps/looks"), map[string][]evidence.Verdict{
+		"TestSleeps/looks": {evidence.Race}, "Sleeps looks": {evidence.Race}, "TestWaits/looks": {evidence.Clean}, "Waits looks": {evidence.Clean},
+		"TestAfterARace/looks": {evidence.Clean},
+	})
+}
+
+func TestSlowSharedState(t *testing.T) {
+	p := newProject(t)
+	r := p.hunt(0, says("give each process its own"), "./shared", "--workers", "3", "--budget", "1h")
+	p.wantVerdicts(r, map[string][]evidence.Verdict{"TestLedger": {evidence.Clean}})
+	if len(r.Notes) != 1 || len(r.Remarks) > 0 {
+		t.Errorf("got the notes %v and the remarks %v", r.Notes, r.Remarks)
+	}
+}

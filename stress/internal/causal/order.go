@@ -1,0 +1,182 @@
+package causal
+
+import (
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+)
+
+// maxPassages bounds the work on pairs, which grows with its square.
+const maxPassages = 600
+
+// Order is one passage before another.
+type Order struct {
+	First engine.Event `json:"first"`
+	Then  engine.Event `json:"then"`
+}
+
+// Timing is the lengths that a spec's holds get.
+type Timing struct {
+	// Patience outlasts the spec's usual waits, and Limit the whole spec.
+	Patience, Limit time.Duration
+}
+
+// Until returns a hold that ends on an event.
+func (t Timing) Until(site engine.Site, until engine.Until) engine.Hold {
+	return engine.Hold{Site: site, Until: until, Patience: engine.Length(t.Patience), For: engine.Length(t.Limit)}
+}
+
+// Starve returns a hold that lets the site's passages go on only when nothing else can.
+func (t Timing) Starve(site engine.Site) engine.Hold {
+	return t.Until(site, engine.Until{State: engine.StateWaiting})
+}
+
+// Last returns a hold that lets all other actors finish first.
+func (t Timing) Last(site engine.Site) engine.Hold {
+	return engine.Hold{Site: site, Until: engine.Until{State: engine.StateQuiet}, For: engine.Length(t.Limit)}
+}
+
+// Force returns the hold that brings an order about. A call is held before it is sent, unless Then says otherwise.
+func (t Timing) Force(o Order) engine.Hold {
+	return t.Until(Holdable(o.Then), engine.Until{Passage: Name(o.First)})
+}
+
+// Name names a passage in a plan.
+func Name(e engine.Event) engine.Site {
+	site := e.Passage()
+	site.When = ""
+	return site
+}
+
+// Holdable names the place at which a passage waits.
+func Holdable(e engine.Event) engine.Site {
+	if e.When != "" {
+		return e.Passage()
+	}
+	return e.Passage().At(engine.Before)
+}
+
+// ActorOf names whose passage it is, as a site. A watch is an actor of its own.
+func ActorOf(e engine.Event) engine.Site {
+	if e.Kind == engine.KindWatch {
+		return engine.Site{Kind: e.Kind, Manager: e.Manager, Group: e.Group, Resource: e.Resource}
+	}
+	return engine.Site{Manager: e.Manager, Actor: e.Actor}
+}
+
+// Incidental reports whether the passage is about events or leases, which every controller writes and no spec waits for.
+func Incidental(e engine.Event) bool {
+	return e.Actor != engine.ActorTest && (e.Resource == "events" || e.Resource == "leases")
+}
+
+// touches reports whether two passages are about one object, or one of them lists the other's kind.
+func touches(a, b engine.Event) bool {
+	if a.Resource == "" || a.GroupResource() != b.GroupResource() {
+		return false
+	}
+	all := func(e engine.Event) bool { return e.Verb == "list" || e.Verb == "deletecollection" }
+	return a.SameObject(b) || all(a) || all(b)
+}
+
+// isCachedRead reports whether the passage reads from a cache. Such a read of the test's has no status code.
+func isCachedRead(e engine.Event) bool {
+	return e.Kind == engine.KindRead || e.Kind == engine.KindTest && e.Code == 0 && !e.IsWrite()
+}
+
+// Conflict reports whether it matters which of two passages comes first. For a cache, the write is the watch event.
+func Conflict(a, b engine.Event) bool {
+	switch {
+	case a.Kind == engine.KindWatch:
+		return isCachedRead(b) && touches(a, b)
+	case a.Kind == engine.KindServer:
+		return b.Kind == engine.KindTest && !a.SameObject(b)
+	case b.Kind == engine.KindWatch:
+		return Conflict(b, a)
+	case !a.IsCall() || !b.IsCall() || ActorOf(a) == ActorOf(b):
+		return false
+	}
+	return (a.Wrote() || b.Wrote()) && touches(a, b)
+}
+
+// passages returns the places of the passages that orders are made of.
+func passages(trace engine.Trace) (places []int) {
+	for i, e := range trace {
+		// A write that changes nothing would, if it came after another.
+		refused := e.IsWrite() && !e.Accepted() && e.Kind != engine.KindTest
+		orderable := e.IsCall() || e.Kind == engine.KindWatch || e.Kind == engine.KindRead
+		if e.IsPassage() && orderable && !e.Repeat && !refused && !Incidental(e) && len(places) < maxPassages {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
+// polled returns the test's passages that it repeats. Nothing comes too late for those.
+func polled(trace engine.Trace) map[engine.Site]bool {
+	repeated := map[engine.Site]bool{}
+	for _, e := range trace {
+		if e.Repeat {
+			repeated[Name(e)] = true
+		}
+	}
+	return repeated
+}
+
+// Unenforced returns the orders between conflicting passages of which the first did not lead to the
+// second, the closest in time first. The first is a write or a watch event.
+func Unenforced(trace engine.Trace) (orders []Order) {
+	places, polls := passages(trace), polled(trace)
+	for n, later := range places {
+		if polls[Name(trace[later])] {
+			continue
+		}
+		var ancestors map[int]bool
+		for _, earlier := range places[:n] {
+			a, b := trace[earlier], trace[later]
+			if !a.Accepted() && a.Kind != engine.KindWatch || b.Kind == engine.KindWatch || !Conflict(a, b) {
+				continue
+			}
+			if a.Futile && !b.Wrote() || b.Futile && b.Kind != engine.KindTest {
+				continue
+			}
+			// A controller knows of an object only once it is there.
+			if a.Verb == "create" && b.Kind != engine.KindTest && a.SameObject(b) {
+				continue
+			}
+			if ancestors == nil {
+				ancestors = Ancestors(trace, later)
+			}
+			if !ancestors[earlier] {
+				orders = append(orders, Order{a, b})
+			}
+		}
+	}
+	slices.SortStableFunc(orders, func(a, b Order) int { return int((a.Then.At - a.First.At) - (b.Then.At - b.First.At)) })
+	return orders
+}
+
+// Find returns the place in another trace of the same passage, or -1.
+func Find(trace engine.Trace, passage engine.Event) int {
+	name := Name(passage)
+	// A controller's futile tries are the same passage as the write that follows them.
+	place := -1
+	for i, e := range trace {
+		if e.IsPassage() && Name(e) == name {
+			place = i
+			if !e.Futile || e.Kind == engine.KindTest {
+				break
+			}
+		}
+	}
+	return place
+}
+
+// Holds reports whether a trace has both passages of the order, and in that order.
+func (o Order) Holds(trace engine.Trace) bool {
+	first := Find(trace, o.First)
+	return first >= 0 && first < Find(trace, o.Then)
+}
+
+// Reversed returns the opposite order.
+func (o Order) Reversed() Order { return Order{o.Then, o.First} }

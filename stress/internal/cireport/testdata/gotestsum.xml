@@ -1,0 +1,49 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites tests="9" failures="7" errors="0" time="3.052688">
+	<testsuite tests="1" failures="1" time="0.006000" name="example.com/shop/crash" timestamp="2026-12-27T11:51:38Z">
+		<properties>
+			<property name="go.version" value="go1.26.8 linux/amd64"></property>
+		</properties>
+		<testcase classname="example.com/shop/crash" name="TestCrashes" time="-0.000000">
+			<failure message="Failed" type="">=== RUN   TestCrashes&#xA;panic: boom&#xA;&#xA;goroutine 19 [running]:&#xA;example.com/shop/crash.TestCrashes.func1()&#xA;&#x9;/ci/my shop/crash/d_test.go:9 +0x25&#xA;created by example.com/shop/crash.TestCrashes in goroutine 18&#xA;&#x9;/ci/my shop/crash/d_test.go:9 +0x1a&#xA;</failure>
+		</testcase>
+	</testsuite>
+	<testsuite tests="2" failures="2" time="2.013000" name="example.com/shop/hang" timestamp="2026-12-27T11:51:38Z">
+		<properties>
+			<property name="go.version" value="go1.26.8 linux/amd64"></property>
+		</properties>
+		<testcase classname="" name="TestMain" time="0.000000">
+			<failure message="Failed" type="">panic: test timed out after 2s&#xA;&#x9;running tests:&#xA;&#x9;&#x9;TestHangs (2s)&#xA;&#xA;goroutine 2 [running]:&#xA;testing.(*M).startAlarm.func1()&#xA;&#x9;/ci/goroot/src/testing/testing.go:2802 +0x354&#xA;created by time.goFunc&#xA;&#x9;/ci/goroot/src/time/sleep.go:215 +0x2d&#xA;&#xA;goroutine 1 [chan receive]:&#xA;testing.(*T).Run(0x154c125de008, {0x585b17?, 0x0?}, 0x592f08)&#xA;&#x9;/ci/goroot/src/testing/testing.go:2109 +0x4e5&#xA;testing.runTests.func1(0x154c125de008)&#xA;&#x9;/ci/goroot/src/testing/testing.go:2585 +0x3e&#xA;testing.tRunner(0x154c125de008, 0x154c125a2c58)&#xA;&#x9;/ci/goroot/src/testing/testing.go:2036 +0xea&#xA;testing.runTests({0x587bd0, 0x10}, {0x589561, 0x15}, 0x154c125a8108, {0x6cc8a0, 0x2, 0x2}, {0xc2c45cd336b707c5, 0x773c82c7, ...})&#xA;&#x9;/ci/goroot/src/testing/testing.go:2583 +0x505&#xA;testing.(*M).Run(0x154c125a6320)&#xA;&#x9;/ci/goroot/src/testing/testing.go:2443 +0x6ac&#xA;main.main()&#xA;&#x9;_testmain.go:48 +0x9b&#xA;&#xA;goroutine 21 [chan receive]:&#xA;testing.(*T).Parallel(0x154c125de248)&#xA;&#x9;/ci/goroot/src/testing/testing.go:1803 +0x230&#xA;example.com/shop/hang.TestWaitsItsTurn(0x154c125de248?)&#xA;&#x9;/ci/my shop/hang/c_test.go:8 +0x13&#xA;testing.tRunner(0x154c125de248, 0x592f10)&#xA;&#x9;/ci/goroot/src/testing/testing.go:2036 +0xea&#xA;created by testing.(*T).Run in goroutine 1&#xA;&#x9;/ci/goroot/src/testing/testing.go:2101 +0x4c5&#xA;&#xA;goroutine 22 [sleep]:&#xA;time.Sleep(0x34630b8a000)&#xA;&#x9;/ci/goroot/src/runtime/time.go:363 +0x165&#xA;example.com/shop/hang.TestHangs(0x154c125de488?)&#xA;&#x9;/ci/my shop/hang/c_test.go:9 +0x1d&#xA;testing.tRunner(0x154c125de488, 0x592f08)&#xA;&#x9;/ci/goroot/src/testing/testing.go:2036 +0xea&#xA;created by testing.(*T).Run in goroutine 1&#xA;&#x9;/ci/goroot/src/testing/testing.go:2101 +0x4c5&#xA;FAIL&#x9;example.com/shop/hang&#x9;2.011s&#xA;</failure>
+		</testcase>
+		<testcase classname="example.com/shop/hang" name="TestWaitsItsTurn" time="-0.000000">
+			<failure message="Failed" type="">=== RUN   TestWaitsItsTurn&#xA;=== PAUSE TestWaitsItsTurn&#xA;</failure>
+		</testcase>
+		<testcase classname="example.com/shop/hang" name="TestHangs" time="-0.000000">
+			<failure message="Failed" type="">=== RUN   TestHangs&#xA;</failure>
+		</testcase>
+	</testsuite>
+	<testsuite tests="5" failures="2" skipped="1" time="0.006000" name="example.com/shop/plain" timestamp="2026-12-27T11:51:41Z">
+		<properties>
+			<property name="go.version" value="go1.26.8 linux/amd64"></property>
+		</properties>
+		<testcase classname="example.com/shop/plain" name="TestOrder/is_wrong" time="0.000000">
+			<failure message="Failed" type="">=== RUN   TestOrder/is_wrong&#xA;    b_test.go:8: no&#xA;--- FAIL: TestOrder/is_wrong (0.00s)&#xA;</failure>
+		</testcase>
+		<testcase classname="example.com/shop/plain" name="TestOrder" time="0.000000">
+			<failure message="Failed" type="">=== RUN   TestOrder&#xA;--- FAIL: TestOrder (0.00s)&#xA;</failure>
+		</testcase>
+		<testcase classname="example.com/shop/plain" name="TestLast" time="0.000000">
+			<skipped message="=== RUN   TestLast&#xA;    b_test.go:10: &#xA;--- SKIP: TestLast (0.00s)&#xA;"></skipped>
+		</testcase>
+		<testcase classname="example.com/shop/plain" name="TestFirst" time="0.000000"></testcase>
+		<testcase classname="example.com/shop/plain" name="TestOrder/is_fine" time="0.000000"></testcase>
+	</testsuite>
+	<testsuite tests="1" failures="1" time="0.014000" name="example.com/shop/specs" timestamp="2026-12-27T11:51:41Z">
+		<properties>
+			<property name="go.version" value="go1.26.8 linux/amd64"></property>
+		</properties>
+		<testcase classname="example.com/shop/specs" name="TestShop" time="0.010000">
+			<failure message="Failed" type="">=== RUN   TestShop&#xA;Running Suite: Shop - /ci/my shop/specs&#xA;=============================================&#xA;Random Seed: �[1m1798372301�[0m&#xA;&#xA;Will run �[1m8�[0m of �[1m8�[0m specs&#xA;�[38;5;10m•�[0m&#xA;�[38;5;243m------------------------------�[0m&#xA;�[38;5;9m• [FAILED] [0.000 seconds]�[0m&#xA;�[0mAn order �[38;5;9m�[1m[It] fails�[0m �[38;5;204m[slow]�[0m&#xA;�[38;5;243m/ci/my shop/specs/a_test.go:16�[0m&#xA;&#xA;  �[38;5;9m[FAILED] no�[0m&#xA;  �[38;5;9mIn �[1m[It]�[0m�[38;5;9m at: �[1m/ci/my shop/specs/a_test.go:16�[0m �[38;5;243m@ 12/27/26 11:51:41.685�[0m&#xA;�[38;5;243m------------------------------�[0m&#xA;�[38;5;9m• [FAILED] [0.000 seconds]�[0m&#xA;�[0mAn order �[38;5;9m�[1m[It] has a name&#xA;of two lines�[0m&#xA;�[38;5;243m/ci/my shop/specs/a_test.go:17�[0m&#xA;&#xA;  �[38;5;9m[FAILED] no�[0m&#xA;  �[38;5;9mIn �[1m[It]�[0m�[38;5;9m at: �[1m/ci/my shop/specs/a_test.go:17�[0m �[38;5;243m@ 12/27/26 11:51:41.685�[0m&#xA;�[38;5;243m------------------------------�[0m&#xA;�[38;5;13m• [PANICKED] [0.000 seconds]�[0m&#xA;�[0mAn order �[38;5;13m�[1m[It] panics�[0m&#xA;�[38;5;243m/ci/my shop/specs/a_test.go:18�[0m&#xA;&#xA;  �[38;5;13m[PANICKED] Test Panicked�[0m&#xA;  �[38;5;13mIn �[1m[It]�[0m�[38;5;13m at: �[1m/ci/my shop/specs/a_test.go:18�[0m �[38;5;243m@ 12/27/26 11:51:41.685�[0m&#xA;&#xA;  �[38;5;13mboom�[0m&#xA;&#xA;  �[38;5;13mFull Stack Trace�[0m&#xA;    example.com/shop/specs.init.func1.4()&#xA;    &#x9;/ci/my shop/specs/a_test.go:18 +0x25&#xA;�[38;5;243m------------------------------�[0m&#xA;�[38;5;214m• [TIMEDOUT] [0.002 seconds]�[0m&#xA;�[0mAn order �[38;5;214m�[1m[It] times out�[0m&#xA;�[38;5;243m/ci/my shop/specs/a_test.go:19�[0m&#xA;&#xA;  �[38;5;214m[TIMEDOUT] A spec timeout occurred�[0m&#xA;  �[38;5;214mIn �[1m[It]�[0m�[38;5;214m at: �[1m/ci/my shop/specs/a_test.go:19�[0m �[38;5;243m@ 12/27/26 11:51:41.686�[0m&#xA;&#xA;  �[1mThis is the Progress Report generated when the spec timeout occurred:�[0m&#xA;    �[0mAn order�[0m �[1m�[38;5;214mtimes out�[0m (Spec Runtime: 1ms)&#xA;      �[38;5;243m/ci/my shop/specs/a_test.go:19�[0m&#xA;      In �[1m�[38;5;214m[It]�[0m (Node Runtime: 1ms)&#xA;        �[38;5;243m/ci/my shop/specs/a_test.go:19�[0m&#xA;&#xA;      �[1m�[4mSpec Goroutine�[0m&#xA;      �[38;5;214mgoroutine 11 [chan receive]�[0m&#xA;      �[38;5;214m�[1m&gt; example.com/shop/specs.init.func1.5({0x8cacb0?, 0xe6fec4128a0?})�[0m&#xA;          �[38;5;214m�[1m/ci/my shop/specs/a_test.go:19�[0m&#xA;            | It(&#34;has a name\nof two lines&#34;, func() { Fail(&#34;no&#34;) })&#xA;            | It(&#34;panics&#34;, func() { panic(&#34;boom&#34;) })&#xA;            �[1m�[38;5;214m&gt; It(&#34;times out&#34;, SpecTimeout(time.Millisecond), func(ctx SpecContext) { &lt;-ctx.Done() })�[0m&#xA;            | It(&#34;passes on a retry&#34;, FlakeAttempts(2), func() {&#xA;            | &#x9;if attempts++; attempts == 1 {&#xA;        �[38;5;243mgithub.com/onsi/ginkgo/v2/internal.(*Suite).runNode.func3()�[0m&#xA;          �[38;5;243m/ci/go/pkg/mod/github.com/onsi/ginkgo/v2@v2.22.0/internal/suite.go:894�[0m&#xA;        �[38;5;243mgithub.com/onsi/ginkgo/v2/internal.(*Suite).runNode in goroutine 20�[0m&#xA;          �[38;5;243m/ci/go/pkg/mod/github.com/onsi/ginkgo/v2@v2.22.0/internal/suite.go:881�[0m&#xA;�[38;5;243m------------------------------�[0m&#xA;�[38;5;10m↺ [FLAKEY TEST - TOOK 2 ATTEMPTS TO PASS] [0.000 seconds]�[0m&#xA;�[0mAn order �[38;5;10m�[1mpasses on a retry�[0m&#xA;�[38;5;243m/ci/my shop/specs/a_test.go:20�[0m&#xA;�[38;5;243m------------------------------�[0m&#xA;�[38;5;204m• [ABORTED] [0.000 seconds]�[0m&#xA;�[0mAn order �[38;5;204m�[1m[It] aborts�[0m&#xA;�[38;5;243m/ci/my shop/specs/a_test.go:25�[0m&#xA;&#xA;  �[38;5;204m[ABORTED] enough�[0m&#xA;  �[38;5;204mIn �[1m[It]�[0m�[38;5;204m at: �[1m/ci/my shop/specs/a_test.go:25�[0m �[38;5;243m@ 12/27/26 11:51:41.687�[0m&#xA;�[38;5;243m------------------------------�[0m&#xA;�[38;5;14mS�[0m&#xA;&#xA;�[38;5;9m�[1mSummarizing 5 Failures:�[0m&#xA;  �[38;5;9m[FAIL]�[0m �[0mAn order �[38;5;9m�[1m[It] fails�[0m �[38;5;204m[slow]�[0m&#xA;  �[38;5;243m/ci/my shop/specs/a_test.go:16�[0m&#xA;  �[38;5;9m[FAIL]�[0m �[0mAn order �[38;5;9m�[1m[It] has a name&#xA;  of two lines�[0m&#xA;  �[38;5;243m/ci/my shop/specs/a_test.go:17�[0m&#xA;  �[38;5;13m[PANICKED!]�[0m �[0mAn order �[38;5;13m�[1m[It] panics�[0m&#xA;  �[38;5;243m/ci/my shop/specs/a_test.go:18�[0m&#xA;  �[38;5;214m[TIMEDOUT]�[0m �[0mAn order �[38;5;214m�[1m[It] times out�[0m&#xA;  �[38;5;243m/ci/my shop/specs/a_test.go:19�[0m&#xA;  �[38;5;204m[ABORTED]�[0m �[0mAn order �[38;5;204m�[1m[It] aborts�[0m&#xA;  �[38;5;243m/ci/my shop/specs/a_test.go:25�[0m&#xA;&#xA;�[38;5;9m�[1mRan 7 of 8 Specs in 0.003 seconds�[0m&#xA;�[38;5;9m�[1mFAIL!�[0m -- �[38;5;10m�[1m2 Passed�[0m | �[38;5;9m�[1m5 Failed�[0m | �[38;5;228m�[1m1 Flaked�[0m | �[38;5;11m�[1m0 Pending�[0m | �[38;5;14m�[1m1 Skipped�[0m&#xA;--- FAIL: TestShop (0.01s)&#xA;</failure>
+		</testcase>
+	</testsuite>
+</testsuites>

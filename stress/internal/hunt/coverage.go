@@ -1,0 +1,45 @@
+package hunt
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/source"
+)
+
+// countSites counts the sites that the spec's trials have passed, and how many trials held each.
+func (t *target) countSites(s *report.Spec) {
+	heldNow := map[string]bool{}
+	for _, e := range t.Latest.Trace {
+		site := e.Uncounted()
+		site.When = ""
+		if name := site.String(); e.Type == engine.Held {
+			heldNow[name] = true
+		} else if e.Type == engine.Passed && !t.sites[name] {
+			t.sites[name] = false
+		}
+	}
+	if s.Held == nil {
+		s.Held = map[string]int{}
+	}
+	for name := range heldNow {
+		if !t.sites[name] {
+			s.SitesHeld++
+		}
+		t.sites[name] = true
+		s.Held[name]++
+	}
+	s.Sites = len(t.sites)
+}
+
+// noteActed adds the files from which the latest trial's controllers made their calls and reads.
+func (t *target) noteActed(s *report.Spec) {
+	for _, e := range t.Latest.Trace {
+		file, _ := source.SplitLine(e.Line)
+		if file = inModule(t.Suite.Package, file); e.IsPassage() && file != "" && !strings.HasSuffix(file, "_test.go") && !slices.Contains(s.Acted, file) {
+			s.Acted = slices.Sorted(slices.Values(append(slices.Clone(s.Acted), file)))
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package hunt
+
+import (
+	"slices"
+
+	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/evidence"
+)
+
+const (
+	// maxNeighbours is small, since each costs the rounds again, and the others mostly share their teardown.
+	maxNeighbours = 2
+	// scoutRange is how far before and after a hunted spec the others are looked at. Specs that share
+	// a name are mostly defined together.
+	scoutRange = 12
+)
+
+// scoutsFor returns the specs that are not hunted, and could leave something to one that is.
+func (h *hunt) scoutsFor(hunted []*target) (scouts []*target) {
+	for _, t := range h.listed {
+		near := func(other *target) bool { return canRunBefore(t, other) && distance(t, other) <= scoutRange }
+		if !t.Spec.Pending && !slices.Contains(hunted, t) && slices.ContainsFunc(hunted, near) {
+			t.scout = true
+			scouts = append(scouts, t)
+		}
+	}
+	return scouts
+}
+
+// canRunBefore leaves out Ordered containers, whose specs have predecessors of their own. Go tests
+// can only run in the order of their definition.
+func canRunBefore(earlier, later *target) bool {
+	a, b := earlier.Spec, later.Spec
+	alike := a.Plain && b.Plain && earlier.place < later.place || !a.Plain && a.Test == b.Test
+	return earlier != later && earlier.Suite == later.Suite && alike && !a.Ordered && !b.Ordered
+}
+
+func distance(a, b *target) int { return max(a.place-b.place, b.place-a.place) }
+
+// meetNeighbours takes a spec's footprint from its first controls, and tells the searches whom it could meet.
+func meetNeighbours(t *target, all []*target) {
+	first := t.Evidence.For(evidence.Control).Passing().First()
+	latest := t.Evidence.Latest()
+	if t.footprint != nil || latest.Purpose != evidence.Control || !latest.Passed() || latest.Seq == first.Seq && !t.scout {
+		return
+	}
+	t.footprint = causal.FootprintOf(first.Trace, t.Latest.Trace)
+	for _, other := range all {
+		if other.scout && !t.scout && t.footprint.CanMeetAny() && canRunBefore(other, t) && distance(other, t) <= scoutRange {
+			other.Search.Needed = true
+			other.Reconsider()
+		}
+		pair(other, t)
+		pair(t, other)
+	}
+}
+
+// pair has later searched after earlier, if it could meet that one's leftovers. Two that could meet
+// either way are tried only in the order of their definition.
+func pair(earlier, later *target) {
+	if later.scout || earlier.footprint == nil || later.footprint == nil || !canRunBefore(earlier, later) || !later.footprint.Meets(earlier.footprint) {
+		return
+	}
+	if later.place < earlier.place && earlier.footprint.Meets(later.footprint) || len(later.Search.Neighbours) == maxNeighbours {
+		return
+	}
+	later.Search.Neighbours = append(later.Search.Neighbours, earlier.Spec.Name)
+	later.Reconsider()
+}

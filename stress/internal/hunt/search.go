@@ -1,0 +1,102 @@
+package hunt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"syscall"
+
+	"github.com/unflake/unflake/stress/internal/schedule"
+	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/trial"
+	"github.com/unflake/unflake/stress/internal/worker"
+)
+
+// searchAll searches the specs until none wants another trial, or ctx ends.
+func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
+	// Known findings go first, and then the specs that have had least.
+	slices.SortStableFunc(targets, func(a, b *target) int {
+		return cmp.Or(len(h.previous.known(b))-len(h.previous.known(a)), h.previous.trials(a)-h.previous.trials(b))
+	})
+	hunted := len(targets)
+	targets = append(targets, h.scoutsFor(targets)...)
+	var scheduled []*schedule.Target
+	for _, t := range targets {
+		t.Search = search.New(h.config(t))
+		scheduled = append(scheduled, &t.Target)
+	}
+	return schedule.Run(ctx, h.pool, scheduled, schedule.Listener{
+		Started: func(t *schedule.Target, tier search.Tier) {
+			h.ledger.setPhase(phaseOf(tier, min(slices.Index(scheduled, t), hunted-1), hunted))
+		},
+		Collided: func(t *schedule.Target, cause string) {
+			if void := targets[slices.Index(scheduled, t)]; !void.scout {
+				h.ledger.note(t.Suite.ImportPath, cause)
+				h.ledger.forget(void)
+			}
+		},
+		Changed: func(t *schedule.Target) error {
+			changed := targets[slices.Index(scheduled, t)]
+			meetNeighbours(changed, targets)
+			switch {
+			case changed.scout:
+				return nil
+			case t.Err != nil:
+				return h.giveUp(changed, targets[:hunted])
+			}
+			return h.ledger.record(changed)
+		},
+	})
+}
+
+func phaseOf(tier search.Tier, index, specs int) string {
+	if specs == 1 {
+		return tier.String()
+	}
+	if tier.FollowsUp() || tier == search.Repeating {
+		return fmt.Sprintf("%s spec %d of %d", tier, index+1, specs)
+	}
+	return fmt.Sprintf("%s of spec %d of %d", tier, index+1, specs)
+}
+
+// giveUp ends the search of a spec whose trials cannot run, or of its package, or the hunt.
+func (h *hunt) giveUp(t *target, all []*target) error {
+	switch err := t.Err; {
+	case errors.Is(err, syscall.ENOSPC):
+		return fmt.Errorf("the disk is full: %w", err)
+	case !errors.Is(err, worker.ErrSuite):
+		h.ledger.giveUp(t, err.Error())
+	case !h.dead[t.Suite]:
+		h.dead[t.Suite] = true
+		h.ledger.problem(t.Suite.ImportPath, err.Error())
+		for _, other := range all {
+			if other.Suite == t.Suite {
+				other.Err = err
+				other.Reconsider()
+				h.ledger.giveUp(other, worker.ErrSuite.Error())
+			}
+		}
+	}
+	return nil
+}
+
+func (h *hunt) config(t *target) search.Config {
+	if t.scout {
+		return search.Config{Scout: true}
+	}
+	name := fnv.New64a()
+	_, _ = name.Write([]byte(t.Spec.Name)) // a hash cannot fail
+	cfg := search.Config{
+		Seed:    [2]uint64{h.Seed, name.Sum64() + uint64(t.part)},
+		Ordered: t.Spec.Ordered, Subtest: t.Spec.Plain && len(t.Spec.Predecessors) > 0, Predecessors: t.Spec.Predecessors, RanBeforeInCI: t.ranBeforeInCI,
+		Quick: h.Quick, Faults: h.Faults, Endless: h.Budget > 0 && !h.Quick, Known: h.previous.known(t), Part: t.part, Parts: t.parts,
+		Ignore: func(f trial.Failure) bool { return f.Node != "" && h.ledger.isAnothers(t, f) },
+	}
+	if t.Spec.Ordered {
+		cfg.Own.After = t.Spec.Predecessors
+	}
+	return cfg
+}

@@ -1,0 +1,122 @@
+package plane
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	"github.com/unflake/unflake/internal/engine"
+)
+
+// cachePoll is about how long a change takes from etcd to the API server's cache.
+const cachePoll = 5 * time.Millisecond
+
+// apiServer shows whether an API server has taken in a reset.
+type apiServer struct {
+	client *discovery.DiscoveryClient
+	// served is the paths of each kind's versions, as they were in the baseline.
+	served    map[storedKind][]string
+	groups    []string
+	converted []string
+}
+
+func newAPIServer(started engine.Started) (*apiServer, error) {
+	client, err := discovery.NewDiscoveryClientForConfig(&rest.Config{
+		Host: started.Host, QPS: -1, WarningHandler: rest.NoWarnings{},
+		TLSClientConfig: rest.TLSClientConfig{CAData: started.CA, CertData: started.Cert, KeyData: started.Key},
+	})
+	if err != nil {
+		return nil, err
+	}
+	a := &apiServer{client: client, converted: started.Converted}
+	a.served, a.groups, err = a.discover()
+	return a, err
+}
+
+func (a *apiServer) version() (string, error) {
+	info, err := a.client.ServerVersion()
+	if err != nil {
+		return "", err
+	}
+	return info.GitVersion, nil
+}
+
+// discover returns the paths at which each kind can be listed, and those of all kinds in order.
+func (a *apiServer) discover() (served map[storedKind][]string, all []string, err error) {
+	_, lists, err := a.client.ServerGroupsAndResources()
+	served = map[storedKind][]string{}
+	for _, list := range lists {
+		version, _ := schema.ParseGroupVersion(list.GroupVersion) // the server wrote it
+		root := "/apis"
+		if version.Group == "" {
+			root = "/api"
+		}
+		for _, resource := range list.APIResources {
+			if slices.Contains(resource.Verbs, "watch") {
+				kind := storedKind{Group: version.Group, Kind: resource.Kind}
+				served[kind] = append(served[kind], path.Join(root, list.GroupVersion, resource.Name))
+				all = append(all, path.Join(list.GroupVersion, resource.Name))
+			}
+		}
+	}
+	slices.Sort(all)
+	return served, all, err
+}
+
+// awaitCaches waits until every version of each kind is served from at least that revision.
+func (a *apiServer) awaitCaches(ctx context.Context, revisions map[storedKind]int64) error {
+	redefined := false
+	for kind, revision := range revisions {
+		redefined = redefined || kind.definesAPI()
+		for _, resource := range a.served[kind] {
+			if err := a.awaitCache(ctx, resource, revision); err != nil {
+				return err
+			}
+		}
+	}
+	if !redefined {
+		return nil
+	}
+	return wait.PollUntilContextCancel(ctx, cachePoll, true, func(context.Context) (bool, error) {
+		_, groups, err := a.discover()
+		return err == nil && slices.Equal(groups, a.groups), nil
+	})
+}
+
+// awaitConverted waits for the caches that start again whenever a conversion fails.
+func (a *apiServer) awaitConverted(ctx context.Context) error {
+	for _, resource := range a.converted {
+		if err := a.awaitCache(ctx, resource, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *apiServer) awaitCache(ctx context.Context, resource string, revision int64) error {
+	err := wait.PollUntilContextCancel(ctx, cachePoll, true, func(ctx context.Context) (bool, error) {
+		// With this version the cache answers. The selector spares it sending any object.
+		data, err := a.client.RESTClient().Get().AbsPath(resource).Param("resourceVersion", "0").
+			Param("fieldSelector", "metadata.name=").MaxRetries(0).DoRaw(ctx)
+		var list metav1.List
+		if err != nil || json.Unmarshal(data, &list) != nil {
+			return false, nil
+		}
+		cached, _ := strconv.ParseInt(list.ResourceVersion, 10, 64)
+		return cached >= revision, nil
+	})
+	if err != nil {
+		return fmt.Errorf("the API server's cache of %s did not catch up", resource)
+	}
+	return nil
+}

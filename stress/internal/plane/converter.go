@@ -1,0 +1,83 @@
+package plane
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"io"
+	"log"
+	"net/http"
+	"net/netip"
+	"path/filepath"
+
+	"github.com/unflake/unflake/internal/engine"
+)
+
+// converter stands in for the suite's conversion webhook during a reset. The API server reads even a
+// deleted object through it, and with no answer it takes that version's cache down for a second.
+// The objects are on their way out, so their contents do not matter.
+type converter struct {
+	address string
+	pair    tls.Certificate
+}
+
+// newConverter returns nil for a plane that converts nothing.
+func newConverter(started engine.Started) (*converter, error) {
+	if len(started.Converted) == 0 {
+		return nil, nil
+	}
+	pair, err := tls.LoadX509KeyPair(filepath.Join(started.WebhookCerts, "tls.crt"), filepath.Join(started.WebhookCerts, "tls.key"))
+	return &converter{started.WebhookAddress, pair}, err
+}
+
+// serve serves until stop is called. If it cannot, the reset merely takes that second.
+func (c *converter) serve() (stop func()) {
+	if c == nil || !isLoopback(c.address) {
+		return func() {}
+	}
+	listener, err := tls.Listen("tcp", c.address, &tls.Config{Certificates: []tls.Certificate{c.pair}})
+	if err != nil {
+		return func() {}
+	}
+	server := &http.Server{Handler: http.HandlerFunc(relabel), ErrorLog: log.New(io.Discard, "", 0)}
+	go func() { _ = server.Serve(listener) }() // it ends with Close
+	return func() {
+		_ = listener.Close()
+		_ = server.Close()
+	}
+}
+
+func isLoopback(address string) bool {
+	parsed, err := netip.ParseAddrPort(address)
+	return err == nil && parsed.Addr().IsLoopback()
+}
+
+type conversionReview struct {
+	APIVersion string             `json:"apiVersion"`
+	Kind       string             `json:"kind"`
+	Request    *conversionPayload `json:"request,omitempty"`
+	Response   *conversionPayload `json:"response,omitempty"`
+}
+
+type conversionPayload struct {
+	UID       string                       `json:"uid"`
+	Desired   json.RawMessage              `json:"desiredAPIVersion,omitempty"`
+	Objects   []map[string]json.RawMessage `json:"objects,omitempty"`
+	Converted []map[string]json.RawMessage `json:"convertedObjects,omitempty"`
+	Result    json.RawMessage              `json:"result,omitempty"`
+}
+
+// relabel converts objects by giving them the version that is asked for.
+func relabel(w http.ResponseWriter, r *http.Request) {
+	var review conversionReview
+	if err := json.NewDecoder(r.Body).Decode(&review); err != nil || review.Kind != "ConversionReview" || review.Request == nil {
+		http.Error(w, "only conversions are served", http.StatusBadRequest)
+		return
+	}
+	for _, object := range review.Request.Objects {
+		object["apiVersion"] = review.Request.Desired
+	}
+	review.Response = &conversionPayload{UID: review.Request.UID, Converted: review.Request.Objects, Result: json.RawMessage(`{"status":"Success"}`)}
+	review.Request = nil
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(review) // the API server tries again
+}

@@ -1,0 +1,206 @@
+package plane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/unflake/unflake/internal/engine"
+)
+
+// maxReturned is how many planes a process may be done with before the first is ended, unless it has
+// used more at once. It gets none of them again, since its managers may still write there.
+const maxReturned = 2
+
+// Loan is the planes of one test process.
+type Loan struct {
+	pool *Pool
+	Terms
+
+	mu     sync.Mutex
+	planes []*plane
+	// own has the programs of environments that cannot be lent. They end with the process.
+	own      *plane
+	returned []*plane
+	starting int
+	version  string
+	settings string
+	used     bool
+}
+
+// Terms says which planes a loan takes.
+type Terms struct {
+	// Unused is planes that nobody has had.
+	Unused bool
+	// Lagging is planes whose API server can be made to lag. The others are spared the relay.
+	Lagging bool
+}
+
+// Loan opens a loan.
+func (p *Pool) Loan(terms Terms) *Loan { return &Loan{pool: p, Terms: terms} }
+
+// Answer does what the process asks. It is for one goroutine.
+func (l *Loan) Answer(ctx context.Context, ask engine.Ask) (answer engine.Answer) {
+	var err error
+	switch {
+	case ask.Borrow != "":
+		l.settings = settingsOf(ask.Borrow, false)
+		answer, err = l.borrow(settingsOf(ask.Borrow, l.Lagging))
+	case ask.Keep != nil:
+		err = l.keep(ctx, *ask.Keep)
+	case ask.Launch != nil:
+		err = l.launch(ctx, *ask.Launch)
+	case ask.Halt != "":
+		l.halt(ask.Halt)
+	case ask.Return != "":
+		l.giveBack(ask.Return)
+	case ask.Lag != "":
+		l.lag(ask.Lag, 1)
+	case ask.CatchUp != "":
+		l.lag(ask.CatchUp, -1)
+	}
+	if err != nil {
+		answer.Err = err.Error()
+	}
+	return answer
+}
+
+// settingsOf is what the pool tells planes apart by.
+func settingsOf(environment string, lagging bool) string { return fmt.Sprint(environment, lagging) }
+
+func (l *Loan) borrow(settings string) (answer engine.Answer, err error) {
+	var lent *plane
+	if !l.Unused {
+		lent = l.pool.take(settings)
+	}
+	if lent == nil {
+		if lent, err = l.pool.create(settings); err != nil {
+			return answer, err
+		}
+		l.countStarting(1)
+	} else {
+		l.version = lent.version
+		l.used = true
+	}
+	l.planes = append(l.planes, lent)
+	l.pool.count(func(s *Stats) { s.PerTrial = max(s.PerTrial, len(l.planes)-len(l.returned)) })
+	return engine.Answer{Dir: lent.dir, Running: lent.baseline != nil}, nil
+}
+
+func (l *Loan) keep(ctx context.Context, started engine.Started) error {
+	lent := l.find(started.Dir)
+	if lent == nil {
+		return errors.New("that plane was not lent")
+	}
+	defer l.countStarting(-1)
+	err := lent.takeBaseline(ctx, started)
+	l.version = lent.version
+	l.pool.count(func(s *Stats) { s.Started++ })
+	return err
+}
+
+func (l *Loan) launch(ctx context.Context, program engine.Program) (err error) {
+	owner := l.find(filepath.Dir(program.Dir))
+	if owner == nil && l.own == nil {
+		if l.own, err = l.pool.create(""); err != nil {
+			return err
+		}
+	}
+	if owner == nil {
+		owner = l.own
+		l.countStarting(1)
+		defer l.countStarting(-1)
+	}
+	if l.Lagging {
+		if err := owner.putRelayBetween(program); err != nil {
+			return err
+		}
+	}
+	return owner.launch(ctx, program)
+}
+
+func (l *Loan) lag(resource string, change int) {
+	for _, lent := range l.all() {
+		if lent.relay != nil {
+			lent.relay.lag(resource, change)
+		}
+	}
+}
+
+func (l *Loan) halt(dir string) {
+	for _, lent := range l.all() {
+		lent.halt(dir)
+	}
+}
+
+func (l *Loan) giveBack(dir string) {
+	if lent := l.find(dir); lent != nil && !slices.Contains(l.returned, lent) {
+		l.returned = append(l.returned, lent)
+	}
+	if len(l.returned) > max(maxReturned, l.pool.Stats().PerTrial) {
+		first := l.returned[0]
+		l.returned = l.returned[1:]
+		l.planes = slices.DeleteFunc(l.planes, func(p *plane) bool { return p == first })
+		l.pool.discard(first)
+	}
+}
+
+func (l *Loan) find(dir string) *plane {
+	if i := slices.IndexFunc(l.planes, func(p *plane) bool { return p.dir == dir }); i >= 0 {
+		return l.planes[i]
+	}
+	return nil
+}
+
+func (l *Loan) all() []*plane {
+	if l.own == nil {
+		return l.planes
+	}
+	return append(slices.Clone(l.planes), l.own)
+}
+
+func (l *Loan) countStarting(change int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.starting += change
+	l.pool.count(func(s *Stats) { s.Starting += change })
+}
+
+// Starting reports whether a plane is coming up. Any goroutine may ask.
+func (l *Loan) Starting() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.starting > 0
+}
+
+// Lost reports whether a program has died that the process did not stop.
+func (l *Loan) Lost() bool {
+	return slices.ContainsFunc(l.all(), func(p *plane) bool { return p.lostProgram() })
+}
+
+// Version is that of the API server that was lent last.
+func (l *Loan) Version() string { return l.version }
+
+// Settings is those of the plane that was asked for last, as a trial that needs no relay would have it.
+func (l *Loan) Settings() string { return l.settings }
+
+// Used reports whether any plane that was lent had been lent before.
+func (l *Loan) Used() bool { return l.used }
+
+// Close takes the planes back, once the process has exited. Unless keep is set they are ended.
+func (l *Loan) Close(keep bool) {
+	l.countStarting(-l.starting)
+	for _, lent := range l.all() {
+		if lent.relay != nil {
+			lent.relay.catchUp()
+		}
+		if keep {
+			l.pool.takeBack(lent)
+		} else {
+			l.pool.discard(lent)
+		}
+	}
+}

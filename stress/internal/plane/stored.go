@@ -1,0 +1,48 @@
+package plane
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// storedKind is the kind of an object in etcd.
+type storedKind schema.GroupKind
+
+// definesAPI reports whether objects of the kind decide what the API server serves.
+func (k storedKind) definesAPI() bool {
+	return k.Group == "apiextensions.k8s.io" || k.Group == "apiregistration.k8s.io"
+}
+
+var protobufMagic = []byte("k8s\x00")
+
+// decode reads a value as the API server stores it: protobuf for its own kinds, and else JSON.
+func decode(value []byte) (object metav1.PartialObjectMetadata, err error) {
+	message, protobuf := bytes.CutPrefix(value, protobufMagic)
+	if !protobuf {
+		return object, json.Unmarshal(value, &object)
+	}
+	var envelope runtime.Unknown
+	if err := envelope.Unmarshal(message); err != nil {
+		return object, err
+	}
+	object.APIVersion, object.Kind = envelope.APIVersion, envelope.Kind
+	return object, object.Unmarshal(envelope.Raw)
+}
+
+func kindOf(value []byte) (storedKind, error) {
+	object, err := decode(value)
+	if err != nil || object.Kind == "" {
+		return storedKind{}, errors.New("its kind cannot be told, as when etcd is encrypted")
+	}
+	return storedKind(object.GroupVersionKind().GroupKind()), nil
+}
+
+func hasGeneratedName(value []byte) bool {
+	object, err := decode(value)
+	return err == nil && object.GenerateName != ""
+}

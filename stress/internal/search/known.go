@@ -1,0 +1,62 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+const (
+	// replays of a plan that failed nearly always are enough to see that it no longer does.
+	replays = 3
+	// flakyGoneAfter is how many trials bound a failure's rate below 5 %.
+	flakyGoneAfter = 59
+)
+
+// Known is a finding of an earlier hunt.
+type Known struct {
+	FailureID, Node string
+	Verdict         evidence.Verdict
+	Plan            engine.Plan
+	trial.Setting
+}
+
+// settingOf gives a plan that has no predecessors those that the spec always runs after.
+func (s *Search) settingOf(k Known) trial.Setting {
+	if len(k.After)+len(k.Steps) == 0 && len(s.Own.After) <= manyPredecessors {
+		return s.Own
+	}
+	return k.Setting
+}
+
+// recheckKnown replays the earlier findings of this setting.
+func (in inquiry) recheckKnown() {
+	for _, k := range in.search.Known {
+		switch {
+		case evidence.SettingKey(in.search.settingOf(k)) != evidence.SettingKey(in.setting):
+		case len(k.Plan) > 0:
+			in.want(Confirming, replays, evidence.Question{Purpose: evidence.Confirm, About: k.FailureID, Trial: trial.Trial{Plan: k.Plan}})
+		case k.Verdict == evidence.Flaky && len(in.evidence.Failing(k.FailureID)) == 0:
+			in.wantControls(Repeating, flakyGoneAfter)
+		}
+	}
+}
+
+// Gone reports whether a known failure has not shown where it should have. A plan that no longer fits
+// the spec shows nothing until the rounds have run.
+func (s *Search) Gone(k Known, all evidence.Spec) bool {
+	if len(all.Failing(k.FailureID)) > 0 {
+		return false
+	}
+	in := all.In(s.settingOf(k))
+	passed := in.Under(k.Plan).Passing().Count(evidence.Record.AllFired)
+	switch {
+	case k.Verdict == evidence.Flaky:
+		return passed >= flakyGoneAfter
+	case len(k.Plan) == 0:
+		return passed >= firstControls
+	}
+	return passed >= replays || k.Node == "" && slices.Contains(in.CompleteStages(), 2)
+}

@@ -1,0 +1,52 @@
+package search
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+const (
+	// firstLength is about the longest that specs leave between two polls. A shorter hold fails only at times.
+	firstLength = 250 * time.Millisecond
+	// maxDoublings is how often a timed hold that passes is doubled before the race counts as having no margin.
+	maxDoublings = 2
+)
+
+// measureMargin bisects for the shortest timed hold that still fails.
+func (in inquiry) measureMargin(f evidence.Finding) {
+	if f.Margin > 0 {
+		return
+	}
+	id, longest := f.Failure.ID, firstLength
+	for _, e := range f.Failing.Trace {
+		if e.Type == engine.Held && e.At < f.Failure.At {
+			longest = max(longest, 2*(min(e.End(), f.Failure.At)-e.At))
+		}
+	}
+	passes, fails := in.evidence.MarginBounds(id)
+	length := time.Duration(math.Sqrt(float64(max(passes, evidence.MinMargin/2)) * float64(fails)))
+	if fails == 0 {
+		length = max(longest, 2*passes)
+	}
+	if length > longest.Round(time.Millisecond)<<maxDoublings {
+		return
+	}
+	length = max(length.Round(time.Millisecond), evidence.MinMargin)
+	in.want(Measuring, evidence.MarginRuns, evidence.Question{Purpose: evidence.Margin, About: id, Trial: trial.Trial{Plan: timed(f, length), Hopeless: in.hopelessAfter()}})
+}
+
+// timed returns a finding's plan with a timed hold in place of its first.
+func timed(f evidence.Finding, length time.Duration) engine.Plan {
+	plan := slices.Clone(f.Plan)
+	if f.Cause != nil {
+		// Those only make the order certain, and would add to the length.
+		plan = slices.DeleteFunc(plan, func(h engine.Hold) bool { return h.Until.State == engine.StateQuiet && h != f.Plan[0] })
+	}
+	plan[0] = engine.Hold{Site: plan[0].Site, For: engine.Length(length)}
+	return plan
+}

@@ -1,0 +1,98 @@
+package search
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/causal"
+)
+
+const (
+	// startGap lets one controller have its first events before the next one starts.
+	startGap = 15 * time.Millisecond
+	// minStartOrders is tried even if no controller acts in the control.
+	minStartOrders = 2
+)
+
+// starveEachActor lets one actor have only the steps without which the test cannot go on.
+func starveEachActor(t traces) (plans []engine.Plan) {
+	for _, actor := range actorsOf(t.control()) {
+		plans = append(plans, engine.Plan{t.Starve(actor)})
+	}
+	return plans
+}
+
+// actorsOf returns the actors besides the test that act in a trace, the busiest first.
+func actorsOf(trace engine.Trace) (actors []engine.Site) {
+	weights := map[engine.Site]int{}
+	for _, e := range trace {
+		if !e.IsPassage() || e.Actor == engine.ActorTest || e.Kind == engine.KindStart || causal.Incidental(e) {
+			continue
+		}
+		actor := causal.ActorOf(e)
+		if _, known := weights[actor]; !known {
+			actors = append(actors, actor)
+			weights[actor] = 0
+		}
+		if e.Wrote() || e.Kind == engine.KindWatch {
+			weights[actor]++
+		}
+	}
+	// Starving does not hold cached reads, so a webhook that only reads has nothing to hold.
+	actors = slices.DeleteFunc(actors, func(actor engine.Site) bool {
+		return !slices.ContainsFunc(trace, func(e engine.Event) bool { return e.IsPassage() && actor.Matches(e.Site) })
+	})
+	slices.SortStableFunc(actors, func(a, b engine.Site) int { return weights[b] - weights[a] })
+	return actors
+}
+
+// testGoesLast lets all others finish before each of the test's calls, and after each of its writes.
+func testGoesLast(t traces) []engine.Plan {
+	before := engine.Plan{t.Last(engine.Site{Kind: engine.KindTest, When: engine.Before})}
+	var after engine.Plan
+	for _, e := range t.control() {
+		hold := t.Last(engine.Site{Kind: engine.KindTest, Verb: e.Verb, When: engine.After})
+		if e.Kind == engine.KindTest && e.Wrote() && !slices.Contains(after, hold) {
+			after = append(after, hold)
+		}
+	}
+	if len(after) == 0 {
+		return []engine.Plan{before}
+	}
+	return []engine.Plan{before, after}
+}
+
+// randomStartOrders starts the runnables in seeded random orders. Each one that acts is last once, and
+// starts only when the test waits for it.
+func randomStartOrders(t traces) (plans []engine.Plan) {
+	var starts, last []engine.Site
+	acting := actorsOf(t.control())
+	for _, e := range t.control() {
+		if e.Type != engine.Passed || e.Kind != engine.KindStart || slices.Contains(starts, e.Site) {
+			continue
+		}
+		starts = append(starts, e.Site)
+		if slices.Contains(acting, causal.ActorOf(e)) {
+			last = append(last, e.Site)
+		}
+	}
+	// The order of the trace is chance, and that of the plans must follow from the seed.
+	byName := func(a, b engine.Site) int { return strings.Compare(a.String(), b.String()) }
+	slices.SortFunc(starts, byName)
+	slices.SortFunc(last, byName)
+	for len(starts) > 0 && len(last) < minStartOrders {
+		last = append(last, starts[t.rand.IntN(len(starts))])
+	}
+	for _, latest := range last {
+		plan := engine.Plan{t.Starve(latest)}
+		for place, i := range t.rand.Perm(len(starts)) {
+			if starts[i] != latest && place > 0 {
+				plan = append(plan, engine.Hold{Site: starts[i], For: engine.Length(time.Duration(place) * startGap)})
+			}
+		}
+		plans = append(plans, plan)
+	}
+	return plans
+}

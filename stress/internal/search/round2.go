@@ -1,0 +1,152 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/evidence"
+)
+
+const (
+	// ordersPerTrial is small, since each reversal makes the later ones less likely to apply.
+	ordersPerTrial = 3
+	// writesPerUpdate is the writes nearest to an update. Earlier ones were needed to get there.
+	writesPerUpdate = 2
+)
+
+// writeBetweenReadAndUpdate gives each update that the test does not retry a conflict.
+func writeBetweenReadAndUpdate(t traces) (plans []engine.Plan) {
+	for _, update := range t.control() {
+		if update.Type != engine.Passed || update.Kind != engine.KindTest || update.Verb != "update" || update.InWait || update.Repeat {
+			continue
+		}
+		for _, write := range writesThatCouldConflict(t.runs, update) {
+			plans = append(plans, t.Between(write, update))
+		}
+	}
+	return plans
+}
+
+// writesThatCouldConflict returns the others' last writes to the object that the update did not lead to.
+func writesThatCouldConflict(runs evidence.Spec, update engine.Event) (writes []engine.Event) {
+	for _, run := range runs {
+		place := causal.Find(run.Trace, update)
+		if place < 0 {
+			continue
+		}
+		for i, e := range slices.Backward(run.Trace) {
+			if !e.Wrote() || e.Kind == engine.KindTest || !e.SameObject(run.Trace[place]) || e.Verb == "create" {
+				continue
+			}
+			known := slices.ContainsFunc(writes, func(w engine.Event) bool { return causal.Name(w) == causal.Name(e) })
+			if !known && len(writes) < writesPerUpdate && !causal.Ancestors(run.Trace, i)[place] {
+				writes = append(writes, e)
+			}
+		}
+	}
+	return writes
+}
+
+// reverseOrders reverses each order that nothing enforces, once for each pair of sites. An order that
+// shows only under a plan of stage 1 is reversed under that plan.
+func reverseOrders(t traces) (plans []engine.Plan) {
+	seen := map[[2]engine.Site]bool{}
+	for _, run := range t.runs {
+		var orders []causal.Order
+		for _, o := range causal.Unenforced(run.Trace) {
+			first, then := pairSite(o.First), pairSite(o.Then)
+			// To hold the test under such a plan would only undo that plan.
+			undoes := len(run.Plan) > 0 && o.First.Kind == engine.KindTest
+			if seen[[2]engine.Site{first, then}] || undoes || starvingHasTried(t.runs, o) {
+				continue
+			}
+			seen[[2]engine.Site{first, then}] = true
+			orders = append(orders, o)
+		}
+		// In a later run the opposite order is the control's own, turned round.
+		for _, o := range orders {
+			seen[[2]engine.Site{pairSite(o.Then), pairSite(o.First)}] = true
+		}
+		for _, batch := range batches(orders) {
+			var plan engine.Plan
+			for _, o := range batch {
+				plan = append(plan, t.CauseOf(o.Reversed(), run.Trace).Force...)
+			}
+			plans = append(plans, append(plan, run.Plan...))
+		}
+	}
+	return plans
+}
+
+// pairSite tells the test's writes apart, since each is a step of its own, and not a controller's.
+func pairSite(e engine.Event) engine.Site {
+	if e.Kind == engine.KindTest && e.IsWrite() {
+		return causal.Name(e)
+	}
+	return e.Uncounted()
+}
+
+// starvingHasTried reports whether a starved actor has shown all that an order with the test can. It puts
+// the test's reads first wherever that can be, and shows whether the test waits for an object to be made.
+// It does not put the test's writes first: it lets one step go to get at another that is needed.
+func starvingHasTried(runs evidence.Spec, o causal.Order) bool {
+	return o.Then.Kind == engine.KindTest && slices.ContainsFunc(runs, func(run evidence.Record) bool {
+		starved := len(run.Plan) == 1 && run.Plan[0].Site == causal.ActorOf(o.First)
+		return starved && (!o.Then.IsWrite() || o.First.Verb == "create" && o.Holds(run.Trace))
+	})
+}
+
+// batches joins orders that are about different objects at different times.
+func batches(orders []causal.Order) (all [][]causal.Order) {
+	for _, o := range orders {
+		related := func(other causal.Order) bool {
+			return o.First.SameObject(other.First) || o.First.Sent() < other.Then.At && other.First.Sent() < o.Then.At
+		}
+		i := slices.IndexFunc(all, func(batch []causal.Order) bool {
+			return len(batch) < ordersPerTrial && !slices.ContainsFunc(batch, related)
+		})
+		if i < 0 {
+			all = append(all, []causal.Order{o})
+		} else {
+			all[i] = append(all[i], o)
+		}
+	}
+	return all
+}
+
+// stopReconcilesHalfDone lets all others go on between two writes of one reconcile. Starving the whole
+// actor holds the first write too, and others' timers have then run before it.
+func stopReconcilesHalfDone(t traces) (plans []engine.Plan) {
+	t.Patience = maxPatience
+	begun, seen := map[int]bool{}, map[engine.Site]bool{}
+	for _, e := range t.control() {
+		if e.Reconcile == 0 || !e.Wrote() || causal.Incidental(e) {
+			continue
+		}
+		if begun[e.Reconcile] && !seen[e.Uncounted()] {
+			seen[e.Uncounted()] = true
+			plans = append(plans, engine.Plan{t.Starve(causal.Holdable(e))})
+		}
+		begun[e.Reconcile] = true
+	}
+	return plans
+}
+
+// injectFaults strikes each of the controllers' writes, and each watch, with each fault that could happen there.
+func injectFaults(t traces) (plans []engine.Plan) {
+	if !t.faults {
+		return nil
+	}
+	for _, e := range t.control() {
+		if e.Type != engine.Passed || e.Futile || causal.Incidental(e) {
+			continue
+		}
+		for _, fault := range []engine.Fault{engine.FaultConflict, engine.FaultError, engine.FaultLost, engine.FaultRestart, engine.FaultRelist} {
+			if fault.Reaches(e.Site, e.Restartable) {
+				plans = append(plans, engine.Plan{{Site: causal.Name(e), Fault: fault}})
+			}
+		}
+	}
+	return plans
+}

@@ -1,0 +1,85 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+// manyPredecessors take minutes for each trial. A spec with more is first searched without them.
+const manyPredecessors = 20
+
+// settings returns the settings to search in: the spec's own, and others as the evidence calls for them.
+func (s *Search) settings(all evidence.Spec) (inquiries []inquiry) {
+	add := func(setting trial.Setting, role evidence.Role, earliest Tier, rounds bool) inquiry {
+		in := inquiry{search: s, setting: setting, role: role, evidence: all.In(setting), earliest: earliest, rounds: rounds}
+		if !slices.ContainsFunc(inquiries, func(o inquiry) bool { return evidence.SettingKey(o.setting) == evidence.SettingKey(setting) }) {
+			inquiries = append(inquiries, in)
+		}
+		return in
+	}
+
+	earliest := Confirming
+	if s.Ordered && len(s.Own.After) > manyPredecessors {
+		add(trial.Setting{}, evidence.Shortcut, Confirming, true)
+		earliest = Repeating
+	}
+	own := add(s.Own, "", earliest, true)
+	if len(s.Predecessors) > 0 && len(s.Own.After)+len(s.Own.Steps) == 0 && own.failsAlone() {
+		if needed := add(trial.Setting{After: s.Predecessors}, evidence.Needed, Confirming, true); needed.reference().Seq > 0 {
+			own, inquiries = needed, []inquiry{needed}
+		}
+	}
+	if own.doneWithRound1() {
+		for _, setting := range s.extraSettings(own) {
+			add(setting, evidence.Extra, Round2, true)
+		}
+	}
+	for _, k := range s.Known {
+		add(s.settingOf(k), evidence.Extra, Confirming, false)
+	}
+	return inquiries
+}
+
+// extraSettings returns the settings in which other specs could matter.
+func (s *Search) extraSettings(own inquiry) (settings []trial.Setting) {
+	if len(s.RanBeforeInCI) > 0 {
+		settings = append(settings, trial.Setting{After: s.RanBeforeInCI})
+	}
+	if n := len(own.setting.After); n > 0 && len(own.setting.Steps) == 0 && usesWhatItDidNotMake(own.reference().Trace) {
+		settings = append(settings, trial.Setting{After: own.setting.After[:n-1], Steps: own.setting.After[n-1:]})
+	}
+	if s.Subtest && len(own.setting.After) == 0 && usesWhatItDidNotMake(own.reference().Trace) {
+		settings = append(settings, trial.Setting{Steps: s.Predecessors})
+	}
+	for _, neighbour := range s.Neighbours {
+		settings = append(settings, trial.Setting{Steps: []string{neighbour}})
+	}
+	return settings
+}
+
+func (in inquiry) failsAlone() bool {
+	controls := in.evidence.For(evidence.Control)
+	return len(controls) >= firstControls && controls.Count(func(r evidence.Record) bool { return r.Failure != nil }) == len(controls)
+}
+
+func (in inquiry) doneWithRound1() bool {
+	alone := in.reference().Alone && len(in.evidence.For(evidence.Control)) >= firstControls
+	return alone || slices.Contains(in.evidence.CompleteStages(), 1)
+}
+
+// usesWhatItDidNotMake reports whether the test touches an object that is older than the spec.
+func usesWhatItDidNotMake(trace engine.Trace) bool {
+	made := map[string]bool{}
+	for _, e := range trace {
+		if e.Wrote() && e.Verb == "create" {
+			made[e.GroupResource()+"/"+e.Namespace+"/"+e.Name] = true
+		}
+	}
+	return slices.ContainsFunc(trace, func(e engine.Event) bool {
+		older := !made[e.GroupResource()+"/"+e.Namespace+"/"+e.Name] && !made["namespaces//"+e.Namespace]
+		return e.Type == engine.Passed && e.Kind == engine.KindTest && older
+	})
+}

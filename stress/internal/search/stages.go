@@ -1,0 +1,180 @@
+package search
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/evidence"
+)
+
+const (
+	// firstControls shows whether a spec passes, and that the first was no fluke.
+	firstControls = 2
+	// maxRepeats trials miss a failure with a rate of 1 in 20 once in a hundred hunts.
+	maxRepeats = 90
+	// repeatTime is what is spent on those, so that only a quick spec gets them all.
+	repeatTime = 15 * time.Second
+	// ahead is how many of round 3's plans are on offer at once, to keep every worker busy.
+	ahead = 16
+)
+
+// round makes plans from traces.
+type round struct {
+	name  string
+	stage int
+	plans func(traces) []engine.Plan
+}
+
+// rounds is every round, in the order in which its stage runs them.
+var rounds = []round{
+	{"starve", 1, starveEachActor},
+	{"test last", 1, testGoesLast},
+	{StartOrders, 1, randomStartOrders},
+	{"write in between", 2, writeBetweenReadAndUpdate},
+	{"reverse", 2, reverseOrders},
+	{"half done", 2, stopReconcilesHalfDone},
+	{"faults", 2, injectFaults},
+	{"random", 3, randomPriorities},
+}
+
+// StartOrders is the round whose trials the report counts.
+const StartOrders = "start orders"
+
+// traces is what a round works from.
+type traces struct {
+	causal.Timing
+	// runs is the control and, after stage 1, the runs of that stage which passed.
+	runs   evidence.Spec
+	rand   *rand.Rand
+	faults bool
+}
+
+func (t traces) control() engine.Trace { return t.runs[0].Trace }
+
+// look is a plan of a round.
+type look struct {
+	round string
+	plan  engine.Plan
+}
+
+func (in inquiry) runControls() {
+	controls := in.evidence.For(evidence.Control)
+	runs := firstControls
+	// One that used up a timeout may have met our own load.
+	if len(controls.Passing()) == 0 && slices.ContainsFunc(controls, func(r evidence.Record) bool { return r.Slow != "" }) {
+		runs = evidence.BaselineRuns
+	}
+	in.wantControls(max(Controls, in.earliest), runs)
+}
+
+// runRounds leaves out the open-ended ones while a failure is being followed up, and once one is confirmed.
+func (in inquiry) runRounds(followingUp bool) {
+	if !in.rounds || in.search.OnlyKnown || in.reference().Seq == 0 {
+		return
+	}
+	if in.reference().Alone && !slices.ContainsFunc(in.evidence.Passing(), func(r evidence.Record) bool { return !r.Alone }) {
+		if in.search.Endless {
+			in.repeat()
+		}
+		return
+	}
+	if !in.runStage(1, max(Round1, in.earliest)) || in.search.Quick || !in.runStage(2, max(Round2, in.earliest)) {
+		return
+	}
+	if followingUp || slices.ContainsFunc(in.evidence.Failures(), func(id string) bool { return in.evidence.Finding(id).Verdict.IsFinding() }) {
+		return
+	}
+	if in.role != evidence.Extra {
+		in.repeat()
+	}
+	if in.search.Endless {
+		in.runEndlessStage()
+	}
+}
+
+// runStage proposes a stage's plans, and reports whether all have run.
+func (in inquiry) runStage(stage int, tier Tier) (complete bool) {
+	key := fmt.Sprint(stage, evidence.SettingKey(in.setting))
+	looks, known := in.search.stages[key]
+	if !known {
+		looks = in.looksOf(stage, 0)
+		// The judge knows that a stage is complete from its trials, so it needs one.
+		if len(looks) == 0 {
+			looks = []look{{round: "none"}}
+		}
+		in.search.stages[key] = looks
+	}
+	complete = true
+	for _, l := range looks {
+		q := evidence.Question{Purpose: evidence.Look, Round: l.round, Stage: stage, Of: len(looks), Trial: in.looking(l.plan)}
+		answers, done := in.want(tier, 1, q)
+		// A timeout that is used up once may be the load's doing.
+		if done && stage == 1 && in.evidence.IsSlow(answers[0]) {
+			_, done = in.want(tier, 2, q)
+		}
+		complete = complete && done
+	}
+	return complete
+}
+
+func (in inquiry) runEndlessStage() {
+	done := in.evidence.Count(func(r evidence.Record) bool { return r.Stage == 3 })
+	// A plan that came before is run again, since timing still varies.
+	for _, l := range in.looksOf(3, uint64(done)) {
+		q := evidence.Question{Purpose: evidence.Look, Round: l.round, Stage: 3, Role: in.role, Trial: in.looking(l.plan)}
+		q.Setting = in.setting
+		*in.proposals = append(*in.proposals, Proposal{Round3, 1, q})
+	}
+}
+
+func (in inquiry) looksOf(stage int, draw uint64) (looks []look) {
+	s := in.search
+	t := traces{timingOf(in.reference()), evidence.Spec{in.reference()}, rand.New(rand.NewPCG(s.Seed[0]+draw, s.Seed[1])), s.Faults}
+	if stage > 1 {
+		t.runs = append(t.runs, in.evidence.Passing().Where(func(r evidence.Record) bool { return r.Stage == 1 }).Distinct()...)
+	}
+	seen := map[string]bool{}
+	for _, r := range rounds {
+		if r.stage != stage {
+			continue
+		}
+		for _, plan := range r.plans(t) {
+			if key := evidence.PlanKey(plan); !seen[key] && (stage != 2 || s.isOurShare(plan)) {
+				seen[key] = true
+				looks = append(looks, look{r.name, plan})
+			}
+		}
+	}
+	return looks
+}
+
+// isOurShare deals plans out by the name of a site, which every shard sees alike.
+func (s *Search) isOurShare(plan engine.Plan) bool {
+	name := fnv.New32a()
+	_, _ = name.Write([]byte(plan[0].Uncounted().String())) // a hash cannot fail
+	return s.Parts == 0 || int(name.Sum32()%uint32(s.Parts)) == s.Part
+}
+
+// repeat runs controls, for a failure that needs luck and no order.
+func (in inquiry) repeat() {
+	held := len(in.evidence) - len(in.evidence.For(evidence.Control))
+	in.wantControls(Repeating, in.affordable(repeatTime)-held)
+}
+
+// affordable is how many controls fit into that time, one after another.
+func (in inquiry) affordable(spent time.Duration) int {
+	quickest := spent
+	for _, r := range in.evidence.For(evidence.Control) {
+		took := r.Took
+		if r.NewPlane {
+			took -= r.Began
+		}
+		quickest = min(quickest, max(took, time.Millisecond))
+	}
+	return min(maxRepeats, int(spent/quickest))
+}

@@ -1,0 +1,50 @@
+package search
+
+import (
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/evidence"
+)
+
+const (
+	// maxPatience outlasts the timers that controllers hide, such as a batch of one second.
+	maxPatience = 1300 * time.Millisecond
+	// minLimit lets a saved plan fail a spec on a machine that is some times slower.
+	minLimit = 10 * time.Second
+	// minCalm is how long all must be quiet before a wait is given up while looking.
+	minCalm = 2 * time.Second
+)
+
+func longestWait(r evidence.Record) (longest time.Duration) {
+	for _, length := range r.Waits {
+		longest = max(longest, length)
+	}
+	return longest
+}
+
+// timingOf lets the free actors do all that they did in the control before a starved one moves.
+func timingOf(control evidence.Record) causal.Timing {
+	patience := min(max(longestWait(control)*5/4, engine.DefaultPatience), maxPatience)
+	limit := max(minLimit, 3*(control.Took-control.Began))
+	return causal.Timing{Patience: patience.Round(50 * time.Millisecond), Limit: limit.Round(time.Second)}
+}
+
+// forcing is the timing for orders. A hold that gives way too soon forces nothing, and a saved plan
+// must work on a loaded machine too.
+func (in inquiry) forcing() causal.Timing {
+	timing := timingOf(in.reference())
+	timing.Patience = maxPatience
+	return timing
+}
+
+// hopelessAfter is 0 once a wait that was given up has turned out to end well.
+func (in inquiry) hopelessAfter() time.Duration {
+	for _, r := range in.evidence.Where(func(r evidence.Record) bool { return r.CutShort }) {
+		if len(in.evidence.For(evidence.Confirm).Under(r.Plan).Passing()) > 0 {
+			return 0
+		}
+	}
+	return minCalm + longestWait(in.reference())
+}
