@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [defects, browser, slow]
+  build-tags: [bench, defects, browser, slow]
 linters:
   default: standard
   enable: [misspell, unconvert]

@@ -8,7 +8,7 @@ ACTIONLINT ?= go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 override FOCUS := $(value FOCUS)
 export FOCUS
 
-.PHONY: build assets stress test test-browser test-slow lint bench nightly dist generate
+.PHONY: build assets stress test test-browser test-slow test-latest lint api bench nightly dist generate
 
 build:
 	go build -o $(UNFLAKE) ./stress/cmd/unflake
@@ -19,40 +19,47 @@ assets: build
 # The racy spec beside the fixed one; or PKG=… FOCUS=… BUDGET=… for another hunt.
 stress: assets
 ifeq ($(PKG)$(FOCUS),)
-	$(UNFLAKE) hunt ./suites/kueue --focus 'provisioning fails' --budget $(or $(BUDGET),200s) -- -tags defects || [ $$? = 1 ]
-	@go run ./ci/expect -trials 30 .unflake/report.json
+	$(UNFLAKE) hunt ./suites/kueue --focus 'provisioning fails' --quick $(if $(BUDGET),--budget $(BUDGET)) -- -tags defects || [ $$? = 1 ]
+	@go run ./ci/expect .unflake/report.json
 else
 	$(UNFLAKE) hunt $(or $(PKG),./suites/kueue) $${FOCUS:+--focus "$$FOCUS"} $(if $(BUDGET),--budget $(BUDGET)) -- -tags defects
 endif
 
-# One package at a time where control planes run: they would only slow each other down.
+# One package at a time, since those with planes would only slow each other down. The race detector
+# is for our own goroutines; the suites would cost it a second build of Kueue.
 test: assets
-	go test -race ./internal/engine/... ./internal/planfile/... ./internal/procgroup/... ./internal/controlplane/... ./internal/userfile/... ./stress/internal/...
-	go test -p 1 ./harness/... ./fixtures/... ./ci/...
-	go test -race -timeout 30m ./stress/cmd/...
+	go test -race -p 1 -timeout 30m ./...
 	cd fixtures/kueue && go test ./...
 	cd suites && go test -p 2 ./...
 
 test-slow: assets
-	go test -tags slow -timeout 60m -run 'TestVersions|TestFromCI|TestVerify' ./stress/cmd/...
+	go test -tags slow -timeout 60m -run '^TestSlow' ./stress/cmd/...
+
+# For the nightly job: a new release of a library can break this at any time.
+test-latest: assets
+	go test -tags slow -timeout 60m -v -run TestLatest ./stress/cmd/...
 
 test-browser:
 	go test -tags browser -run TestBrowser ./stress/internal/report
 
 lint:
-	for m in $(MODULES); do (cd $$m && go vet -tags defects,browser,slow ./... && $(LINT) run ./...) || exit; done
-	$(ACTIONLINT) .github/workflows/*.yml ci/github.yml
+	for m in $(MODULES); do (cd $$m && go vet -tags bench,defects,browser,slow ./... && $(LINT) run ./...) || exit; done
+	$(ACTIONLINT) .github/workflows/*.yml ci/github.yml ci/pull-request.yml
 
-# CASE=13170 narrows it to one flake, CASE=speed to the peers; SEEDS=5 by default.
+# What a release exported keeps compiling.
+api:
+	ci/apidiff.sh bcf260f
+
+# CASE=13170 narrows it to one flake, CASE=speed or CASE=package to those tables; SEEDS=5 by default.
 bench: assets
 	cd suites && go run ./bench -unflake $(UNFLAKE) -case '$(CASE)' -seeds $(or $(SEEDS),5)
 
 nightly: assets
-	UNFLAKE=$(UNFLAKE) ci/nightly.sh $(or $(SHARDS),2) .unflake/nightly $(or $(PKG),./suites/kueue ./suites/incidents/...) $${FOCUS:+--focus "$$FOCUS"} --budget $(or $(BUDGET),10m) $(if $(TAGS),-- -tags $(TAGS))
+	UNFLAKE=$(UNFLAKE) ci/nightly.sh $(or $(SHARDS),2) .unflake/nightly $(or $(PKG),./suites/kueue ./suites/operator ./suites/incidents/...) $${FOCUS:+--focus "$$FOCUS"} --budget $(or $(BUDGET),10m) $(if $(TAGS),-- -tags $(TAGS))
 
 dist:
 	ci/dist.sh $(VERSION) dist
 
 generate:
-	cd suites/incidents && for p in gardener metal3 gce juju; do \
+	cd suites && for p in operator incidents/gardener incidents/metal3 incidents/gce incidents/juju; do \
 		go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.20.1 object crd paths=./$$p output:crd:dir=$$p/crds || exit; done

@@ -18,20 +18,25 @@ jobs:
       matrix:
         shard: [0, 1]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-go@v6
         with:
           go-version: stable
-      - run: go install "$UNFLAKE"
-      - uses: actions/cache@v4
+      - id: install
+        run: |
+          go install "$UNFLAKE"
+          echo "revision=$(unflake --version | cut -d' ' -f3)" >>"$GITHUB_OUTPUT"
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/unflake
-          key: unflake-assets-${{ runner.os }}
-      - uses: actions/cache/restore@v4
+          key: unflake-assets-${{ runner.os }}-${{ runner.arch }}-${{ steps.install.outputs.revision }}
+          restore-keys: unflake-assets-${{ runner.os }}-${{ runner.arch }}-
+      # A second attempt must not take the first one's report for last night's.
+      - uses: actions/cache/restore@v5
+        if: github.run_attempt == 1
         with:
           path: report
-          key: unflake-report-${{ github.run_id }}
-          restore-keys: unflake-report-
+          key: unflake-report-
       # The merge decides whether the night has failed.
       - name: hunt
         continue-on-error: true
@@ -40,36 +45,39 @@ jobs:
         run: |
           read -ra args <<<"$PACKAGES"
           if [ -f report/report.json ]; then args+=(--previous report); fi
-          unflake hunt "${args[@]}" --budget 30m --shard "$SHARD" --out shard
-      - uses: actions/upload-artifact@v4
+          unflake hunt "${args[@]}" --budget 30m --shard "$SHARD" --out "shards/${SHARD%/*}"
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: shard-${{ matrix.shard }}
-          path: shard
+          overwrite: true
+          path: shards
   merge:
     needs: hunt
     if: always()
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-go@v6
         with:
           go-version: stable
       - run: go install "$UNFLAKE"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: shards
+          merge-multiple: true
       - run: unflake merge shards/* --out report --fail-new
       - if: always()
         run: cat report/summary.md >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: report
+          overwrite: true
           path: report
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always() && hashFiles('report/report.json') != ''
         with:
           path: report
-          key: unflake-report-${{ github.run_id }}
+          key: unflake-report-${{ github.run_id }}-${{ github.run_attempt }}

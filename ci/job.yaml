@@ -18,6 +18,7 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      terminationGracePeriodSeconds: 60
       # A hunt starts its own control planes, and has no business with this cluster.
       automountServiceAccountToken: false
       containers:
@@ -30,6 +31,7 @@ spec:
             - {name: SHARDS, value: "4"} # as many as completions
             - {name: UNFLAKE, value: github.com/unflake/unflake/stress/cmd/unflake@main}
             - {name: DATA, value: /data}
+            - {name: GOTOOLCHAIN, value: auto} # the image would refuse a project on a newer Go
             - name: NIGHT
               valueFrom:
                 fieldRef: {fieldPath: "metadata.labels['batch.kubernetes.io/job-name']"}
@@ -42,13 +44,17 @@ spec:
               mkdir -p "$night/ended"
               read -ra args <<<"$PACKAGES"
               if [ -f "$DATA/report/report.json" ]; then args+=(--previous "$DATA/report"); fi
-              # The merge decides whether the night has failed.
+              patience=180
+              # On eviction only this shell gets the signal. The hunt needs it to finish its report.
+              trap 'patience=1; kill -TERM $! || true' TERM
               unflake hunt "${args[@]}" --budget "$BUDGET" --shard "$JOB_COMPLETION_INDEX/$SHARDS" \
-                --out "$night/shards/$JOB_COMPLETION_INDEX" || true
+                --out "$night/shards/$JOB_COMPLETION_INDEX" &
+              # The signal ends the first wait. The merge decides whether the night has failed.
+              wait $! || wait $! || true
               touch "$night/ended/$JOB_COMPLETION_INDEX"
               if [ "$JOB_COMPLETION_INDEX" != 0 ]; then exit; fi
               # The first shard gives the others 15 minutes. The merge names any that is missing.
-              for _ in {1..180}; do
+              for ((i = 0; i < patience; i++)); do
                 ended=("$night"/ended/*)
                 if [ "${#ended[@]}" -ge "$SHARDS" ]; then break; fi
                 sleep 5

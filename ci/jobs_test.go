@@ -1,10 +1,13 @@
 package ci_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -46,4 +49,28 @@ func TestTheAPIServerTakesTheJobs(t *testing.T) {
 	pod.Namespace, pod.Name = "default", "periodic"
 	g.Expect(env.Client.Create(t.Context(), pod)).To(Succeed())
 	checkScript(pod.Spec)
+}
+
+// TestEvictionReachesTheHunt runs the Job's script with stand-ins for its programs.
+func TestEvictionReachesTheHunt(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	text, err := os.ReadFile("job.yaml")
+	job := &batchv1.Job{}
+	g.Expect(errors.Join(err, yaml.Unmarshal(text, job))).To(Succeed())
+	for name, script := range map[string]string{
+		"git": "mkdir project", "go": "",
+		"unflake": `if [ "$1" = merge ]; then cp "$DATA/finished" "$DATA/merged"; exit; fi
+			trap 'sleep 0.2; touch "$DATA/finished"; exit 2' TERM; touch "$DATA/hunting"; while :; do sleep 0.05; done`,
+	} {
+		g.Expect(os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script), 0o700)).To(Succeed())
+	}
+	shell := exec.CommandContext(t.Context(), "bash", "-euc", job.Spec.Template.Spec.Containers[0].Args[0])
+	shell.Dir = dir
+	shell.Env = strings.Fields("REPOSITORY=r PACKAGES=p BUDGET=1h SHARDS=1 UNFLAKE=u NIGHT=n JOB_COMPLETION_INDEX=0")
+	shell.Env = append(shell.Env, "DATA="+dir, "PATH="+dir+":"+os.Getenv("PATH"))
+	g.Expect(shell.Start()).To(Succeed())
+	g.Eventually(filepath.Join(dir, "hunting"), "1m").Should(BeAnExistingFile())
+	g.Expect(shell.Process.Signal(syscall.SIGTERM)).To(Succeed())
+	g.Expect(shell.Wait()).To(Succeed())
+	g.Expect(filepath.Join(dir, "merged")).To(BeAnExistingFile())
 }

@@ -12,12 +12,15 @@ periodics:
       - {org: your, repo: operator, base_ref: main}
     spec:
       automountServiceAccountToken: false
+      # The pod's first process then reaps orphans, which Prow's entrypoint does not.
+      shareProcessNamespace: true
       containers:
         - name: hunt
           image: golang:1.26
           env:
             - {name: PACKAGES, value: ./...}
             - {name: BUDGET, value: 60m}
+            - {name: GOTOOLCHAIN, value: auto} # the image would refuse a project on a newer Go
             - {name: UNFLAKE, value: github.com/unflake/unflake/stress/cmd/unflake@main}
           command: [bash, -euc]
           args:

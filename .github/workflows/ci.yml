@@ -10,13 +10,15 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
           cache-dependency-path: "**/go.sum"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/unflake
-          key: unflake-${{ runner.os }}-${{ hashFiles('internal/controlplane/pins.mod') }}
+          key: unflake-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('internal/controlplane/pins.mod') }}
       - run: bash .ci/run
