@@ -30,6 +30,11 @@ func run(r manager.Runnable) { go func(ctx context.Context) { _ = r.Start(ctx) }
 func runningCache() cache.Cache {
 	own := must(cache.New(config, onlyDefault))
 	run(own)
+	return watching(own)
+}
+
+// watching makes sure that the next order comes as a watch event, and not in the cache's first list.
+func watching(own cache.Cache) cache.Cache {
 	must(own.GetInformer(ctx, &corev1.ConfigMap{}))
 	Expect(own.WaitForCacheSync(ctx)).To(BeTrue())
 	return own
@@ -74,7 +79,7 @@ var _ = Describe("Without a manager", func() {
 	twins("a controller on a cluster of its own", func() func() error {
 		other := must(cluster.New(config, func(o *cluster.Options) { o.Cache = onlyDefault }))
 		run(other)
-		run(packer("unmanaged", orders(other.GetCache())))
+		run(packer("unmanaged", orders(watching(other.GetCache()))))
 		return packed()
 	})
 	twins("a wrapped controller on a ready informer", func() func() error {

@@ -38,6 +38,8 @@ var _ = Describe("An order", func() {
 
 	It("has a fixed name", func() {
 		Eventually(stamp.Of(c, order("fixed"))).Should(HaveKey("packer"))
+		// The first order may come in the cache's first list. This one is sure to come as a watch event.
+		Eventually(stamp.Of(c, order(""))).Should(HaveKey("packer"))
 	})
 
 	It("tosses a coin", func() {
