@@ -30,7 +30,7 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 	}
 	return schedule.Run(ctx, h.pool, scheduled, schedule.Listener{
 		Started: func(t *schedule.Target, tier search.Tier) {
-			h.ledger.setPhase(phaseOf(tier, min(slices.Index(scheduled, t), hunted-1), hunted))
+			h.ledger.setPhase(activity(tier, min(slices.Index(scheduled, t), hunted-1), hunted))
 		},
 		Collided: func(t *schedule.Target, cause string) {
 			if void := targets[slices.Index(scheduled, t)]; !void.scout {
@@ -52,7 +52,7 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 	})
 }
 
-func phaseOf(tier search.Tier, index, specs int) string {
+func activity(tier search.Tier, index, specs int) string {
 	if specs == 1 {
 		return tier.String()
 	}

@@ -37,29 +37,35 @@ func phaseOf(tier search.Tier) search.Tier {
 	return tier
 }
 
-// mostDue returns the most urgent task. While any spec is untested, failures get only half of the processes.
+// mostDue returns the most urgent task. Failures get only half of the processes while other specs wait:
+// confirming shares with round 1, and proofs and margins with round 2.
 func (s *scheduler) mostDue() (task, bool) {
 	best, found := s.mostUrgent(func(*Target, search.Proposal) bool { return true })
-	if !found || best.Tier != search.Confirming || 2*s.confirming <= s.processes {
+	if !found || !best.Tier.FollowsUp() || 2*s.followingUp <= s.processes() {
 		return best, found
 	}
-	wide, untested := s.mostUrgent(func(t *Target, p search.Proposal) bool {
-		return t != best.target && phaseOf(p.Tier) == search.Round1
+	last := search.Round2
+	if best.Tier == search.Confirming {
+		last = search.Round1
+	}
+	wide, waits := s.mostUrgent(func(t *Target, p search.Proposal) bool {
+		return t != best.target && !p.Tier.FollowsUp() && p.Tier <= last
 	})
-	if untested {
+	if waits {
 		return wide, true
 	}
 	return best, true
 }
 
-// mostUrgent finishes one spec before the next, except in the last tier, which never ends.
+// mostUrgent finishes one spec before the next, until round 2. That is long, and begins with each spec's
+// likeliest plans, so from there on the spec that has had the fewest trials goes first.
 func (s *scheduler) mostUrgent(is func(*Target, search.Proposal) bool) (best task, found bool) {
 	for _, t := range s.targets {
 		p, open := t.open(func(p search.Proposal) bool { return is(t, p) })
 		if !open {
 			continue
 		}
-		hadLess := found && p.Tier == best.Tier && p.Tier == search.Round3 && len(t.Evidence) < len(best.target.Evidence)
+		hadLess := found && p.Tier == best.Tier && p.Tier >= search.Round2 && len(t.Evidence) < len(best.target.Evidence)
 		if !found || p.Tier < best.Tier || hadLess {
 			best, found = task{t, p}, true
 		}

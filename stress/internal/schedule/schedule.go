@@ -80,11 +80,17 @@ type scheduler struct {
 	changed chan struct{}
 
 	mu sync.Mutex
-	// processes counts those under way, and confirming those of them that follow a failure up.
-	processes, confirming int
-	spareControls         int
-	// processesOf counts those under way for each suite.
-	processesOf map[*build.Suite]int
+	// processesOf counts those under way for each suite, and followingUp those that are about a failure.
+	processesOf   map[*build.Suite]int
+	followingUp   int
+	spareControls int
+}
+
+func (s *scheduler) processes() (n int) {
+	for _, ofSuite := range s.processesOf {
+		n += ofSuite
+	}
+	return n
 }
 
 // Run runs trials until no search wants any, or ctx ends. It returns the listener's error.
@@ -129,7 +135,7 @@ func (s *scheduler) awaitWork(ctx context.Context) bool {
 	for ctx.Err() == nil {
 		s.mu.Lock()
 		_, found := s.choose()
-		idle := s.processes == 0
+		idle := s.processes() == 0
 		s.mu.Unlock()
 		if found || idle {
 			return found
@@ -159,10 +165,9 @@ func (s *scheduler) take(addsPlane bool) []task {
 	for _, t := range tasks {
 		t.target.running[t.Key()]++
 	}
-	s.processes++
 	s.processesOf[chosen.target.Suite]++
-	if chosen.Tier == search.Confirming {
-		s.confirming++
+	if chosen.Tier.FollowsUp() {
+		s.followingUp++
 	}
 	if s.Started != nil {
 		s.Started(chosen.target, chosen.Tier)
@@ -202,10 +207,9 @@ func (s *scheduler) run(ctx context.Context, slot *worker.Slot, tasks []task) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.processes--
 	s.processesOf[tasks[0].target.Suite]--
-	if tasks[0].Tier == search.Confirming {
-		s.confirming--
+	if tasks[0].Tier.FollowsUp() {
+		s.followingUp--
 	}
 	s.startOverIfCollided(tasks[0].target.Suite)
 	for i, t := range tasks {
