@@ -132,6 +132,9 @@ func (e *Engine) Runnable(base context.Context, name string, controller bool) (g
 			e.mu.Lock()
 			defer e.mu.Unlock()
 			e.activity.last = time.Now()
+			if controller {
+				e.activity.started = e.activity.last
+			}
 			e.recordLocked(Event{Type: Passed, Site: site}, time.Now())
 		})
 		return ctx

@@ -83,6 +83,16 @@ func TestAStarvedActorGetsOnlyTheStepsThatTheTestWaitsFor(t *testing.T) {
 	}
 }
 
+func TestAControllerThatHasJustStartedIsNotStill(t *testing.T) {
+	for _, controller := range []bool{true, false} {
+		e, before := New(), time.Now()
+		e.Runnable(context.Background(), "a", controller)(context.Background())
+		if e.activity.still(before.Add(startUp/2)) == controller || !e.activity.still(time.Now().Add(startUp)) {
+			t.Errorf("a controller is on its way for %s, and another runnable is not; wrong for a controller: %t", startUp, controller)
+		}
+	}
+}
+
 func TestASilentTestIsWaitingUnlessItSleeps(t *testing.T) {
 	e, _ := recording(starveWrites(never))
 	w := startWriter(e, 1)

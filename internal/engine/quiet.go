@@ -7,6 +7,8 @@ const (
 	watchDelay = 40 * time.Millisecond
 	// handOver is how long one goroutine takes to wake the next, as from a handler to a reconcile.
 	handOver = 8 * time.Millisecond
+	// startUp is from a controller's start to its first reconcile: two polls of 100 ms for its caches.
+	startUp = 250 * time.Millisecond
 )
 
 // moving counts an actor as moving until done is called.
@@ -28,7 +30,7 @@ func (a *activity) stopMoving() {
 
 // still reports whether no free actor has anything to do right now.
 func (a *activity) still(now time.Time) bool {
-	return a.moving <= 0 && now.Sub(a.changed) >= watchDelay && now.Sub(a.moved) >= handOver
+	return a.moving <= 0 && now.Sub(a.changed) >= watchDelay && now.Sub(a.moved) >= handOver && now.Sub(a.started) >= startUp
 }
 
 // restedSince reports whether nothing has moved since then, and no requeue is due soon.
