@@ -63,11 +63,18 @@ func (s Spec) counts(r Record) bool {
 		return false
 	}
 	if r.CutShort {
-		// We ended that wait. If it ends well when it is sat out, there was no failure.
-		satOut := s.For(Confirm).Under(r.Plan)
-		return len(satOut.Passing()) == 0 || len(satOut.Failing(r.Failure.ID)) > 0
+		return !s.GaveUpTooSoon(r)
 	}
 	return s.ReasonOf(r) != OutOfTime
+}
+
+// GaveUpTooSoon reports whether we ended a trial's wait that only ends well when it is sat out.
+func (s Spec) GaveUpTooSoon(r Record) bool {
+	if !r.CutShort {
+		return false
+	}
+	satOut := s.For(Confirm).Under(r.Plan)
+	return len(satOut.Passing()) > 0 && len(satOut.Failing(r.failureID())) == 0
 }
 
 // Showing returns the trials in which a failure needs a verdict.

@@ -150,7 +150,7 @@ func (r *Record) summarize() {
 
 // needsTrace keeps memory flat: rounds and explanations read only the first trace of each kind.
 func (s Spec) needsTrace(r Record) bool {
-	if r.Failure == nil && r.Purpose != Control && r.Purpose != Reverse && r.Stage != 1 {
+	if r.Failure == nil && r.Purpose != Control && r.Purpose != Confirm && r.Purpose != Reverse && r.Stage != 1 {
 		return false
 	}
 	return !slices.ContainsFunc(s, func(earlier Record) bool {

@@ -3,6 +3,7 @@ package search
 import (
 	"github.com/unflake/unflake/internal/engine"
 	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/stats"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
@@ -29,13 +30,13 @@ func (in inquiry) followUp(id string) {
 		}
 		return
 	}
-	if in.evidence.Finding(id).Verdict != evidence.Race && !in.confirmAny(id, showing) {
+	if in.evidence.Finding(id).Verdict != evidence.Race && !in.confirmAny(id) {
 		return
 	}
 	if in.search.Quick && in.evidence.Finding(id).Verdict == evidence.Race {
 		return
 	}
-	if showing.First().Plan.HasFault() || !in.findCause(id) {
+	if showing.First().Plan.HasFault() || in.sharpen(id) == pending || !in.findCause(id) {
 		return
 	}
 	if f := in.evidence.Finding(id); f.Verdict == evidence.Race {
@@ -73,19 +74,27 @@ func (in inquiry) tryNewPlanes(tier Tier, runs evidence.Spec, id string, q evide
 	return complete
 }
 
-// confirmAny confirms the plans that have failed, one after another, until one is a race. It reports
-// whether there is no more to do, unless a better plan turns up.
-func (in inquiry) confirmAny(id string, showing evidence.Spec) bool {
-	plans := showing.Where(func(r evidence.Record) bool {
+// failedPlans returns a run of each of the first plans that showed a failure.
+func (in inquiry) failedPlans(id string) evidence.Spec {
+	plans := in.evidence.Showing(id).Where(func(r evidence.Record) bool {
 		narrowing := r.About == id && r.Purpose != evidence.Confirm
 		return len(r.Plan) > 0 && !narrowing
 	}).Distinct()
-	plans = plans[:min(len(plans), maxPlans)]
-	// A weak plan needs many runs, so the other plans and the other specs go first.
+	return plans[:min(len(plans), maxPlans)]
+}
+
+// confirmAny confirms the plans that have failed, one after another, until one is a race. It reports
+// whether there is no more to do, unless a better plan turns up.
+func (in inquiry) confirmAny(id string) bool {
+	plans := in.failedPlans(id)
+	// A weak plan needs many runs, so the other plans, the other specs and a sharper plan go first.
 	for _, r := range plans {
 		if !in.isWeak(r.Plan) && !in.confirm(Confirming, id, r.Plan) {
 			return false
 		}
+	}
+	if in.sharpen(id) == pending {
+		return false
 	}
 	for _, r := range plans {
 		if !in.confirm(Proving, id, r.Plan) {
@@ -122,11 +131,16 @@ func (in inquiry) confirm(tier Tier, id string, plan engine.Plan) bool {
 		if evidence.Significant(c) {
 			return in.tryNewPlanes(tier, append(showing, done.Passing()...), id, q)
 		}
-		likelier := 5*c.Failed >= 2*c.Runs && c.Failed*c.ControlRuns > 2*c.ControlFailed*c.Runs
-		if !likelier || runs >= maxRuns {
+		if !isPromising(c) || runs >= maxRuns {
 			return true
 		}
 	}
+}
+
+// isPromising reports whether a plan may yet fail two times in five, and twice as often as the controls.
+// It is allowed one failure too few, or one in five of the plans that fail half of their runs would be lost.
+func isPromising(c stats.Counts) bool {
+	return 5*(c.Failed+1) >= 2*c.Runs && c.Failed*c.ControlRuns > 2*c.ControlFailed*c.Runs
 }
 
 // decideReasons runs the experiment for failures that may be timeouts, and reports whether that is done.

@@ -161,6 +161,40 @@ func TestASpecThatFailsByItselfInSomeOrderIsARace(t *testing.T) {
 	}
 }
 
+func TestAPlanThatFailsHalfOfItsRunsIsMostlyConfirmed(t *testing.T) {
+	atTimes := expect("a")
+	atTimes.rate = 0.5
+	p := program{[]step{create(), sleep(20 * ms), atTimes}, [][]step{{set("a")}}}
+	counts := map[evidence.Verdict]int{}
+	for seed := range uint64(200) {
+		counts[evidence.Judge(p.hunt(seed, Config{Quick: true})).Verdict]++
+	}
+	if counts[evidence.Race] < 6*counts[evidence.Unconfirmed] || counts[evidence.Race] == 0 {
+		t.Errorf("got %v", counts)
+	}
+}
+
+func TestTheOrderThatAWeakPlanLeavesToChanceIsForcedToo(t *testing.T) {
+	// Either controller sets the field. One does only if it is before the test's write, as it is half the time.
+	ifEarly := set("a")
+	ifEarly.unless = "t"
+	p := program{[]step{create(), sleep(10 * ms), set("t"), sleep(50 * ms), expect("a")}, [][]step{{set("a")}, {sleep(12 * ms), ifEarly}}}
+	sharpened := 0
+	for seed := range uint64(30) {
+		all := p.hunt(seed, Config{Quick: true})
+		if len(all.For(evidence.Confirm).Passing()) < 2 {
+			continue
+		}
+		sharpened++
+		if f := evidence.Judge(all).Findings[0]; f.Verdict != evidence.Race || f.Failed != f.Runs {
+			t.Errorf("seed %d: got %s, with %d of %d failing under %s", seed, f.Verdict, f.Failed, f.Runs, f.Plan)
+		}
+	}
+	if sharpened < 5 {
+		t.Errorf("only %d hunts had a weak plan", sharpened)
+	}
+}
+
 // TestErrorRates gives the figures in docs/benchmark.md. Run it with -v.
 func TestErrorRates(t *testing.T) {
 	const hunts = 200

@@ -27,7 +27,9 @@ type step struct {
 	verb, field string
 	// length is that of a sleep, or the timeout of a loop that the engine cannot see.
 	length time.Duration
-	// rate is how often a toss fails.
+	// unless names the field that makes a write set nothing.
+	unless string
+	// rate is how often a toss fails, or an expectation is left out.
 	rate float64
 }
 
@@ -136,10 +138,10 @@ func (s *simulation) call(a *simulatedActor, next step) bool {
 		s.check(false, "conflict")
 	case e.IsWrite():
 		s.version++
-		s.fields[next.field] = true
+		s.fields[next.field] = s.fields[next.field] || next.unless == "" || !s.fields[next.unless]
 		s.changed = s.now
 	case next.verb == "get" && next.field != "":
-		s.check(s.fields[next.field], "lacks "+next.field)
+		s.check(s.fields[next.field] || next.rate > 0 && s.rand.Float64() < next.rate, "lacks "+next.field)
 	}
 	a.version = s.version
 	e.Object = engine.Object{Name: "it", Version: strconv.Itoa(s.version)}

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"slices"
 	"time"
 
 	"github.com/unflake/unflake/internal/engine"
@@ -41,10 +42,8 @@ func (in inquiry) forcing() causal.Timing {
 
 // hopelessAfter is 0 once a wait that was given up has turned out to end well.
 func (in inquiry) hopelessAfter() time.Duration {
-	for _, r := range in.evidence.Where(func(r evidence.Record) bool { return r.CutShort }) {
-		if len(in.evidence.For(evidence.Confirm).Under(r.Plan).Passing()) > 0 {
-			return 0
-		}
+	if slices.ContainsFunc(in.evidence, in.evidence.GaveUpTooSoon) {
+		return 0
 	}
 	return minCalm + longestWait(in.reference())
 }

@@ -1,0 +1,42 @@
+package causal
+
+import (
+	"slices"
+
+	"github.com/unflake/unflake/internal/engine"
+)
+
+// Differences returns, for each write of the test and each of the actors, the actor's first passage that
+// is on one side of the write in a failing run and on the other in a passing one. The two need not touch
+// one object: a controller's memory can join any. The orders are as in the failing run, the latest write first.
+func Differences(failing, passing engine.Trace, actors []engine.Site) (orders []Order) {
+	inPassing := map[engine.Site]int{}
+	for i, e := range slices.Backward(passing) {
+		if e.IsPassage() {
+			inPassing[Name(e)] = i
+		}
+	}
+	for w, write := range slices.Backward(failing) {
+		passingWrite, wroteToo := inPassing[Name(write)]
+		if write.Kind != engine.KindTest || !write.Wrote() || !wroteToo {
+			continue
+		}
+		left := slices.Clone(actors)
+		for i, e := range failing {
+			passingPlace, cameToo := inPassing[Name(e)]
+			actor := slices.Index(left, ActorOf(e))
+			// A write's own events come at about the time of its answer.
+			echo := e.SameObject(write) && !e.IsCall()
+			if e.Type != engine.Passed || !cameToo || actor < 0 || echo || (i > w) == (passingPlace > passingWrite) {
+				continue
+			}
+			left = slices.Delete(left, actor, actor+1)
+			if i > w {
+				orders = append(orders, Order{write, e})
+			} else {
+				orders = append(orders, Order{e, write})
+			}
+		}
+	}
+	return orders
+}

@@ -1,0 +1,40 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/evidence"
+)
+
+// sharpen is for a failure whose first plan is weak. It looks for the order that this leaves to chance, and
+// confirms the plan with that forced too.
+func (in inquiry) sharpen(id string) answer {
+	weak := in.failedPlans(id).First().Plan
+	if len(weak) == 0 || !in.isWeak(weak) {
+		return no
+	}
+	failing := in.evidence.Showing(id).Under(weak).First()
+	passing := in.evidence.For(evidence.Confirm).Under(weak).Passing().First()
+	free := slices.DeleteFunc(actorsOf(passing.Trace), func(actor engine.Site) bool {
+		return slices.ContainsFunc(weak, func(h engine.Hold) bool { return h.Site == actor })
+	})
+	var plans []engine.Plan
+	for _, o := range causal.Differences(failing.Trace, passing.Trace, free) {
+		force := engine.Plan{in.forcing().Force(o)}
+		if o.First.Kind == engine.KindTest {
+			force = in.forcing().CauseThrough(o, failing.Trace).Force
+		}
+		plans = append(plans, slices.Concat(force, weak))
+	}
+	return in.narrowToAny(id, plans, maxPlans, func(i int, _ evidence.Record) answer {
+		switch {
+		case in.isWeak(plans[i]):
+			return no
+		case in.confirm(Proving, id, plans[i]):
+			return yes
+		}
+		return pending
+	})
+}
