@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
 )
 
@@ -56,9 +56,9 @@ func TestAPullRequestIsChecked(t *testing.T) {
 
 	p.write("mend/new_test.go", addedSpec)
 	r := p.hunt(1, says("::error file=mend/new_test.go,line=12,title=unflake%3A race::RACE  is new, at 100%25%0A"), check...)
-	p.wantVerdicts(r, map[string][]evidence.Verdict{"is new, at 100%": {evidence.Race}})
+	p.wantVerdicts(r, map[string][]judge.Verdict{"is new, at 100%": {judge.Race}})
 	p.edit("mend/new_test.go", "Expect(order.Finalizers).To", "Eventually(func() []string { _ = c.Get(ctx, client.ObjectKeyFromObject(order), order); return order.Finalizers }).Should")
-	p.wantVerdicts(p.hunt(0, nil, check...), map[string][]evidence.Verdict{"is new, at 100%": {evidence.Clean}})
+	p.wantVerdicts(p.hunt(0, nil, check...), map[string][]judge.Verdict{"is new, at 100%": {judge.Clean}})
 
 	p.run(0, says("mend/new_test.go:12\tis new, at 100%\n"), "unflake", "hunt", "--list", "mend/new_test.go:15:3")
 	p.run(2, says("no spec, container or table entry at line 3"), "unflake", "hunt", "mend/new_test.go:3")

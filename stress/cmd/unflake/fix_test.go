@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
 )
 
@@ -42,10 +42,10 @@ func TestSlowFix(t *testing.T) {
 	must(0, os.WriteFile(patch, diff, 0o600))
 	p.run(0, nil, "git", "apply", patch)
 
-	want := map[string][]evidence.Verdict{controllersFault: {evidence.Race}, "An order is read too early": {evidence.Clean}}
+	want := map[string][]judge.Verdict{controllersFault: {judge.Race}, "An order is read too early": {judge.Clean}}
 	for _, spec := range []string{"An order is updated with no retry", "An order is deleted before it is guarded", "A shelf is used again", "An order is counted too early"} {
 		p.Log(p.run(0, says("+++ b/mend/mend_test.go"), "unflake", "fix", planOf(spec), "--write", "--count", "3"))
-		want[spec] = []evidence.Verdict{evidence.Clean}
+		want[spec] = []judge.Verdict{judge.Clean}
 	}
 	if source := string(must(os.ReadFile(filepath.Join(p.dir, "mend/mend_test.go")))); !strings.Contains(source, "// The keeper has been here by now.") {
 		t.Errorf("a comment is lost:\n%s", source)

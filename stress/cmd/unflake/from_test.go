@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
 )
 
@@ -21,7 +21,7 @@ func TestSlowFromCI(t *testing.T) {
 {"Action":"fail","Package":"example.com/shop/plain","Test":"TestOrder"}
 `)
 	r := p.hunt(1, says("the same failure"), "--from", ci)
-	p.wantVerdicts(r, map[string][]evidence.Verdict{"TestOrder/after_a_sleep": {evidence.Race}, "TestOrder/with_polling": {evidence.Clean, evidence.Slow}})
+	p.wantVerdicts(r, map[string][]judge.Verdict{"TestOrder/after_a_sleep": {judge.Race}, "TestOrder/with_polling": {judge.Clean, judge.Slow}})
 
 	source := string(must(os.ReadFile(filepath.Join(p.dir, "plain/plain_test.go"))))
 	p.write("plain/plain_test.go", "// This moves every line.\n\n"+source)
@@ -38,5 +38,5 @@ func TestSlowFromCIAfterEarlierSpecs(t *testing.T) {
 	ci := p.write("junit.xml", `<testsuite package="/ci/shop/specs"><testcase name="[It] One customer leaves a mess"/>
 <testcase name="[It] The next finds none"><failure>In [It] at: /ci/shop/specs/mess_test.go:13</failure></testcase></testsuite>`)
 	r := p.hunt(1, says("the same failure", "One customer leaves a mess"), "--from", ci)
-	p.wantVerdicts(r, map[string][]evidence.Verdict{"The next finds none": {evidence.Broken}})
+	p.wantVerdicts(r, map[string][]judge.Verdict{"The next finds none": {judge.Broken}})
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/onsi/gomega"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 )
 
 const racySpec = `An order is packed [soon] <b>"订单"</b>`
@@ -22,17 +22,17 @@ const racySpec = `An order is packed [soon] <b>"订单"</b>`
 func TestVerdicts(t *testing.T) {
 	p := newProject(t)
 	r := p.hunt(1, says("RACE  "+racySpec, "unflake replay "), "./specs", "--focus", "An order|is then packed")
-	p.wantVerdicts(r, map[string][]evidence.Verdict{
-		racySpec: {evidence.Race},
+	p.wantVerdicts(r, map[string][]judge.Verdict{
+		racySpec: {judge.Race},
 		// On a loaded machine it is slow with no hold.
-		"An order has a tight timeout":  {evidence.Clean, evidence.Slow},
-		"An order has a hasty loop":     {evidence.Slow},
-		"An order has a fixed name":     {evidence.Clean},
-		"An order tosses a coin":        {evidence.Flaky},
-		"An order is stamped by nobody": {evidence.Broken},
-		"An order is pending":           {evidence.Untested},
-		"An order is skipped":           {evidence.Untested},
-		"A parcel is then packed":       {evidence.Clean},
+		"An order has a tight timeout":  {judge.Clean, judge.Slow},
+		"An order has a hasty loop":     {judge.Slow},
+		"An order has a fixed name":     {judge.Clean},
+		"An order tosses a coin":        {judge.Flaky},
+		"An order is stamped by nobody": {judge.Broken},
+		"An order is pending":           {judge.Untested},
+		"An order is skipped":           {judge.Untested},
+		"A parcel is then packed":       {judge.Clean},
 	})
 	if len(r.Findings) != 3 {
 		t.Fatalf("got %d findings, want 3", len(r.Findings))

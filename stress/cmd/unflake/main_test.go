@@ -14,7 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/testsuite"
 )
@@ -129,7 +129,7 @@ func (p project) write(name, text string) string {
 	return path
 }
 
-func (p project) wantVerdicts(r report.Report, want map[string][]evidence.Verdict) {
+func (p project) wantVerdicts(r report.Report, want map[string][]judge.Verdict) {
 	p.Helper()
 	if len(r.Specs) != len(want) {
 		p.Errorf("got %d specs, want %d", len(r.Specs), len(want))

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 )
 
 // TestSlowReach hunts what lies outside a manager's own controllers, each time beside a correct twin.
@@ -25,10 +25,10 @@ func TestSlowReach(t *testing.T) {
 		"The API server with a new CRD":                              {"server apiserver customresourcedefinitions"},
 		"The API server with a webhook that reads a cache":           {"watch configmaps"},
 	}
-	want := map[string][]evidence.Verdict{"Without a manager a reconcile by hand": {evidence.Clean}}
+	want := map[string][]judge.Verdict{"Without a manager a reconcile by hand": {judge.Clean}}
 	for name := range sites {
-		want[name+" sleeps"] = []evidence.Verdict{evidence.Race}
-		want[name+" waits"] = []evidence.Verdict{evidence.Clean, evidence.Slow}
+		want[name+" sleeps"] = []judge.Verdict{judge.Race}
+		want[name+" waits"] = []judge.Verdict{judge.Clean, judge.Slow}
 	}
 	p.wantVerdicts(r, want)
 	for _, s := range r.Specs {
@@ -43,16 +43,16 @@ func TestSlowReach(t *testing.T) {
 
 func TestSlowSteps(t *testing.T) {
 	p := newProject(t)
-	p.wantVerdicts(p.hunt(1, nil, "./steps", "--quick", "--focus", "looks", "--focus", "TestSleeps/looks"), map[string][]evidence.Verdict{
-		"TestSleeps/looks": {evidence.Race}, "Sleeps looks": {evidence.Race}, "TestWaits/looks": {evidence.Clean}, "Waits looks": {evidence.Clean},
-		"TestAfterARace/looks": {evidence.Clean},
+	p.wantVerdicts(p.hunt(1, nil, "./steps", "--quick", "--focus", "looks", "--focus", "TestSleeps/looks"), map[string][]judge.Verdict{
+		"TestSleeps/looks": {judge.Race}, "Sleeps looks": {judge.Race}, "TestWaits/looks": {judge.Clean}, "Waits looks": {judge.Clean},
+		"TestAfterARace/looks": {judge.Clean},
 	})
 }
 
 func TestSlowSharedState(t *testing.T) {
 	p := newProject(t)
 	r := p.hunt(0, says("give each process its own"), "./shared", "--workers", "3", "--budget", "1h")
-	p.wantVerdicts(r, map[string][]evidence.Verdict{"TestLedger": {evidence.Clean}})
+	p.wantVerdicts(r, map[string][]judge.Verdict{"TestLedger": {judge.Clean}})
 	if len(r.Notes) != 1 || len(r.Remarks) > 0 {
 		t.Errorf("got the notes %v and the remarks %v", r.Notes, r.Remarks)
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 )
 
 // TestSlowVersions hunts on the oldest, a middle and the newest libraries, in each kind of
@@ -42,7 +42,7 @@ func TestSlowVersions(t *testing.T) {
 	t.Run("data race", func(t *testing.T) {
 		p := newProject(t)
 		r := p.hunt(1, says("data race"), "./racy", "--", "-race")
-		p.wantVerdicts(r, map[string][]evidence.Verdict{"TestCounter": {evidence.Broken}})
+		p.wantVerdicts(r, map[string][]judge.Verdict{"TestCounter": {judge.Broken}})
 	})
 }
 
@@ -68,7 +68,7 @@ func TestLatest(t *testing.T) {
 
 func huntsEveryKindOfSite(p project) {
 	r := p.hunt(1, nil, "example.com/shop/specs", "--focus", "soon|has a fixed name", "--quick")
-	p.wantVerdicts(r, map[string][]evidence.Verdict{racySpec: {evidence.Race}, "An order has a fixed name": {evidence.Clean}})
+	p.wantVerdicts(r, map[string][]judge.Verdict{racySpec: {judge.Race}, "An order has a fixed name": {judge.Clean}})
 	held := slices.Collect(maps.Keys(r.Specs[1].Held))
 	for _, kind := range []string{"start packer", "watch configmaps", "handler packer", "request packer", "reconcile packer", "test "} {
 		if !slices.ContainsFunc(held, func(site string) bool { return strings.HasPrefix(site, kind) }) {

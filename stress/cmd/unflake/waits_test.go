@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 )
 
 // TestSlowWaits hunts twenty correct specs that wait in twenty ways, and their racy twins.
@@ -17,8 +17,8 @@ func TestSlowWaits(t *testing.T) {
 		t.Fatalf("got %d specs", len(r.Specs))
 	}
 	for _, s := range r.Specs {
-		correct := s.Verdict == evidence.Clean || s.Verdict == evidence.Slow
-		if twin := strings.HasSuffix(s.Name, "_twin"); twin && s.Verdict != evidence.Race || !twin && !correct {
+		correct := s.Verdict == judge.Clean || s.Verdict == judge.Slow
+		if twin := strings.HasSuffix(s.Name, "_twin"); twin && s.Verdict != judge.Race || !twin && !correct {
 			t.Errorf("%s is %s (%s)", s.Name, s.Verdict, s.Detail())
 		}
 	}

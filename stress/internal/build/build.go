@@ -12,20 +12,20 @@ import (
 	"strings"
 
 	"github.com/unflake/unflake/internal/controlplane"
-	"github.com/unflake/unflake/stress/internal/inject"
-	"github.com/unflake/unflake/stress/internal/packages"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
+	"github.com/unflake/unflake/stress/internal/build/inject"
 )
 
 // Options says what to build.
 type Options struct {
 	Dir      string
 	Patterns []string
-	Flags    packages.Flags
+	Flags    gocmd.Flags
 	// Env is the environment of the build and of the suites.
 	Env     []string
 	Scratch string
 	// Choose may narrow the packages that use envtest before they are built.
-	Choose func([]packages.Package) []packages.Package
+	Choose func([]gocmd.Package) []gocmd.Package
 	// Assets is the control plane to use. If it is not set, one is looked for.
 	Assets controlplane.Assets
 	// Patched is files to build from elsewhere, by their places in the tree.
@@ -35,11 +35,11 @@ type Options struct {
 
 // Suite is a package's test binary.
 type Suite struct {
-	packages.Package
+	gocmd.Package
 	Binary string
 	// Home is the folder that the package was resolved in.
 	Home   string
-	Flags  packages.Flags
+	Flags  gocmd.Flags
 	Env    []string
 	Assets controlplane.Assets
 }
@@ -64,7 +64,7 @@ type Result struct {
 // All builds the suites that the patterns name.
 func All(ctx context.Context, o Options) (Result, error) {
 	var r Result
-	groups := packages.ByModule(o.Dir, o.Patterns)
+	groups := gocmd.ByModule(o.Dir, o.Patterns)
 	for _, home := range slices.Sorted(maps.Keys(groups)) {
 		if err := r.addModule(ctx, o, home, groups[home]); err != nil {
 			return r, err
@@ -92,7 +92,7 @@ func One(ctx context.Context, o Options) (*Suite, error) {
 }
 
 func (r *Result) addModule(ctx context.Context, o Options, home string, patterns []string) error {
-	m, err := packages.Open(ctx, home, o.Scratch, o.Env, o.Flags.Build)
+	m, err := gocmd.Open(ctx, home, o.Scratch, o.Env, o.Flags.Build)
 	if err != nil {
 		return err
 	}
@@ -100,12 +100,12 @@ func (r *Result) addModule(ctx context.Context, o Options, home string, patterns
 	if err != nil {
 		return err
 	}
-	var chosen []packages.Package
+	var chosen []gocmd.Package
 	for _, p := range all {
 		switch problem := p.Problem(); {
 		case problem != "":
 			r.Problems = append(r.Problems, Problem{p.ImportPath, "does not build: " + problem})
-		case p.Imports(packages.Envtest):
+		case p.Imports(gocmd.Envtest):
 			chosen = append(chosen, p)
 		default:
 			r.Foreign = append(r.Foreign, p.ImportPath)

@@ -12,11 +12,11 @@ import (
 
 	"github.com/unflake/unflake/internal/controlplane"
 	"github.com/unflake/unflake/internal/usercache"
-	"github.com/unflake/unflake/stress/internal/inject"
-	"github.com/unflake/unflake/stress/internal/machine"
-	"github.com/unflake/unflake/stress/internal/packages"
-	"github.com/unflake/unflake/stress/internal/scratch"
-	"github.com/unflake/unflake/stress/internal/worker"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
+	"github.com/unflake/unflake/stress/internal/build/inject"
+	"github.com/unflake/unflake/stress/internal/runner"
+	"github.com/unflake/unflake/stress/internal/runner/machine"
+	"github.com/unflake/unflake/stress/internal/runner/scratch"
 )
 
 func doctorCommand() *cobra.Command {
@@ -27,7 +27,7 @@ func doctorCommand() *cobra.Command {
 		Example: "  unflake doctor\n  unflake doctor ./test/... -- -tags integration",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			patterns, given := splitArgs(cmd, args)
-			flags, err := packages.ParseFlags(given)
+			flags, err := gocmd.ParseFlags(given)
 			if err != nil {
 				return err
 			}
@@ -39,7 +39,7 @@ func doctorCommand() *cobra.Command {
 				return err
 			}
 			var d doctor
-			for home, patterns := range packages.ByModule(dir, patterns) {
+			for home, patterns := range gocmd.ByModule(dir, patterns) {
 				d.module(cmd.Context(), home, patterns, flags)
 			}
 			d.controlPlane(dir)
@@ -62,14 +62,14 @@ func (d *doctor) problem(what, cause, remedy string) {
 	fmt.Printf("problem  %-14s %s\n         %-14s %s\n", what, cause, "remedy", remedy)
 }
 
-func (d *doctor) module(ctx context.Context, dir string, patterns []string, flags packages.Flags) {
+func (d *doctor) module(ctx context.Context, dir string, patterns []string, flags gocmd.Flags) {
 	tmp, err := scratch.New()
 	if err != nil {
 		d.problem("scratch space", err.Error(), "set TMPDIR to a folder that you can write to")
 		return
 	}
 	defer tmp.Remove()
-	m, err := packages.Open(ctx, dir, tmp.Path, os.Environ(), flags.Build)
+	m, err := gocmd.Open(ctx, dir, tmp.Path, os.Environ(), flags.Build)
 	if err != nil {
 		d.problem("Go", err.Error(), "install Go, and run unflake inside your module")
 		return
@@ -80,11 +80,11 @@ func (d *doctor) module(ctx context.Context, dir string, patterns []string, flag
 		d.problem("packages", err.Error(), "make go list ./... work")
 		return
 	}
-	var suites []packages.Package
+	var suites []gocmd.Package
 	for _, p := range all {
 		if p.Problem() != "" {
 			d.problem("package", p.ImportPath+": "+p.Problem(), "make go vet "+p.ImportPath+" work")
-		} else if p.Imports(packages.Envtest) {
+		} else if p.Imports(gocmd.Envtest) {
 			suites = append(suites, p)
 		}
 	}
@@ -127,17 +127,17 @@ func (d *doctor) machine() {
 		return
 	}
 	found := fmt.Sprintf("%d MiB free and %g CPUs", limits.Memory>>20, limits.CPUs)
-	if limits.Memory < worker.AssumedMemory {
-		d.problem("memory", found, fmt.Sprintf("one worker needs about %d MiB; free some, or raise the container's limit", worker.AssumedMemory>>20))
+	if limits.Memory < runner.AssumedMemory {
+		d.problem("memory", found, fmt.Sprintf("one worker needs about %d MiB; free some, or raise the container's limit", runner.AssumedMemory>>20))
 		return
 	}
 	free, err := machine.FreeSpace(os.TempDir())
-	if err != nil || free < 2*worker.PlaneSpace {
+	if err != nil || free < 2*runner.PlaneSpace {
 		d.problem("temporary", fmt.Sprintf("%s has %d MiB free", os.TempDir(), free>>20), "free some, or set TMPDIR to a larger disk")
 		return
 	}
-	space := worker.Space(limits, free)
-	d.ok("memory", fmt.Sprintf("%s: room for %d workers", found, worker.Room(limits, worker.AssumedMemory, space)))
+	space := runner.Space(limits, free)
+	d.ok("memory", fmt.Sprintf("%s: room for %d workers", found, runner.Room(limits, runner.AssumedMemory, space)))
 	d.ok("temporary", fmt.Sprintf("%s has %d MiB free; a hunt takes up to %d MiB for planes, and a test binary for each package", os.TempDir(), free>>20, space>>20))
 }
 

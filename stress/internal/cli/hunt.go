@@ -14,10 +14,10 @@ import (
 
 	"github.com/unflake/unflake/internal/controlplane"
 	"github.com/unflake/unflake/internal/usercache"
-	"github.com/unflake/unflake/stress/internal/cireport"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/hunt"
-	"github.com/unflake/unflake/stress/internal/packages"
 	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/report/cireport"
 )
 
 // maxWorkers is the most that --workers takes.
@@ -47,7 +47,7 @@ did not build or start, nothing was tested, or the hunt was interrupted.`,
 			if o.Patterns, flags = splitArgs(cmd, args); len(o.Patterns) == 0 {
 				o.Patterns = []string{"./..."}
 			}
-			if o.Flags, err = packages.ParseFlags(flags); err != nil {
+			if o.Flags, err = gocmd.ParseFlags(flags); err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("shard") {

@@ -8,30 +8,30 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/unflake/unflake/stress/internal/checkout"
-	"github.com/unflake/unflake/stress/internal/packages"
-	"github.com/unflake/unflake/stress/internal/source"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
+	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
+	"github.com/unflake/unflake/stress/internal/gosrc/selection"
 )
 
 // byCode is the specs that are asked for by their code: with FILE.go:LINE, or with --changed.
 type byCode struct {
 	// atLines is by the packages' folders.
-	atLines map[string]source.Selection
-	change  source.Change
+	atLines map[string]selection.Selection
+	change  selection.Change
 	// touched is by import path, and has the suites that have been looked at.
-	touched map[string]source.Touched
+	touched map[string]selection.Touched
 }
 
 // readCode takes the files' lines out of the patterns, and leaves their packages there.
 func (h *hunt) readCode(ctx context.Context) (err error) {
-	h.code = byCode{atLines: map[string]source.Selection{}, touched: map[string]source.Touched{}}
+	h.code = byCode{atLines: map[string]selection.Selection{}, touched: map[string]selection.Touched{}}
 	h.Patterns = slices.Clone(h.Patterns)
 	for i, pattern := range h.Patterns {
 		name, place, isLine := strings.Cut(pattern, ".go:")
 		if !isLine {
 			continue
 		}
-		file := packages.Absolute(h.Dir, name+".go")
+		file := gocmd.Absolute(h.Dir, name+".go")
 		// An editor may add a column.
 		number, _, _ := strings.Cut(place, ":")
 		line, err := strconv.Atoi(number)
@@ -39,11 +39,11 @@ func (h *hunt) readCode(ctx context.Context) (err error) {
 			return fmt.Errorf("%s: %q is not the number of a line", pattern, number)
 		}
 		dir := filepath.Dir(file)
-		selection := h.code.atLines[dir]
-		if err := selection.Add(file, line); err != nil {
+		atLines := h.code.atLines[dir]
+		if err := atLines.Add(file, line); err != nil {
 			return err
 		}
-		h.code.atLines[dir], h.Patterns[i] = selection, dir
+		h.code.atLines[dir], h.Patterns[i] = atLines, dir
 	}
 	if h.Changed != "" {
 		h.code.change, err = checkout.ChangedGoFiles(ctx, h.Dir, h.Changed)
@@ -52,8 +52,8 @@ func (h *hunt) readCode(ctx context.Context) (err error) {
 }
 
 // touchedByChange saves building the packages in which --changed selects nothing.
-func (h *hunt) touchedByChange(all []packages.Package) []packages.Package {
-	return slices.DeleteFunc(all, func(p packages.Package) bool {
+func (h *hunt) touchedByChange(all []gocmd.Package) []gocmd.Package {
+	return slices.DeleteFunc(all, func(p gocmd.Package) bool {
 		touched := h.code.change.Touches(p)
 		h.code.touched[p.ImportPath] = touched
 		acted := h.previous.actedIn(p.ImportPath)
@@ -66,14 +66,14 @@ func (h *hunt) touchedByChange(all []packages.Package) []packages.Package {
 
 // meetsChange reports whether a spec in which those files acted runs any of the changed ones. A
 // controller's own file makes calls itself, and any other may serve every controller.
-func meetsChange(p packages.Package, acted, changed []string) bool {
+func meetsChange(p gocmd.Package, acted, changed []string) bool {
 	return slices.ContainsFunc(changed, func(file string) bool {
-		return slices.Contains(acted, inModule(p, file)) || len(acted) > 0 && !source.HasReconciler(file)
+		return slices.Contains(acted, inModule(p, file)) || len(acted) > 0 && !selection.HasReconciler(file)
 	})
 }
 
 // inModule returns a file's path within the suite's module, or "".
-func inModule(p packages.Package, file string) string {
+func inModule(p gocmd.Package, file string) string {
 	for _, root := range []string{p.Module.Dir, p.Module.Path} { // the latter under -trimpath
 		if inner, ok := strings.CutPrefix(file, root+"/"); ok {
 			return inner
@@ -83,10 +83,10 @@ func inModule(p packages.Package, file string) string {
 }
 
 // askedForByCode reports for each of a package's specs whether the lines and the change let it be hunted.
-func (h *hunt) askedForByCode(p packages.Package, all []*target) []bool {
-	specs := make([]source.Spec, len(all))
+func (h *hunt) askedForByCode(p gocmd.Package, all []*target) []bool {
+	specs := make([]selection.Spec, len(all))
 	for i, t := range all {
-		specs[i] = source.Spec{Name: t.Spec.Name, Nodes: t.Spec.Nodes}
+		specs[i] = selection.Spec{Name: t.Spec.Name, Nodes: t.Spec.Nodes}
 	}
 	lines, touched := h.code.atLines[p.Dir], h.code.touched[p.ImportPath]
 	asked, changed := lines.Of(specs), touched.Of(specs)

@@ -11,11 +11,11 @@ import (
 
 	"github.com/unflake/unflake/internal/nearest"
 	"github.com/unflake/unflake/stress/internal/build"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/cireport"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/report"
-	"github.com/unflake/unflake/stress/internal/schedule"
-	"github.com/unflake/unflake/stress/internal/worker"
+	"github.com/unflake/unflake/stress/internal/report/cireport"
+	"github.com/unflake/unflake/stress/internal/runner"
+	"github.com/unflake/unflake/stress/internal/search/schedule"
 )
 
 // target is a spec to hunt.
@@ -42,7 +42,7 @@ func (h *hunt) choose(ctx context.Context, suites []*build.Suite) ([]*target, er
 	var listed []string
 	problems := 0
 	for _, suite := range suites {
-		specs, err := h.pool.List(ctx, suite, worker.Selection{Run: h.Run, LabelFilter: h.LabelFilter, PreferGinkgo: h.prefersGinkgo()})
+		specs, err := h.pool.List(ctx, suite, runner.Selection{Run: h.Run, LabelFilter: h.LabelFilter, PreferGinkgo: h.prefersGinkgo()})
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
@@ -73,7 +73,7 @@ func (h *hunt) prefersGinkgo() bool {
 	return len(h.Focus) > 0 && !slices.ContainsFunc(h.Focus, goTest.MatchString)
 }
 
-func (h *hunt) narrow(suite *build.Suite, specs []worker.Spec, n names) []*target {
+func (h *hunt) narrow(suite *build.Suite, specs []runner.Spec, n names) []*target {
 	all := make([]*target, len(specs))
 	for i, spec := range specs {
 		all[i] = &target{Target: schedule.Target{Suite: suite, Spec: spec}, sites: map[string]bool{}, place: i}

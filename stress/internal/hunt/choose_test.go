@@ -9,8 +9,8 @@ import (
 
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/report"
-	"github.com/unflake/unflake/stress/internal/schedule"
-	"github.com/unflake/unflake/stress/internal/worker"
+	"github.com/unflake/unflake/stress/internal/runner"
+	"github.com/unflake/unflake/stress/internal/search/schedule"
 )
 
 func TestFocus(t *testing.T) {
@@ -39,7 +39,7 @@ func TestShardsCoverEachSpecOnce(t *testing.T) {
 				for n := 0; n < specs && yield(n); n++ {
 				}
 			})).Draw(t, "order") {
-				all = append(all, &target{Target: schedule.Target{Suite: &build.Suite{}, Spec: worker.Spec{Name: fmt.Sprint(n)}}})
+				all = append(all, &target{Target: schedule.Target{Suite: &build.Suite{}, Spec: runner.Spec{Name: fmt.Sprint(n)}}})
 			}
 			ours := shard(all, report.Shard{Index: i, Count: shards})
 			if len(ours) == 0 {

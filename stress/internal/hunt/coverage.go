@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/gosrc/selection"
 	"github.com/unflake/unflake/stress/internal/report"
-	"github.com/unflake/unflake/stress/internal/source"
 )
 
 // countSites counts the sites that the spec's trials have passed, and how many trials held each.
@@ -37,7 +37,7 @@ func (t *target) countSites(s *report.Spec) {
 // noteActed adds the files from which the latest trial's controllers made their calls and reads.
 func (t *target) noteActed(s *report.Spec) {
 	for _, e := range t.Latest.Trace {
-		file, _ := source.SplitLine(e.Line)
+		file, _ := selection.SplitLine(e.Line)
 		if file = inModule(t.Suite.Package, file); e.IsPassage() && file != "" && !strings.HasSuffix(file, "_test.go") && !slices.Contains(s.Acted, file) {
 			s.Acted = slices.Sorted(slices.Values(append(slices.Clone(s.Acted), file)))
 		}

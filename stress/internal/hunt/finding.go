@@ -5,16 +5,16 @@ import (
 	"slices"
 
 	"github.com/unflake/unflake/internal/planfile"
-	"github.com/unflake/unflake/stress/internal/checkout"
-	"github.com/unflake/unflake/stress/internal/cireport"
-	"github.com/unflake/unflake/stress/internal/evidence"
-	"github.com/unflake/unflake/stress/internal/explain"
-	"github.com/unflake/unflake/stress/internal/packages"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
+	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
+	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/report/cireport"
+	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
 // describe explains what the judge found, and saves its plan and evidence.
-func (l *ledger) describe(t *target, found evidence.Finding) (f report.Finding, err error) {
+func (l *ledger) describe(t *target, found judge.Finding) (f report.Finding, err error) {
 	x, failure := explain.Finding(found), found.Failure
 	f = report.Describe(found, x)
 	f.ID, f.Package = idOf(t, failure), t.Suite.ImportPath
@@ -32,8 +32,8 @@ func (l *ledger) describe(t *target, found evidence.Finding) (f report.Finding, 
 	return f, err
 }
 
-func (l *ledger) planOf(t *target, found evidence.Finding, f report.Finding) planfile.File {
-	module, _ := filepath.Rel(checkout.Top(t.Suite.Home), packages.Root(t.Suite.Home))
+func (l *ledger) planOf(t *target, found judge.Finding, f report.Finding) planfile.File {
+	module, _ := filepath.Rel(checkout.Top(t.Suite.Home), gocmd.Root(t.Suite.Home))
 	if module == "." || !filepath.IsLocal(module) {
 		module = ""
 	}

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/unflake/unflake/stress/internal/cireport"
+	"github.com/unflake/unflake/stress/internal/report/cireport"
 )
 
 // logMarks is what Ginkgo and go test put around and into a spec's text.

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unflake/unflake/stress/internal/cireport"
-	"github.com/unflake/unflake/stress/internal/packages"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/report/cireport"
 )
 
 // assignCases gives a package's specs their failures in the file of --from, and the specs
 // that ran before them there.
-func (h *hunt) assignCases(p packages.Package, all []*target, n names) {
+func (h *hunt) assignCases(p gocmd.Package, all []*target, n names) {
 	cases, ranBefore := inOrderOfRunning(h.casesOf(p), n), map[int][]string{}
 	for _, c := range cases {
 		matches := n.twins(c.Name)
@@ -61,13 +61,13 @@ func (h *hunt) nameUnmatched() {
 	}
 }
 
-func caseIn(p packages.Package) func(cireport.Case) bool {
-	dir, _ := filepath.Rel(packages.Root(p.Dir), p.Dir)
+func caseIn(p gocmd.Package) func(cireport.Case) bool {
+	dir, _ := filepath.Rel(gocmd.Root(p.Dir), p.Dir)
 	return func(c cireport.Case) bool { return c.In(p.ImportPath, dir) }
 }
 
 // casesOf returns the package's cases in the file of --from, or all if it names none so.
-func (h *hunt) casesOf(p packages.Package) []cireport.Case {
+func (h *hunt) casesOf(p gocmd.Package) []cireport.Case {
 	in := caseIn(p)
 	if own := slices.DeleteFunc(slices.Clone(h.ci), func(c cireport.Case) bool { return !in(c) }); len(own) > 0 {
 		return own
@@ -76,8 +76,8 @@ func (h *hunt) casesOf(p packages.Package) []cireport.Case {
 }
 
 // failedInCI saves building the packages that had no failure, where the file tells.
-func (h *hunt) failedInCI(all []packages.Package) []packages.Package {
-	hasFailed := func(p packages.Package) bool {
+func (h *hunt) failedInCI(all []gocmd.Package) []gocmd.Package {
+	hasFailed := func(p gocmd.Package) bool {
 		in := caseIn(p)
 		return slices.ContainsFunc(h.ci, func(c cireport.Case) bool { return c.Failed && in(c) })
 	}
@@ -85,5 +85,5 @@ func (h *hunt) failedInCI(all []packages.Package) []packages.Package {
 		return all
 	}
 	// The folder of a suite at the top of its module may have any name in CI.
-	return slices.DeleteFunc(all, func(p packages.Package) bool { return !hasFailed(p) && p.Dir != packages.Root(p.Dir) })
+	return slices.DeleteFunc(all, func(p gocmd.Package) bool { return !hasFailed(p) && p.Dir != gocmd.Root(p.Dir) })
 }

@@ -6,16 +6,16 @@ import (
 	"testing"
 
 	"github.com/unflake/unflake/stress/internal/build"
-	"github.com/unflake/unflake/stress/internal/cireport"
-	"github.com/unflake/unflake/stress/internal/packages"
-	"github.com/unflake/unflake/stress/internal/worker"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
+	"github.com/unflake/unflake/stress/internal/report/cireport"
+	"github.com/unflake/unflake/stress/internal/runner"
 )
 
 func TestFailuresFindTheirSpecs(t *testing.T) {
 	all := []string{"first", "entry", "entry #2", "TestA/x", "TestA/y", "TestB/x", "TestB/y"}
-	var specs []worker.Spec
+	var specs []runner.Spec
 	for _, name := range all {
-		specs = append(specs, worker.Spec{Name: name})
+		specs = append(specs, runner.Spec{Name: name})
 	}
 	var log strings.Builder
 	h := &hunt{Options: Options{From: "junit.xml", Log: &log}, matched: map[cireport.Case]bool{}, ci: []cireport.Case{{Name: "[It] first"}}}
@@ -23,7 +23,7 @@ func TestFailuresFindTheirSpecs(t *testing.T) {
 		h.ci = append(h.ci, cireport.Case{Name: name, Failed: true})
 	}
 	got := ""
-	for _, t := range h.narrow(&build.Suite{Package: packages.Package{Module: &packages.Version{}}}, specs, newNames(all)) {
+	for _, t := range h.narrow(&build.Suite{Package: gocmd.Package{Module: &gocmd.Version{}}}, specs, newNames(all)) {
 		got += fmt.Sprintf("%s%v ", t.Spec.Name, t.ranBeforeInCI)
 	}
 	if want := "entry[first] entry #2[first] TestA/x[first] TestA/y[first] TestB/y[first] "; got != want {
@@ -42,7 +42,7 @@ func TestGotestsumsOrderIsNotThatOfRunning(t *testing.T) {
 		all[i].Spec.Name = name
 	}
 	h := &hunt{ci: cases, matched: map[cireport.Case]bool{}}
-	if h.assignCases(packages.Package{}, all, newNames(names)); fmt.Sprint(all[1].ranBeforeInCI) != "[TestA]" {
+	if h.assignCases(gocmd.Package{}, all, newNames(names)); fmt.Sprint(all[1].ranBeforeInCI) != "[TestA]" {
 		t.Errorf("got %v before TestB", all[1].ranBeforeInCI)
 	}
 }

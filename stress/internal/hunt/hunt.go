@@ -12,19 +12,19 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/stress/internal/build"
-	"github.com/unflake/unflake/stress/internal/checkout"
-	"github.com/unflake/unflake/stress/internal/cireport"
-	"github.com/unflake/unflake/stress/internal/packages"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
+	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/report"
-	"github.com/unflake/unflake/stress/internal/scratch"
-	"github.com/unflake/unflake/stress/internal/worker"
+	"github.com/unflake/unflake/stress/internal/report/cireport"
+	"github.com/unflake/unflake/stress/internal/runner"
+	"github.com/unflake/unflake/stress/internal/runner/scratch"
 )
 
 // Options is the command line of a hunt.
 type Options struct {
 	Dir                  string
 	Patterns             []string
-	Flags                packages.Flags
+	Flags                gocmd.Flags
 	Focus                []string
 	LabelFilter, Run     string
 	From, Previous       string
@@ -42,7 +42,7 @@ type Options struct {
 // hunt is the state of one hunt.
 type hunt struct {
 	Options
-	pool     *worker.Pool
+	pool     *runner.Pool
 	ledger   *ledger
 	ci       []cireport.Case
 	matched  map[cireport.Case]bool
@@ -96,7 +96,7 @@ func Run(ctx context.Context, o Options) (r report.Report, dir string, err error
 		return r, "", err
 	}
 	defer tmp.Remove()
-	if h.pool, err = worker.NewPool(worker.Options{Scratch: tmp.Path, Workers: o.Workers, Leaks: o.Leaks, Log: o.Log}); err != nil {
+	if h.pool, err = runner.NewPool(runner.Options{Scratch: tmp.Path, Workers: o.Workers, Leaks: o.Leaks, Log: o.Log}); err != nil {
 		return r, "", err
 	}
 	defer h.pool.Close()
@@ -144,7 +144,7 @@ func (h *hunt) build(ctx context.Context, tmp string) ([]*build.Suite, error) {
 	return built.Suites, nil
 }
 
-func (h *hunt) worthBuilding(all []packages.Package) []packages.Package {
+func (h *hunt) worthBuilding(all []gocmd.Package) []gocmd.Package {
 	if h.Changed != "" {
 		all = h.touchedByChange(all)
 	}

@@ -9,18 +9,18 @@ import (
 	"sync"
 	"time"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search"
 	"github.com/unflake/unflake/stress/internal/trial"
-	"github.com/unflake/unflake/stress/internal/worker"
 )
 
 // ledger is the report as it grows. A finding is on disk before the hunt goes on.
 type ledger struct {
 	options  Options
 	previous previous
-	pool     *worker.Pool
+	pool     *runner.Pool
 	folder   *report.Folder
 	commit   string
 	started  time.Time
@@ -77,7 +77,7 @@ func (l *ledger) forget(t *target) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := &l.specs[l.index[keyOf(t)]]
-	s.Verdict, s.Reason, s.Rounds = evidence.Untested, "out of budget", nil
+	s.Verdict, s.Reason, s.Rounds = judge.Untested, "out of budget", nil
 	_, _ = l.updateEntries(t, nil) // only a finding has files to write
 }
 
@@ -85,7 +85,7 @@ func (l *ledger) add(t *target) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := report.Spec{
-		Package: t.Suite.ImportPath, Name: t.Spec.Name, Labels: append([]string{}, t.Spec.Labels...), Verdict: evidence.Untested, Reason: "out of budget",
+		Package: t.Suite.ImportPath, Name: t.Spec.Name, Labels: append([]string{}, t.Spec.Labels...), Verdict: judge.Untested, Reason: "out of budget",
 		EarlierTrials: l.previous.trials(t), Held: maps.Clone(l.previous.specs[keyOf(t)].Held),
 		Acted: l.previous.specs[keyOf(t)].Acted,
 	}
@@ -102,14 +102,14 @@ func (l *ledger) giveUp(t *target, why string) {
 	defer l.mu.Unlock()
 	s := &l.specs[l.index[keyOf(t)]]
 	s.Reason = why
-	if s.Verdict == evidence.Clean {
-		s.Verdict = evidence.Untested
+	if s.Verdict == judge.Clean {
+		s.Verdict = judge.Untested
 	}
 }
 
 // record takes in a spec's latest trial, and what the judge now says.
 func (l *ledger) record(t *target) error {
-	judged := evidence.Judge(t.Evidence)
+	judged := judge.Judge(t.Evidence)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err := l.folder.LogTrial(t.Suite.ImportPath, t.Spec.Name, t.Evidence.Latest()); err != nil {
@@ -118,7 +118,7 @@ func (l *ledger) record(t *target) error {
 	s := &l.specs[l.index[keyOf(t)]]
 	s.Verdict, s.Reason, s.Rounds = judged.Verdict, judged.Reason, judged.Stages
 	s.Trials = len(t.Evidence)
-	s.StartOrders = t.Evidence.Count(func(r evidence.Record) bool { return r.Round == search.StartOrders })
+	s.StartOrders = t.Evidence.Count(func(r judge.Record) bool { return r.Round == search.StartOrders })
 	t.countSites(s)
 	t.noteActed(s)
 	for _, k := range t.Search.Known {
@@ -133,7 +133,7 @@ func (l *ledger) record(t *target) error {
 }
 
 // updateEntries makes the spec's entries those that the judge has now.
-func (l *ledger) updateEntries(t *target, findings []evidence.Finding) (changed bool, err error) {
+func (l *ledger) updateEntries(t *target, findings []judge.Finding) (changed bool, err error) {
 	current := map[string]bool{}
 	for _, found := range findings {
 		id := idOf(t, found.Failure)

@@ -7,8 +7,8 @@ import (
 	"io"
 
 	"github.com/unflake/unflake/stress/internal/report"
-	"github.com/unflake/unflake/stress/internal/scratch"
-	"github.com/unflake/unflake/stress/internal/worker"
+	"github.com/unflake/unflake/stress/internal/runner"
+	"github.com/unflake/unflake/stress/internal/runner/scratch"
 )
 
 // List prints the specs that Run would hunt, each after its line and a tab. It writes no report.
@@ -25,7 +25,7 @@ func List(ctx context.Context, o Options, out io.Writer) error {
 		return err
 	}
 	defer tmp.Remove()
-	if h.pool, err = worker.NewPool(worker.Options{Scratch: tmp.Path, Log: o.Log}); err != nil {
+	if h.pool, err = runner.NewPool(runner.Options{Scratch: tmp.Path, Log: o.Log}); err != nil {
 		return err
 	}
 	defer h.pool.Close()

@@ -3,8 +3,8 @@ package hunt
 import (
 	"slices"
 
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 const (
@@ -39,9 +39,9 @@ func distance(a, b *target) int { return max(a.place-b.place, b.place-a.place) }
 
 // meetNeighbours takes a spec's footprint from its first controls, and tells the searches whom it could meet.
 func meetNeighbours(t *target, all []*target) {
-	first := t.Evidence.For(evidence.Control).Passing().First()
+	first := t.Evidence.For(judge.Control).Passing().First()
 	latest := t.Evidence.Latest()
-	if t.footprint != nil || latest.Purpose != evidence.Control || !latest.Passed() || latest.Seq == first.Seq && !t.scout {
+	if t.footprint != nil || latest.Purpose != judge.Control || !latest.Passed() || latest.Seq == first.Seq && !t.scout {
 		return
 	}
 	t.footprint = causal.FootprintOf(first.Trace, t.Latest.Trace)

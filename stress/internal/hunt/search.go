@@ -9,10 +9,10 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/unflake/unflake/stress/internal/schedule"
+	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/search/schedule"
 	"github.com/unflake/unflake/stress/internal/trial"
-	"github.com/unflake/unflake/stress/internal/worker"
 )
 
 // searchAll searches the specs until none wants another trial, or ctx ends.
@@ -67,7 +67,7 @@ func (h *hunt) giveUp(t *target, all []*target) error {
 	switch err := t.Err; {
 	case errors.Is(err, syscall.ENOSPC):
 		return fmt.Errorf("the disk is full: %w", err)
-	case !errors.Is(err, worker.ErrSuite):
+	case !errors.Is(err, runner.ErrSuite):
 		h.ledger.giveUp(t, err.Error())
 	case !h.dead[t.Suite]:
 		h.dead[t.Suite] = true
@@ -76,7 +76,7 @@ func (h *hunt) giveUp(t *target, all []*target) error {
 			if other.Suite == t.Suite {
 				other.Err = err
 				other.Reconsider()
-				h.ledger.giveUp(other, worker.ErrSuite.Error())
+				h.ledger.giveUp(other, runner.ErrSuite.Error())
 			}
 		}
 	}

@@ -9,17 +9,17 @@ import (
 	"strings"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
-	"github.com/unflake/unflake/stress/internal/explain"
-	"github.com/unflake/unflake/stress/internal/source"
+	"github.com/unflake/unflake/stress/internal/gosrc/selection"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
 // linesAround is how much source is shown on each side of a passage's line.
 const linesAround = 3
 
 // Describe returns the part of a report's finding that follows from its evidence.
-func Describe(found evidence.Finding, x explain.Explanation) Finding {
+func Describe(found judge.Finding, x explain.Explanation) Finding {
 	f := Finding{
 		Node: found.Failure.Node, Verdict: found.Verdict, Says: found.Failure.Says, Counts: found.Counts,
 		MarginMs: found.Margin.Milliseconds(), TrialsToFirstFailure: found.TrialsToFirstFailure, Round: found.Round,
@@ -32,7 +32,7 @@ func Describe(found evidence.Finding, x explain.Explanation) Finding {
 	if found.Verdict.IsFinding() {
 		f.Changed, f.Try = x.Changed, x.Try
 	}
-	if found.Verdict == evidence.Race {
+	if found.Verdict == judge.Race {
 		f.FailsWhen = explain.FailsWhen(found.Plan)
 		f.Summary = "fails when " + f.FailsWhen + ": " + f.Summary
 	}
@@ -56,7 +56,7 @@ func causeID(orders []causal.Order) string {
 }
 
 // EvidenceOf returns what a page shows of a finding.
-func EvidenceOf(found evidence.Finding, x explain.Explanation) Evidence {
+func EvidenceOf(found judge.Finding, x explain.Explanation) Evidence {
 	e := Evidence{
 		Message: found.Failure.Message,
 		Failing: Run{Trace: found.Failing.Trace, Log: found.Failing.Log, Swapped: unmarked, FailedAt: found.Failure.At},
@@ -78,7 +78,7 @@ func EvidenceOf(found evidence.Finding, x explain.Explanation) Evidence {
 
 func passageOf(e engine.Event) Passage {
 	p := Passage{Text: explain.Event(e)}
-	file, line := source.SplitLine(e.Line)
+	file, line := selection.SplitLine(e.Line)
 	p.Line = line
 	text, err := os.ReadFile(file)
 	lines := strings.Split(string(text), "\n")

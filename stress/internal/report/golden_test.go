@@ -11,17 +11,17 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
-	"github.com/unflake/unflake/stress/internal/explain"
-	"github.com/unflake/unflake/stress/internal/stats"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/stress/internal/judge/stats"
+	"github.com/unflake/unflake/stress/internal/report/explain"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 var update = flag.Bool("update", false, "write the golden files")
 
 // tooEarly is a race in which the test reads before a controller writes.
-func tooEarly() evidence.Finding {
+func tooEarly() judge.Finding {
 	const ms = time.Millisecond
 	call := func(kind engine.Kind, actor, verb, resource, line string, at time.Duration) engine.Event {
 		return engine.Event{
@@ -35,8 +35,8 @@ func tooEarly() evidence.Finding {
 	write := call(engine.KindRequest, "packer", "update", "orders/status", "source.txt:10", 30*ms)
 	held := engine.Event{Type: engine.Held, At: 20 * ms, Took: 4990 * ms, Site: causal.Holdable(write), Ended: engine.Reached}
 
-	f := evidence.Finding{
-		Verdict: evidence.Race, Proved: true, ReversedRuns: 5, Margin: 5 * time.Second, Counts: stats.Counts{Failed: 5, Runs: 5, ControlRuns: 5},
+	f := judge.Finding{
+		Verdict: judge.Race, Proved: true, ReversedRuns: 5, Margin: 5 * time.Second, Counts: stats.Counts{Failed: 5, Runs: 5, ControlRuns: 5},
 		Failure: trial.Failure{Lines: []string{"order_test.go:5"}, Says: "Expected false to be true", Message: "Expected\n  false\nto be true", At: 5011 * ms},
 	}
 	f.Failing.Trace, f.Passing.Trace = engine.Trace{create, held, read}, engine.Trace{create, write, read}
@@ -48,7 +48,7 @@ func tooEarly() evidence.Finding {
 func TestGolden(t *testing.T) {
 	folder := must(OpenFolder(t.TempDir()))
 	r := Report{Seed: 7, Seconds: 42}
-	add := func(id, spec string, change func(*evidence.Finding)) {
+	add := func(id, spec string, change func(*judge.Finding)) {
 		found := tooEarly()
 		change(&found)
 		x := explain.Finding(found)
@@ -62,14 +62,14 @@ func TestGolden(t *testing.T) {
 			r.Remarks = append(r.Remarks, f)
 		}
 	}
-	add("f00000000001", "An order is packed", func(*evidence.Finding) {})
-	add("f00000000002", "An order is packed twice", func(*evidence.Finding) {})
-	add("f00000000003", "An order is billed", func(f *evidence.Finding) { f.Proved, f.Cause, f.Margin = false, nil, 0 })
-	add("f00000000004", "An order tosses a coin", func(f *evidence.Finding) {
-		f.Verdict, f.Proved, f.Cause, f.Plan, f.Margin, f.Counts = evidence.Flaky, false, nil, nil, 0, stats.Counts{Failed: 3, Runs: 60}
+	add("f00000000001", "An order is packed", func(*judge.Finding) {})
+	add("f00000000002", "An order is packed twice", func(*judge.Finding) {})
+	add("f00000000003", "An order is billed", func(f *judge.Finding) { f.Proved, f.Cause, f.Margin = false, nil, 0 })
+	add("f00000000004", "An order tosses a coin", func(f *judge.Finding) {
+		f.Verdict, f.Proved, f.Cause, f.Plan, f.Margin, f.Counts = judge.Flaky, false, nil, nil, 0, stats.Counts{Failed: 3, Runs: 60}
 	})
-	add("f00000000005", "An order is lost", func(f *evidence.Finding) {
-		f.Verdict, f.Proved, f.Cause, f.Margin, f.Failed = evidence.Unconfirmed, false, nil, 0, 1
+	add("f00000000005", "An order is lost", func(f *judge.Finding) {
+		f.Verdict, f.Proved, f.Cause, f.Margin, f.Failed = judge.Unconfirmed, false, nil, 0, 1
 	})
 	must(0, folder.Write(&r, Policy{}))
 	addPatch := func(plan string) string {

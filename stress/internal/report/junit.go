@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 )
 
 type junitSuites struct {
@@ -60,7 +60,7 @@ func writeJUnit(w io.Writer, r *Report, p Policy, dir string) error {
 	for _, spec := range r.Specs {
 		s, c := at(spec.Package, spec.Name)
 		c.Out = string(spec.Verdict) + ": " + spec.Detail() + "\n"
-		if spec.Verdict == evidence.Untested {
+		if spec.Verdict == judge.Untested {
 			c.Skipped, s.Skipped = &junitNote{Message: spec.Reason}, s.Skipped+1
 		}
 	}

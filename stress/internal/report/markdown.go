@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 )
 
 // maxSummary keeps the summary within what a GitHub issue takes.
@@ -54,7 +54,7 @@ func writeMarkdown(w io.Writer, r *Report, _ Policy, dir string) error {
 		item("- **"+word(f.Status)+"** \x00\n", f.Title())
 	}
 	for _, s := range r.Specs {
-		if s.Verdict == evidence.Slow || s.Verdict == evidence.Unconfirmed {
+		if s.Verdict == judge.Slow || s.Verdict == judge.Unconfirmed {
 			item("- **"+word(s.Verdict)+"** \x00: \x00\n", s.Name, s.Detail())
 		}
 	}

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/userfile"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
-	"github.com/unflake/unflake/stress/internal/stats"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/stress/internal/judge/stats"
 )
 
 const (
@@ -62,12 +62,12 @@ type Report struct {
 
 // Spec is the verdict on one spec.
 type Spec struct {
-	Package string           `json:"package"`
-	Name    string           `json:"name"`
-	Labels  []string         `json:"labels"`
-	Verdict evidence.Verdict `json:"verdict"`
-	Reason  string           `json:"reason,omitempty"`
-	Trials  int              `json:"trials"`
+	Package string        `json:"package"`
+	Name    string        `json:"name"`
+	Labels  []string      `json:"labels"`
+	Verdict judge.Verdict `json:"verdict"`
+	Reason  string        `json:"reason,omitempty"`
+	Trials  int           `json:"trials"`
 	// Rounds is those that ran to their end, and StartOrders how many random ones were tried.
 	Rounds      []int `json:"rounds,omitempty"`
 	StartOrders int   `json:"startOrders,omitempty"`
@@ -97,11 +97,11 @@ type Finding struct {
 	ID      string `json:"id"`
 	Package string `json:"package"`
 	// Spec is empty if the failure is in Node, a suite-level node.
-	Spec    string           `json:"spec"`
-	Node    string           `json:"node,omitempty"`
-	Verdict evidence.Verdict `json:"verdict"`
-	Status  Status           `json:"status,omitempty"`
-	Summary string           `json:"summary"`
+	Spec    string        `json:"spec"`
+	Node    string        `json:"node,omitempty"`
+	Verdict judge.Verdict `json:"verdict"`
+	Status  Status        `json:"status,omitempty"`
+	Summary string        `json:"summary"`
 	// SpecAt is the spec's own line, from the top of the checkout.
 	SpecAt string `json:"specAt,omitempty"`
 	// At is the failure's line, and Says its message in short.
@@ -183,13 +183,13 @@ func parse(text []byte) (Report, error) {
 		return r, errors.New(`not an unflake report: it has no "specs"`)
 	}
 	for _, s := range r.Specs {
-		if !slices.Contains(evidence.Verdicts, s.Verdict) {
-			return r, fmt.Errorf("spec %q has the verdict %q, which is none of %v", s.Name, s.Verdict, evidence.Verdicts)
+		if !slices.Contains(judge.Verdicts, s.Verdict) {
+			return r, fmt.Errorf("spec %q has the verdict %q, which is none of %v", s.Name, s.Verdict, judge.Verdicts)
 		}
 	}
 	for _, f := range slices.Concat(r.Findings, r.Remarks, r.Earlier) {
-		if !slices.Contains(evidence.Verdicts, f.Verdict) {
-			return r, fmt.Errorf("finding %s has the verdict %q, which is none of %v", f.ID, f.Verdict, evidence.Verdicts)
+		if !slices.Contains(judge.Verdicts, f.Verdict) {
+			return r, fmt.Errorf("finding %s has the verdict %q, which is none of %v", f.ID, f.Verdict, judge.Verdicts)
 		}
 		for _, file := range []string{f.Plan, f.Evidence} {
 			if file != "" && !filepath.IsLocal(file) {
@@ -204,7 +204,7 @@ func parse(text []byte) (Report, error) {
 func (r *Report) sort() {
 	urgency := func(f Finding) int64 {
 		switch {
-		case f.Verdict != evidence.Race:
+		case f.Verdict != judge.Race:
 			return 0
 		case f.MarginMs == 0:
 			return math.MaxInt64
@@ -234,7 +234,7 @@ func (p Policy) Fails(f Finding) bool {
 
 // ExitCode is 1 for findings, 2 if something could not be hunted or nothing was, else 0.
 func (p Policy) ExitCode(r Report) int {
-	tested := slices.ContainsFunc(r.Specs, func(s Spec) bool { return s.Verdict != evidence.Untested })
+	tested := slices.ContainsFunc(r.Specs, func(s Spec) bool { return s.Verdict != judge.Untested })
 	switch {
 	case slices.ContainsFunc(r.Findings, p.Fails):
 		return 1

@@ -13,7 +13,7 @@ import (
 
 	"github.com/unflake/unflake/internal/engine"
 	"github.com/unflake/unflake/internal/planfile"
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 )
 
 const hostile = "../it's <img src=x id=evil> `a` @b\n订单 $(id)"
@@ -43,11 +43,11 @@ func sample(t testing.TB, specs, events int) *Folder {
 	}
 	run.Trace[0].Type, run.Trace[0].Took = engine.Held, time.Second
 	for i := range specs {
-		r.Specs = append(r.Specs, Spec{Name: fmt.Sprint(hostile, i), Verdict: evidence.Clean})
+		r.Specs = append(r.Specs, Spec{Name: fmt.Sprint(hostile, i), Verdict: judge.Clean})
 	}
 	passage := Passage{Text: hostile, Line: 8, FirstLine: 7, Source: []string{hostile, strings.Repeat("long ", 100), "}"}}
 	r.Findings = []Finding{{
-		ID: "f0123456789a", Spec: hostile, Verdict: evidence.Race, Plan: must(folder.SavePlan(planfile.File{Spec: hostile})),
+		ID: "f0123456789a", Spec: hostile, Verdict: judge.Race, Plan: must(folder.SavePlan(planfile.File{Spec: hostile})),
 		Evidence: must(folder.SaveEvidence("f0123456789a", Evidence{Message: hostile, Failing: run, Passing: run, Cause: []Passage{passage, passage}})),
 	}}
 	must(0, folder.Write(&r, Policy{}))

@@ -11,10 +11,10 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
-	"github.com/unflake/unflake/stress/internal/explain"
-	"github.com/unflake/unflake/stress/internal/stats"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/stress/internal/judge/stats"
+	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
 // Row is a labelled line of a finding, the same in every format.
@@ -44,8 +44,8 @@ func (f Finding) Rows(dir string) (rows []Row) {
 	add("Margin", explain.Length(time.Duration(f.MarginMs)*time.Millisecond), f.MarginMs > 0)
 	add("Blame", fmt.Sprintf("the %s: %s", f.Blame, f.BlameWhy), f.Blame != "")
 	add("Try", f.Try, f.Proved)
-	add("A guess", f.Changed, !f.Proved && f.Verdict == evidence.Race)
-	add("Seen", f.Changed, f.Verdict != evidence.Race)
+	add("A guess", f.Changed, !f.Proved && f.Verdict == judge.Race)
+	add("Seen", f.Changed, f.Verdict != judge.Race)
 	add("If so, try", f.Try, !f.Proved)
 	if f.SameAsCI != nil {
 		add("In CI", "the same failure", *f.SameAsCI)
@@ -61,12 +61,12 @@ func (f Finding) Rows(dir string) (rows []Row) {
 
 func (f Finding) evidence() string {
 	switch f.Verdict {
-	case evidence.Unconfirmed:
+	case judge.Unconfirmed:
 		if f.Runs == 0 {
 			return "it failed, and that was not confirmed"
 		}
 		return fmt.Sprintf("%d of %d runs fail with its plan, %d of %d without, which confirms nothing", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
-	case evidence.Flaky, evidence.Broken:
+	case judge.Flaky, judge.Broken:
 		low, high := stats.Wilson(f.Failed, f.Runs)
 		return fmt.Sprintf("%d of %d runs fail with no hold (a rate of %.0f to %.0f %%)", f.Failed, f.Runs, 100*low, 100*high)
 	}
@@ -137,7 +137,7 @@ func (f Group) text(dir string) string {
 
 // Detail is what stands behind a spec's verdict.
 func (s Spec) Detail() string {
-	if s.Verdict == evidence.Untested {
+	if s.Verdict == judge.Untested {
 		return s.Reason
 	}
 	detail := fmt.Sprintf("%s, %d of %d sites held", Count(s.Trials, "trial"), s.SitesHeld, s.Sites)
@@ -158,13 +158,13 @@ func (r *Report) Totals() string {
 	if r.NothingChanged && len(r.Problems) == 0 {
 		return NothingChanged
 	}
-	counts, trials := map[evidence.Verdict]int{}, 0
+	counts, trials := map[judge.Verdict]int{}, 0
 	for _, s := range r.Specs {
 		counts[s.Verdict]++
 		trials += s.Trials
 	}
 	var parts []string
-	for _, v := range evidence.Verdicts {
+	for _, v := range judge.Verdicts {
 		if counts[v] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[v], v))
 		}
@@ -190,7 +190,7 @@ func (r *Report) Print(w io.Writer, dir string) {
 		fmt.Fprintf(&b, "%-11s %s (%s)\n", f.Status, OneLine(f.Title()), f.ID)
 	}
 	for _, s := range r.Specs {
-		if len(r.Specs) <= maxListed || s.Verdict != evidence.Clean && s.Verdict != evidence.Untested {
+		if len(r.Specs) <= maxListed || s.Verdict != judge.Clean && s.Verdict != judge.Untested {
 			fmt.Fprintf(&b, "%-11s %s (%s)\n", s.Verdict, OneLine(s.Name), OneLine(s.Detail()))
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/explain"
+	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
 const (

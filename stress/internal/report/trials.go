@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 )
 
 const (
@@ -23,11 +23,11 @@ func (f *Folder) BeginTrials() (err error) {
 }
 
 // LogTrial adds a line to that log.
-func (f *Folder) LogTrial(pkg, spec string, r evidence.Record) error {
+func (f *Folder) LogTrial(pkg, spec string, r judge.Record) error {
 	return json.NewEncoder(f.trials).Encode(struct {
 		Version int    `json:"version"`
 		Package string `json:"package"`
 		Spec    string `json:"spec"`
-		evidence.Record
+		judge.Record
 	}{trialsVersion, pkg, spec, r})
 }

@@ -9,12 +9,12 @@ import (
 	"slices"
 
 	"github.com/unflake/unflake/stress/internal/build"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/checkout"
-	"github.com/unflake/unflake/stress/internal/evidence"
-	"github.com/unflake/unflake/stress/internal/explain"
-	"github.com/unflake/unflake/stress/internal/patch"
+	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
+	"github.com/unflake/unflake/stress/internal/gosrc/patch"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
 // maxPatches bounds the time of a fix: each costs a build and a verification.
@@ -79,24 +79,24 @@ func (s *session) showInReport(diff []byte) {
 }
 
 // findCause runs the plan, and proves its cause anew: the lines may have moved since it was saved.
-func (s *session) findCause(ctx context.Context, base subject) (evidence.Finding, error) {
+func (s *session) findCause(ctx context.Context, base subject) (judge.Finding, error) {
 	id := s.plan.Failure.ID
 	if id == "" {
 		outcomes, err := s.runAll(ctx, []run{{base, s.plan.Holds}})
 		if err != nil || outcomes[0].Failure == nil {
-			return evidence.Finding{}, err
+			return judge.Finding{}, err
 		}
 		id = outcomes[0].Failure.ID
 	}
 	s.say("finding the cause")
-	return s.followUp(ctx, base, s.plan.Holds, id, func(f evidence.Finding) bool { return f.Proved })
+	return s.followUp(ctx, base, s.plan.Holds, id, func(f judge.Finding) bool { return f.Proved })
 }
 
-func whyNoPatch(found evidence.Finding, x explain.Explanation) string {
+func whyNoPatch(found judge.Finding, x explain.Explanation) string {
 	switch {
 	case found.Verdict == "":
 		return "the plan does not bring its failure on here"
-	case found.Verdict != evidence.Race:
+	case found.Verdict != judge.Race:
 		return fmt.Sprintf("the failure is %s, and no order was found that decides it", found.Verdict)
 	case x.Blame == causal.BlameController:
 		return fmt.Sprintf("the controller is to blame: %s; %s", x.Why, x.Try)

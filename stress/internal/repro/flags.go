@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unflake/unflake/stress/internal/packages"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/report"
 )
 
@@ -15,11 +15,11 @@ var harmless = []string{"a", "asan", "buildvcs", "cover", "covermode", "coverpkg
 // checkFlags refuses a plan's other build flags unless the user has typed them too. A plan may be
 // anybody's, and -toolexec, or -ldflags with -extld, runs a command.
 func checkFlags(ofPlan, ofUser []string) error {
-	plan, err := packages.ParseFlags(ofPlan)
+	plan, err := gocmd.ParseFlags(ofPlan)
 	if err != nil {
 		return err
 	}
-	user, err := packages.ParseFlags(ofUser)
+	user, err := gocmd.ParseFlags(ofUser)
 	if err != nil {
 		return err
 	}

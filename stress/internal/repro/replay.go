@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unflake/unflake/stress/internal/checkout"
+	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unflake/unflake/stress/internal/failure"
+	"github.com/unflake/unflake/stress/internal/runner/failure"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 

@@ -18,14 +18,14 @@ import (
 	"github.com/unflake/unflake/internal/nearest"
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/build"
-	"github.com/unflake/unflake/stress/internal/checkout"
-	"github.com/unflake/unflake/stress/internal/evidence"
-	"github.com/unflake/unflake/stress/internal/packages"
-	"github.com/unflake/unflake/stress/internal/schedule"
-	"github.com/unflake/unflake/stress/internal/scratch"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
+	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/runner"
+	"github.com/unflake/unflake/stress/internal/runner/scratch"
 	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/search/schedule"
 	"github.com/unflake/unflake/stress/internal/trial"
-	"github.com/unflake/unflake/stress/internal/worker"
 )
 
 // Options is what replay and verify share.
@@ -42,7 +42,7 @@ type session struct {
 	Options
 	plan planfile.File
 	tmp  *scratch.Dir
-	pool *worker.Pool
+	pool *runner.Pool
 }
 
 func open(o Options) (s *session, err error) {
@@ -59,7 +59,7 @@ func open(o Options) (s *session, err error) {
 	if s.tmp, err = scratch.New(); err != nil {
 		return nil, err
 	}
-	if s.pool, err = worker.NewPool(worker.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: s.plan.Leaks, Log: o.Log}); err != nil {
+	if s.pool, err = runner.NewPool(runner.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: s.plan.Leaks, Log: o.Log}); err != nil {
 		s.tmp.Remove()
 	}
 	return s, err
@@ -86,7 +86,7 @@ func (s *session) home() string {
 // subject is the plan's spec in one tree.
 type subject struct {
 	suite *build.Suite
-	spec  worker.Spec
+	spec  runner.Spec
 	// patched is the files that the build took from elsewhere, by their places in the tree.
 	patched map[string]string
 }
@@ -102,7 +102,7 @@ type tree struct {
 func (s *session) workingTree() tree { return tree{dir: s.home(), env: os.Environ()} }
 
 func (s *session) build(ctx context.Context, from tree) (subject, error) {
-	flags, err := packages.ParseFlags(slices.Concat(s.plan.Flags, s.Flags))
+	flags, err := gocmd.ParseFlags(slices.Concat(s.plan.Flags, s.Flags))
 	if err != nil {
 		return subject{}, fmt.Errorf("%s: %w", s.Plan, err)
 	}
@@ -129,8 +129,8 @@ type run struct {
 	holds engine.Plan
 }
 
-func (s *session) job(r run) worker.Job {
-	return worker.Job{Spec: r.spec, Trial: trial.Trial{Plan: r.holds, Setting: s.setting(), Teardown: true}}
+func (s *session) job(r run) runner.Job {
+	return runner.Job{Spec: r.spec, Trial: trial.Trial{Plan: r.holds, Setting: s.setting(), Teardown: true}}
 }
 
 // runAll starts the runs in order, so that two subjects take turns.
@@ -155,12 +155,12 @@ func (s *session) runAll(ctx context.Context, runs []run) ([]trial.Outcome, erro
 }
 
 // search searches a subject until it has no more to try, or until enough says so.
-func (s *session) search(ctx context.Context, in subject, cfg search.Config, enough func(evidence.Judgement) bool) (evidence.Spec, error) {
+func (s *session) search(ctx context.Context, in subject, cfg search.Config, enough func(judge.Judgement) bool) (judge.Spec, error) {
 	cfg.Own, cfg.Faults = s.setting(), s.plan.Holds.HasFault()
 	t := &schedule.Target{Suite: in.suite, Spec: in.spec, Search: search.New(cfg)}
 	errEnough := errors.New("enough")
 	err := schedule.Run(ctx, s.pool, []*schedule.Target{t}, schedule.Listener{Changed: func(*schedule.Target) error {
-		if t.Err == nil && enough(evidence.Judge(t.Evidence)) {
+		if t.Err == nil && enough(judge.Judge(t.Evidence)) {
 			return errEnough
 		}
 		return t.Err
@@ -172,13 +172,13 @@ func (s *session) search(ctx context.Context, in subject, cfg search.Config, eno
 }
 
 // followUp takes the failure that a plan brings on in a subject through the reducers, with no rounds.
-func (s *session) followUp(ctx context.Context, in subject, plan engine.Plan, id string, enough func(evidence.Finding) bool) (found evidence.Finding, err error) {
+func (s *session) followUp(ctx context.Context, in subject, plan engine.Plan, id string, enough func(judge.Finding) bool) (found judge.Finding, err error) {
 	cfg := search.Config{
 		OnlyKnown: true, Known: []search.Known{{FailureID: id, Plan: plan, Setting: s.setting()}},
 		Ignore: func(f trial.Failure) bool { return f.ID != id },
 	}
-	_, err = s.search(ctx, in, cfg, func(j evidence.Judgement) bool {
-		i := slices.IndexFunc(j.Findings, func(f evidence.Finding) bool { return f.Failure.ID == id })
+	_, err = s.search(ctx, in, cfg, func(j judge.Judgement) bool {
+		i := slices.IndexFunc(j.Findings, func(f judge.Finding) bool { return f.Failure.ID == id })
 		if i >= 0 {
 			found = j.Findings[i]
 		}

@@ -16,13 +16,13 @@ import (
 
 	"github.com/unflake/unflake/internal/engine"
 	"github.com/unflake/unflake/internal/procgroup"
-	"github.com/unflake/unflake/stress/internal/checkout"
-	"github.com/unflake/unflake/stress/internal/evidence"
-	"github.com/unflake/unflake/stress/internal/explain"
+	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/stats"
+	"github.com/unflake/unflake/stress/internal/report/explain"
+	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search"
-	"github.com/unflake/unflake/stress/internal/stats"
 	"github.com/unflake/unflake/stress/internal/trial"
-	"github.com/unflake/unflake/stress/internal/worker"
 )
 
 const (
@@ -103,7 +103,7 @@ func (v *verification) buildBoth(ctx context.Context, rev, prepare string) (err 
 // compare runs the plan on both, interleaved.
 func (v *verification) compare(ctx context.Context) error {
 	outcomes, err := v.runAll(ctx, slices.Repeat([]run{{v.base, v.plan.Holds}, {v.work, v.plan.Holds}}, v.Count))
-	if errors.Is(err, worker.ErrSuite) {
+	if errors.Is(err, runner.ErrSuite) {
 		return fmt.Errorf("%w\n(if the base needs files that git ignores, make them with --prepare)", err)
 	} else if err != nil {
 		return err
@@ -157,7 +157,7 @@ func (v *verification) judgeFailures(ctx context.Context, plan engine.Plan, fail
 		}
 		if o.Pressed != nil && f.ID != v.recorded.ID {
 			judged[f.ID] = true
-			found, err := v.followUp(ctx, v.work, plan, f.ID, func(f evidence.Finding) bool { return f.Verdict.IsFinding() })
+			found, err := v.followUp(ctx, v.work, plan, f.ID, func(f judge.Finding) bool { return f.Verdict.IsFinding() })
 			if err != nil {
 				return err
 			}
@@ -210,7 +210,7 @@ func (v *verification) outlast(ctx context.Context) error {
 	}
 	o := outcomes[0]
 	if o.Failure != nil {
-		found, err := v.followUp(ctx, v.work, plan, o.Failure.ID, func(f evidence.Finding) bool { return f.Margin > 0 })
+		found, err := v.followUp(ctx, v.work, plan, o.Failure.ID, func(f judge.Finding) bool { return f.Margin > 0 })
 		switch was := time.Duration(v.plan.MarginMs) * time.Millisecond; {
 		case err != nil:
 			return err
@@ -235,18 +235,18 @@ func (v *verification) sweep(ctx context.Context) error {
 		others[f.ID] = filepath.Base(f.Line()) + " " + f.Says
 		return true
 	}
-	ours := func(j evidence.Judgement) []evidence.Finding {
-		return slices.DeleteFunc(j.Findings, func(f evidence.Finding) bool { return isOther(f.Failure) })
+	ours := func(j judge.Judgement) []judge.Finding {
+		return slices.DeleteFunc(j.Findings, func(f judge.Finding) bool { return isOther(f.Failure) })
 	}
-	confirmed := func(f evidence.Finding) bool { return f.Verdict.IsFinding() }
-	all, err := v.search(ctx, v.work, search.Config{Ignore: isOther}, func(j evidence.Judgement) bool {
+	confirmed := func(f judge.Finding) bool { return f.Verdict.IsFinding() }
+	all, err := v.search(ctx, v.work, search.Config{Ignore: isOther}, func(j judge.Judgement) bool {
 		findings := ours(j)
 		return slices.ContainsFunc(findings, confirmed) || len(findings) == 0 && slices.Contains(j.Stages, 2)
 	})
 	if err != nil {
 		return err
 	}
-	judged := evidence.Judge(all)
+	judged := judge.Judge(all)
 	findings := ours(judged)
 	if i := slices.IndexFunc(findings, confirmed); i >= 0 {
 		f := findings[i]
@@ -255,7 +255,7 @@ func (v *verification) sweep(ctx context.Context) error {
 	if len(findings) > 0 {
 		return errors.New("the failure came back in the rounds, and could not be confirmed\n" + quote(findings[0].Failure))
 	}
-	if judged.Verdict == evidence.Untested {
+	if judged.Verdict == judge.Untested {
 		return errors.New("the new code was not tested: " + judged.Reason)
 	}
 	v.say("the rounds    the failure is in none of %d trials", len(all))

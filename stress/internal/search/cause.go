@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
@@ -51,42 +51,42 @@ func (in inquiry) findCause(id string) bool {
 }
 
 // firstFailing prefers a run of the plan that was confirmed first, since that plan is known to matter.
-func (in inquiry) firstFailing(id string) evidence.Record {
+func (in inquiry) firstFailing(id string) judge.Record {
 	showing := in.evidence.Showing(id)
 	// A spec that fails before its first call has none.
-	if traced := showing.Where(func(r evidence.Record) bool { return r.Trace != nil }); len(traced) > 0 {
+	if traced := showing.Where(func(r judge.Record) bool { return r.Trace != nil }); len(traced) > 0 {
 		showing = traced
 	}
-	for _, r := range showing.For(evidence.Confirm).Distinct() {
-		if evidence.Significant(in.evidence.CountsOf(r.Plan, id)) && len(showing.For(evidence.Narrow).Under(r.Plan)) == 0 {
+	for _, r := range showing.For(judge.Confirm).Distinct() {
+		if judge.Significant(in.evidence.CountsOf(r.Plan, id)) && len(showing.For(judge.Narrow).Under(r.Plan)) == 0 {
 			return r
 		}
 	}
 	return showing.First()
 }
 
-func runOf(r evidence.Record) causal.Run { return causal.Run{Trace: r.Trace, FailedAt: r.Failure.At} }
+func runOf(r judge.Record) causal.Run { return causal.Run{Trace: r.Trace, FailedAt: r.Failure.At} }
 
 // fails tries a smaller plan. With yes it returns a run that failed.
-func (in inquiry) fails(id string, plan engine.Plan) (evidence.Record, answer) {
-	q := evidence.Question{Purpose: evidence.Narrow, About: id, Trial: in.looking(plan)}
+func (in inquiry) fails(id string, plan engine.Plan) (judge.Record, answer) {
+	q := judge.Question{Purpose: judge.Narrow, About: id, Trial: in.looking(plan)}
 	for runs := 1; runs <= narrowRuns; runs++ {
 		answers, complete := in.want(Proving, runs, q)
 		switch {
 		case len(answers.Failing(id)) < len(answers) || slices.ContainsFunc(answers, in.evidence.IsSlow):
-			return evidence.Record{}, no
+			return judge.Record{}, no
 		case !complete:
-			return evidence.Record{}, pending
+			return judge.Record{}, pending
 		case runs == narrowRuns:
 			return answers.First(), yes
 		}
 	}
-	return evidence.Record{}, no
+	return judge.Record{}, no
 }
 
 // narrowToAny tries smaller plans, a few side by side. It follows up those that fail in their order,
 // until one leads somewhere or that many have not.
-func (in inquiry) narrowToAny(id string, plans []engine.Plan, most int, followUp func(plan int, failing evidence.Record) answer) answer {
+func (in inquiry) narrowToAny(id string, plans []engine.Plan, most int, followUp func(plan int, failing judge.Record) answer) answer {
 	open, followed := 0, 0
 	for i, plan := range plans[:min(len(plans), maxSuspects)] {
 		run, result := in.fails(id, plan)
@@ -116,12 +116,12 @@ func (in inquiry) proveAny(id string, suspects []*causal.Cause) answer {
 	for _, cause := range suspects {
 		plans = append(plans, cause.Force)
 	}
-	return in.narrowToAny(id, plans, maxPlans, func(i int, _ evidence.Record) answer { return in.prove(id, suspects[i]) })
+	return in.narrowToAny(id, plans, maxPlans, func(i int, _ judge.Record) answer { return in.prove(id, suspects[i]) })
 }
 
 // prove runs the experiment both ways. One reversed run goes first, since it rules out most wrong suspects.
 func (in inquiry) prove(id string, cause *causal.Cause) answer {
-	q := evidence.Question{Purpose: evidence.Reverse, About: id, Cause: cause, Trial: trial.Trial{Plan: cause.Reverse}}
+	q := judge.Question{Purpose: judge.Reverse, About: id, Cause: cause, Trial: trial.Trial{Plan: cause.Reverse}}
 	reversed, _ := in.want(Proving, 1, q)
 	switch {
 	case len(reversed) == 0:
@@ -132,7 +132,7 @@ func (in inquiry) prove(id string, cause *causal.Cause) answer {
 		return no
 	}
 	// A run may end in another race of the spec, which says nothing about this one.
-	_, ran := in.want(Proving, min(evidence.Runs+len(reversed)-len(reversed.Passing()), 2*evidence.Runs), q)
+	_, ran := in.want(Proving, min(judge.Runs+len(reversed)-len(reversed.Passing()), 2*judge.Runs), q)
 	switch confirmed := in.confirm(Proving, id, cause.Force); {
 	case !ran || !confirmed:
 		return pending
@@ -143,7 +143,7 @@ func (in inquiry) prove(id string, cause *causal.Cause) answer {
 }
 
 // shrink drops the holds that a failure does not need, and returns a run of what is left.
-func (in inquiry) shrink(id string, failing evidence.Record) (shrunk evidence.Record, done bool) {
+func (in inquiry) shrink(id string, failing judge.Record) (shrunk judge.Record, done bool) {
 	if len(failing.Plan) > 2 {
 		// The first hold is the one that a round is about.
 		if run, result := in.fails(id, failing.Plan[:1]); result != no {
@@ -162,7 +162,7 @@ func (in inquiry) shrink(id string, failing evidence.Record) (shrunk evidence.Re
 }
 
 // proveTogether handles a failure that needs several holds. Each passage that they held is an order of the cause.
-func (in inquiry) proveTogether(id string, failing evidence.Record) answer {
+func (in inquiry) proveTogether(id string, failing judge.Record) answer {
 	for i, h := range failing.Plan {
 		for _, o := range causal.OvertakenIn(runOf(failing)) {
 			overtaker := slices.IndexFunc(o.By, func(e engine.Event) bool { return causal.Name(e) == h.Until.Passage })
@@ -184,7 +184,7 @@ func (in inquiry) proveTogether(id string, failing evidence.Record) answer {
 }
 
 // narrowToPassage finds one passage of a hold that is enough.
-func (in inquiry) narrowToPassage(id string, failing evidence.Record) answer {
+func (in inquiry) narrowToPassage(id string, failing judge.Record) answer {
 	timing := in.forcing()
 	overtaken := causal.OvertakenIn(runOf(failing))
 	// What the test did meanwhile matters more than what the other controllers did.
@@ -197,7 +197,7 @@ func (in inquiry) narrowToPassage(id string, failing evidence.Record) answer {
 		}
 		plans = append(plans, engine.Plan{hold})
 	}
-	return in.narrowToAny(id, plans, 1, func(_ int, run evidence.Record) answer { return in.narrowToOrder(id, run) })
+	return in.narrowToAny(id, plans, 1, func(_ int, run judge.Record) answer { return in.narrowToOrder(id, run) })
 }
 
 func testWrites(o causal.Overtaken) int {
@@ -208,7 +208,7 @@ func testWrites(o causal.Overtaken) int {
 }
 
 // narrowToOrder finds what must overtake the passage that a run held: a write of the test, or else anything.
-func (in inquiry) narrowToOrder(id string, failing evidence.Record) answer {
+func (in inquiry) narrowToOrder(id string, failing judge.Record) answer {
 	var throughWrites, direct []*causal.Cause
 	for _, o := range causal.OvertakenIn(runOf(failing)) {
 		for _, e := range o.By {

@@ -2,8 +2,8 @@ package search
 
 import (
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/evidence"
-	"github.com/unflake/unflake/stress/internal/stats"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/stats"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
@@ -11,7 +11,7 @@ const (
 	// maxPlans is how many plans are confirmed for one failure. Each is a chance to be fooled.
 	maxPlans = 3
 	// maxRuns can confirm a plan that fails two times in five.
-	maxRuns = 4 * evidence.Runs
+	maxRuns = 4 * judge.Runs
 )
 
 // followUp takes a failure as far as it goes: to a verdict, a cause and a margin.
@@ -20,26 +20,26 @@ func (in inquiry) followUp(id string) {
 	if ignore := in.search.Ignore; ignore != nil && ignore(*showing.First().Failure) {
 		return
 	}
-	unheld := len(showing.For(evidence.Control)) > 0
-	if unheld && in.role != evidence.Shortcut {
-		in.wantControls(Confirming, evidence.BaselineRuns)
+	unheld := len(showing.For(judge.Control)) > 0
+	if unheld && in.role != judge.Shortcut {
+		in.wantControls(Confirming, judge.BaselineRuns)
 	}
 	if in.reference().Seq == 0 {
-		if unheld && in.role != evidence.Shortcut {
+		if unheld && in.role != judge.Shortcut {
 			in.measureRate(Confirming, id)
 		}
 		return
 	}
-	if in.evidence.Finding(id).Verdict != evidence.Race && !in.confirmAny(id) {
+	if in.evidence.Finding(id).Verdict != judge.Race && !in.confirmAny(id) {
 		return
 	}
-	if in.search.Quick && in.evidence.Finding(id).Verdict == evidence.Race {
+	if in.search.Quick && in.evidence.Finding(id).Verdict == judge.Race {
 		return
 	}
 	if showing.First().Plan.HasFault() || in.sharpen(id) == pending || !in.findCause(id) {
 		return
 	}
-	if f := in.evidence.Finding(id); f.Verdict == evidence.Race {
+	if f := in.evidence.Finding(id); f.Verdict == judge.Race {
 		in.measureMargin(f)
 	} else {
 		// No plan brings it on, so it may need none.
@@ -49,20 +49,20 @@ func (in inquiry) followUp(id string) {
 
 // measureRate runs controls until a failure has shown in one, twice in all, and not for lending's sake.
 func (in inquiry) measureRate(tier Tier, id string) {
-	controls := in.evidence.For(evidence.Control)
-	if in.evidence.Finding(id).Verdict != evidence.Unconfirmed {
+	controls := in.evidence.For(judge.Control)
+	if in.evidence.Finding(id).Verdict != judge.Unconfirmed {
 		return
 	}
 	if len(controls.Failing(id)) > 0 && len(in.evidence.Showing(id)) > 1 {
-		in.tryNewPlanes(min(tier, Proving), controls, id, evidence.Question{Purpose: evidence.Control})
+		in.tryNewPlanes(min(tier, Proving), controls, id, judge.Question{Purpose: judge.Control})
 	} else {
-		in.wantControls(Repeating, min(len(controls)+evidence.Runs, in.affordable(8*repeatTime)))
+		in.wantControls(Repeating, min(len(controls)+judge.Runs, in.affordable(8*repeatTime)))
 	}
 }
 
 // tryNewPlanes runs a question on unused planes until lending is ruled out, and reports whether that is done.
-func (in inquiry) tryNewPlanes(tier Tier, runs evidence.Spec, id string, q evidence.Question) bool {
-	if evidence.NotDueToLending(runs, id) {
+func (in inquiry) tryNewPlanes(tier Tier, runs judge.Spec, id string, q judge.Question) bool {
+	if judge.NotDueToLending(runs, id) {
 		return true
 	}
 	q.UnusedPlane = true
@@ -70,14 +70,14 @@ func (in inquiry) tryNewPlanes(tier Tier, runs evidence.Spec, id string, q evide
 	if len(answers) == 0 {
 		return false
 	}
-	_, complete := in.want(tier, evidence.NewPlaneRuns, q)
+	_, complete := in.want(tier, judge.NewPlaneRuns, q)
 	return complete
 }
 
 // failedPlans returns a run of each of the first plans that showed a failure.
-func (in inquiry) failedPlans(id string) evidence.Spec {
-	plans := in.evidence.Showing(id).Where(func(r evidence.Record) bool {
-		narrowing := r.About == id && r.Purpose != evidence.Confirm
+func (in inquiry) failedPlans(id string) judge.Spec {
+	plans := in.evidence.Showing(id).Where(func(r judge.Record) bool {
+		narrowing := r.About == id && r.Purpose != judge.Confirm
 		return len(r.Plan) > 0 && !narrowing
 	}).Distinct()
 	return plans[:min(len(plans), maxPlans)]
@@ -106,16 +106,16 @@ func (in inquiry) confirmAny(id string) bool {
 
 // isWeak reports whether a plan has let the spec pass more than once while it was being confirmed.
 func (in inquiry) isWeak(plan engine.Plan) bool {
-	return len(in.evidence.For(evidence.Confirm).Under(plan).Passing()) > 1
+	return len(in.evidence.For(judge.Confirm).Under(plan).Passing()) > 1
 }
 
 // confirm runs a plan and as many controls until the counts are clear, and reports whether they are.
 func (in inquiry) confirm(tier Tier, id string, plan engine.Plan) bool {
-	q := evidence.Question{Purpose: evidence.Confirm, About: id, Trial: trial.Trial{Plan: plan}}
-	showing, done := in.evidence.Showing(id), in.evidence.For(evidence.Confirm).Under(plan)
+	q := judge.Question{Purpose: judge.Confirm, About: id, Trial: trial.Trial{Plan: plan}}
+	showing, done := in.evidence.Showing(id), in.evidence.For(judge.Confirm).Under(plan)
 	decided := in.decideReasons(tier, showing.Under(plan))
-	onUnused := done.Count(func(r evidence.Record) bool { return r.UnusedPlane })
-	if onUnused == 0 && !evidence.NotDueToLending(showing, id) {
+	onUnused := done.Count(func(r judge.Record) bool { return r.UnusedPlane })
+	if onUnused == 0 && !judge.NotDueToLending(showing, id) {
 		// A new plane takes longest, so it goes first, and is one of the runs.
 		unused := q
 		unused.UnusedPlane = true
@@ -123,12 +123,12 @@ func (in inquiry) confirm(tier Tier, id string, plan engine.Plan) bool {
 		onUnused, decided = 1, false
 	}
 	c := in.evidence.CountsOf(plan, id)
-	for runs := evidence.Runs; ; runs += evidence.Runs {
+	for runs := judge.Runs; ; runs += judge.Runs {
 		_, ran := in.want(tier, runs-onUnused, q)
 		if controlled := in.wantControls(tier, runs); !ran || !controlled || !decided {
 			return false
 		}
-		if evidence.Significant(c) {
+		if judge.Significant(c) {
 			return in.tryNewPlanes(tier, append(showing, done.Passing()...), id, q)
 		}
 		if !isPromising(c) || runs >= maxRuns {
@@ -144,13 +144,13 @@ func isPromising(c stats.Counts) bool {
 }
 
 // decideReasons runs the experiment for failures that may be timeouts, and reports whether that is done.
-func (in inquiry) decideReasons(tier Tier, failing evidence.Spec) (decided bool) {
+func (in inquiry) decideReasons(tier Tier, failing judge.Spec) (decided bool) {
 	decided = true
 	for _, r := range failing {
-		if in.evidence.ReasonOf(r) != evidence.Undecided {
+		if in.evidence.ReasonOf(r) != judge.Undecided {
 			continue
 		}
-		q := evidence.Question{Purpose: evidence.Linger, About: r.Failure.ID, Trial: trial.Trial{Plan: r.Plan, Linger: evidence.LingerFor(r)}}
+		q := judge.Question{Purpose: judge.Linger, About: r.Failure.ID, Trial: trial.Trial{Plan: r.Plan, Linger: judge.LingerFor(r)}}
 		// It stays undecided if the wait does not come in that trial, nor in another.
 		answers, _ := in.want(tier, 1, q)
 		done := false

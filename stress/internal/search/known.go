@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
@@ -18,7 +18,7 @@ const (
 // Known is a finding of an earlier hunt.
 type Known struct {
 	FailureID, Node string
-	Verdict         evidence.Verdict
+	Verdict         judge.Verdict
 	Plan            engine.Plan
 	trial.Setting
 }
@@ -35,10 +35,10 @@ func (s *Search) settingOf(k Known) trial.Setting {
 func (in inquiry) recheckKnown() {
 	for _, k := range in.search.Known {
 		switch {
-		case evidence.SettingKey(in.search.settingOf(k)) != evidence.SettingKey(in.setting):
+		case judge.SettingKey(in.search.settingOf(k)) != judge.SettingKey(in.setting):
 		case len(k.Plan) > 0:
-			in.want(Confirming, replays, evidence.Question{Purpose: evidence.Confirm, About: k.FailureID, Trial: trial.Trial{Plan: k.Plan}})
-		case k.Verdict == evidence.Flaky && len(in.evidence.Failing(k.FailureID)) == 0:
+			in.want(Confirming, replays, judge.Question{Purpose: judge.Confirm, About: k.FailureID, Trial: trial.Trial{Plan: k.Plan}})
+		case k.Verdict == judge.Flaky && len(in.evidence.Failing(k.FailureID)) == 0:
 			in.wantControls(Repeating, flakyGoneAfter)
 		}
 	}
@@ -46,14 +46,14 @@ func (in inquiry) recheckKnown() {
 
 // Gone reports whether a known failure has not shown where it should have. A plan that no longer fits
 // the spec shows nothing until the rounds have run.
-func (s *Search) Gone(k Known, all evidence.Spec) bool {
+func (s *Search) Gone(k Known, all judge.Spec) bool {
 	if len(all.Failing(k.FailureID)) > 0 {
 		return false
 	}
 	in := all.In(s.settingOf(k))
-	passed := in.Under(k.Plan).Passing().Count(evidence.Record.AllFired)
+	passed := in.Under(k.Plan).Passing().Count(judge.Record.AllFired)
 	switch {
-	case k.Verdict == evidence.Flaky:
+	case k.Verdict == judge.Flaky:
 		return passed >= flakyGoneAfter
 	case len(k.Plan) == 0:
 		return passed >= firstControls

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
@@ -18,7 +18,7 @@ const (
 )
 
 // measureMargin bisects for the shortest timed hold that still fails.
-func (in inquiry) measureMargin(f evidence.Finding) {
+func (in inquiry) measureMargin(f judge.Finding) {
 	if f.Margin > 0 {
 		return
 	}
@@ -29,19 +29,19 @@ func (in inquiry) measureMargin(f evidence.Finding) {
 		}
 	}
 	passes, fails := in.evidence.MarginBounds(id)
-	length := time.Duration(math.Sqrt(float64(max(passes, evidence.MinMargin/2)) * float64(fails)))
+	length := time.Duration(math.Sqrt(float64(max(passes, judge.MinMargin/2)) * float64(fails)))
 	if fails == 0 {
 		length = max(longest, 2*passes)
 	}
 	if length > longest.Round(time.Millisecond)<<maxDoublings {
 		return
 	}
-	length = max(length.Round(time.Millisecond), evidence.MinMargin)
-	in.want(Measuring, evidence.MarginRuns, evidence.Question{Purpose: evidence.Margin, About: id, Trial: trial.Trial{Plan: timed(f, length), Hopeless: in.hopelessAfter()}})
+	length = max(length.Round(time.Millisecond), judge.MinMargin)
+	in.want(Measuring, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Trial: trial.Trial{Plan: timed(f, length), Hopeless: in.hopelessAfter()}})
 }
 
 // timed returns a finding's plan with a timed hold in place of its first.
-func timed(f evidence.Finding, length time.Duration) engine.Plan {
+func timed(f judge.Finding, length time.Duration) engine.Plan {
 	plan := slices.Clone(f.Plan)
 	if f.Cause != nil {
 		// Those only make the order certain, and would add to the length.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 const (
@@ -29,7 +29,7 @@ func writeBetweenReadAndUpdate(t traces) (plans []engine.Plan) {
 }
 
 // writesThatCouldConflict returns the others' last writes to the object that the update did not lead to.
-func writesThatCouldConflict(runs evidence.Spec, update engine.Event) (writes []engine.Event) {
+func writesThatCouldConflict(runs judge.Spec, update engine.Event) (writes []engine.Event) {
 	for _, run := range runs {
 		place := causal.Find(run.Trace, update)
 		if place < 0 {
@@ -90,8 +90,8 @@ func pairSite(e engine.Event) engine.Site {
 // starvingHasTried reports whether a starved actor has shown all that an order with the test can. It puts
 // the test's reads first wherever that can be, and shows whether the test waits for an object to be made.
 // It does not put the test's writes first: it lets one step go to get at another that is needed.
-func starvingHasTried(runs evidence.Spec, o causal.Order) bool {
-	return o.Then.Kind == engine.KindTest && slices.ContainsFunc(runs, func(run evidence.Record) bool {
+func starvingHasTried(runs judge.Spec, o causal.Order) bool {
+	return o.Then.Kind == engine.KindTest && slices.ContainsFunc(runs, func(run judge.Record) bool {
 		starved := len(run.Plan) == 1 && run.Plan[0].Site == causal.ActorOf(o.First)
 		return starved && (!o.Then.IsWrite() || o.First.Verb == "create" && o.Holds(run.Trace))
 	})

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 // Timed holds find what depends on a controller's timers, and those are mostly of these lengths.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
@@ -37,7 +37,7 @@ func (t Tier) FollowsUp() bool { return t == Confirming || t == Proving || t == 
 type Proposal struct {
 	Tier Tier
 	Runs int
-	evidence.Question
+	judge.Question
 }
 
 // Config is what a search knows of its spec.
@@ -93,10 +93,10 @@ func (s *Search) Forget() {
 }
 
 // Next returns all the trials that the evidence calls for. With none, the search is over.
-func (s *Search) Next(all evidence.Spec) (proposals []Proposal) {
+func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
 	if s.Scout {
 		if s.Needed && len(all) == 0 {
-			return []Proposal{{Round2, 1, evidence.Question{Purpose: evidence.Control}}}
+			return []Proposal{{Round2, 1, judge.Question{Purpose: judge.Control}}}
 		}
 		return nil
 	}
@@ -118,8 +118,8 @@ func (s *Search) Next(all evidence.Spec) (proposals []Proposal) {
 type inquiry struct {
 	search   *Search
 	setting  trial.Setting
-	role     evidence.Role
-	evidence evidence.Spec
+	role     judge.Role
+	evidence judge.Spec
 	// earliest is the lowest tier that its rounds get.
 	earliest Tier
 	// rounds is false for a setting that is only there for a known finding.
@@ -128,7 +128,7 @@ type inquiry struct {
 }
 
 // want proposes whatever is missing of that many answers. It returns those that are there.
-func (in inquiry) want(tier Tier, runs int, q evidence.Question) (answers evidence.Spec, complete bool) {
+func (in inquiry) want(tier Tier, runs int, q judge.Question) (answers judge.Spec, complete bool) {
 	q.Setting, q.Role = in.setting, in.role
 	answers = in.evidence.Answering(q)
 	if missing := runs - len(answers); missing > 0 {
@@ -139,14 +139,14 @@ func (in inquiry) want(tier Tier, runs int, q evidence.Question) (answers eviden
 
 // wantControls proposes whatever is missing of that many controls.
 func (in inquiry) wantControls(tier Tier, runs int) (complete bool) {
-	onUnused := in.evidence.For(evidence.Control).Count(func(r evidence.Record) bool { return r.UnusedPlane })
-	_, complete = in.want(tier, runs-onUnused, evidence.Question{Purpose: evidence.Control})
+	onUnused := in.evidence.For(judge.Control).Count(func(r judge.Record) bool { return r.UnusedPlane })
+	_, complete = in.want(tier, runs-onUnused, judge.Question{Purpose: judge.Control})
 	return complete
 }
 
 // reference is the control that plans are made from. Its Seq is 0 until one has passed.
-func (in inquiry) reference() evidence.Record {
-	return in.evidence.For(evidence.Control).Passing().First()
+func (in inquiry) reference() judge.Record {
+	return in.evidence.For(judge.Control).Passing().First()
 }
 
 // looking returns a trial that may take short cuts, since it confirms nothing.

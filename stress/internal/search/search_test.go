@@ -12,9 +12,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
-	"github.com/unflake/unflake/stress/internal/explain"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
 // The properties hold with high probability and not always, so their cases are the same in every run.
@@ -65,7 +65,7 @@ func seed(t *rapid.T) uint64 { return rapid.Uint64().Draw(t, "seed") }
 func TestACorrectSpecIsNeverARace(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p, _ := drawCorrect(t)
-		if j := evidence.Judge(p.hunt(seed(t), Config{})); j.Verdict != evidence.Clean && j.Verdict != evidence.Slow || len(j.Findings) > 0 {
+		if j := judge.Judge(p.hunt(seed(t), Config{})); j.Verdict != judge.Clean && j.Verdict != judge.Slow || len(j.Findings) > 0 {
 			t.Fatalf("got %s (%s) with %d findings", j.Verdict, j.Reason, len(j.Findings))
 		}
 	})
@@ -81,8 +81,8 @@ func TestAnAssertionAfterASleepIsARaceWithItsCause(t *testing.T) {
 		}
 		guilty := rapid.IntRange(0, len(unawaited)-1).Draw(t, "guilty")
 		p.test = append(p.test, expect(unawaited[guilty]))
-		j := evidence.Judge(p.hunt(seed(t), Config{}))
-		if j.Verdict != evidence.Race || len(j.Findings) != 1 || !j.Findings[0].Proved {
+		j := judge.Judge(p.hunt(seed(t), Config{}))
+		if j.Verdict != judge.Race || len(j.Findings) != 1 || !j.Findings[0].Proved {
 			t.Fatalf("got %s with %d findings", j.Verdict, len(j.Findings))
 		}
 		f := j.Findings[0]
@@ -99,7 +99,7 @@ func TestAnAssertionAfterASleepIsARaceWithItsCause(t *testing.T) {
 
 func TestAnUpdateWithNoRetryIsARaceOfTwoOrders(t *testing.T) {
 	p := program{[]step{create(), sleep(200 * ms), read(), update()}, [][]step{{set("status")}}}
-	j := evidence.Judge(p.hunt(1, Config{}))
+	j := judge.Judge(p.hunt(1, Config{}))
 	if len(j.Findings) != 1 || !j.Findings[0].Proved || len(j.Findings[0].Cause.Orders) != 2 || explain.Finding(j.Findings[0]).Mistake != causal.NoRetry {
 		t.Fatalf("got %+v", j)
 	}
@@ -107,7 +107,7 @@ func TestAnUpdateWithNoRetryIsARaceOfTwoOrders(t *testing.T) {
 
 func TestAnAssertionOnMemoryIsARaceWithItsCause(t *testing.T) {
 	p := program{[]step{create(), sleep(200 * ms), peek("a")}, [][]step{{set("a")}}}
-	j := evidence.Judge(p.hunt(1, Config{}))
+	j := judge.Judge(p.hunt(1, Config{}))
 	if len(j.Findings) != 1 || !j.Findings[0].Proved || explain.Finding(j.Findings[0]).Mistake != causal.AssertedTooEarly {
 		t.Fatalf("got %s with %d findings", j.Verdict, len(j.Findings))
 	}
@@ -118,12 +118,12 @@ func TestNoFailureIsLost(t *testing.T) {
 		all := drawAny(t).hunt(seed(t), Config{})
 		// A hunt may end after any trial.
 		all = all[:rapid.IntRange(1, len(all)).Draw(t, "budget")]
-		j := evidence.Judge(all)
+		j := judge.Judge(all)
 		for _, r := range all {
-			if r.Failure == nil || r.Purpose == evidence.Linger || all.IsSlow(r) {
+			if r.Failure == nil || r.Purpose == judge.Linger || all.IsSlow(r) {
 				continue
 			}
-			if !slices.ContainsFunc(j.Findings, func(f evidence.Finding) bool { return f.Failure.ID == r.Failure.ID }) || !j.Verdict.GraverThan(evidence.Slow) {
+			if !slices.ContainsFunc(j.Findings, func(f judge.Finding) bool { return f.Failure.ID == r.Failure.ID }) || !j.Verdict.GraverThan(judge.Slow) {
 				t.Fatalf("trial %d failed with %q, and the verdict is %s", r.Seq, r.Failure.Says, j.Verdict)
 			}
 		}
@@ -131,8 +131,8 @@ func TestNoFailureIsLost(t *testing.T) {
 }
 
 func TestTheOrderOfTheTrialsDoesNotChangeAVerdict(t *testing.T) {
-	verdicts := func(all evidence.Spec) string {
-		j := evidence.Judge(all)
+	verdicts := func(all judge.Spec) string {
+		j := judge.Judge(all)
 		text := string(j.Verdict)
 		for _, f := range j.Findings {
 			text += fmt.Sprint(" ", f.Failure.ID, f.Verdict, f.Proved, f.Margin)
@@ -155,7 +155,7 @@ func TestASpecThatFailsByItselfInSomeOrderIsARace(t *testing.T) {
 	// The write and the assertion come at about the same time.
 	p := program{[]step{create(), sleep(12 * ms), expect("b")}, [][]step{{sleep(9 * ms), set("a"), set("b")}}}
 	for seed := range uint64(20) {
-		if j := evidence.Judge(p.hunt(seed, Config{})); j.Verdict != evidence.Race || !j.Findings[0].Proved {
+		if j := judge.Judge(p.hunt(seed, Config{})); j.Verdict != judge.Race || !j.Findings[0].Proved {
 			t.Errorf("seed %d: got %s, or no proof", seed, j.Verdict)
 		}
 	}
@@ -165,11 +165,11 @@ func TestAPlanThatFailsHalfOfItsRunsIsMostlyConfirmed(t *testing.T) {
 	atTimes := expect("a")
 	atTimes.rate = 0.5
 	p := program{[]step{create(), sleep(20 * ms), atTimes}, [][]step{{set("a")}}}
-	counts := map[evidence.Verdict]int{}
+	counts := map[judge.Verdict]int{}
 	for seed := range uint64(200) {
-		counts[evidence.Judge(p.hunt(seed, Config{Quick: true})).Verdict]++
+		counts[judge.Judge(p.hunt(seed, Config{Quick: true})).Verdict]++
 	}
-	if counts[evidence.Race] < 6*counts[evidence.Unconfirmed] || counts[evidence.Race] == 0 {
+	if counts[judge.Race] < 6*counts[judge.Unconfirmed] || counts[judge.Race] == 0 {
 		t.Errorf("got %v", counts)
 	}
 }
@@ -182,11 +182,11 @@ func TestTheOrderThatAWeakPlanLeavesToChanceIsForcedToo(t *testing.T) {
 	sharpened := 0
 	for seed := range uint64(30) {
 		all := p.hunt(seed, Config{Quick: true})
-		if len(all.For(evidence.Confirm).Passing()) < 2 {
+		if len(all.For(judge.Confirm).Passing()) < 2 {
 			continue
 		}
 		sharpened++
-		if f := evidence.Judge(all).Findings[0]; f.Verdict != evidence.Race || f.Failed != f.Runs {
+		if f := judge.Judge(all).Findings[0]; f.Verdict != judge.Race || f.Failed != f.Runs {
 			t.Errorf("seed %d: got %s, with %d of %d failing under %s", seed, f.Verdict, f.Failed, f.Runs, f.Plan)
 		}
 	}
@@ -203,12 +203,12 @@ func TestErrorRates(t *testing.T) {
 		leastFlaky int
 	}{{0.05, 150}, {0.2, 195}, {0.5, 195}, {0.7, 180}} {
 		p := program{[]step{create(), eventually("a"), toss(c.rate)}, [][]step{{set("a")}}}
-		counts := map[evidence.Verdict]int{}
+		counts := map[judge.Verdict]int{}
 		for seed := range uint64(hunts) {
-			counts[evidence.Judge(p.hunt(seed, Config{})).Verdict]++
+			counts[judge.Judge(p.hunt(seed, Config{})).Verdict]++
 		}
 		t.Logf("a spec that fails %.0f %% of its runs for no order: %v", 100*c.rate, counts)
-		if counts[evidence.Race] > hunts/100 || counts[evidence.Flaky] < c.leastFlaky {
+		if counts[judge.Race] > hunts/100 || counts[judge.Flaky] < c.leastFlaky {
 			t.Errorf("at a rate of %g: got %v", c.rate, counts)
 		}
 	}
@@ -221,7 +221,7 @@ func TestStartOrdersFollowFromTheSeed(t *testing.T) {
 	}
 	control = append(control, engine.Event{Type: engine.Passed, Site: engine.Site{Kind: engine.KindReconcile, Actor: "c"}})
 	plans := func(seed uint64) string {
-		in := traces{runs: evidence.Spec{{}}, rand: rand.New(rand.NewPCG(seed, 0))}
+		in := traces{runs: judge.Spec{{}}, rand: rand.New(rand.NewPCG(seed, 0))}
 		in.runs[0].Trace = control
 		return fmt.Sprint(randomStartOrders(in))
 	}
@@ -234,7 +234,7 @@ func TestStartOrdersFollowFromTheSeed(t *testing.T) {
 
 func TestAReconcileIsStoppedOnlyAfterItsFirstWrite(t *testing.T) {
 	p := program{[]step{create(), eventually("b"), eventually("c")}, [][]step{{set("a"), set("b")}, {set("c")}}}
-	stopped := p.hunt(1, Config{}).Where(func(r evidence.Record) bool { return r.Round == "half done" })
+	stopped := p.hunt(1, Config{}).Where(func(r judge.Record) bool { return r.Round == "half done" })
 	if len(stopped) != 1 || stopped[0].Plan[0].Actor != "controller1" || stopped[0].Plan[0].Nth != 2 {
 		t.Errorf("got %+v", stopped)
 	}
@@ -243,7 +243,7 @@ func TestAReconcileIsStoppedOnlyAfterItsFirstWrite(t *testing.T) {
 func TestAKnownRaceIsGoneOnlyIfItDoesNotShow(t *testing.T) {
 	racy := program{[]step{create(), sleep(200 * ms), expect("a")}, [][]step{{set("a")}}}
 	mended := program{[]step{create(), eventually("a")}, racy.controllers}
-	f := evidence.Judge(racy.hunt(1, Config{})).Findings[0]
+	f := judge.Judge(racy.hunt(1, Config{})).Findings[0]
 	cfg := Config{Known: []Known{{FailureID: f.Failure.ID, Verdict: f.Verdict, Plan: f.Plan}}}
 	if New(cfg).Gone(cfg.Known[0], racy.hunt(2, cfg)) || !New(cfg).Gone(cfg.Known[0], mended.hunt(2, cfg)) {
 		t.Error("the race must be gone from the mended spec, and only from that")
@@ -254,9 +254,9 @@ func TestRound1ComesBeforeAllButConfirming(t *testing.T) {
 	p := program{[]step{create(), sleep(200 * ms), expect("a")}, [][]step{{set("a")}, {set("b")}, {set("c")}}}
 	all := p.hunt(1, Config{})
 	for _, r := range all {
-		if r.Purpose == evidence.Narrow || r.Stage == 2 {
+		if r.Purpose == judge.Narrow || r.Stage == 2 {
 			// Three trials may be under way.
-			if late := all[min(r.Seq+2, len(all)):].Count(func(r evidence.Record) bool { return r.Stage == 1 }); late > 0 {
+			if late := all[min(r.Seq+2, len(all)):].Count(func(r judge.Record) bool { return r.Stage == 1 }); late > 0 {
 				t.Fatalf("%d trials of round 1 came after trial %d", late, r.Seq)
 			}
 		}

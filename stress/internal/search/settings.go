@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
@@ -12,10 +12,10 @@ import (
 const manyPredecessors = 20
 
 // settings returns the settings to search in: the spec's own, and others as the evidence calls for them.
-func (s *Search) settings(all evidence.Spec) (inquiries []inquiry) {
-	add := func(setting trial.Setting, role evidence.Role, earliest Tier, rounds bool) inquiry {
+func (s *Search) settings(all judge.Spec) (inquiries []inquiry) {
+	add := func(setting trial.Setting, role judge.Role, earliest Tier, rounds bool) inquiry {
 		in := inquiry{search: s, setting: setting, role: role, evidence: all.In(setting), earliest: earliest, rounds: rounds}
-		if !slices.ContainsFunc(inquiries, func(o inquiry) bool { return evidence.SettingKey(o.setting) == evidence.SettingKey(setting) }) {
+		if !slices.ContainsFunc(inquiries, func(o inquiry) bool { return judge.SettingKey(o.setting) == judge.SettingKey(setting) }) {
 			inquiries = append(inquiries, in)
 		}
 		return in
@@ -23,22 +23,22 @@ func (s *Search) settings(all evidence.Spec) (inquiries []inquiry) {
 
 	earliest := Confirming
 	if s.Ordered && len(s.Own.After) > manyPredecessors {
-		add(trial.Setting{}, evidence.Shortcut, Confirming, true)
+		add(trial.Setting{}, judge.Shortcut, Confirming, true)
 		earliest = Repeating
 	}
 	own := add(s.Own, "", earliest, true)
 	if len(s.Predecessors) > 0 && len(s.Own.After)+len(s.Own.Steps) == 0 && own.failsAlone() {
-		if needed := add(trial.Setting{After: s.Predecessors}, evidence.Needed, Confirming, true); needed.reference().Seq > 0 {
+		if needed := add(trial.Setting{After: s.Predecessors}, judge.Needed, Confirming, true); needed.reference().Seq > 0 {
 			own, inquiries = needed, []inquiry{needed}
 		}
 	}
 	if own.doneWithRound1() {
 		for _, setting := range s.extraSettings(own) {
-			add(setting, evidence.Extra, Round2, true)
+			add(setting, judge.Extra, Round2, true)
 		}
 	}
 	for _, k := range s.Known {
-		add(s.settingOf(k), evidence.Extra, Confirming, false)
+		add(s.settingOf(k), judge.Extra, Confirming, false)
 	}
 	return inquiries
 }
@@ -61,12 +61,12 @@ func (s *Search) extraSettings(own inquiry) (settings []trial.Setting) {
 }
 
 func (in inquiry) failsAlone() bool {
-	controls := in.evidence.For(evidence.Control)
-	return len(controls) >= firstControls && controls.Count(func(r evidence.Record) bool { return r.Failure != nil }) == len(controls)
+	controls := in.evidence.For(judge.Control)
+	return len(controls) >= firstControls && controls.Count(func(r judge.Record) bool { return r.Failure != nil }) == len(controls)
 }
 
 func (in inquiry) doneWithRound1() bool {
-	alone := in.reference().Alone && len(in.evidence.For(evidence.Control)) >= firstControls
+	alone := in.reference().Alone && len(in.evidence.For(judge.Control)) >= firstControls
 	return alone || slices.Contains(in.evidence.CompleteStages(), 1)
 }
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 // sharpen is for a failure whose first plan is weak. It looks for the order that this leaves to chance, and
@@ -16,7 +16,7 @@ func (in inquiry) sharpen(id string) answer {
 		return no
 	}
 	failing := in.evidence.Showing(id).Under(weak).First()
-	passing := in.evidence.For(evidence.Confirm).Under(weak).Passing().First()
+	passing := in.evidence.For(judge.Confirm).Under(weak).Passing().First()
 	free := slices.DeleteFunc(actorsOf(passing.Trace), func(actor engine.Site) bool {
 		return slices.ContainsFunc(weak, func(h engine.Hold) bool { return h.Site == actor })
 	})
@@ -28,7 +28,7 @@ func (in inquiry) sharpen(id string) answer {
 		}
 		plans = append(plans, slices.Concat(force, weak))
 	}
-	return in.narrowToAny(id, plans, maxPlans, func(i int, _ evidence.Record) answer {
+	return in.narrowToAny(id, plans, maxPlans, func(i int, _ judge.Record) answer {
 		switch {
 		case in.isWeak(plans[i]):
 			return no

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
-	"github.com/unflake/unflake/stress/internal/failure"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/stress/internal/runner/failure"
 	"github.com/unflake/unflake/stress/internal/trial"
 )
 
@@ -239,17 +239,17 @@ func (s *simulation) due(a *simulatedActor, h engine.Hold) engine.Ending {
 }
 
 // hunt searches a program. Up to three trials are under way at once, and end in any order.
-func (p program) hunt(seed uint64, cfg Config) evidence.Spec {
-	var all evidence.Spec
+func (p program) hunt(seed uint64, cfg Config) judge.Spec {
+	var all judge.Spec
 	r, s := rand.New(rand.NewPCG(seed, 0)), New(cfg)
 	for proposals := s.Next(all); len(proposals) > 0; proposals = s.Next(all) {
 		if len(all) > 1000 {
 			panic("the search does not end")
 		}
-		var started []evidence.Question
+		var started []judge.Question
 		for _, proposal := range proposals {
-			others := slices.DeleteFunc(slices.Clone(started), func(q evidence.Question) bool { return q.Key() != proposal.Key() })
-			started = append(started, slices.Repeat([]evidence.Question{proposal.Question}, max(0, proposal.Runs-len(others)))...)
+			others := slices.DeleteFunc(slices.Clone(started), func(q judge.Question) bool { return q.Key() != proposal.Key() })
+			started = append(started, slices.Repeat([]judge.Question{proposal.Question}, max(0, proposal.Runs-len(others)))...)
 		}
 		started = started[:min(len(started), 1+r.IntN(3))]
 		for _, i := range r.Perm(len(started)) {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 const (
@@ -49,7 +49,7 @@ const StartOrders = "start orders"
 type traces struct {
 	causal.Timing
 	// runs is the control and, after stage 1, the runs of that stage which passed.
-	runs   evidence.Spec
+	runs   judge.Spec
 	rand   *rand.Rand
 	faults bool
 }
@@ -63,11 +63,11 @@ type look struct {
 }
 
 func (in inquiry) runControls() {
-	controls := in.evidence.For(evidence.Control)
+	controls := in.evidence.For(judge.Control)
 	runs := firstControls
 	// One that used up a timeout may have met our own load.
-	if len(controls.Passing()) == 0 && slices.ContainsFunc(controls, func(r evidence.Record) bool { return r.Slow != "" }) {
-		runs = evidence.BaselineRuns
+	if len(controls.Passing()) == 0 && slices.ContainsFunc(controls, func(r judge.Record) bool { return r.Slow != "" }) {
+		runs = judge.BaselineRuns
 	}
 	in.wantControls(max(Controls, in.earliest), runs)
 }
@@ -77,7 +77,7 @@ func (in inquiry) runRounds(followingUp bool) {
 	if !in.rounds || in.search.OnlyKnown || in.reference().Seq == 0 {
 		return
 	}
-	if in.reference().Alone && !slices.ContainsFunc(in.evidence.Passing(), func(r evidence.Record) bool { return !r.Alone }) {
+	if in.reference().Alone && !slices.ContainsFunc(in.evidence.Passing(), func(r judge.Record) bool { return !r.Alone }) {
 		if in.search.Endless {
 			in.repeat()
 		}
@@ -89,7 +89,7 @@ func (in inquiry) runRounds(followingUp bool) {
 	if followingUp || slices.ContainsFunc(in.evidence.Failures(), func(id string) bool { return in.evidence.Finding(id).Verdict.IsFinding() }) {
 		return
 	}
-	if in.role != evidence.Extra {
+	if in.role != judge.Extra {
 		in.repeat()
 	}
 	if in.search.Endless {
@@ -99,7 +99,7 @@ func (in inquiry) runRounds(followingUp bool) {
 
 // runStage proposes a stage's plans, and reports whether all have run.
 func (in inquiry) runStage(stage int, tier Tier) (complete bool) {
-	key := fmt.Sprint(stage, evidence.SettingKey(in.setting))
+	key := fmt.Sprint(stage, judge.SettingKey(in.setting))
 	looks, known := in.search.stages[key]
 	if !known {
 		looks = in.looksOf(stage, 0)
@@ -111,7 +111,7 @@ func (in inquiry) runStage(stage int, tier Tier) (complete bool) {
 	}
 	complete = true
 	for _, l := range looks {
-		q := evidence.Question{Purpose: evidence.Look, Round: l.round, Stage: stage, Of: len(looks), Trial: in.looking(l.plan)}
+		q := judge.Question{Purpose: judge.Look, Round: l.round, Stage: stage, Of: len(looks), Trial: in.looking(l.plan)}
 		answers, done := in.want(tier, 1, q)
 		// A timeout that is used up once may be the load's doing.
 		if done && stage == 1 && in.evidence.IsSlow(answers[0]) {
@@ -123,10 +123,10 @@ func (in inquiry) runStage(stage int, tier Tier) (complete bool) {
 }
 
 func (in inquiry) runEndlessStage() {
-	done := in.evidence.Count(func(r evidence.Record) bool { return r.Stage == 3 })
+	done := in.evidence.Count(func(r judge.Record) bool { return r.Stage == 3 })
 	// A plan that came before is run again, since timing still varies.
 	for _, l := range in.looksOf(3, uint64(done)) {
-		q := evidence.Question{Purpose: evidence.Look, Round: l.round, Stage: 3, Role: in.role, Trial: in.looking(l.plan)}
+		q := judge.Question{Purpose: judge.Look, Round: l.round, Stage: 3, Role: in.role, Trial: in.looking(l.plan)}
 		q.Setting = in.setting
 		*in.proposals = append(*in.proposals, Proposal{Round3, 1, q})
 	}
@@ -134,9 +134,9 @@ func (in inquiry) runEndlessStage() {
 
 func (in inquiry) looksOf(stage int, draw uint64) (looks []look) {
 	s := in.search
-	t := traces{timingOf(in.reference()), evidence.Spec{in.reference()}, rand.New(rand.NewPCG(s.Seed[0]+draw, s.Seed[1])), s.Faults}
+	t := traces{timingOf(in.reference()), judge.Spec{in.reference()}, rand.New(rand.NewPCG(s.Seed[0]+draw, s.Seed[1])), s.Faults}
 	if stage > 1 {
-		t.runs = append(t.runs, in.evidence.Passing().Where(func(r evidence.Record) bool { return r.Stage == 1 }).Distinct()...)
+		t.runs = append(t.runs, in.evidence.Passing().Where(func(r judge.Record) bool { return r.Stage == 1 }).Distinct()...)
 	}
 	seen := map[string]bool{}
 	for _, r := range rounds {
@@ -144,7 +144,7 @@ func (in inquiry) looksOf(stage int, draw uint64) (looks []look) {
 			continue
 		}
 		for _, plan := range r.plans(t) {
-			if key := evidence.PlanKey(plan); !seen[key] && (stage != 2 || s.isOurShare(plan)) {
+			if key := judge.PlanKey(plan); !seen[key] && (stage != 2 || s.isOurShare(plan)) {
 				seen[key] = true
 				looks = append(looks, look{r.name, plan})
 			}
@@ -162,14 +162,14 @@ func (s *Search) isOurShare(plan engine.Plan) bool {
 
 // repeat runs controls, for a failure that needs luck and no order.
 func (in inquiry) repeat() {
-	held := len(in.evidence) - len(in.evidence.For(evidence.Control))
+	held := len(in.evidence) - len(in.evidence.For(judge.Control))
 	in.wantControls(Repeating, in.affordable(repeatTime)-held)
 }
 
 // affordable is how many controls fit into that time, one after another.
 func (in inquiry) affordable(spent time.Duration) int {
 	quickest := spent
-	for _, r := range in.evidence.For(evidence.Control) {
+	for _, r := range in.evidence.For(judge.Control) {
 		took := r.Took
 		if r.NewPlane {
 			took -= r.Began

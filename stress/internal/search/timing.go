@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/causal"
-	"github.com/unflake/unflake/stress/internal/evidence"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 	minCalm = 2 * time.Second
 )
 
-func longestWait(r evidence.Record) (longest time.Duration) {
+func longestWait(r judge.Record) (longest time.Duration) {
 	for _, length := range r.Waits {
 		longest = max(longest, length)
 	}
@@ -26,7 +26,7 @@ func longestWait(r evidence.Record) (longest time.Duration) {
 }
 
 // timingOf lets the free actors do all that they did in the control before a starved one moves.
-func timingOf(control evidence.Record) causal.Timing {
+func timingOf(control judge.Record) causal.Timing {
 	patience := min(max(longestWait(control)*5/4, engine.DefaultPatience), maxPatience)
 	limit := max(minLimit, 3*(control.Took-control.Began))
 	return causal.Timing{Patience: patience.Round(50 * time.Millisecond), Limit: limit.Round(time.Second)}

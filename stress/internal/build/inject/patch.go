@@ -1,0 +1,137 @@
+package inject
+
+import (
+	"bytes"
+	"embed"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/internal/attach"
+	"github.com/unflake/unflake/internal/attach/cached"
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
+)
+
+//go:embed shims
+var shims embed.FS
+
+// patch is what is done to one package. Whatever it needs of the package and does not find is an
+// error here or in the compiler.
+type patch struct {
+	path string
+	// shim names the files that are added. The first declares functions of the package anew, and
+	// the originals are renamed.
+	shim string
+	// source is a package of ours whose code is added.
+	source fs.FS
+	// prologue is for functions whose signatures differ between releases.
+	prologue prologue
+	// optional marks a patch that only refines what the engine sees without it.
+	optional bool
+	// ifCalled, if set, is text that the suite's own module must have for the patch to be worth its build.
+	ifCalled string
+}
+
+var patches = []patch{
+	{path: gocmd.Envtest, shim: "envtest", source: engine.Source},
+	{path: controllerRuntime + "/pkg/manager", shim: "manager", source: attach.Source},
+	{path: controllerRuntime + "/pkg/cache", shim: "cache", source: cached.Source},
+	{path: controllerRuntime + "/pkg/internal/controller", shim: "controller", prologue: prologue{
+		regexp.MustCompile(`(?m)^func \(c \*Controller(\[\w+\])?\) Start\(ctx context.Context\) error \{`), "ctx = unflakeStarting(ctx, c)",
+	}},
+	{path: controllerRuntime + "/pkg/source", prologue: prologue{
+		regexp.MustCompile(`(?m)^func \(is \*(Typed)?Informer(\[[\w, ]+\])?\) Start\(ctx context.Context[^{]*\{`),
+		"held := *is; held.Informer = cache.UnflakeHold(ctx, is.Informer); is = &held",
+	}},
+	// A copy of client-go has to be compiled anew, with all of its clients.
+	{path: "k8s.io/client-go/tools/cache", shim: "informer", source: cached.Gate, ifCalled: ".AddEventHandler", prologue: prologue{
+		regexp.MustCompile(`(?m)^func \(s \*sharedIndexInformer\) AddEventHandler\w*\(handler ResourceEventHandler[^{]*\{`), "handler = unflakeHold(handler)",
+	}},
+	{path: controllerRuntime + "/pkg/client", shim: "client"},
+	{path: controllerRuntime + "/pkg/internal/testing/process", shim: "process"},
+	{path: controllerRuntime + "/pkg/webhook/admission", shim: "admission"},
+	{path: ginkgo + "/internal", shim: "ginkgo"},
+	{path: gomega + "/internal", shim: "gomega"},
+	// Without it, one of testify's waits is known as a loop.
+	{path: "github.com/stretchr/testify/assert", shim: "testify", optional: true},
+}
+
+// isNeededBy reports whether a suite's build should have the patch.
+func (p patch) isNeededBy(suite gocmd.Package) bool {
+	if p.ifCalled == "" || !suite.Imports(p.path) {
+		return suite.Imports(p.path)
+	}
+	return slices.ContainsFunc(suite.OwnFiles(), func(file string) bool {
+		text, _ := os.ReadFile(file) // the compiler will say what is wrong with it
+		return bytes.Contains(text, []byte(p.ifCalled))
+	})
+}
+
+// apply returns the files of the host that are new or changed, by name.
+func (p patch) apply(host gocmd.Package) (map[string][]byte, error) {
+	if err := checkNotTooOld(host.Module); err != nil {
+		return nil, err
+	}
+	originals := map[string][]byte{}
+	for _, name := range host.GoFiles {
+		text, err := os.ReadFile(filepath.Join(host.Dir, name))
+		if err != nil {
+			return nil, err
+		}
+		originals[name] = text
+	}
+	added, err := p.shimFiles()
+	if err != nil {
+		return nil, err
+	}
+	var files map[string][]byte
+	if p.prologue.head != nil {
+		files, err = p.prologue.insert(originals)
+	} else {
+		files, err = renameShadowed(originals, added["shim_"+p.shim+".go"])
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.source != nil {
+		transplanted, err := transplant(p.source, host.ImportPath)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(added, transplanted)
+	}
+	if p.source == cached.Source {
+		methods, err := checkSeams(filepath.Dir(host.Dir))
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(methods, "AddEventHandlerWithOptions") {
+			delete(added, "handler_options.go")
+		}
+	}
+	for name, text := range added {
+		files[FilePrefix+name] = text
+	}
+	return files, nil
+}
+
+func (p patch) shimFiles() (map[string][]byte, error) {
+	names, err := fs.Glob(shims, "shims/"+p.shim+"*.go.txt")
+	files := map[string][]byte{}
+	if err != nil || p.shim == "" {
+		return files, err
+	}
+	for _, name := range names {
+		if files["shim_"+strings.TrimSuffix(path.Base(name), ".txt")], err = shims.ReadFile(name); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", name, err)
+		}
+	}
+	return files, nil
+}

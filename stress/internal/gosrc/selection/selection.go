@@ -1,0 +1,82 @@
+package selection
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Selection is some of a package's specs, known by their code.
+type Selection struct{ units []*unit }
+
+// Spec is what a listing says of where a spec comes from.
+type Spec struct {
+	Name string
+	// Nodes is where a Ginkgo spec, its containers and their set-up nodes begin, as file:number.
+	Nodes []string
+}
+
+// IsEmpty reports whether it can have no spec.
+func (s Selection) IsEmpty() bool { return len(s.units) == 0 }
+
+// Of reports for each of a package's specs whether it is selected.
+func (s Selection) Of(all []Spec) []bool {
+	selected := make([]bool, len(all))
+	for _, u := range s.units {
+		// A subtest whose name is computed cannot be told from its siblings.
+		for u.test != "" && u.parent != nil && !slices.ContainsFunc(all, u.has) {
+			u = u.parent
+		}
+		for i, spec := range all {
+			selected[i] = selected[i] || u.has(spec)
+		}
+	}
+	return selected
+}
+
+func (u *unit) has(spec Spec) bool {
+	switch {
+	case u.role == suiteLevel:
+		return true
+	case u.test == "":
+		return slices.ContainsFunc(spec.Nodes, func(node string) bool {
+			file, line := SplitLine(node)
+			return sameFile(file, u.file) && line >= u.from && line <= u.to
+		})
+	case u.parent == nil:
+		return len(spec.Nodes) == 0 && strings.HasPrefix(spec.Name+"/", u.test+"/")
+	}
+	return u.parent.has(spec) && slices.ContainsFunc(u.subtests, func(name string) bool {
+		return name != "" && strings.Contains(spec.Name+"/", "/"+name+"/")
+	})
+}
+
+// sameFile allows for -trimpath, under which a file's path begins with its module's.
+func sameFile(compiled, file string) bool {
+	return compiled == file || !filepath.IsAbs(compiled) && filepath.Base(compiled) == filepath.Base(file)
+}
+
+// SplitLine splits file:number. The number is 0 if there is none.
+func SplitLine(place string) (file string, line int) {
+	cut := strings.LastIndex(place, ":")
+	line, _ = strconv.Atoi(place[cut+1:])
+	return place[:max(cut, 0)], line
+}
+
+// Add adds the innermost spec, table entry or container at a line.
+func (s *Selection) Add(file string, line int) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	for _, u := range slices.Backward(split(file, text)) {
+		if u.role == specs && line >= u.from && line <= u.to {
+			s.units = append(s.units, u)
+			return nil
+		}
+	}
+	return fmt.Errorf("%s has no spec, container or table entry at line %d", file, line)
+}

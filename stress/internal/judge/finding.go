@@ -1,0 +1,237 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/stress/internal/judge/stats"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+const (
+	// Runs is the fewest on each side that can be significant: 5 of 5 against 0 of 5 has a chance of 0.004.
+	Runs      = 5
+	maxChance = 0.005
+	// maxChanceIfFlaky is stricter, since a spec that fails by itself has many plans tried on it.
+	maxChanceIfFlaky = 0.0005
+	// BaselineRuns is how many controls tell broken from flaky. A spec that passes half the time
+	// fails them all once in 256.
+	BaselineRuns = 8
+	// NewPlaneRuns passes on new planes are significant beside 5 failures on lent ones.
+	NewPlaneRuns = 3
+	// A margin is known to within two fifths, and a hold shorter than MinMargin is lost in the noise.
+	marginPrecision = 1.4
+	MinMargin       = 5 * time.Millisecond
+	// MarginRuns failures make a length one that fails, and not one that can.
+	MarginRuns = 2
+)
+
+// Finding is a failure with its evidence. It is only a remark while it is Unconfirmed.
+type Finding struct {
+	Verdict Verdict
+	Failure trial.Failure
+	Plan    engine.Plan
+	trial.Setting
+	stats.Counts
+	// Cause is what Plan forces. Unless it is Proved, it is a guess.
+	Cause  *causal.Cause
+	Proved bool
+	// Reversed counts the runs with one of its orders the other way round.
+	ReversedFailed, ReversedRuns int
+	Margin                       time.Duration
+	// Round is the one whose trial first had the failure, after that many trials with holds.
+	Round                string
+	TrialsToFirstFailure int
+	Failing, Passing     Record
+}
+
+// Failures returns the IDs of the failures that are the spec's own or may be, in the order of their
+// first showing. s is the evidence of one setting.
+func (s Spec) Failures() (ids []string) {
+	for _, r := range s.Where(s.counts).firstOfEach(Record.failureID) {
+		ids = append(ids, r.Failure.ID)
+	}
+	return ids
+}
+
+// counts reports whether a trial had a failure that needs a verdict.
+func (s Spec) counts(r Record) bool {
+	if r.Failure == nil || r.Purpose == Linger {
+		return false
+	}
+	if r.CutShort {
+		return !s.GaveUpTooSoon(r)
+	}
+	return s.ReasonOf(r) != OutOfTime
+}
+
+// GaveUpTooSoon reports whether we ended a trial's wait that only ends well when it is sat out.
+func (s Spec) GaveUpTooSoon(r Record) bool {
+	if !r.CutShort {
+		return false
+	}
+	satOut := s.For(Confirm).Under(r.Plan)
+	return len(satOut.Passing()) > 0 && len(satOut.Failing(r.failureID())) == 0
+}
+
+// Showing returns the trials in which a failure needs a verdict.
+func (s Spec) Showing(id string) Spec { return s.Failing(id).Where(s.counts) }
+
+// CountsOf compares a plan's confirming runs with the controls.
+func (s Spec) CountsOf(plan engine.Plan, id string) stats.Counts {
+	runs, controls := s.For(Confirm).Under(plan), s.For(Control)
+	failed := runs.Count(func(r Record) bool { return r.Failed(id) && s.ReasonOf(r) == ItsOwn })
+	return stats.Counts{Failed: failed, Runs: len(runs), ControlFailed: len(controls.Failing(id)), ControlRuns: len(controls)}
+}
+
+// Significant reports whether the plan makes the failure likelier.
+func Significant(c stats.Counts) bool {
+	if c.ControlFailed > 0 {
+		return c.Fisher() < maxChanceIfFlaky
+	}
+	return c.Fisher() < maxChance
+}
+
+// NotDueToLending reports whether runs show a failure on a new plane too, or as far as its rate lets them.
+func NotDueToLending(runs Spec, id string) bool {
+	onNew := runs.Where(func(r Record) bool { return r.NewPlane })
+	if len(onNew.Failing(id)) > 0 {
+		return true
+	}
+	c := stats.Counts{Failed: len(runs.Failing(id)), Runs: len(runs) - len(onNew), ControlRuns: len(onNew)}
+	return len(onNew) >= NewPlaneRuns && c.Fisher() > 0.05
+}
+
+// Finding judges one failure. s is the evidence of one setting.
+func (s Spec) Finding(id string) Finding {
+	showing, controls := s.Showing(id), s.For(Control)
+	first := showing.First()
+	f := Finding{
+		Verdict: Unconfirmed, Plan: first.Plan, Setting: first.Setting, Round: cmp.Or(first.Round, string(first.Purpose)),
+		TrialsToFirstFailure: s.Count(func(r Record) bool { return len(r.Plan) > 0 && r.Seq <= first.Seq }),
+		Passing:              controls.Passing().First(),
+	}
+	best, significant := s.bestPlan(id)
+	failedControls := controls.Failing(id)
+	switch {
+	case significant:
+		f.Verdict, f.Plan = Race, best.Plan
+		s.addProof(&f, best.Cause, id)
+		f.Margin = s.marginOf(id)
+	case len(failedControls) > 0:
+		f.Plan = nil
+		if len(controls) >= BaselineRuns && len(showing) > 1 && NotDueToLending(controls, id) {
+			f.Verdict = s.unheldVerdict()
+		}
+	case best.Seq > 0:
+		f.Plan = best.Plan
+	}
+
+	f.Counts = s.CountsOf(f.Plan, id)
+	if len(f.Plan) == 0 {
+		f.Failed, f.Runs = f.ControlFailed, f.ControlRuns
+	} else if f.Verdict == Unconfirmed {
+		f.Failed, f.Runs = len(showing.Under(f.Plan)), len(s.Under(f.Plan))
+	}
+	f.Failing = s.example(showing.Under(f.Plan), first)
+	f.Failure = *f.Failing.Failure
+	return f
+}
+
+// example prefers a run that polled as the spec does.
+func (s Spec) example(failing Spec, fallback Record) Record {
+	traced := failing.Where(func(r Record) bool { return r.Trace != nil })
+	for _, r := range []Record{traced.For(Confirm).First(), traced.First()} {
+		if r.Seq > 0 {
+			return r
+		}
+	}
+	return fallback
+}
+
+func (s Spec) unheldVerdict() Verdict {
+	if slices.ContainsFunc(s, func(r Record) bool { return r.Failure == nil && r.Skipped == "" }) {
+		return Flaky
+	}
+	return Broken
+}
+
+// bestPlan returns a confirming run of the plan that says most about a failure, and whether any plan is
+// significant. A proved one need not be: its runs are set against the reversed ones, and controls may fail.
+func (s Spec) bestPlan(id string) (best Record, significant bool) {
+	confirming := s.For(Confirm)
+	onNewPlanes := NotDueToLending(s.Where(func(r Record) bool { return r.Purpose == Confirm && r.About == id || r.Failed(id) }), id)
+	var bestRank []float64
+	for _, r := range confirming.Failing(id).Distinct() {
+		// The same plan may have been confirmed before it was known for a cause.
+		r.Cause = s.For(Reverse).Where(func(o Record) bool { return o.About == id && PlanKey(o.Cause.Force) == r.plan }).First().Cause
+		c := s.CountsOf(r.Plan, id)
+		race := Significant(c) && onNewPlanes
+		onePassage := r.Plan[0].Site != r.Plan[0].Uncounted()
+		var f Finding
+		s.addProof(&f, r.Cause, id)
+		rank := []float64{number(f.Proved), number(race), float64(c.Failed) / float64(c.Runs), -float64(len(r.Plan)), number(r.Cause != nil), number(onePassage)}
+		if slices.Compare(rank, bestRank) > 0 {
+			best, bestRank = r, rank
+		}
+		significant = significant || race
+	}
+	return best, significant
+}
+
+func number(yes bool) float64 {
+	if yes {
+		return 1
+	}
+	return 0
+}
+
+// Proves reports whether a cause decides between the failure and a pass.
+func (s Spec) Proves(cause *causal.Cause, id string) bool {
+	var f Finding
+	s.addProof(&f, cause, id)
+	return f.Proved
+}
+
+func (s Spec) addProof(f *Finding, cause *causal.Cause, id string) {
+	if f.Cause = cause; cause == nil {
+		return
+	}
+	// A hold that hit its limit did not bring its order about.
+	forced := s.For(Confirm).Under(cause.Force).Where(func(r Record) bool { return !r.HitLimit })
+	reversed := s.For(Reverse).Under(cause.Reverse).Where(func(r Record) bool { return !r.HitLimit })
+	f.ReversedFailed, f.ReversedRuns = len(reversed.Failing(id)), len(reversed)
+	c := stats.Counts{Failed: len(forced.Failing(id)), Runs: len(forced), ControlRuns: len(reversed.Passing())}
+	f.Proved = f.ReversedFailed == 0 && 5*c.Failed >= 4*c.Runs && Significant(c)
+	if f.Proved {
+		f.Passing = reversed.Passing().First()
+	}
+}
+
+// MarginBounds returns the longest timed hold that has passed and the shortest that fails, or 0.
+func (s Spec) MarginBounds(id string) (passes, fails time.Duration) {
+	measured := s.Where(func(r Record) bool { return r.Purpose == Margin && r.About == id })
+	for _, r := range measured {
+		runs, length := measured.Under(r.Plan), time.Duration(r.Plan[0].For)
+		if len(runs.Failing(id)) >= MarginRuns && (fails == 0 || length < fails) {
+			fails = length
+		}
+	}
+	for _, r := range measured {
+		if length := time.Duration(r.Plan[0].For); !r.Failed(id) && (fails == 0 || length < fails) {
+			passes = max(passes, length)
+		}
+	}
+	return passes, fails
+}
+
+func (s Spec) marginOf(id string) time.Duration {
+	passes, fails := s.MarginBounds(id)
+	if fails <= MinMargin || float64(fails) <= marginPrecision*float64(passes) {
+		return fails
+	}
+	return 0
+}

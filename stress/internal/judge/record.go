@@ -1,0 +1,247 @@
+// Package judge is what a spec's trials have shown, and the judge who reads it.
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+// Purpose is why a trial ran.
+type Purpose string
+
+// The purposes.
+const (
+	Control Purpose = "control"
+	// Look is a trial of a round.
+	Look Purpose = "look"
+	// Confirm counts how often a plan fails. Its trials were decided on beforehand, so they are a fair sample.
+	Confirm Purpose = "confirm"
+	// Linger draws one wait out, to see whether it had time left. How that ends is our own doing.
+	Linger Purpose = "linger"
+	// Narrow tries a smaller plan for a failure.
+	Narrow Purpose = "narrow"
+	// Reverse runs a cause the other way round.
+	Reverse Purpose = "reverse"
+	Margin  Purpose = "margin"
+)
+
+// Question is a trial with its purpose.
+type Question struct {
+	Purpose Purpose `json:"purpose"`
+	// Round is the round that proposed a look, and Stage that one's number.
+	Round string `json:"round,omitempty"`
+	Stage int    `json:"stage,omitempty"`
+	// Of is how many plans the stage has, if it has an end.
+	Of int `json:"of,omitempty"`
+	// About is the ID of the failure that is being followed up.
+	About string `json:"about,omitempty"`
+	// Cause is what the plan forces or reverses.
+	Cause *causal.Cause `json:"cause,omitempty"`
+	Role  Role          `json:"role,omitempty"`
+	trial.Trial
+}
+
+// Role says what a setting is for.
+type Role string
+
+// The roles. The spec's own setting has none.
+const (
+	// Needed has the predecessors of a spec that fails alone. If it passes there, that is its own.
+	Needed Role = "needed"
+	// Extra has specs that may leave something behind.
+	Extra Role = "extra"
+	// Shortcut lacks predecessors that take long. It can show a race, and nothing else.
+	Shortcut Role = "shortcut"
+)
+
+// Key is the same for questions whose answers add up.
+func (q Question) Key() string {
+	return fmt.Sprint(q.Purpose, q.Stage, SettingKey(q.Setting), q.UnusedPlane, q.Linger, PlanKey(q.Plan))
+}
+
+// SettingKey tells settings apart.
+func SettingKey(s trial.Setting) string { return fmt.Sprintf("%q%q", s.After, s.Steps) }
+
+// PlanKey tells plans apart.
+func PlanKey(plan engine.Plan) (key string) {
+	for _, h := range plan {
+		key += fmt.Sprint(h, h.Patience, h.For, ";")
+	}
+	return key
+}
+
+// Record is one trial. It has all that the judge needs, so the trace can go.
+type Record struct {
+	// Seq counts a spec's trials as they end, from 1.
+	Seq int `json:"seq"`
+	Question
+	trial.Outcome
+	// Fired says which holds did, and HitLimit that one ended at its limit.
+	Fired    []bool `json:"fired,omitempty"`
+	HitLimit bool   `json:"hitLimit,omitempty"`
+	// Waits is the longest that each wait lasted, and Silence the longest that the test did nothing new.
+	Waits   map[string]time.Duration `json:"waits,omitempty"`
+	Silence time.Duration            `json:"silence,omitempty"`
+	// Gaps is, for a control, the time between each two calls of the test.
+	Gaps map[string]time.Duration `json:"gaps,omitempty"`
+	// Alone is set if nothing ran beside the test.
+	Alone     bool `json:"alone,omitempty"`
+	Truncated bool `json:"truncated,omitempty"`
+	// Unnamed is the line of a write that is neither the test's nor a known controller's.
+	Unnamed string `json:"unnamed,omitempty"`
+
+	// These are made once, since they are compared for every trial that is added.
+	key, plan, setting string
+}
+
+// Spec is the evidence on one spec. Nothing is ever taken out.
+type Spec []Record
+
+// Add returns the evidence with another trial.
+func (s Spec) Add(q Question, o trial.Outcome) Spec {
+	r := Record{
+		Seq: len(s) + 1, Question: q, Outcome: o, Waits: map[string]time.Duration{}, Alone: true,
+		key: q.Key(), plan: PlanKey(q.Plan), setting: SettingKey(q.Setting),
+	}
+	for i := range q.Plan {
+		r.Fired = append(r.Fired, o.Trace.Fired(i))
+	}
+	r.summarize()
+	if !s.needsTrace(r) {
+		r.Trace, r.Log = nil, ""
+	} else if r.Failure == nil && r.Purpose != Control && r.Purpose != Reverse {
+		r.Log = ""
+	}
+	return append(s, r)
+}
+
+func (r *Record) summarize() {
+	acted := r.Began
+	for _, e := range r.Trace {
+		r.HitLimit = r.HitLimit || e.Ended == engine.HitLimit
+		r.Truncated = r.Truncated || e.Type == engine.Truncated
+		r.Alone = r.Alone && (e.Actor == engine.ActorTest || !e.IsPassage())
+		if e.Actor == engine.ActorBackground && e.Wrote() && !causal.Incidental(e) {
+			r.Unnamed = e.Line
+		}
+		if e.Type == engine.Waited {
+			r.Waits[e.Text] = max(r.Waits[e.Text], e.Took)
+		}
+		if e.Actor == engine.ActorTest && !e.Repeat {
+			r.Silence = max(r.Silence, e.At-acted)
+			acted = e.At
+		}
+	}
+	if r.Purpose == Control {
+		r.Gaps = map[string]time.Duration{}
+		for _, gap := range trial.Gaps(r.Trace) {
+			r.Gaps[gap.Between] = gap.Length
+		}
+	}
+	if r.Pressed != nil {
+		r.Waits[r.Pressed.ID] = max(r.Waits[r.Pressed.ID], r.Pressed.Length)
+	}
+}
+
+// needsTrace keeps memory flat: rounds and explanations read only the first trace of each kind.
+func (s Spec) needsTrace(r Record) bool {
+	if r.Failure == nil && r.Purpose != Control && r.Purpose != Confirm && r.Purpose != Reverse && r.Stage != 1 {
+		return false
+	}
+	return !slices.ContainsFunc(s, func(earlier Record) bool {
+		return earlier.key == r.key && earlier.failureID() == r.failureID() && earlier.Passed() == r.Passed()
+	})
+}
+
+func (r Record) failureID() string {
+	if r.Failure == nil {
+		return ""
+	}
+	return r.Failure.ID
+}
+
+// AllFired reports whether every hold of the plan did.
+func (r Record) AllFired() bool { return !slices.Contains(r.Fired, false) }
+
+// Where returns the records that are so.
+func (s Spec) Where(is func(Record) bool) (some Spec) {
+	for i := range s {
+		if is(s[i]) {
+			some = append(some, s[i])
+		}
+	}
+	return some
+}
+
+// Count counts the records that are so.
+func (s Spec) Count(is func(Record) bool) (n int) {
+	for i := range s {
+		if is(s[i]) {
+			n++
+		}
+	}
+	return n
+}
+
+// In returns the records of a setting.
+func (s Spec) In(setting trial.Setting) Spec {
+	key := SettingKey(setting)
+	return s.Where(func(r Record) bool { return r.setting == key })
+}
+
+// Answering returns the records that answer a question.
+func (s Spec) Answering(q Question) Spec {
+	key := q.Key()
+	return s.Where(func(r Record) bool { return r.key == key })
+}
+
+// For returns the records with a purpose.
+func (s Spec) For(purpose Purpose) Spec {
+	return s.Where(func(r Record) bool { return r.Purpose == purpose })
+}
+
+// Under returns the records with a plan.
+func (s Spec) Under(plan engine.Plan) Spec {
+	key := PlanKey(plan)
+	return s.Where(func(r Record) bool { return r.plan == key })
+}
+
+// Passing returns the records that passed.
+func (s Spec) Passing() Spec { return s.Where(Record.Passed) }
+
+// Failing returns the records with a failure.
+func (s Spec) Failing(id string) Spec { return s.Where(func(r Record) bool { return r.Failed(id) }) }
+
+// First returns the earliest record, and one with Seq 0 if there is none.
+func (s Spec) First() Record {
+	if len(s) == 0 {
+		return Record{}
+	}
+	return slices.MinFunc(s, func(a, b Record) int { return a.Seq - b.Seq })
+}
+
+// Distinct returns the earliest record for each plan, in order.
+func (s Spec) Distinct() Spec { return s.firstOfEach(func(r Record) string { return r.plan }) }
+
+func (s Spec) firstOfEach(key func(Record) string) Spec {
+	seen := map[string]bool{}
+	inOrder := Spec(slices.SortedFunc(slices.Values(s), func(a, b Record) int { return a.Seq - b.Seq }))
+	return inOrder.Where(func(r Record) bool {
+		first := !seen[key(r)]
+		seen[key(r)] = true
+		return first
+	})
+}
+
+// Latest returns the record that was added last, and one with Seq 0 if there is none.
+func (s Spec) Latest() Record {
+	if len(s) == 0 {
+		return Record{}
+	}
+	return s[len(s)-1]
+}

@@ -1,0 +1,100 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+// Any spec fails if it is held for longer than it waits. This file tells that from a wrong order.
+
+const (
+	// minUnheld lets a controller that failed during a hold get through its backoff.
+	minUnheld = 500 * time.Millisecond
+	// jitter is by how much two runs of a loaded machine differ in a short wait.
+	jitter = 100 * time.Millisecond
+)
+
+// Reason is why a trial failed, as far as the evidence shows.
+type Reason int
+
+// The reasons.
+const (
+	// ItsOwn is a failure that the spec cannot blame on lack of time.
+	ItsOwn Reason = iota
+	// OutOfTime is a wait that the holds used up.
+	OutOfTime
+	// Undecided needs a trial that lingers in the wait.
+	Undecided
+)
+
+// ReasonOf says why a trial of this evidence failed.
+func (s Spec) ReasonOf(r Record) Reason {
+	w := r.Pressed
+	if w == nil || w.Unheld >= max(w.Length/2, minUnheld, s.usualLength(w.ID)*3/2) {
+		return ItsOwn
+	}
+	if w.RanOut {
+		return OutOfTime
+	}
+	if s.tookNoLonger(w.Gap) {
+		return ItsOwn
+	}
+	// Nothing shows why the spec left this wait. If it stays longer when it must, or gets by without
+	// what is held, it had not given up.
+	lingered := s.Where(func(l Record) bool { return l.Purpose == Linger && l.Linger.Wait == w.ID })
+	var tested time.Duration
+	for _, l := range lingered {
+		stayed, came := l.Waits[w.ID]
+		gaveUp := l.Slow != "" || l.Pressed != nil && l.Pressed.ID == w.ID && !s.tookNoLonger(l.Pressed.Gap)
+		switch {
+		case !came:
+		case stayed >= longerThan(w.Length) || !gaveUp:
+			return ItsOwn
+		default:
+			tested = max(tested, l.Linger.For)
+		}
+	}
+	if tested >= longerThan(w.Length) {
+		return OutOfTime
+	}
+	return Undecided
+}
+
+// longerThan is the least that is longer by more than a loaded machine's jitter.
+func longerThan(length time.Duration) time.Duration { return length*5/4 + jitter }
+
+// LingerFor returns the experiment that decides a failure's reason.
+func LingerFor(r Record) engine.Linger {
+	// Whole seconds, so that one experiment serves the failures that are alike.
+	return engine.Linger{Wait: r.Pressed.ID, For: longerThan(r.Pressed.Length).Truncate(time.Second) + time.Second}
+}
+
+// tookNoLonger reports whether the test got through a gap as it does with nothing held.
+func (s Spec) tookNoLonger(gap trial.Gap) bool {
+	usual := s.usual(func(r Record) time.Duration { return r.Gaps[gap.Between] })
+	return usual > 0 && gap.Length < usual*5/4+jitter/2
+}
+
+// usualLength is how long a wait takes with nothing held. One that no control shows may be any silence.
+func (s Spec) usualLength(wait string) time.Duration {
+	return cmp.Or(s.usual(func(r Record) time.Duration { return r.Waits[wait] }), s.usual(func(r Record) time.Duration { return r.Silence }))
+}
+
+// usual is the median of a length over the controls that passed and have it.
+func (s Spec) usual(length func(Record) time.Duration) time.Duration {
+	var lengths []time.Duration
+	for i := range s {
+		if s[i].Purpose == Control && s[i].Passed() && length(s[i]) > 0 {
+			lengths = append(lengths, length(s[i]))
+		}
+	}
+	if len(lengths) == 0 {
+		return 0
+	}
+	slices.Sort(lengths)
+	return lengths[len(lengths)/2]
+}

@@ -1,0 +1,28 @@
+package judge
+
+import "slices"
+
+// Verdict is what a hunt says of a spec or a failure.
+type Verdict string
+
+// The verdicts.
+const (
+	Race        Verdict = "race"
+	Flaky       Verdict = "flaky"
+	Broken      Verdict = "broken"
+	Slow        Verdict = "slow"
+	Unconfirmed Verdict = "unconfirmed"
+	Clean       Verdict = "clean"
+	Untested    Verdict = "untested"
+)
+
+// Verdicts is every verdict, the gravest first.
+var Verdicts = []Verdict{Broken, Race, Flaky, Unconfirmed, Slow, Clean, Untested}
+
+// IsFinding reports whether the verdict is a confirmed failure.
+func (v Verdict) IsFinding() bool { return v == Race || v == Flaky || v == Broken }
+
+// GraverThan reports whether v is the one to report of the two.
+func (v Verdict) GraverThan(other Verdict) bool {
+	return slices.Index(Verdicts, v) < slices.Index(Verdicts, other)
+}

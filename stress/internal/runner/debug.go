@@ -1,0 +1,65 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/unflake/unflake/internal/procgroup"
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/runner/plane"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+// Debug runs one trial under a headless Delve that listens on address, and returns
+// when Delve exits.
+func (p *Pool) Debug(ctx context.Context, suite *build.Suite, job Job, address string) (o trial.Outcome, err error) {
+	dlv, err := exec.LookPath("dlv")
+	if err != nil {
+		return o, fmt.Errorf("%w; install it with: go install github.com/go-delve/delve/cmd/dlv@latest", err)
+	}
+	loan := p.planes.Loan(plane.Terms{})
+	defer loan.Close(false)
+	request, args := requestFor([]Job{job})
+	proc, err := prepare(suite, p.options.Scratch, loan, request, args)
+	if err != nil {
+		return o, err
+	}
+	stopAnswering, err := proc.answer(ctx)
+	if err != nil {
+		return o, err
+	}
+	defer stopAnswering()
+
+	cmd := proc.cmd
+	cmd.Args = slices.Concat([]string{dlv, "exec", "--headless", "--listen", address, cmd.Path, "--"}, cmd.Args[1:])
+	cmd.Path = dlv
+	fromProcess, printed := io.Pipe()
+	proc.output = readOutput(fromProcess, proc.sent)
+	cmd.Stdout = io.MultiWriter(os.Stderr, printed)
+	cmd.Stderr = cmd.Stdout
+	// A child of the test may hold the pipe.
+	cmd.WaitDelay = time.Second
+	ended := procgroup.Run(ctx, cmd)
+	_ = printed.Close()
+	<-proc.output.closed
+	rec, err := proc.collect(0)
+	// Delve gives the test a process group of its own.
+	if rec.notes.Group > 0 {
+		_ = syscall.Kill(-rec.notes.Group, syscall.SIGKILL) // it may be gone already
+	}
+	if err != nil || ended != nil && !errors.Is(ended, exec.ErrWaitDelay) {
+		return o, errors.Join(err, ended)
+	}
+	outcomes, err := rec.outcomes([]Job{job}, request, suite.Dir)
+	if err != nil {
+		return o, err
+	}
+	return outcomes[0], nil
+}

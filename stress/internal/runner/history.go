@@ -1,0 +1,104 @@
+package runner
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/runner/plane"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+// firstLimit is when a spec counts as hung before its length is known.
+const firstLimit = 5 * time.Minute
+
+// history is what a suite's trials have shown about running it.
+type history struct {
+	suite      *build.Suite
+	collisions collisions
+
+	mu      sync.Mutex
+	started bool
+	server  string
+	// settings is those of the planes that it borrows.
+	settings string
+	// lengths is how long each spec takes with no hold, the start of its process included.
+	lengths        map[string]time.Duration
+	longestTimeout time.Duration
+}
+
+func (p *Pool) historyOf(suite *build.Suite) *history {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.suites[suite] == nil {
+		p.suites[suite] = &history{suite: suite, lengths: map[string]time.Duration{}}
+	}
+	return p.suites[suite]
+}
+
+// Server is the version of the API server that a suite's trials ran against.
+func (p *Pool) Server(suite *build.Suite) string {
+	h := p.historyOf(suite)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.server
+}
+
+// PlanesOf is how many planes could serve a suite, lent or idle.
+func (p *Pool) PlanesOf(suite *build.Suite) int {
+	h := p.historyOf(suite)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.settings == "" {
+		return 0
+	}
+	return p.planes.Count(h.settings)
+}
+
+func (h *history) learn(jobs []Job, outcomes []trial.Outcome, loan *plane.Loan) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.started = true
+	h.server = cmp.Or(loan.Version(), h.server)
+	h.settings = cmp.Or(loan.Settings(), h.settings)
+	for i, o := range outcomes {
+		if name := jobs[i].Spec.Name; o.Passed() && len(jobs[i].Plan) == 0 {
+			h.lengths[name] = max(h.lengths[name], o.Took)
+		}
+		for _, e := range o.Trace {
+			if e.Type == engine.Waiting {
+				h.longestTimeout = max(h.longestTimeout, e.Took)
+			}
+		}
+	}
+}
+
+// limit is how long a process may take before it counts as hung. Each of its specs adds to that.
+func (h *history) limit(request engine.Request) (limit time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, part := range request.Parts {
+		var held time.Duration
+		for _, hold := range part.Plan {
+			held = max(held, time.Duration(hold.For))
+		}
+		limit += 10 * held
+		for _, name := range part.Specs {
+			if length := h.lengths[name]; length > 0 && h.suite.Flags.Timeout == 0 {
+				// A loaded machine is some times slower, and a failing spec sits out a wait or two.
+				limit += 30*time.Second + 4*length + 3*h.longestTimeout
+			} else {
+				limit += cmp.Or(h.suite.Flags.Timeout, firstLimit)
+			}
+		}
+	}
+	return limit
+}
+
+func (h *history) hasStarted() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.started
+}

@@ -1,0 +1,40 @@
+package runner
+
+import "testing"
+
+// Each test of the sample checks that its plane is as new, and leaves a mess. So if it passes again on
+// the same plane, it cannot tell that the plane was lent.
+func TestTheNextTrialCannotTell(t *testing.T) {
+	b := newBench(t, "./lent")
+	for _, c := range []struct {
+		test string
+		// replaces is set if the plane cannot be shown clean afterwards.
+		replaces bool
+	}{
+		{"TestLeftovers", false}, {"TestOlderObjects", false}, {"TestOwnCRD", false}, {"TestOwnWebhookConfiguration", false},
+		{"TestOwnRole", false}, {"TestServiceAddresses", false}, {"TestKubeConfigAndKubectl", false}, {"TestIsKilledHalfway", false},
+		{"TestStopEndsItsConnections", false}, {"TestLimitsInAGeneratedNamespace", false}, {"TestWebhooksCRDsAndFlags", false},
+		{"TestThreeAtOnce", false}, {"TestStartsOneEnvironmentTwice", false}, {"TestLimits", true}, {"TestStopsItsAPIServer", true},
+	} {
+		t.Run(c.test, func(t *testing.T) {
+			job, before := Job{Spec: Spec{Name: c.test, Test: c.test, Plain: true}}, b.pool.Stats().Planes.Replaced
+			first := b.run(t, job)[0]
+			started := b.pool.Stats().Planes.Started
+			second := b.run(t, job)[0]
+			if first.Failure != nil || second.Failure != nil || first.Skipped != "" {
+				t.Fatalf("the first run had the failure %+v, and the second %+v", first.Failure, second.Failure)
+			}
+			must(b.pool.Acquire(t.Context())).Release() // the last reset is over then
+			planes := b.pool.Stats().Planes
+			if replaced := planes.Replaced > before; replaced != c.replaces || planes.Started > started && !c.replaces {
+				t.Errorf("replaced: %t (%s); the second run started %d planes", replaced, planes.Why, planes.Started-started)
+			}
+		})
+	}
+	job := Job{Spec: Spec{Name: "TestLeftovers", Test: "TestLeftovers", Plain: true}}
+	b.run(t, job)
+	job.UnusedPlane = true
+	if !b.run(t, job)[0].NewPlane {
+		t.Error("a trial that asked for an unused plane got a used one")
+	}
+}

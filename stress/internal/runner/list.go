@@ -1,0 +1,231 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/nearest"
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/runner/failure"
+	"github.com/unflake/unflake/stress/internal/runner/plane"
+)
+
+// listLimit bounds a listing, in which plain tests really run.
+const listLimit = 30 * time.Minute
+
+// Spec is a Ginkgo spec, or a Go test or subtest.
+type Spec struct {
+	Name   string
+	Labels []string
+	// Test is the top-level Go test that runs it.
+	Test    string
+	Plain   bool
+	Pending bool
+	// At is where it begins, or its top-level Go test does, as file:number.
+	At string
+	// Nodes is where a Ginkgo spec, its containers and their set-up nodes begin, as file:number.
+	Nodes []string
+	// Predecessors is the specs before it in its Ordered container, or else in its top-level
+	// container or test.
+	Predecessors []string
+	Ordered      bool
+	// followed is set if its Ordered container has later specs.
+	followed bool
+}
+
+// Selection narrows a listing.
+type Selection struct {
+	// Run is a pattern as for go test -run.
+	Run         string
+	LabelFilter string
+	// PreferGinkgo leaves out plain tests if the package has a Ginkgo suite.
+	PreferGinkgo bool
+}
+
+// List returns a suite's specs. Subtests only show when they run, so the plain
+// tests that are selected run once.
+func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]Spec, error) {
+	tests, bootstraps, lines := declaredTests(suite)
+	if sel.Run == "" && sel.PreferGinkgo && len(bootstraps) > 0 {
+		sel.Run = exactly(bootstraps)
+	}
+	args := []string{"-test.run=" + sel.Run}
+	if sel.LabelFilter != "" {
+		if !suite.Imports("github.com/onsi/ginkgo/v2") {
+			return nil, nil
+		}
+		args = append(args, "-ginkgo.label-filter="+sel.LabelFilter)
+	}
+	loan := p.planes.Loan(plane.Terms{})
+	r, err := p.runProcess(ctx, suite, loan, engine.Request{List: true, Plain: true}, args, cmp.Or(suite.Flags.Timeout, listLimit))
+	loan.Close(ctx.Err() == nil)
+	if err == nil {
+		err = r.blocked()
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	var specs []Spec
+	for _, listing := range r.listings {
+		specs, bootstraps = append(specs, ginkgoSpecs(listing)...), append(bootstraps, listing.Test)
+	}
+	began := r.anyTestBegan()
+	switch {
+	case r.notes.Unstarted != "":
+		return nil, r.cannotStart(r.notes.Unstarted)
+	case len(r.listings) == 0 && !r.exit.Success() && (!began || slices.ContainsFunc(bootstraps, r.started)):
+		return nil, r.cannotStart("")
+	case sel.LabelFilter != "":
+		return specs, nil
+	}
+	top, _, _ := strings.Cut(sel.Run, "/")
+	selected, err := regexp.Compile(top)
+	if err != nil {
+		return nil, fmt.Errorf("--run: %w", err)
+	}
+	// After a panic, a hang or an early exit, the tests that did not get to run are known by name only.
+	for _, name := range tests {
+		ended := slices.IndexFunc(r.tests, func(t testResult) bool { return t.name == name })
+		switch bootstrap := slices.Contains(bootstraps, name); {
+		case !selected.MatchString(name):
+		case bootstrap && began && ended < 0 && !r.started(name) && sel.Run != exactly([]string{name}):
+			more, err := p.List(ctx, suite, Selection{Run: exactly([]string{name})})
+			if err != nil {
+				return nil, err
+			}
+			specs = append(specs, more...)
+		case bootstrap && (!began || ended >= 0 && r.tests[ended].verdict == "SKIP"):
+			// A suite that skips itself must show as untested.
+			specs = append(specs, Spec{Name: name, Test: name, Plain: true})
+		case ended < 0 && (!began || !r.exit.Success()):
+			r.tests = append(r.tests, testResult{name: name})
+		}
+	}
+	for _, spec := range plainSpecs(r.tests, bootstraps) {
+		spec.At = lines[spec.Test]
+		specs = append(specs, spec)
+	}
+	return specs, nil
+}
+
+func (r *record) started(test string) bool {
+	return slices.ContainsFunc(r.lines, func(l failure.Printed) bool { return l.Text == "=== RUN   "+test+"\n" })
+}
+
+func ginkgoSpecs(listing engine.Listing) []Spec {
+	var specs []Spec
+	groups, last := map[uint][]string{}, map[uint]string{}
+	for _, s := range listing.Specs {
+		if !s.Pending {
+			last[s.Group] = s.Name
+		}
+	}
+	for _, s := range listing.Specs {
+		group := cmp.Or(s.Group, s.Container)
+		if !s.Filtered {
+			specs = append(specs, Spec{
+				Name: s.Name, Labels: s.Labels, Test: listing.Test, Pending: s.Pending,
+				At: s.At, Nodes: s.Nodes, Predecessors: slices.Clip(groups[group]), Ordered: s.Group != 0,
+				followed: s.Group != 0 && last[s.Group] != s.Name,
+			})
+		}
+		if group != 0 && !s.Pending {
+			groups[group] = append(groups[group], s.Name)
+		}
+	}
+	return specs
+}
+
+// plainSpecs returns the tests that have no subtests. Their parents run with them.
+func plainSpecs(tests []testResult, bootstraps []string) []Spec {
+	parents := map[string]bool{}
+	for _, t := range tests {
+		for name := t.name; strings.Contains(name, "/"); {
+			name = name[:strings.LastIndex(name, "/")]
+			parents[name] = true
+		}
+	}
+	var specs []Spec
+	earlier := map[string][]string{}
+	for _, t := range tests {
+		top, _, _ := strings.Cut(t.name, "/")
+		if parents[t.name] || slices.Contains(bootstraps, top) || !strings.HasPrefix(top, "Test") {
+			continue
+		}
+		specs = append(specs, Spec{Name: t.name, Test: top, Plain: true, Predecessors: slices.Clip(earlier[top])})
+		earlier[top] = append(earlier[top], t.name)
+	}
+	return specs
+}
+
+// declaredTests returns the package's Go tests, those of them that call RunSpecs, and the line of each.
+func declaredTests(suite *build.Suite) (tests, bootstraps []string, lines map[string]string) {
+	fset, lines := token.NewFileSet(), map[string]string{}
+	for _, name := range slices.Concat(suite.TestGoFiles, suite.XTestGoFiles) {
+		// It compiled a moment ago, so an error is syntax of a newer Go, which costs only its declaration.
+		file, _ := parser.ParseFile(fset, filepath.Join(suite.Dir, name), nil, parser.SkipObjectResolution|parser.AllErrors)
+		if file == nil {
+			continue
+		}
+		for _, decl := range file.Decls {
+			f, ok := decl.(*ast.FuncDecl)
+			if !ok || f.Recv != nil || !strings.HasPrefix(f.Name.Name, "Test") || f.Name.Name == "TestMain" {
+				continue
+			}
+			tests = append(tests, f.Name.Name)
+			lines[f.Name.Name] = fmt.Sprintf("%s:%d", filepath.Join(suite.Dir, name), fset.Position(f.Pos()).Line)
+			for n := range ast.Preorder(f) {
+				if id, ok := n.(*ast.Ident); ok && strings.HasPrefix(id.Name, "RunSpecs") && suite.Imports("github.com/onsi/ginkgo/v2") {
+					bootstraps = append(bootstraps, f.Name.Name)
+					break
+				}
+			}
+		}
+	}
+	return tests, bootstraps, lines
+}
+
+// exactly returns a pattern for go test -run that selects just these tests.
+func exactly(names []string) string {
+	patterns := make([]string, len(names))
+	for i, name := range names {
+		levels := strings.Split(name, "/")
+		for j, level := range levels {
+			levels[j] = "^" + regexp.QuoteMeta(level) + "$"
+		}
+		patterns[i] = strings.Join(levels, "/")
+	}
+	return strings.Join(patterns, "|")
+}
+
+// Find returns the spec with that name.
+func (p *Pool) Find(ctx context.Context, suite *build.Suite, name string) (Spec, error) {
+	sel := Selection{PreferGinkgo: true}
+	tests, _, _ := declaredTests(suite)
+	if top, _, _ := strings.Cut(name, "/"); slices.Contains(tests, top) {
+		sel.Run = exactly([]string{top})
+	}
+	specs, err := p.List(ctx, suite, sel)
+	if err != nil {
+		return Spec{}, err
+	}
+	var names []string
+	for _, spec := range specs {
+		if spec.Name == name {
+			return spec, nil
+		}
+		names = append(names, spec.Name)
+	}
+	return Spec{}, fmt.Errorf("%s has no spec %q; the nearest: %q", suite.ImportPath, name, nearest.Names(name, names, 3))
+}

@@ -1,0 +1,194 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/runner/failure"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+// keptLog is how much of a trial's log its outcome keeps.
+const keptLog = 256 << 10
+
+// stepFailed is why a trial says nothing of its spec. That failure is the step's own.
+const stepFailed = "an earlier step failed: "
+
+// startFailure is a suite that failed before its spec, with nothing held.
+type startFailure struct{ error }
+
+func (s startFailure) Unwrap() error { return s.error }
+
+// planeFailure is a plane that did not start. It is tried again, in case the machine was to blame.
+type planeFailure struct{ error }
+
+func (p planeFailure) Unwrap() []error { return []error{p.error, trouble("")} }
+
+// ending is how a spec ended, as its framework tells it.
+type ending struct {
+	raw             *failure.Raw
+	skipped         string
+	began, finished bool
+}
+
+// outcomes reads the record of jobs. dir is the package's folder.
+func (r *record) outcomes(jobs []Job, request engine.Request, dir string) (outcomes []trial.Outcome, err error) {
+	if err := r.blocked(); err != nil {
+		return nil, err
+	}
+	for i, asked := range request.Parts {
+		if asked.Untraced {
+			continue
+		}
+		p := part{began: r.took, ended: r.took}
+		if i < len(r.parts) {
+			p = r.parts[i]
+		}
+		job := jobs[len(outcomes)]
+		o, err := r.outcome(job, p, i >= len(r.parts)-1, dir)
+		outcomes = append(outcomes, o)
+		if err != nil || i >= len(r.parts)-1 {
+			return outcomes, err
+		}
+	}
+	return outcomes, nil
+}
+
+// outcome reads one part. What befell the process is the last part's.
+func (r *record) outcome(job Job, p part, last bool, dir string) (trial.Outcome, error) {
+	o := trial.Outcome{Trace: p.trace, Began: p.specBegan(), Took: p.ended, Log: r.log(p)}
+	end := r.ginkgoSpec(job, last)
+	if job.Spec.Plain {
+		end = r.goTest(job.Spec, dir)
+	}
+	if last {
+		end.raw = r.processFailure(end, job.Spec, p)
+	}
+	failure.Classify(&o, end.raw)
+	r.secrets.MaskOutcome(&o)
+	if o.Passed() {
+		o.Skipped = r.secrets.Mask(end.skipped)
+	}
+
+	_, held := p.trace.Last(engine.Held)
+	switch raw := end.raw; {
+	case raw == nil:
+	case r.notes.Unstarted != "":
+		return o, planeFailure{r.cannotStart(r.notes.Unstarted)}
+	case end.began || held:
+	case raw.Node != "":
+		return o, startFailure{r.cannotStart(fmt.Sprintf("%s failed at %s\n%s", raw.Node, raw.Line, raw.Message))}
+	default:
+		return o, startFailure{r.cannotStart("")}
+	}
+	return o, nil
+}
+
+func (r *record) log(p part) string {
+	var log strings.Builder
+	for _, result := range p.results {
+		log.WriteString(result.Log)
+	}
+	for _, line := range r.lines {
+		if line.At >= p.began && line.At <= p.ended {
+			log.WriteString(line.Text)
+		}
+	}
+	// A value that was cut in two would not be recognised.
+	text := r.secrets.Mask(log.String())
+	return strings.ToValidUTF8(text[max(0, len(text)-keptLog):], "")
+}
+
+// processFailure prefers a crash to the failure that it led to, and finds hangs and early exits.
+func (r *record) processFailure(end ending, spec Spec, p part) *failure.Raw {
+	raw, crash := end.raw, failure.Crash(r.lines)
+	unplaced := raw == nil || spec.Plain && raw.Line == ""
+	switch {
+	case crash != nil && r.hung == 0 && (unplaced || crash.At < raw.At):
+		return crash
+	case raw == nil && r.hung > 0:
+		return hang(p.trace, r.hung, r.took)
+	case raw == nil && end.skipped == "" && !end.finished:
+		return &failure.Raw{Message: "the test process ended before the spec did: " + r.exit.String(), At: r.took}
+	}
+	return raw
+}
+
+func (r *record) ginkgoSpec(job Job, last bool) (end ending) {
+	end.began = len(r.parts) > 1 || slices.ContainsFunc(r.parts[0].trace, func(e engine.Event) bool { return e.Type == engine.Stepped })
+	for _, p := range r.parts {
+		for _, result := range p.results {
+			ours, suites := result.Spec == job.Spec.Name, result.Spec == "" && last
+			end.began = end.began || result.Spec != ""
+			end.finished = end.finished || ours
+			switch {
+			case ours && job.Spec.followed && result.Node == "AfterAll":
+				// In the suite it runs after the later specs, and may lean on them.
+			case result.Failed() && slices.Contains(job.Steps, result.Spec):
+				end.skipped = cmp.Or(end.skipped, stepFailed+result.Spec)
+			case !ours && !suites, end.raw != nil:
+			case result.Failed():
+				end.raw = r.rawOf(result)
+			case result.State != "passed":
+				end.skipped = cmp.Or(end.skipped, strings.TrimSuffix(result.State+": "+result.Message, ": "))
+			}
+		}
+	}
+	return end
+}
+
+func (r *record) rawOf(result engine.Result) *failure.Raw {
+	raw := &failure.Raw{Message: result.Message, Line: result.Line, Stack: result.Stack, At: result.FailedAt.Sub(r.origin), OutOfTime: result.State == "timedout"}
+	if result.Spec == "" {
+		raw.Node = result.Node
+	}
+	return raw
+}
+
+func (r *record) goTest(spec Spec, dir string) (end ending) {
+	end.began = r.anyTestBegan()
+	if i := slices.IndexFunc(r.tests, func(t testResult) bool { return t.verdict == "FAIL" && !inOneLine(t.name, spec.Name) }); i >= 0 {
+		end.skipped = stepFailed + r.tests[i].name
+		return end
+	}
+	for _, t := range r.tests {
+		end.finished = end.finished || t.name == spec.Name
+		switch {
+		case t.verdict == "FAIL" && end.raw == nil:
+			end.raw = failure.OfGoTest(r.lines, dir)
+			end.raw.At = cmp.Or(end.raw.At, r.took)
+		case t.verdict == "SKIP" && strings.HasPrefix(spec.Name+"/", t.name+"/"):
+			end.skipped = "skipped"
+		}
+	}
+	switch code := r.exit.ExitCode(); {
+	case end.raw == nil && end.finished && code != 0 && failure.Crash(r.lines) == nil && r.hung == 0:
+		end.raw = &failure.Raw{Message: "TestMain ended with " + r.exit.String(), Node: "TestMain", At: r.took}
+	case !end.finished && code == 0:
+		end.skipped = cmp.Or(end.skipped, "no test of that name ran")
+	}
+	return end
+}
+
+// inOneLine reports whether two Go tests are the same, or one is inside the other.
+func inOneLine(a, b string) bool {
+	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
+}
+
+func (r *record) anyTestBegan() bool {
+	return len(r.tests) > 0 || slices.ContainsFunc(r.lines, func(l failure.Printed) bool { return strings.HasPrefix(l.Text, "=== RUN") })
+}
+
+func hang(trace engine.Trace, limit, at time.Duration) *failure.Raw {
+	raw := &failure.Raw{Hung: true, At: at, Message: fmt.Sprintf("hung: no result after %s\n\nThe goroutines are at the end of the log.", limit.Round(time.Second))}
+	for _, e := range trace {
+		if e.Actor == engine.ActorTest {
+			raw.Line = cmp.Or(e.Line, raw.Line)
+		}
+	}
+	return raw
+}

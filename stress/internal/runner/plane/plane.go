@@ -1,0 +1,209 @@
+package plane
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/procgroup"
+	"github.com/unflake/unflake/stress/internal/runner/scratch"
+)
+
+const (
+	// healthPoll is short beside the seconds of a start, and costs the starting server little.
+	healthPoll = 25 * time.Millisecond
+	// shutdownGrace is how long a program that a spec stops gets to say goodbye to its clients.
+	shutdownGrace = 5 * time.Second
+	// keptOutput is how much of a program's output an error quotes.
+	keptOutput = 2 << 10
+)
+
+// plane is one etcd with its API server.
+type plane struct {
+	dir, settings string
+	group         *procgroup.Group
+	// programs is by their folders.
+	programs map[string]*program
+	// halted is set once a borrower has stopped one of them.
+	halted bool
+	// relay is set if its API server can be made to lag.
+	relay *relay
+
+	// These are set once it has started.
+	*baseline
+	version string
+	memory  int64
+}
+
+type program struct {
+	process *os.Process
+	exited  chan struct{}
+	output  tail
+}
+
+func (p *program) alive() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// tail keeps the end of what is written to it.
+type tail struct{ text []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-keptOutput):]
+	return len(p), nil
+}
+
+func newPlane(root, settings string) (*plane, error) {
+	dir, err := os.MkdirTemp(root, "plane")
+	if err != nil {
+		return nil, err
+	}
+	group, err := procgroup.New()
+	return &plane{dir: dir, settings: settings, group: group, programs: map[string]*program{}}, err
+}
+
+// launch starts a program unless it is running, and waits until it is healthy.
+func (p *plane) launch(ctx context.Context, asked engine.Program) error {
+	if p.programs[asked.Dir] != nil {
+		return nil
+	}
+	// Another server on that port would pass the health check.
+	if err := checkFree(asked.Health); err != nil {
+		return err
+	}
+	started := &program{exited: make(chan struct{})}
+	cmd := exec.Command(asked.Path, asked.Args...)
+	// The borrower's own TMPDIR will go.
+	cmd.Env = append(asked.Env, "TMPDIR="+p.dir)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = asked.WorkDir, &started.output, &started.output
+	if err := p.group.Start(cmd); err != nil {
+		return err
+	}
+	started.process = cmd.Process
+	go func() {
+		_ = cmd.Wait() // however it ends, it is gone
+		close(started.exited)
+	}()
+	if err := started.awaitHealth(ctx, asked); err != nil {
+		_ = cmd.Process.Kill() // it may have exited
+		<-started.exited
+		return fmt.Errorf("%s %w:\n%s", filepath.Base(asked.Path), err, strings.TrimSpace(string(started.output.text)))
+	}
+	p.programs[asked.Dir] = started
+	return nil
+}
+
+// putRelayBetween changes the arguments of an API server that has yet to start.
+func (p *plane) putRelayBetween(program engine.Program) (err error) {
+	const flag = "--etcd-servers="
+	i := slices.IndexFunc(program.Args, func(arg string) bool { return strings.HasPrefix(arg, flag+"http://") })
+	if i < 0 || p.programs[program.Dir] != nil {
+		return nil
+	}
+	if p.relay != nil {
+		p.relay.close()
+	}
+	if p.relay, err = newRelay(strings.TrimPrefix(program.Args[i], flag)); err == nil {
+		program.Args[i] = flag + p.relay.url
+	}
+	return err
+}
+
+func checkFree(health string) error {
+	address, err := url.Parse(health)
+	if err != nil {
+		return err
+	}
+	conn, err := net.Dial("tcp", address.Host)
+	if err != nil {
+		return nil
+	}
+	_ = conn.Close()
+	return fmt.Errorf("listen tcp %s: bind: %w", address.Host, syscall.EADDRINUSE)
+}
+
+func (p *program) awaitHealth(ctx context.Context, asked engine.Program) error {
+	// The server is our own child, and its certificate is the borrower's business.
+	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	defer client.CloseIdleConnections()
+	// Planes that start side by side are slower than a suite's own timeout allows for.
+	timeout := max(asked.Timeout, 3*time.Minute)
+	deadline := time.After(timeout)
+	for {
+		if resp, err := client.Get(asked.Health); err == nil {
+			_ = resp.Body.Close()
+			if resp.StatusCode == http.StatusOK {
+				return nil
+			}
+		}
+		select {
+		case <-time.After(healthPoll):
+		case <-p.exited:
+			return errors.New("ended before it was ready")
+		case <-deadline:
+			return fmt.Errorf("was not ready after %s", timeout)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// halt stops the program with that folder, if this plane has it.
+func (p *plane) halt(dir string) {
+	running := p.programs[dir]
+	if running == nil {
+		return
+	}
+	p.halted = true
+	delete(p.programs, dir)
+	_ = running.process.Signal(syscall.SIGTERM) // it may have exited
+	select {
+	case <-running.exited:
+	case <-time.After(shutdownGrace):
+		_ = running.process.Kill()
+		<-running.exited
+	}
+}
+
+func (p *plane) lostProgram() bool {
+	for _, running := range p.programs {
+		if !running.alive() {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *plane) healthy() bool { return !p.halted && !p.lostProgram() }
+
+func (p *plane) stop() {
+	p.group.Kill()
+	for _, running := range p.programs {
+		<-running.exited
+	}
+	if p.relay != nil {
+		p.relay.close()
+	}
+	if p.baseline != nil {
+		p.close()
+	}
+	scratch.RemoveAll(p.dir)
+}

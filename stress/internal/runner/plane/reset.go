@@ -1,0 +1,215 @@
+package plane
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/runner/machine"
+)
+
+const (
+	// settling is how long etcd must be still before the API server counts as done with its start.
+	settling = 150 * time.Millisecond
+	// resetLimit is about what a new plane costs on a busy machine.
+	resetLimit = 15 * time.Second
+	// maxGrowth keeps memory flat even if a suite makes the API server leak.
+	maxGrowth = 2
+)
+
+// baseline is a plane's state just after its real start.
+type baseline struct {
+	etcd   etcd
+	api    *apiServer
+	values map[string]keyValue
+	// prefix is that of the API server's keys.
+	prefix    string
+	converter *converter
+	// startMemory is the plane's size after its first trial.
+	startMemory int64
+	// remembered is set once the API server may know of a limit or quota for another 30 seconds.
+	remembered atomic.Bool
+	endWatches context.CancelFunc
+}
+
+// heartbeats are the keys that the API server keeps for itself.
+var heartbeats = []string{"compact_rev_key", "/masterleases/", "/peerserverleases/", "/leases/kube-system/apiserver-", "/leases/kube-system/kube-apiserver-"}
+
+func isHeartbeat(key string) bool {
+	return slices.ContainsFunc(heartbeats, func(part string) bool { return strings.Contains(key, part) })
+}
+
+func (p *plane) takeBaseline(ctx context.Context, started engine.Started) (err error) {
+	b := &baseline{etcd: etcd{started.Etcd, &http.Client{Transport: &http.Transport{}}}, values: map[string]keyValue{}}
+	if b.api, err = newAPIServer(started); err != nil {
+		return err
+	}
+	if b.converter, err = newConverter(started); err != nil {
+		return err
+	}
+	if p.version, err = b.api.version(); err != nil {
+		return err
+	}
+	all, err := b.readWhenStill(ctx)
+	if err != nil {
+		return err
+	}
+	for _, kv := range all {
+		b.values[string(kv.Key)] = kv
+		if prefix, ok := strings.CutSuffix(string(kv.Key), "/namespaces/kube-system"); ok {
+			b.prefix = prefix
+		}
+	}
+	var watching context.Context
+	watching, b.endWatches = context.WithCancel(context.Background())
+	p.baseline = b
+	return errors.Join(b.watchRemembered(watching, "limitranges"), b.watchRemembered(watching, "resourcequotas"))
+}
+
+func (b *baseline) readWhenStill(ctx context.Context) ([]keyValue, error) {
+	for last := int64(0); ; time.Sleep(settling) {
+		now, err := b.etcd.read(ctx, keyRange{Key: []byte("/")})
+		if err != nil {
+			return nil, err
+		}
+		if now.Header.Revision == last {
+			all, err := b.etcd.read(ctx, everyKey)
+			return all.Kvs, err
+		}
+		last = now.Header.Revision
+	}
+}
+
+// watchRemembered looks out for objects that admission remembers by their namespace, whatever etcd
+// says. A namespace with a generated name does not come again.
+func (b *baseline) watchRemembered(ctx context.Context, resource string) error {
+	return b.etcd.watch(ctx, b.prefix+"/"+resource+"/", func(key string) {
+		namespace := b.prefix + "/namespaces/" + path.Base(path.Dir(key))
+		stored, err := b.etcd.read(ctx, keyRange{Key: []byte(namespace)})
+		if err != nil || len(stored.Kvs) > 0 && !hasGeneratedName(stored.Kvs[0].Value) {
+			b.remembered.Store(true)
+		}
+	})
+}
+
+func (b *baseline) close() {
+	b.endWatches()
+	b.etcd.client.CloseIdleConnections()
+}
+
+// reset returns the plane to its baseline. After an error it must not be lent.
+func (p *plane) reset() error {
+	p.memory = machine.Group(p.group.ID()).Memory
+	if p.startMemory == 0 {
+		p.startMemory = p.memory
+	}
+	switch {
+	case !p.healthy():
+		return errors.New("its etcd or API server was stopped")
+	case p.memory > maxGrowth*p.startMemory:
+		return errors.New("its memory has doubled")
+	case p.remembered.Load():
+		return errors.New("the API server remembers a LimitRange or ResourceQuota")
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), resetLimit)
+	defer cancel()
+	defer p.converter.serve()()
+	// The API server may answer a change with one of its own, so go on until there is none.
+	for {
+		changes, err := p.changes(ctx)
+		if err != nil || len(changes) == 0 {
+			return errors.Join(err, p.api.awaitConverted(ctx))
+		}
+		if err := p.undo(ctx, changes); err != nil {
+			return err
+		}
+	}
+}
+
+// change is a key that is not as in the baseline. Its value is the present one, or else the baseline's.
+type change struct {
+	key   string
+	value []byte
+}
+
+func (b *baseline) changes(ctx context.Context) (found []change, err error) {
+	keys := everyKey
+	keys.KeysOnly = true
+	now, err := b.etcd.read(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	missing := maps.Clone(b.values)
+	oldest := int64(0)
+	for _, kv := range now.Kvs {
+		key := string(kv.Key)
+		delete(missing, key)
+		if kv.Modified != b.values[key].Modified && !isHeartbeat(key) && (oldest == 0 || kv.Modified < oldest) {
+			oldest = kv.Modified
+		}
+	}
+	for key, kv := range missing {
+		if !isHeartbeat(key) {
+			found = append(found, change{key, kv.Value})
+		}
+	}
+	if oldest == 0 {
+		return found, nil
+	}
+	keys = everyKey
+	keys.Since = oldest
+	written, err := b.etcd.read(ctx, keys)
+	for _, kv := range written.Kvs {
+		key := string(kv.Key)
+		if was, ok := b.values[key]; ok && bytes.Equal(was.Value, kv.Value) {
+			b.values[key] = kv
+		} else if !isHeartbeat(key) {
+			found = append(found, change{key, kv.Value})
+		}
+	}
+	return found, err
+}
+
+// undo restores the keys, and waits until the API server has taken that in.
+func (b *baseline) undo(ctx context.Context, changes []change) error {
+	byKind := map[storedKind][]operation{}
+	for _, c := range changes {
+		kind, err := kindOf(c.value)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.key, err)
+		}
+		was, old := b.values[c.key]
+		switch {
+		case old && kind.definesAPI():
+			return fmt.Errorf("the trial changed %s, which was there before it", path.Base(c.key))
+		case old:
+			byKind[kind] = append(byKind[kind], operation{Put: &keyValue{Key: was.Key, Value: was.Value}})
+		default:
+			byKind[kind] = append(byKind[kind], operation{Delete: &keyRange{Key: []byte(c.key)}})
+		}
+	}
+	revisions := map[storedKind]int64{}
+	// Objects go before the definitions of their kinds.
+	for _, definitions := range []bool{false, true} {
+		for kind, operations := range byKind {
+			if kind.definesAPI() != definitions {
+				continue
+			}
+			revision, err := b.etcd.apply(ctx, operations)
+			if err != nil {
+				return err
+			}
+			revisions[kind] = revision
+		}
+	}
+	return b.api.awaitCaches(ctx, revisions)
+}

@@ -1,0 +1,205 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/unflake/unflake/internal/controlplane"
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/procgroup"
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/runner/machine"
+	"github.com/unflake/unflake/stress/internal/runner/plane"
+	"github.com/unflake/unflake/stress/internal/runner/scratch"
+)
+
+// trouble is a process's own failure, which says nothing about the spec.
+type trouble string
+
+func (t trouble) Error() string { return string(t) }
+
+// process is one test process.
+type process struct {
+	dir    string
+	cmd    *exec.Cmd
+	group  *procgroup.Group
+	loan   *plane.Loan
+	output *output
+	exited chan struct{}
+	sent   time.Time
+	// memory is the largest that it was seen to be.
+	memory int64
+}
+
+// runProcess runs a test process to its end, and returns all that it left.
+func (p *Pool) runProcess(ctx context.Context, suite *build.Suite, loan *plane.Loan, request engine.Request, args []string, limit time.Duration) (record, error) {
+	proc, err := prepare(suite, p.options.Scratch, loan, request, args)
+	if err != nil {
+		return record{}, err
+	}
+	defer scratch.RemoveAll(proc.dir)
+	rec, err := proc.run(ctx, limit, max(p.limits.Memory/2, 4*AssumedMemory))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.processMemory = max(p.processMemory, proc.memory)
+	return rec, err
+}
+
+// prepare makes a process's folder and its command.
+func prepare(suite *build.Suite, root string, loan *plane.Loan, request engine.Request, args []string) (*process, error) {
+	dir, err := os.MkdirTemp(root, "w")
+	if err != nil {
+		return nil, err
+	}
+	in := func(name string) string { return filepath.Join(dir, name) }
+	request.Sent = time.Now()
+	data, err := json.Marshal(request)
+	err = errors.Join(err,
+		os.Mkdir(in("tmp"), 0o700), os.Mkdir(in("artifacts"), 0o700),
+		syscall.Mkfifo(in(engine.AskPipe), 0o600), syscall.Mkfifo(in(engine.AnswerPipe), 0o600),
+		os.WriteFile(in("kubeconfig"), nil, 0o600),
+		os.WriteFile(in(engine.TraceFile), nil, 0o600),
+		os.WriteFile(in(engine.RequestFile), data, 0o600))
+
+	cmd := exec.Command(suite.Binary, slices.Concat([]string{"-test.v", "-test.fullpath", "-test.timeout=0"}, args, suite.Flags.Test)...)
+	cmd.Dir = suite.Dir
+	cmd.Env = slices.Concat(suite.Env, []string{
+		engine.EnvDir + "=" + dir, "PWD=" + suite.Dir, "TMPDIR=" + in("tmp"), "ARTIFACTS=" + in("artifacts"),
+		"KUBECONFIG=" + in("kubeconfig"), "KUBERNETES_SERVICE_HOST=", "KUBERNETES_SERVICE_PORT=", "KUBERNETES_MASTER=",
+	})
+	if suite.Assets.Dir != "" {
+		cmd.Env = append(cmd.Env, controlplane.EnvAssets+"="+suite.Assets.Dir)
+	}
+	if suite.Assets.Origin != controlplane.EnvAssets {
+		cmd.Env = append(cmd.Env, engine.EnvFallback+"=1")
+	}
+	return &process{dir: dir, cmd: cmd, loan: loan, exited: make(chan struct{}), sent: request.Sent}, err
+}
+
+func (p *process) run(ctx context.Context, limit time.Duration, maxMemory int64) (record, error) {
+	stopAnswering, err := p.answer(ctx)
+	if err != nil {
+		return record{}, err
+	}
+	hung, err := p.startAndAwait(ctx, limit, maxMemory)
+	stopAnswering()
+	if err != nil {
+		return record{}, err
+	}
+	if p.loan.Lost() {
+		return record{}, trouble("the trial lost its control plane")
+	}
+	return p.collect(hung)
+}
+
+// answer answers the process's asks until stop is called.
+func (p *process) answer(ctx context.Context) (stop func(), err error) {
+	asks, err := os.OpenFile(filepath.Join(p.dir, engine.AskPipe), os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	answers, err := os.OpenFile(filepath.Join(p.dir, engine.AnswerPipe), os.O_RDWR, 0)
+	if err != nil {
+		return nil, errors.Join(err, asks.Close())
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for in, out := json.NewDecoder(asks), json.NewEncoder(answers); ; {
+			var ask engine.Ask
+			if in.Decode(&ask) != nil || out.Encode(p.loan.Answer(ctx, ask)) != nil {
+				return
+			}
+		}
+	}()
+	return func() {
+		cancel()
+		// What is no ask ends the reading. On macOS, closing a named pipe would not.
+		_, _ = asks.WriteString("end\n")
+		<-done
+		_ = asks.Close()
+		_ = answers.Close()
+	}, nil
+}
+
+// startAndAwait returns once the process and all that it started are gone. hung is the limit that it ran into.
+func (p *process) startAndAwait(ctx context.Context, limit time.Duration, maxMemory int64) (hung time.Duration, err error) {
+	if p.group, err = procgroup.New(); err != nil {
+		return 0, err
+	}
+	defer p.group.Kill()
+	fromProcess, printed, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	p.output = readOutput(fromProcess, p.sent)
+	p.cmd.Stdout, p.cmd.Stderr = printed, printed
+	err = p.group.Start(p.cmd)
+	_ = printed.Close()
+	if err != nil {
+		return 0, err
+	}
+	go func() {
+		_ = p.cmd.Wait() // the exit status is read from ProcessState
+		close(p.exited)
+	}()
+	hung, err = p.await(ctx, limit, maxMemory)
+	p.group.Kill()
+	<-p.exited
+	select {
+	case <-p.output.closed:
+	case <-time.After(time.Second): // a process that left the group holds the pipe
+	}
+	return hung, err
+}
+
+func (p *process) await(ctx context.Context, limit time.Duration, maxMemory int64) (hung time.Duration, err error) {
+	deadline, measure := time.NewTimer(limit), time.NewTicker(time.Second)
+	defer deadline.Stop()
+	defer measure.Stop()
+	for {
+		select {
+		case <-p.exited:
+			return hung, nil
+		case <-p.output.flooded:
+			return 0, trouble("the test process printed more than 1 GiB")
+		case <-measure.C:
+			p.memory = max(p.memory, machine.Group(p.group.ID()).Memory)
+			if p.memory > maxMemory {
+				return 0, trouble(fmt.Sprintf("the test process grew to %d MiB", p.memory>>20))
+			}
+			if p.loan.Starting() && time.Since(p.sent) < firstLimit && hung == 0 {
+				deadline.Reset(limit)
+			}
+		case <-deadline.C:
+			if hung > 0 {
+				return 0, trouble("the test process froze")
+			}
+			// Go prints its goroutines on this signal.
+			hung = limit
+			_ = p.cmd.Process.Signal(syscall.SIGQUIT)
+			deadline.Reset(5 * time.Second)
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		}
+	}
+}
+
+func (p *process) collect(hung time.Duration) (record, error) {
+	r := record{origin: p.sent, took: time.Since(p.sent), hung: hung, exit: p.cmd.ProcessState}
+	r.lines, r.tests = p.output.all()
+	// This write detects a full disk, which must not be blamed on the spec.
+	if err := os.WriteFile(filepath.Join(p.dir, "room"), make([]byte, 64<<10), 0o600); err != nil {
+		return r, err
+	}
+	return r, r.read(filepath.Join(p.dir, engine.TraceFile))
+}

@@ -1,0 +1,140 @@
+package runner
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/stress/internal/runner/failure"
+)
+
+// ErrSuite marks an error that stands for every spec of the package.
+var ErrSuite = errors.New("the suite cannot start")
+
+// record is all that a process left behind.
+type record struct {
+	origin time.Time
+	took   time.Duration
+	// hung is the limit that the process ran into, if it did.
+	hung time.Duration
+	exit *os.ProcessState
+
+	lines []failure.Printed
+	tests []testResult
+	// parts is those of the request that began.
+	parts    []part
+	listings []engine.Listing
+	notes    engine.Message
+	secrets  failure.Secrets
+}
+
+type part struct {
+	began, ended time.Duration
+	trace        engine.Trace
+	results      []engine.Result
+}
+
+// specBegan is when the test first did anything.
+func (p part) specBegan() time.Duration {
+	if i := slices.IndexFunc(p.trace, func(e engine.Event) bool { return e.Actor == engine.ActorTest }); i >= 0 {
+		return p.trace[i].Sent()
+	}
+	return p.began
+}
+
+func (r *record) read(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	r.parts = []part{{ended: r.took}}
+	// The last line of a process that died may be cut off.
+	for dec, m := json.NewDecoder(bufio.NewReader(f)), (engine.Message{}); dec.Decode(&m) == nil; m = (engine.Message{}) {
+		r.add(m)
+	}
+	for i, p := range r.parts {
+		r.parts[i].trace = causal.Link(foldReleases(p.trace, p.ended))
+	}
+	return nil
+}
+
+func (r *record) add(m engine.Message) {
+	current, n := &r.parts[len(r.parts)-1], &r.notes
+	switch {
+	case m.Event != nil:
+		current.trace = append(current.trace, *m.Event)
+	case m.Result != nil:
+		current.results = append(current.results, *m.Result)
+	case m.Listing != nil:
+		r.listings = append(r.listings, *m.Listing)
+	case m.Secrets != nil:
+		r.secrets.Add(m.Secrets)
+	case m.NextPart > 0:
+		current.ended = m.NextPart
+		r.parts = append(r.parts, part{began: m.NextPart, ended: r.took})
+	default:
+		n.Group = cmp.Or(n.Group, m.Group)
+		n.Refused = cmp.Or(n.Refused, m.Refused)
+		n.Unstarted = cmp.Or(n.Unstarted, m.Unstarted)
+		n.OwnAssets = n.OwnAssets || m.OwnAssets
+	}
+}
+
+// foldReleases gives each hold its length and ending, and puts the trace in order of time.
+func foldReleases(written engine.Trace, end time.Duration) (trace engine.Trace) {
+	type holding struct {
+		hold    int
+		passage engine.Site
+	}
+	open := map[holding]int{}
+	for _, e := range written {
+		key := holding{e.Hold, e.Site}
+		if e.Type == engine.Held && e.Ended == "" {
+			open[key] = len(trace)
+			e.Took = end - e.At
+		}
+		if e.Type != engine.Released {
+			trace = append(trace, e)
+		} else if i, ok := open[key]; ok {
+			trace[i].Took = e.At - trace[i].At
+			trace[i].Ended = e.Ended
+		}
+	}
+	slices.SortStableFunc(trace, func(a, b engine.Event) int { return cmp.Compare(a.At, b.At) })
+	return trace
+}
+
+// blocked returns what kept the process from doing as it was asked, if anything did.
+func (r *record) blocked() error {
+	switch {
+	case r.notes.Refused != "":
+		return fmt.Errorf("%w: refused: %s", ErrSuite, r.notes.Refused)
+	case !r.exit.Exited() && r.hung == 0:
+		return trouble("the test process was ended by a " + r.exit.String())
+	}
+	return nil
+}
+
+// cannotStart quotes the end of the output, where a process says why it gave up.
+func (r *record) cannotStart(why string) error {
+	if why == "" {
+		const lines = 25
+		from := max(0, len(r.lines)-lines)
+		if crash := failure.Crash(r.lines); crash != nil {
+			from = slices.IndexFunc(r.lines, func(l failure.Printed) bool { return l.At >= crash.At })
+		} else if r.exit.ExitCode() == 2 {
+			from = 0 // a bad flag is named before the usage
+		}
+		why = failure.Join(r.lines[from:min(from+lines, len(r.lines))])
+	}
+	return fmt.Errorf("%w:\n%s", ErrSuite, r.secrets.Mask(strings.TrimSpace(why)))
+}

@@ -1,0 +1,148 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/runner/plane"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+// attempts is how often trouble must come in a row to be more than the machine's.
+const attempts = 3
+
+// Job is a trial of a spec.
+type Job struct {
+	Spec Spec
+	trial.Trial
+}
+
+// CanFollow reports whether one process can run the job after another, which is a predecessor that
+// it has to run anyway.
+func (j Job) CanFollow(earlier Job) bool {
+	n := len(earlier.After)
+	alike := j.Looking == earlier.Looking && !j.UnusedPlane && !earlier.UnusedPlane && len(j.Steps)+len(earlier.Steps) == 0
+	return alike && j.Spec.Ordered && len(j.After) > n && j.After[n] == earlier.Spec.Name && slices.Equal(j.After[:n], earlier.After)
+}
+
+// Slot is leave to run one test process.
+type Slot struct {
+	// AddsPlane is set if its trial will have to start a plane, while others are running.
+	AddsPlane bool
+
+	pool *Pool
+	// loan is that of its latest process.
+	loan *plane.Loan
+	// overlapped is set if another trial of its suite ran beside that.
+	overlapped bool
+}
+
+// Release gives the slot back.
+func (s *Slot) Release() { s.release(true) }
+
+func (s *Slot) release(keepPlanes bool) {
+	s.closeLoan(keepPlanes)
+	p := s.pool
+	p.count(func(s *Stats) { s.Running-- })
+	select {
+	case p.freed <- struct{}{}:
+	default:
+	}
+	p.slots.Done()
+}
+
+func (s *Slot) closeLoan(keepPlanes bool) {
+	if s.loan != nil {
+		s.loan.Close(keepPlanes)
+		s.loan = nil
+	}
+}
+
+// Run runs jobs, of which each can follow the one before, in one process, and releases the slot.
+// There are no outcomes for the jobs after one that failed.
+func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]trial.Outcome, error) {
+	// The caller need not wait for the reset.
+	defer func() { go s.release(ctx.Err() == nil) }()
+	h := s.pool.historyOf(suite)
+	var unstarted []trial.Outcome
+	var err error
+	for range attempts {
+		var outcomes []trial.Outcome
+		outcomes, err = s.avoidingCollisions(ctx, h, jobs)
+		var failedStart startFailure
+		switch {
+		case errors.As(err, &failedStart):
+			unstarted = outcomes
+		case errors.As(err, new(trouble)):
+			continue
+		case err != nil:
+			return nil, err
+		}
+		// A suite that can start, and did not, has failed like any spec.
+		if unstarted != nil && h.hasStarted() {
+			outcomes = unstarted
+		} else if unstarted != nil {
+			continue
+		}
+		s.pool.count(func(s *Stats) { s.Trials += len(outcomes) })
+		return outcomes, nil
+	}
+	if errors.Is(err, ErrSuite) {
+		return nil, err
+	}
+	return nil, fmt.Errorf("%w, %d times in a row", err, attempts)
+}
+
+func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, alone bool) ([]trial.Outcome, error) {
+	s.closeLoan(true)
+	if alone {
+		h.collisions.turn.Lock()
+		defer h.collisions.turn.Unlock()
+		// The next trial can then have this plane.
+		defer s.closeLoan(true)
+	} else {
+		h.collisions.turn.RLock()
+		defer h.collisions.turn.RUnlock()
+	}
+	defer h.collisions.enter(&s.overlapped)()
+	request, args := requestFor(jobs)
+	request.Leaks = s.pool.options.Leaks
+	s.loan = s.pool.planes.Loan(plane.Terms{Unused: jobs[0].UnusedPlane, Lagging: slices.ContainsFunc(jobs, func(j Job) bool { return j.Plan.HoldsServer() })})
+	rec, err := s.pool.runProcess(ctx, h.suite, s.loan, request, args, h.limit(request))
+	if err != nil {
+		return nil, err
+	}
+	outcomes, err := rec.outcomes(jobs, request, h.suite.Dir)
+	for i := range outcomes {
+		outcomes[i].NewPlane = !s.loan.Used()
+	}
+	if err == nil {
+		h.learn(jobs, outcomes, s.loan)
+	}
+	return outcomes, err
+}
+
+// requestFor returns the request and the test binary's arguments.
+func requestFor(jobs []Job) (engine.Request, []string) {
+	last := jobs[len(jobs)-1]
+	request := engine.Request{Plain: last.Spec.Plain, Teardown: last.Teardown}
+	done := 0
+	for _, j := range jobs {
+		if unheld := j.After[done:]; len(unheld) > 0 && !request.Plain {
+			request.Parts = append(request.Parts, engine.Part{Specs: unheld, Untraced: true, Looking: j.Looking})
+		}
+		specs := append(slices.Clone(j.Steps), j.Spec.Name)
+		request.Parts = append(request.Parts, engine.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger})
+		done = len(j.After) + 1
+	}
+	tests := []string{last.Spec.Test}
+	if request.Plain {
+		tests = slices.Concat(last.After, last.Steps, []string{last.Spec.Name})
+		request.Parts[0].Specs = tests
+	}
+	return request, []string{"-test.run=" + exactly(tests)}
+}

@@ -1,0 +1,62 @@
+package schedule
+
+import (
+	"testing"
+
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/search"
+)
+
+func TestAFreePlaneDecidesOnlyBetweenTasksThatAreAboutAsUrgent(t *testing.T) {
+	for name, c := range map[string]struct {
+		without, with  search.Tier
+		ahead, running int
+		takesThePlane  bool
+	}{
+		"round 1 beside controls":      {without: search.Controls, with: search.Round1, takesThePlane: true},
+		"round 2 beside a proof":       {without: search.Proving, with: search.Round2, takesThePlane: true},
+		"round 3, a little ahead":      {without: search.Round3, with: search.Round3, ahead: lead, takesThePlane: true},
+		"round 3, far ahead":           {without: search.Round3, with: search.Round3, ahead: lead + 1},
+		"a proof beside round 1":       {without: search.Round1, with: search.Proving},
+		"round 1 beside confirming":    {without: search.Confirming, with: search.Round1},
+		"round 3 beside repeating":     {without: search.Repeating, with: search.Round3},
+		"the plane is another trial's": {without: search.Controls, with: search.Round1, running: 1},
+	} {
+		without := &Target{Suite: &build.Suite{}, proposals: []search.Proposal{{Tier: c.without, Runs: 1}}}
+		with := &Target{Suite: &build.Suite{}, proposals: []search.Proposal{{Tier: c.with, Runs: 1}}, Evidence: make(judge.Spec, c.ahead)}
+		planes := map[*build.Suite]int{with.Suite: 1}
+		s := &scheduler{
+			targets:     []*Target{without, with},
+			planesOf:    func(suite *build.Suite) int { return planes[suite] },
+			processesOf: map[*build.Suite]int{with.Suite: c.running},
+		}
+		if chosen, found := s.choose(); !found || (chosen.target == with) != c.takesThePlane {
+			t.Errorf("%s: chose %s", name, chosen.Tier)
+		}
+	}
+}
+
+func TestTheBudgetGoesWide(t *testing.T) {
+	for name, c := range map[string]struct {
+		first, second       search.Tier
+		followingUp, behind int
+		takesTheSecond      bool
+	}{
+		"confirming has its half":            {first: search.Confirming, second: search.Round1, followingUp: 2, takesTheSecond: true},
+		"confirming has less than its half":  {first: search.Confirming, second: search.Round1},
+		"confirming does not share round 2":  {first: search.Confirming, second: search.Round2, followingUp: 2},
+		"proofs have their half":             {first: search.Proving, second: search.Round2, followingUp: 2, takesTheSecond: true},
+		"margins have their half":            {first: search.Measuring, second: search.Round2, followingUp: 2, takesTheSecond: true},
+		"proofs do not share round 3":        {first: search.Proving, second: search.Round3, followingUp: 2},
+		"round 1 finishes one spec":          {first: search.Round1, second: search.Round1, behind: 1},
+		"round 2 goes to the one with fewer": {first: search.Round2, second: search.Round2, behind: 1, takesTheSecond: true},
+	} {
+		first := &Target{proposals: []search.Proposal{{Tier: c.first, Runs: 1}}, Evidence: make(judge.Spec, c.behind)}
+		second := &Target{proposals: []search.Proposal{{Tier: c.second, Runs: 1}}}
+		s := &scheduler{targets: []*Target{first, second}, processesOf: map[*build.Suite]int{nil: 2}, followingUp: c.followingUp}
+		if chosen, found := s.mostDue(); !found || (chosen.target == second) != c.takesTheSecond {
+			t.Errorf("%s: chose %s", name, chosen.Tier)
+		}
+	}
+}

@@ -1,0 +1,258 @@
+// Package schedule runs the trials that searches propose, the most urgent first.
+package schedule
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/runner"
+	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/trial"
+)
+
+// Target is a spec that is being searched.
+type Target struct {
+	Suite    *build.Suite
+	Spec     runner.Spec
+	Search   *search.Search
+	Evidence judge.Spec
+	// Latest is its last outcome, with the trace that the evidence may not keep.
+	Latest trial.Outcome
+	// Err is why its trials cannot run.
+	Err error
+
+	proposals []search.Proposal
+	// running counts its trials that are under way, by their questions.
+	running  map[string]int
+	collided bool
+}
+
+// Reconsider asks the search anew, after what it knows has changed.
+func (t *Target) Reconsider() {
+	t.proposals = nil
+	if t.Err == nil {
+		t.proposals = t.Search.Next(t.Evidence)
+	}
+}
+
+// open returns its most urgent proposal that is so and that no trial under way will answer.
+func (t *Target) open(is func(search.Proposal) bool) (search.Proposal, bool) {
+	for _, p := range t.proposals {
+		if is(p) && t.running[p.Key()] < p.Runs {
+			return p, true
+		}
+	}
+	return search.Proposal{}, false
+}
+
+// Listener follows a run. Its functions are called one at a time, and may read and change the targets.
+type Listener struct {
+	// Started is called as a trial begins.
+	Started func(*Target, search.Tier)
+	// Changed is called once a target has a new record or an error. If it returns an error, the run ends.
+	Changed func(*Target) error
+	// Collided is called once a target's evidence is void, since its trials were in each other's way.
+	Collided func(t *Target, cause string)
+}
+
+// maxSpareControls is about how many planes a small machine gets to.
+const maxSpareControls = 8
+
+// task is a proposal that is under way.
+type task struct {
+	target *Target
+	search.Proposal
+}
+
+func (t task) job() runner.Job { return runner.Job{Spec: t.target.Spec, Trial: t.Trial} }
+
+type scheduler struct {
+	Listener
+	pool *runner.Pool
+	// planesOf is how many planes could serve a suite, lent or idle.
+	planesOf func(*build.Suite) int
+	targets  []*Target
+	abort    context.CancelCauseFunc
+	// changed is signalled when a process has ended.
+	changed chan struct{}
+
+	mu sync.Mutex
+	// processesOf counts those under way for each suite, and followingUp those that are about a failure.
+	processesOf   map[*build.Suite]int
+	followingUp   int
+	spareControls int
+}
+
+func (s *scheduler) processes() (n int) {
+	for _, ofSuite := range s.processesOf {
+		n += ofSuite
+	}
+	return n
+}
+
+// Run runs trials until no search wants any, or ctx ends. It returns the listener's error.
+func Run(ctx context.Context, pool *runner.Pool, targets []*Target, l Listener) error {
+	running, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	s := &scheduler{
+		Listener: l, pool: pool, planesOf: pool.PlanesOf, targets: targets, abort: abort,
+		changed: make(chan struct{}, 1), processesOf: map[*build.Suite]int{},
+	}
+	for _, t := range targets {
+		t.running = map[string]int{}
+		t.Reconsider()
+	}
+	var processes sync.WaitGroup
+	for s.awaitWork(running) {
+		slot, err := pool.Acquire(running)
+		if err != nil {
+			break
+		}
+		// What is most urgent may have changed while we waited.
+		tasks := s.take(slot.AddsPlane)
+		if len(tasks) == 0 {
+			slot.Release()
+			continue
+		}
+		processes.Add(1)
+		go func() {
+			defer processes.Done()
+			s.run(running, slot, tasks)
+		}()
+	}
+	processes.Wait()
+	if ctx.Err() != nil {
+		return nil
+	}
+	return context.Cause(running)
+}
+
+// awaitWork reports whether there is a trial to start. It waits while those under way may lead to one.
+func (s *scheduler) awaitWork(ctx context.Context) bool {
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		_, found := s.choose()
+		idle := s.processes() == 0
+		s.mu.Unlock()
+		if found || idle {
+			return found
+		}
+		select {
+		case <-s.changed:
+		case <-ctx.Done():
+		}
+	}
+	return false
+}
+
+// take returns the tasks for one process, and marks them as under way.
+func (s *scheduler) take(addsPlane bool) []task {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	chosen, found := s.choose()
+	if !found {
+		return nil
+	}
+	tasks := s.withOtherSteps(chosen)
+	// A search would wait seconds for this trial. Nothing waits for one more control, and a later confirmation needs it.
+	if addsPlane && len(tasks) == 1 && chosen.Purpose != judge.Control && !chosen.UnusedPlane && s.spareControls < maxSpareControls {
+		s.spareControls++
+		tasks[0].Question = judge.Question{Purpose: judge.Control, Role: chosen.Role, Trial: trial.Trial{Setting: chosen.Setting}}
+	}
+	for _, t := range tasks {
+		t.target.running[t.Key()]++
+	}
+	s.processesOf[chosen.target.Suite]++
+	if chosen.Tier.FollowsUp() {
+		s.followingUp++
+	}
+	if s.Started != nil {
+		s.Started(chosen.target, chosen.Tier)
+	}
+	return tasks
+}
+
+// withOtherSteps lets one process serve all the specs of an Ordered container, which it would
+// otherwise run again for each. Runs that confirm have a process to themselves.
+func (s *scheduler) withOtherSteps(chosen task) []task {
+	tasks := []task{chosen}
+	if !chosen.target.Spec.Ordered || chosen.Tier.FollowsUp() {
+		return tasks
+	}
+	for _, t := range s.targets {
+		if t == chosen.target || t.Suite != chosen.target.Suite {
+			continue
+		}
+		p, open := t.open(func(p search.Proposal) bool {
+			job := task{t, p}.job()
+			return p.Tier == chosen.Tier && (job.CanFollow(chosen.job()) || chosen.job().CanFollow(job))
+		})
+		if open {
+			tasks = append(tasks, task{t, p})
+		}
+	}
+	slices.SortFunc(tasks, func(a, b task) int { return len(a.After) - len(b.After) })
+	return tasks
+}
+
+func (s *scheduler) run(ctx context.Context, slot *runner.Slot, tasks []task) {
+	jobs := make([]runner.Job, len(tasks))
+	for i, t := range tasks {
+		jobs[i] = t.job()
+	}
+	outcomes, err := slot.Run(ctx, tasks[0].target.Suite, jobs...)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.processesOf[tasks[0].target.Suite]--
+	if tasks[0].Tier.FollowsUp() {
+		s.followingUp--
+	}
+	s.startOverIfCollided(tasks[0].target.Suite)
+	for i, t := range tasks {
+		t.target.running[t.Key()]--
+		if i < len(outcomes) {
+			s.record(t, outcomes[i])
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		tasks[0].target.Err = err
+		s.notify(tasks[0].target)
+	}
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (s *scheduler) startOverIfCollided(suite *build.Suite) {
+	cause := s.pool.Collision(suite)
+	for _, t := range s.targets {
+		if cause == "" || t.Suite != suite || t.collided {
+			continue
+		}
+		t.collided = true
+		t.Evidence = nil
+		t.Search.Forget()
+		t.Reconsider()
+		if s.Collided != nil {
+			s.Collided(t, cause)
+		}
+	}
+}
+
+func (s *scheduler) record(t task, o trial.Outcome) {
+	t.target.Evidence = t.target.Evidence.Add(t.Question, o)
+	t.target.Latest = o
+	s.notify(t.target)
+}
+
+func (s *scheduler) notify(t *Target) {
+	if err := s.Changed(t); err != nil {
+		s.abort(err)
+	}
+	t.Reconsider()
+}
