@@ -5,6 +5,8 @@ import (
 	"maps"
 	"path"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 const (
@@ -83,7 +85,7 @@ func (a *activity) finish(what string) {
 	}
 }
 
-func (e *Engine) reconciling(m *managed, controller string, object Object) (number int, done func(requeueAfter time.Duration, retry bool)) {
+func (e *Engine) reconciling(m *managed, controller string, object model.Object) (number int, done func(requeueAfter time.Duration, retry bool)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	a := &e.activity
@@ -155,13 +157,13 @@ func (a *activity) forgetStopped() {
 }
 
 // writing notes a write that is on the wire until landed is called.
-func (e *Engine) writing(c *call) (landed func(answer Object, accepted bool)) {
+func (e *Engine) writing(c *call) (landed func(answer model.Object, accepted bool)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	a := &e.activity
 	answered := make(chan struct{})
 	a.inFlight[c] = answered
-	return func(answer Object, accepted bool) {
+	return func(answer model.Object, accepted bool) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		delete(a.inFlight, c)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // pollsKept is how many unchanged polls of one passage a trace keeps: enough to
@@ -16,8 +18,8 @@ const turnsHeld = 5
 
 // call is one API call, or one read from a cache.
 type call struct {
-	site           Site
-	object         Object
+	site           model.Site
+	object         model.Object
 	stack          callStack
 	manager        *managed
 	reconcile      int
@@ -38,13 +40,13 @@ type call struct {
 // testCall tells one of the test's calls from another.
 type testCall struct {
 	stack           uint64
-	site            Site
+	site            model.Site
 	namespace, name string
 }
 
 // testPassage is one of the test's calls, with its latest answer.
 type testPassage struct {
-	site        Site
+	site        model.Site
 	sent        time.Time
 	polls, code int
 	version     string
@@ -52,20 +54,20 @@ type testPassage struct {
 
 // newCall finds out whose call this is: the controller's named in ctx, else the
 // test's if the stack shows it, else the background's.
-func (e *Engine) newCall(ctx context.Context, about Site, object Object) (c *call, seen bool) {
+func (e *Engine) newCall(ctx context.Context, about model.Site, object model.Object) (c *call, seen bool) {
 	if ctx.Value(unseenKey{}) != nil {
 		return nil, false
 	}
 	a, _ := ctx.Value(actorKey{}).(actor)
-	c = &call{site: e.siteOf(ctx, KindRequest), object: object, stack: inspectStack(), manager: managerOf(ctx), reconcile: a.reconcile}
+	c = &call{site: e.siteOf(ctx, model.KindRequest), object: object, stack: inspectStack(), manager: managerOf(ctx), reconcile: a.reconcile}
 	switch {
 	case c.site.Actor != "":
 		c.stack.line = c.stack.caller
 	case c.stack.test && !c.stack.informer:
-		c.site = Site{Kind: KindTest, Actor: ActorTest}
+		c.site = model.Site{Kind: model.KindTest, Actor: model.ActorTest}
 		c.deadline, _ = ctx.Deadline()
 	default:
-		c.site = Site{Kind: KindRequest, Actor: e.backgroundActor(c.stack)}
+		c.site = model.Site{Kind: model.KindRequest, Actor: e.backgroundActor(c.stack)}
 		c.background = true
 		c.stack.line = c.stack.caller
 	}
@@ -76,14 +78,14 @@ func (e *Engine) newCall(ctx context.Context, about Site, object Object) (c *cal
 // enter numbers the call and holds it before it is sent.
 func (e *Engine) enter(ctx context.Context, c *call) {
 	e.mu.Lock()
-	if c.site.Kind == KindTest {
+	if c.site.Kind == model.KindTest {
 		e.trial.numberTestCall(c)
 		e.testCalls(c, time.Now())
 	} else {
 		c.site = e.trial.number(c.site, c.object)
 	}
 	e.mu.Unlock()
-	e.holdCall(ctx, c, Before)
+	e.holdCall(ctx, c, model.Before)
 	c.sent = time.Now()
 }
 
@@ -106,7 +108,7 @@ func (t *trial) numberTestCall(c *call) {
 }
 
 // leave records the answer and holds it.
-func (e *Engine) leave(ctx context.Context, c *call, answer Object, code int) {
+func (e *Engine) leave(ctx context.Context, c *call, answer model.Object, code int) {
 	if answer.Name != "" {
 		c.object = answer
 	}
@@ -124,14 +126,14 @@ func (e *Engine) leave(ctx context.Context, c *call, answer Object, code int) {
 	if e.trial.armed && c.site.Verb == "create" {
 		e.trial.ordinal(c.site, c.object)
 	}
-	if c.futile && c.site.Kind != KindTest && c.site.Ordinal > 0 {
+	if c.futile && c.site.Kind != model.KindTest && c.site.Ordinal > 0 {
 		// How often a controller writes in vain differs from run to run, so its next try is the same passage.
 		object := c.site.Uncounted()
 		object.Ordinal = c.site.Ordinal
 		e.trial.passages[object]--
 	}
-	ev := Event{
-		Type: Passed, Site: c.site, Object: c.object, Code: code, Line: c.stack.line, Took: now.Sub(c.sent), Reconcile: c.reconcile,
+	ev := model.Event{
+		Type: model.Passed, Site: c.site, Object: c.object, Code: code, Line: c.stack.line, Took: now.Sub(c.sent), Reconcile: c.reconcile,
 		Futile: c.futile, Repeat: c.repeat, InWait: c.passage != nil && len(e.test.waits) > 0, Restartable: c.manager != nil && c.manager.restart != nil,
 	}
 	if !c.deadline.IsZero() {
@@ -141,14 +143,14 @@ func (e *Engine) leave(ctx context.Context, c *call, answer Object, code int) {
 		e.recordLocked(ev, now)
 	}
 	e.mu.Unlock()
-	e.holdCall(ctx, c, After)
+	e.holdCall(ctx, c, model.After)
 }
 
-func (e *Engine) holdCall(ctx context.Context, c *call, when When) {
+func (e *Engine) holdCall(ctx context.Context, c *call, when model.When) {
 	if c.repeat {
 		return
 	}
-	e.holdWhere(ctx, c.site.At(when), c.object, time.Now(), func(h Hold) bool {
-		return c.turn <= turnsHeld || h.Until.State != StateQuiet || h.Nth > 0 || h.Ordinal > 0
+	e.holdWhere(ctx, c.site.At(when), c.object, time.Now(), func(h model.Hold) bool {
+		return c.turn <= turnsHeld || h.Until.State != model.StateQuiet || h.Nth > 0 || h.Ordinal > 0
 	})
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // Reconcile is passed on the way into a reconcile. It returns the context to
@@ -12,23 +14,23 @@ func (e *Engine) Reconcile(ctx context.Context, namespace, name string) (context
 	if !ok {
 		return ctx, func(time.Duration, bool) {}
 	}
-	object := Object{Namespace: namespace, Name: name}
-	site := e.pass(e.siteOf(ctx, KindReconcile), object)
+	object := model.Object{Namespace: namespace, Name: name}
+	site := e.pass(e.siteOf(ctx, model.KindReconcile), object)
 	number, done := e.reconciling(managerOf(ctx), a.name, object)
 	a.reconcile = number
 	ctx = context.WithValue(ctx, actorKey{}, a)
 	e.hold(ctx, site, object, time.Now())
-	e.record(Event{Type: Passed, Site: site, Object: object, Reconcile: number})
+	e.record(model.Event{Type: model.Passed, Site: site, Object: object, Reconcile: number})
 	return ctx, func(requeueAfter time.Duration, retry bool) {
 		if requeueAfter > 0 {
-			e.record(Event{Type: Requeued, Site: site, Object: object, Took: requeueAfter, Reconcile: number})
+			e.record(model.Event{Type: model.Requeued, Site: site, Object: object, Took: requeueAfter, Reconcile: number})
 		}
 		done(requeueAfter, retry)
 	}
 }
 
 // pass counts a passage through site, and returns it with its counts.
-func (e *Engine) pass(site Site, object Object) Site {
+func (e *Engine) pass(site model.Site, object model.Object) model.Site {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.trial.number(site, object)
@@ -36,36 +38,36 @@ func (e *Engine) pass(site Site, object Object) Site {
 
 // Webhook returns the context for an admission webhook, whose calls and reads are then its own.
 func (e *Engine) Webhook(ctx context.Context) context.Context {
-	return context.WithValue(ctx, actorKey{}, actor{name: ActorWebhook})
+	return context.WithValue(ctx, actorKey{}, actor{name: model.ActorWebhook})
 }
 
 // CacheRead is passed before a read from a cache. It returns a function
 // to call with the version that was read, which is empty if there was none.
 func (e *Engine) CacheRead(ctx context.Context, verb, group, resource, kind, namespace, name string) func(version string) {
-	object := Object{ObjectKind: kind, Namespace: namespace, Name: name}
-	c, seen := e.newCall(ctx, Site{Verb: verb, Group: groupName(group), Resource: resource}, object)
+	object := model.Object{ObjectKind: kind, Namespace: namespace, Name: name}
+	c, seen := e.newCall(ctx, model.Site{Verb: verb, Group: groupName(group), Resource: resource}, object)
 	if !seen {
 		return func(string) {}
 	}
-	if c.site.Kind == KindTest {
+	if c.site.Kind == model.KindTest {
 		e.enter(ctx, c)
 		return func(version string) {
 			object.Version = version
 			e.leave(ctx, c, object, 0)
 		}
 	}
-	c.site.Kind = KindRead
+	c.site.Kind = model.KindRead
 	site := e.pass(c.site, object)
 	e.hold(ctx, site, object, time.Now())
 	return func(version string) {
 		object.Version = version
-		e.record(Event{Type: Read, Site: site, Object: object, Line: c.stack.line, Reconcile: c.reconcile})
+		e.record(model.Event{Type: model.Read, Site: site, Object: object, Line: c.stack.line, Reconcile: c.reconcile})
 	}
 }
 
 func groupName(group string) string {
 	if group == "" {
-		return CoreGroup
+		return model.CoreGroup
 	}
 	return group
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // Name is the expvar under which an injected engine is published. The methods
@@ -16,7 +18,7 @@ const maxEvents = 20000
 
 // Engine holds sites and records events, for one trial at a time.
 type Engine struct {
-	emit func(Message)
+	emit func(model.Message)
 	link *link // nil unless a runner started this process
 	// origin is the zero of the traces' clock.
 	origin time.Time
@@ -39,12 +41,12 @@ type Engine struct {
 
 // trial is the engine's state for one spec under one plan.
 type trial struct {
-	Part
+	model.Part
 	over chan struct{}
 	// armed is false until the spec begins. Passages count from there.
 	armed    bool
 	events   int
-	passages map[Site]int
+	passages map[model.Site]int
 	ordinals map[objectKey]int
 	calls    map[testCall]*testPassage
 	turns    map[uint64]int
@@ -62,7 +64,7 @@ type objectKey struct{ resource, namespace, name string }
 
 // New returns an engine that holds nothing and keeps no trace.
 func New() *Engine {
-	e := &Engine{emit: func(Message) {}, origin: time.Now(), unmanaged: newManaged(), servers: map[string]*server{}, activity: newActivity(), deliveries: map[string]delivery{}}
+	e := &Engine{emit: func(model.Message) {}, origin: time.Now(), unmanaged: newManaged(), servers: map[string]*server{}, activity: newActivity(), deliveries: map[string]delivery{}}
 	e.Begin(nil)
 	return e
 }
@@ -72,13 +74,13 @@ func (e *Engine) String() string { return `"unflake"` }
 
 // Begin ends the current trial and starts one under plan. It returns a function
 // that lists the holds that have not fired.
-func (e *Engine) Begin(plan Plan) (unfired func() Plan) {
-	t := e.begin(Part{Plan: plan})
+func (e *Engine) Begin(plan model.Plan) (unfired func() model.Plan) {
+	t := e.begin(model.Part{Plan: plan})
 	e.arm()
-	return func() Plan {
+	return func() model.Plan {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		var left Plan
+		var left model.Plan
 		for i, h := range plan {
 			if !t.fired[i] {
 				left = append(left, h)
@@ -88,7 +90,7 @@ func (e *Engine) Begin(plan Plan) (unfired func() Plan) {
 	}
 }
 
-func (e *Engine) begin(part Part) *trial {
+func (e *Engine) begin(part model.Part) *trial {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.trial != nil {
@@ -100,7 +102,7 @@ func (e *Engine) begin(part Part) *trial {
 	e.trial = &trial{
 		Part: part, over: make(chan struct{}),
 		fired: make([]bool, holds), reached: make([]bool, holds), spent: make([]bool, holds),
-		passages: map[Site]int{}, ordinals: map[objectKey]int{}, calls: map[testCall]*testPassage{}, turns: map[uint64]int{}, starts: map[int]int{},
+		passages: map[model.Site]int{}, ordinals: map[objectKey]int{}, calls: map[testCall]*testPassage{}, turns: map[uint64]int{}, starts: map[int]int{},
 	}
 	e.test.acted = time.Now()
 	e.renumberManagers()
@@ -114,7 +116,7 @@ func (e *Engine) arm() {
 }
 
 // number counts a passage through site, and returns it with its counts.
-func (t *trial) number(site Site, object Object) Site {
+func (t *trial) number(site model.Site, object model.Object) model.Site {
 	if !t.armed {
 		return site
 	}
@@ -128,9 +130,9 @@ func (t *trial) number(site Site, object Object) Site {
 	return site
 }
 
-func (t *trial) ordinal(site Site, object Object) int {
+func (t *trial) ordinal(site model.Site, object model.Object) int {
 	all := objectKey{resource: site.GroupResource()}
-	if site.Kind == KindReconcile {
+	if site.Kind == model.KindReconcile {
 		all.resource = "reconciled by " + site.Actor
 	}
 	key := objectKey{all.resource, object.Namespace, object.Name}
@@ -144,40 +146,40 @@ func (t *trial) ordinal(site Site, object Object) int {
 	return t.ordinals[key]
 }
 
-func (e *Engine) record(ev Event) {
+func (e *Engine) record(ev model.Event) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.recordLocked(ev, time.Now())
 }
 
-func (e *Engine) recordLocked(ev Event, at time.Time) {
+func (e *Engine) recordLocked(ev model.Event, at time.Time) {
 	t := e.trial
-	if ev.IsPassage() && (!ev.Futile || ev.Kind == KindTest) {
+	if ev.IsPassage() && (!ev.Futile || ev.Kind == model.KindTest) {
 		e.notePassage(ev.Site)
 	}
 	// Outside of the spec only starts are held, but those can use up a wait of the suite.
-	pressed := (ev.Type == Waiting || ev.Type == Waited) && slices.Contains(t.fired, true)
-	outsideSpec := pressed || ev.Kind == KindStart || ev.Type == Leaked || ev.Type == Violated
+	pressed := (ev.Type == model.Waiting || ev.Type == model.Waited) && slices.Contains(t.fired, true)
+	outsideSpec := pressed || ev.Kind == model.KindStart || ev.Type == model.Leaked || ev.Type == model.Violated
 	if t.Untraced || !t.armed && !outsideSpec {
 		return
 	}
 	t.events++
 	if t.events == maxEvents {
-		e.emit(Message{Event: &Event{Type: Truncated, At: at.Sub(e.origin)}})
+		e.emit(model.Message{Event: &model.Event{Type: model.Truncated, At: at.Sub(e.origin)}})
 	}
 	if t.events >= maxEvents && t.canDrop(ev) {
 		return
 	}
 	ev.At = at.Sub(e.origin)
-	e.emit(Message{Event: &ev})
+	e.emit(model.Message{Event: &ev})
 }
 
 // canDrop reports whether a verdict can do without the event.
-func (t *trial) canDrop(ev Event) bool {
+func (t *trial) canDrop(ev model.Event) bool {
 	switch ev.Type {
-	case Held:
+	case model.Held:
 		return t.fired[ev.Hold]
-	case Waiting, Waited, Violated, Leaked:
+	case model.Waiting, model.Waited, model.Violated, model.Leaked:
 		return false
 	}
 	return true
@@ -189,13 +191,13 @@ func (e *Engine) Step(text string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.testActs(time.Now())
-	e.recordLocked(Event{Type: Stepped, Site: Site{Actor: ActorTest}, Text: text, Line: line}, time.Now())
+	e.recordLocked(model.Event{Type: model.Stepped, Site: model.Site{Actor: model.ActorTest}, Text: text, Line: line}, time.Now())
 }
 
 // Violation records that the invariant declared at line does not hold.
 func (e *Engine) Violation(invariant, line, kind, namespace, name, version string) {
-	e.record(Event{Type: Violated, Site: Site{Actor: ActorTest}, Text: invariant, Line: line,
-		Object: Object{ObjectKind: kind, Namespace: namespace, Name: name, Version: version}})
+	e.record(model.Event{Type: model.Violated, Site: model.Site{Actor: model.ActorTest}, Text: invariant, Line: line,
+		Object: model.Object{ObjectKind: kind, Namespace: namespace, Name: name, Version: version}})
 }
 
 type unseenKey struct{}

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"pgregory.net/rapid"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 type answer string
@@ -24,9 +26,9 @@ func (a answer) RoundTrip(*http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(string(a)))}, nil
 }
 
-func recording(plan Plan) (*Engine, *Trace) {
-	e, trace := New(), &Trace{}
-	e.emit = func(m Message) { *trace = append(*trace, *m.Event) }
+func recording(plan model.Plan) (*Engine, *model.Trace) {
+	e, trace := New(), &model.Trace{}
+	e.emit = func(m model.Message) { *trace = append(*trace, *m.Event) }
 	e.Begin(plan)
 	return e, trace
 }
@@ -43,9 +45,9 @@ func TestHeldWatchLosesNothingAndDelaysDoNotAddUp(t *testing.T) {
 	for i := range events {
 		fmt.Fprintf(&stream, `{"type":"ADDED","object":{"kind":"Pod","metadata":{"name":"p%d","resourceVersion":"%d"}}}`+"\n", i, i)
 	}
-	e, trace := recording(Plan{{Site: Site{Kind: KindWatch}, For: Length(hold)}})
+	e, trace := recording(model.Plan{{Site: model.Site{Kind: model.KindWatch}, For: model.Length(hold)}})
 	req, _ := http.NewRequest(http.MethodGet, "https://127.0.0.1/api/v1/pods?watch=true", nil)
-	resp, err := e.watch(managerOf(e.NewManager(context.Background())), Site{Resource: "pods"}, req, answer(stream.String()))
+	resp, err := e.watch(managerOf(e.NewManager(context.Background())), model.Site{Resource: "pods"}, req, answer(stream.String()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,23 +56,23 @@ func TestHeldWatchLosesNothingAndDelaysDoNotAddUp(t *testing.T) {
 		t.Errorf("got %d of %d bytes: %v", len(got), stream.Len(), err)
 	}
 	// Each hold counts from when its event arrived, and the stream is read ahead while the first is held.
-	var holds Trace
+	var holds model.Trace
 	for _, ev := range *trace {
-		if ev.Type == Held {
+		if ev.Type == model.Held {
 			holds = append(holds, ev)
 		}
 	}
-	final, _ := trace.Last(Passed)
-	if len(holds) != events || final.At < holds[events-1].End() || !slices.ContainsFunc(holds[1:], func(ev Event) bool { return ev.At < holds[0].End() }) {
+	final, _ := trace.Last(model.Passed)
+	if len(holds) != events || final.At < holds[events-1].End() || !slices.ContainsFunc(holds[1:], func(ev model.Event) bool { return ev.At < holds[0].End() }) {
 		t.Errorf("got %d holds, of which the first two are %+v", len(holds), holds[:2])
 	}
-	if last, _ := trace.Last(Passed); last.Nth != events || last.Name != "p1999" {
+	if last, _ := trace.Last(model.Passed); last.Nth != events || last.Name != "p1999" {
 		t.Errorf("the last passage is %+v", last)
 	}
 }
 
 func TestFaultsReachOnlyControllersAndOnlyOnce(t *testing.T) {
-	e, _ := recording(Plan{{Fault: FaultConflict}})
+	e, _ := recording(model.Plan{{Fault: model.FaultConflict}})
 	base := e.NewManager(context.Background())
 	controller := e.Runnable(base, "c", true)(base)
 	for i, c := range []struct {
@@ -85,14 +87,14 @@ func TestFaultsReachOnlyControllersAndOnlyOnce(t *testing.T) {
 }
 
 func TestALongTraceKeepsWhatVerdictsRestOn(t *testing.T) {
-	e, trace := recording(Plan{{Site: Site{Kind: KindStart}, For: 1}})
+	e, trace := recording(model.Plan{{Site: model.Site{Kind: model.KindStart}, For: 1}})
 	for range 3 * maxEvents {
-		e.record(Event{Type: Passed})
+		e.record(model.Event{Type: model.Passed})
 	}
-	e.hold(context.Background(), Site{Kind: KindStart}, Object{}, time.Now())
+	e.hold(context.Background(), model.Site{Kind: model.KindStart}, model.Object{}, time.Now())
 	e.Violation("never", "", "", "", "", "")
-	_, said := trace.Last(Truncated)
-	if _, violated := trace.Last(Violated); len(*trace) > maxEvents+3 || !said || !violated || !trace.Fired(0) {
+	_, said := trace.Last(model.Truncated)
+	if _, violated := trace.Last(model.Violated); len(*trace) > maxEvents+3 || !said || !violated || !trace.Fired(0) {
 		t.Errorf("got %d events; truncation noted: %t, violation: %t, hold: %t", len(*trace), said, violated, trace.Fired(0))
 	}
 }
@@ -107,7 +109,7 @@ func TestDescribeReadsWhatTheAPIServerWrites(t *testing.T) {
 		if rapid.Bool().Draw(t, "deleting") {
 			pod.DeletionTimestamp = &metav1.Time{Time: time.Unix(1, 0)}
 		}
-		want := Object{ObjectKind: "Pod", Namespace: pod.Namespace, Name: pod.Name, Version: pod.ResourceVersion, Finalizers: len(pod.Finalizers), Deleting: pod.DeletionTimestamp != nil}
+		want := model.Object{ObjectKind: "Pod", Namespace: pod.Namespace, Name: pod.Name, Version: pod.ResourceVersion, Finalizers: len(pod.Finalizers), Deleting: pod.DeletionTimestamp != nil}
 		for _, format := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {
 			info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), format)
 			body, err := runtime.Encode(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), pod)
@@ -122,7 +124,7 @@ func TestDescribeReadsWhatTheAPIServerWrites(t *testing.T) {
 }
 
 func TestTwoGroupsWithOnePluralAreTwoSites(t *testing.T) {
-	e, trace := recording(Plan{{Site: Site{Group: "b.example.com", Resource: "things", When: Before}, For: 1}})
+	e, trace := recording(model.Plan{{Site: model.Site{Group: "b.example.com", Resource: "things", When: model.Before}, For: 1}})
 	for _, path := range []string{"/api/v1/things/x", "/apis/a.example.com/v1/namespaces/n/things/x", "/apis/b.example.com/v1/things/x"} {
 		send(context.Background(), e, http.MethodGet, path)
 	}
@@ -137,15 +139,15 @@ func TestTwoGroupsWithOnePluralAreTwoSites(t *testing.T) {
 }
 
 func TestAHeldCallIsNoLeak(t *testing.T) {
-	const long = Length(LeakGrace + time.Second)
-	for name, plan := range map[string]Plan{"timed": {{Site: Site{Kind: KindRequest, When: Before}, For: long}}, "starved": starveWrites(long)} {
+	const long = model.Length(LeakGrace + time.Second)
+	for name, plan := range map[string]model.Plan{"timed": {{Site: model.Site{Kind: model.KindRequest, When: model.Before}, For: long}}, "starved": starveWrites(long)} {
 		t.Run(name, func(t *testing.T) {
 			e, trace := recording(plan)
 			label := Labelled(context.Background(), func(context.Context) { startWriter(e, 1) })
 			if left, _ := AwaitExit(label); len(left) > 0 {
 				t.Errorf("got the leak %s", left[0].Text)
 			}
-			if held := endings(e, trace, Held); len(held) != 1 {
+			if held := endings(e, trace, model.Held); len(held) != 1 {
 				t.Errorf("%d calls were held", len(held))
 			}
 		})
@@ -173,7 +175,7 @@ func TestBuiltInKindsHaveConditions(t *testing.T) {
 }
 
 func TestAListEndsARelistFault(t *testing.T) {
-	e, site := New(), Site{Resource: "pods"}
+	e, site := New(), model.Site{Resource: "pods"}
 	e.unmanaged.broken["pods"] = true
 	e.mend(e.unmanaged, site)
 	req, _ := http.NewRequest(http.MethodGet, "https://127.0.0.1/api/v1/pods?watch=true", nil)

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // faultRecovery is how long a fault counts as holding: clients back off before
@@ -15,7 +17,7 @@ import (
 const faultRecovery = 2 * time.Second
 
 // strike returns the fault that the plan has for this passage, if any.
-func (e *Engine) strike(passage Site, object Object, m *managed) Fault {
+func (e *Engine) strike(passage model.Site, object model.Object, m *managed) model.Fault {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t := e.trial
@@ -23,14 +25,14 @@ func (e *Engine) strike(passage Site, object Object, m *managed) Fault {
 		return ""
 	}
 	if m.crashed {
-		return FaultRestart
+		return model.FaultRestart
 	}
 	for i, h := range t.Plan {
 		if h.Fault == "" || t.fired[i] || !h.Matches(passage) || !h.Fault.Reaches(passage, m.restart != nil) {
 			continue
 		}
 		e.fireTimed(i, passage, object, time.Now(), time.Now().Add(faultRecovery))
-		if h.Fault == FaultRestart {
+		if h.Fault == model.FaultRestart {
 			m.crashed = true
 			go func(done func(), restart func()) {
 				defer done()
@@ -42,42 +44,23 @@ func (e *Engine) strike(passage Site, object Object, m *managed) Fault {
 	return ""
 }
 
-// Reaches reports whether the fault could really happen at the passage. None
-// reaches a call that is not known to be a controller's.
-func (f Fault) Reaches(passage Site, restartable bool) bool {
-	if f == FaultRelist {
-		return passage.Kind == KindWatch
-	}
-	if passage.Kind != KindRequest || passage.Actor == ActorBackground || !passage.IsWrite() {
-		return false
-	}
-	switch f {
-	case FaultConflict:
-		return passage.Verb == "update"
-	case FaultRestart:
-		return restartable
-	default:
-		return true
-	}
-}
-
 // send makes the call, or fails it as the plan says.
-func (e *Engine) send(c *call, req *http.Request, next http.RoundTripper) (*http.Response, Object, error) {
-	var fault Fault
-	if c.site.Kind == KindRequest && c.site.Actor != ActorBackground {
+func (e *Engine) send(c *call, req *http.Request, next http.RoundTripper) (*http.Response, model.Object, error) {
+	var fault model.Fault
+	if c.site.Kind == model.KindRequest && c.site.Actor != model.ActorBackground {
 		fault = e.strike(c.site, c.object, c.manager)
 	}
-	if fault != "" && fault != FaultLost && req.Body != nil {
+	if fault != "" && fault != model.FaultLost && req.Body != nil {
 		_ = req.Body.Close()
 	}
 	switch fault {
-	case FaultConflict:
-		return refusal(req, http.StatusConflict, "Conflict"), Object{}, nil
-	case FaultError:
-		return refusal(req, http.StatusInternalServerError, "InternalError"), Object{}, nil
-	case FaultRestart:
-		return nil, Object{}, errors.New("unflake fault: this manager has crashed")
-	case FaultLost:
+	case model.FaultConflict:
+		return refusal(req, http.StatusConflict, "Conflict"), model.Object{}, nil
+	case model.FaultError:
+		return refusal(req, http.StatusInternalServerError, "InternalError"), model.Object{}, nil
+	case model.FaultRestart:
+		return nil, model.Object{}, errors.New("unflake fault: this manager has crashed")
+	case model.FaultLost:
 		resp, answer, err := e.exchange(c, req, next)
 		if err == nil {
 			_ = resp.Body.Close()

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // eventGate blocks the informer's own listener, which keeps the order and leaves HasSynced truthful.
@@ -60,19 +62,19 @@ func (e *Engine) gate(ctx context.Context, registered delivery) eventGate {
 		if !listed && !delivered {
 			event.at = time.Now()
 		}
-		site := e.siteOf(ctx, KindHandler)
+		site := e.siteOf(ctx, model.KindHandler)
 		site.Group, site.Resource, site.Verb = event.group, event.resource, verb
-		object := Object{ObjectKind: event.kind, Namespace: namespace, Name: name, Version: version}
+		object := model.Object{ObjectKind: event.kind, Namespace: namespace, Name: name, Version: version}
 		site = e.pass(site, object)
 		defer e.working("an event on its way to " + site.Actor)()
 		// The context of a source may end once the source has synced.
 		e.hold(e.lifeOf(managerOf(ctx)), site, object, event.at)
-		e.record(Event{Type: Passed, Site: site, Object: object})
+		e.record(model.Event{Type: model.Passed, Site: site, Object: object})
 	}
 }
 
 // noteDelivery is for the handlers, whether or not they know their resource. The caller holds the lock.
-func (e *Engine) noteDelivery(site Site, object Object) {
+func (e *Engine) noteDelivery(site model.Site, object model.Object) {
 	if len(e.deliveries) >= maxRemembered {
 		clear(e.deliveries)
 	}
@@ -119,14 +121,14 @@ func ownerOf(function string) string {
 func (e *Engine) backgroundActor(stack callStack) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	samePackage := ActorBackground
+	samePackage := model.ActorBackground
 	for _, function := range stack.functions {
 		owner := ownerOf(function)
 		for _, name := range e.handmade {
 			if name == owner {
 				return name
 			}
-			if samePackage == ActorBackground && strings.Split(name, ".")[0] == strings.Split(owner, ".")[0] {
+			if samePackage == model.ActorBackground && strings.Split(name, ".")[0] == strings.Split(owner, ".")[0] {
 				samePackage = name
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 const (
@@ -16,21 +18,21 @@ const (
 
 // hold makes the passage wait as the plan says. A timed hold counts from arrived, so
 // that delays in a stream do not add up.
-func (e *Engine) hold(ctx context.Context, passage Site, object Object, arrived time.Time) {
-	e.holdWhere(ctx, passage, object, arrived, func(Hold) bool { return true })
+func (e *Engine) hold(ctx context.Context, passage model.Site, object model.Object, arrived time.Time) {
+	e.holdWhere(ctx, passage, object, arrived, func(model.Hold) bool { return true })
 }
 
-func (e *Engine) holdWhere(ctx context.Context, passage Site, object Object, arrived time.Time, applies func(Hold) bool) {
+func (e *Engine) holdWhere(ctx context.Context, passage model.Site, object model.Object, arrived time.Time, applies func(model.Hold) bool) {
 	e.mu.Lock()
 	t := e.trial
-	holdable := t.armed || passage.Kind == KindStart
-	if passage.When == Before {
+	holdable := t.armed || passage.Kind == model.KindStart
+	if passage.When == model.Before {
 		e.notePassage(passage)
 	}
 	// Plans of version 1 know a hand-made controller as the background.
 	unnamed := passage
-	if passage.Kind == KindRequest && slices.Contains(e.handmade, passage.Actor) {
-		unnamed.Actor = ActorBackground
+	if passage.Kind == model.KindRequest && slices.Contains(e.handmade, passage.Actor) {
+		unnamed.Actor = model.ActorBackground
 	}
 	e.mu.Unlock()
 	for i, h := range t.Plan {
@@ -45,7 +47,7 @@ func (e *Engine) holdWhere(ctx context.Context, passage Site, object Object, arr
 }
 
 // sleep carries out a timed hold.
-func (e *Engine) sleep(ctx context.Context, t *trial, hold int, passage Site, object Object, arrived time.Time) {
+func (e *Engine) sleep(ctx context.Context, t *trial, hold int, passage model.Site, object model.Object, arrived time.Time) {
 	release := arrived.Add(time.Duration(t.Plan[hold].For))
 	e.mu.Lock()
 	if e.trial != t || t.fired[hold] && e.cutOff(release) {
@@ -81,13 +83,13 @@ func (e *Engine) lingersNow() bool {
 }
 
 // suspend notes that the actor at passage does not move until resume, which takes the lock, is called.
-func (e *Engine) suspend(ctx context.Context, passage Site) (resume func()) {
+func (e *Engine) suspend(ctx context.Context, passage model.Site) (resume func()) {
 	done := e.workingLocked("a hold at " + passage.String())
 	a, _ := ctx.Value(actorKey{}).(actor)
 	if a.reconcile > 0 {
 		e.activity.stopMoving()
 	}
-	if passage.Kind == KindTest {
+	if passage.Kind == model.KindTest {
 		e.test.held++
 	}
 	return func() {
@@ -98,20 +100,20 @@ func (e *Engine) suspend(ctx context.Context, passage Site) (resume func()) {
 		if a.reconcile > 0 {
 			e.activity.moving++
 		}
-		if passage.Kind == KindTest {
+		if passage.Kind == model.KindTest {
 			e.test.held--
 			e.test.acted = time.Now()
 		}
 	}
 }
 
-func (e *Engine) fireTimed(hold int, passage Site, object Object, from, until time.Time) {
+func (e *Engine) fireTimed(hold int, passage model.Site, object model.Object, from, until time.Time) {
 	t := e.trial
 	if until.After(t.lastHeld) {
 		t.timed += min(until.Sub(from), until.Sub(t.lastHeld))
 		t.lastHeld = until
 	}
-	e.recordLocked(Event{Type: Held, Site: passage, Object: object, Hold: hold, Took: until.Sub(from), Ended: Reached, Text: string(t.Plan[hold].Fault)}, from)
+	e.recordLocked(model.Event{Type: model.Held, Site: passage, Object: object, Hold: hold, Took: until.Sub(from), Ended: model.Reached, Text: string(t.Plan[hold].Fault)}, from)
 	t.fired[hold] = true
 	e.pace()
 }

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // takingEffect is how long the API server needs to act on an event. A CRD, which it then writes twice, takes longest.
@@ -20,35 +22,30 @@ var cachedByServer = map[string][]string{
 	"apiextensions.k8s.io":      {"customresourcedefinitions"},
 }
 
-// HoldsServer reports whether the plan needs a plane whose API server can be made to lag.
-func (p Plan) HoldsServer() bool {
-	return slices.ContainsFunc(p, func(h Hold) bool { return h.Kind == KindServer || h.Actor == ActorServer })
-}
-
 // lagServer is passed before a call is sent. If that is a write of the test which the API server has
 // to learn of, answered starts the passage at which it does.
-func (e *Engine) lagServer(c *call) (answered func(answer Object, code int)) {
-	site := Site{Kind: KindServer, Actor: ActorServer, Group: c.site.Group, Resource: c.site.Resource}
+func (e *Engine) lagServer(c *call) (answered func(answer model.Object, code int)) {
+	site := model.Site{Kind: model.KindServer, Actor: model.ActorServer, Group: c.site.Group, Resource: c.site.Resource}
 	cached := e.link != nil && slices.Contains(cachedByServer[site.Group], site.Resource)
 	e.mu.Lock()
 	if cached && c.site.Verb == "list" {
 		// The API server answers a list only once it has caught up.
-		e.releaseWhere(func(p *parked) bool { return site.Matches(p.passage) }, GaveWay)
+		e.releaseWhere(func(p *parked) bool { return site.Matches(p.passage) }, model.GaveWay)
 	}
 	lags, armed := e.trial.Plan.HoldsServer(), e.trial.armed
 	e.mu.Unlock()
-	if !cached || !armed || c.site.Kind != KindTest || !c.site.IsWrite() {
-		return func(Object, int) {}
+	if !cached || !armed || c.site.Kind != model.KindTest || !c.site.IsWrite() {
+		return func(model.Object, int) {}
 	}
-	tell := func(ask Ask) {
+	tell := func(ask model.Ask) {
 		if lags {
 			_, _ = e.ask(ask) // neither can fail
 		}
 	}
-	tell(Ask{Lag: site.Resource})
-	return func(answer Object, code int) {
+	tell(model.Ask{Lag: site.Resource})
+	return func(answer model.Object, code int) {
 		if code == 0 || code >= http.StatusMultipleChoices {
-			tell(Ask{CatchUp: site.Resource})
+			tell(model.Ask{CatchUp: site.Resource})
 			return
 		}
 		if answer.Name == "" {
@@ -58,8 +55,8 @@ func (e *Engine) lagServer(c *call) (answered func(answer Object, code int)) {
 		go func() {
 			e.hold(context.Background(), passage, answer, time.Now())
 			defer e.moving()()
-			tell(Ask{CatchUp: site.Resource})
-			e.record(Event{Type: Passed, Site: passage, Object: answer})
+			tell(model.Ask{CatchUp: site.Resource})
+			e.record(model.Event{Type: model.Passed, Site: passage, Object: answer})
 			time.Sleep(takingEffect)
 		}()
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // LeakGrace is how long a stopped manager's goroutines get to end: informers and
@@ -98,7 +100,7 @@ func (e *Engine) runWatchingLeaks(ctx context.Context, m *managed, start func(co
 		for _, s := range left {
 			text += "\n\n" + s.Text
 		}
-		e.record(Event{Type: Leaked, Site: Site{Actor: ActorBackground}, Text: text})
+		e.record(model.Event{Type: model.Leaked, Site: model.Site{Actor: model.ActorBackground}, Text: text})
 	}
 	e.mu.Lock()
 	delete(e.link.leakChecks, m)

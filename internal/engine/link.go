@@ -11,11 +11,13 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // link is the engine's end of the private channel.
 type link struct {
-	request Request
+	request model.Request
 	// part is the current one of the request.
 	part       int
 	leakChecks map[*managed]chan struct{}
@@ -27,12 +29,12 @@ type link struct {
 
 // Connect publishes an engine if a runner started this process, and else returns nil.
 func Connect() *Engine {
-	dir := os.Getenv(EnvDir)
+	dir := os.Getenv(model.EnvDir)
 	if dir == "" {
 		return nil
 	}
 	// A suite may run its own binary again.
-	_ = os.Unsetenv(EnvDir)
+	_ = os.Unsetenv(model.EnvDir)
 	e, err := connect(dir)
 	exitOn(err)
 	expvar.Publish(Name, e)
@@ -47,10 +49,10 @@ func exitOn(err error) {
 }
 
 func connect(dir string) (*Engine, error) {
-	request, requestErr := os.ReadFile(filepath.Join(dir, RequestFile))
-	trace, traceErr := os.OpenFile(filepath.Join(dir, TraceFile), os.O_WRONLY|os.O_APPEND, 0)
-	asks, asksErr := os.OpenFile(filepath.Join(dir, AskPipe), os.O_RDWR, 0)
-	answers, answersErr := os.OpenFile(filepath.Join(dir, AnswerPipe), os.O_RDWR, 0)
+	request, requestErr := os.ReadFile(filepath.Join(dir, model.RequestFile))
+	trace, traceErr := os.OpenFile(filepath.Join(dir, model.TraceFile), os.O_WRONLY|os.O_APPEND, 0)
+	asks, asksErr := os.OpenFile(filepath.Join(dir, model.AskPipe), os.O_RDWR, 0)
+	answers, answersErr := os.OpenFile(filepath.Join(dir, model.AnswerPipe), os.O_RDWR, 0)
 	l := &link{leakChecks: map[*managed]chan struct{}{}, asks: json.NewEncoder(asks), answers: json.NewDecoder(answers)}
 	if err := errors.Join(requestErr, traceErr, asksErr, answersErr, json.Unmarshal(request, &l.request)); err != nil {
 		return nil, err
@@ -62,16 +64,16 @@ func connect(dir string) (*Engine, error) {
 	e.origin = e.origin.Add(l.request.Sent.Sub(e.origin))
 	var mu sync.Mutex
 	out := json.NewEncoder(trace)
-	e.emit = func(m Message) {
+	e.emit = func(m model.Message) {
 		mu.Lock()
 		defer mu.Unlock()
 		exitOn(out.Encode(m))
 	}
-	e.emit(Message{Group: syscall.Getpgrp()})
+	e.emit(model.Message{Group: syscall.Getpgrp()})
 	if len(l.request.Parts) > 0 {
 		e.begin(l.request.Parts[0])
 	} else {
-		e.begin(Part{Untraced: true})
+		e.begin(model.Part{Untraced: true})
 	}
 	if l.request.Plain {
 		e.arm()
@@ -80,7 +82,7 @@ func connect(dir string) (*Engine, error) {
 }
 
 // ask asks the runner, and waits for its answer.
-func (e *Engine) ask(ask Ask) (answer Answer, err error) {
+func (e *Engine) ask(ask model.Ask) (answer model.Answer, err error) {
 	l := e.link
 	l.asking.Lock()
 	defer l.asking.Unlock()
@@ -97,9 +99,9 @@ func (e *Engine) Listing() bool { return e.link.request.List }
 
 // List takes a JSON array of ListedSpec.
 func (e *Engine) List(specs []byte) {
-	listing := Listing{Test: runningTest()}
+	listing := model.Listing{Test: runningTest()}
 	exitOn(json.Unmarshal(specs, &listing.Specs))
-	e.emit(Message{Listing: &listing})
+	e.emit(model.Message{Listing: &listing})
 }
 
 // Specs returns the specs to run, in order.
@@ -116,7 +118,7 @@ func (e *Engine) SpecBegins(name string) {
 	for !slices.Contains(l.request.Parts[l.part].Specs, name) {
 		e.endPart()
 		l.part++
-		e.emit(Message{NextPart: time.Since(e.origin)})
+		e.emit(model.Message{NextPart: time.Since(e.origin)})
 		e.begin(l.request.Parts[l.part])
 	}
 	e.arm()
@@ -128,7 +130,7 @@ func (e *Engine) endPart() {
 	e.mu.Lock()
 	backlog := len(e.parked) > 0
 	e.mu.Unlock()
-	e.begin(Part{Untraced: true})
+	e.begin(model.Part{Untraced: true})
 	for end := time.Now().Add(stall); backlog && time.Now().Before(end); time.Sleep(tick) {
 		e.mu.Lock()
 		backlog = !e.activity.still(time.Now())
@@ -139,13 +141,13 @@ func (e *Engine) endPart() {
 // SpecsEnd is passed after the last spec. Nothing is held during the suite's teardown.
 func (e *Engine) SpecsEnd() {
 	e.AwaitLeakChecks()
-	e.begin(Part{})
+	e.begin(model.Part{})
 }
 
 // Report takes a Result as JSON. If a spec on trial has failed, the process ends here, unless the
 // runner wants the teardown.
 func (e *Engine) Report(result []byte) {
-	var r Result
+	var r model.Result
 	exitOn(json.Unmarshal(result, &r))
 	e.mu.Lock()
 	failed := r.Failed() && !e.trial.Untraced
@@ -153,7 +155,7 @@ func (e *Engine) Report(result []byte) {
 		e.leaveOwnWait(time.Now())
 	}
 	e.mu.Unlock()
-	e.emit(Message{Result: &r})
+	e.emit(model.Message{Result: &r})
 	if failed && !e.link.request.Teardown {
 		os.Exit(1)
 	}

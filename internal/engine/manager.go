@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // managed is one start of one manager. Its fields are guarded by Engine.mu.
@@ -108,9 +110,9 @@ func managerOf(ctx context.Context) *managed {
 }
 
 // siteOf returns the site of a kind for whoever ctx belongs to.
-func (e *Engine) siteOf(ctx context.Context, kind Kind) Site {
+func (e *Engine) siteOf(ctx context.Context, kind model.Kind) model.Site {
 	a, _ := ctx.Value(actorKey{}).(actor)
-	site := Site{Kind: kind, Actor: a.name}
+	site := model.Site{Kind: kind, Actor: a.name}
 	if m := managerOf(ctx); m != nil {
 		e.mu.Lock()
 		site.Manager, site.Start = m.number, m.start
@@ -127,15 +129,15 @@ func (e *Engine) Runnable(base context.Context, name string, controller bool) (g
 	return func(ctx context.Context) context.Context {
 		ctx = context.WithValue(context.WithValue(ctx, managerKey{}, m), actorKey{}, actor{name: name, controller: controller})
 		once.Do(func() {
-			site := e.siteOf(ctx, KindStart)
-			e.hold(ctx, site, Object{}, time.Now())
+			site := e.siteOf(ctx, model.KindStart)
+			e.hold(ctx, site, model.Object{}, time.Now())
 			e.mu.Lock()
 			defer e.mu.Unlock()
 			e.activity.last = time.Now()
 			if controller {
 				e.activity.started = e.activity.last
 			}
-			e.recordLocked(Event{Type: Passed, Site: site}, time.Now())
+			e.recordLocked(model.Event{Type: model.Passed, Site: site}, time.Now())
 		})
 		return ctx
 	}

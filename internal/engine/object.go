@@ -5,26 +5,16 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-)
 
-// Object is all that a trace keeps of an API object.
-type Object struct {
-	ObjectKind string `json:"objectKind,omitempty"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name,omitempty"`
-	Version    string `json:"version,omitempty"`
-	Finalizers int    `json:"finalizers,omitempty"`
-	Deleting   bool   `json:"deleting,omitempty"`
-	// Conditions are the types of the conditions that are true.
-	Conditions []string `json:"conditions,omitempty"`
-}
+	"github.com/unflake/unflake/internal/model"
+)
 
 var protobufMagic = []byte("k8s\x00")
 
 // describe reads an object's identity off the wire. Anything else, such as a
 // Status, gives the zero Object.
-func describe(body []byte) Object {
-	var o Object
+func describe(body []byte) model.Object {
+	var o model.Object
 	if message, ok := bytes.CutPrefix(body, protobufMagic); ok {
 		o = describeProtobuf(message)
 	} else {
@@ -32,7 +22,7 @@ func describe(body []byte) Object {
 	}
 	switch o.ObjectKind {
 	case "Status":
-		return Object{}
+		return model.Object{}
 	case "PartialObjectMetadata":
 		o.ObjectKind = ""
 	}
@@ -65,7 +55,7 @@ func refusedName(body []byte) string {
 	return status.Details.Name
 }
 
-func describeJSON(body []byte) Object {
+func describeJSON(body []byte) model.Object {
 	var wire struct {
 		Kind     string
 		Metadata struct {
@@ -80,10 +70,10 @@ func describeJSON(body []byte) Object {
 	// A status of another shape must not cost us the name.
 	var otherShape *json.UnmarshalTypeError
 	if err := json.Unmarshal(body, &wire); err != nil && !errors.As(err, &otherShape) {
-		return Object{}
+		return model.Object{}
 	}
 	meta := wire.Metadata
-	o := Object{ObjectKind: wire.Kind, Namespace: meta.Namespace, Name: meta.Name, Version: meta.ResourceVersion, Finalizers: len(meta.Finalizers), Deleting: meta.DeletionTimestamp != ""}
+	o := model.Object{ObjectKind: wire.Kind, Namespace: meta.Namespace, Name: meta.Name, Version: meta.ResourceVersion, Finalizers: len(meta.Finalizers), Deleting: meta.DeletionTimestamp != ""}
 	for _, c := range wire.Status.Conditions {
 		if c.Status == "True" {
 			o.Conditions = append(o.Conditions, c.Type)
@@ -93,9 +83,9 @@ func describeJSON(body []byte) Object {
 }
 
 // describeProtobuf follows the field numbers of runtime.Unknown and ObjectMeta.
-func describeProtobuf(unknown []byte) Object {
+func describeProtobuf(unknown []byte) model.Object {
 	meta := protoField(protoField(unknown, 2), 1)
-	return Object{
+	return model.Object{
 		ObjectKind: string(protoField(protoField(unknown, 1), 2)),
 		Name:       string(protoField(meta, 1)),
 		Namespace:  string(protoField(meta, 3)),

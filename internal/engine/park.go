@@ -4,13 +4,13 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 const (
 	// tick is how often parked passages are looked at: well below any silence that counts.
 	tick = 3 * time.Millisecond
-	// DefaultPatience outlasts a few round trips to the API server, so that the free actors go first.
-	DefaultPatience = 150 * time.Millisecond
 	// stall is how long an actor that never rests, or a poll that never returns, keeps the others back.
 	stall = 400 * time.Millisecond
 )
@@ -18,20 +18,20 @@ const (
 // parked is a passage whose hold ends on an event.
 type parked struct {
 	hold     int
-	passage  Site
+	passage  model.Site
 	since    time.Time
 	released chan struct{}
 }
 
 // park carries out a hold that ends on an event.
-func (e *Engine) park(ctx context.Context, t *trial, hold int, passage Site, object Object) {
+func (e *Engine) park(ctx context.Context, t *trial, hold int, passage model.Site, object model.Object) {
 	p := &parked{hold: hold, passage: passage, since: time.Now(), released: make(chan struct{})}
 	e.mu.Lock()
 	if e.trial != t || t.spent[hold] {
 		e.mu.Unlock()
 		return
 	}
-	e.recordLocked(Event{Type: Held, Site: passage, Object: object, Hold: hold}, p.since)
+	e.recordLocked(model.Event{Type: model.Held, Site: passage, Object: object, Hold: hold}, p.since)
 	t.fired[hold] = true
 	e.parked = append(e.parked, p)
 	resume := e.suspend(ctx, passage)
@@ -45,21 +45,21 @@ func (e *Engine) park(ctx context.Context, t *trial, hold int, passage Site, obj
 	case <-ctx.Done():
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.releaseWhere(func(other *parked) bool { return other == p }, GaveWay)
+		e.releaseWhere(func(other *parked) bool { return other == p }, model.GaveWay)
 	}
 }
 
 // notePassage marks the holds that were waiting for the passage.
-func (e *Engine) notePassage(passage Site) {
-	if passage.Kind != KindTest {
+func (e *Engine) notePassage(passage model.Site) {
+	if passage.Kind != model.KindTest {
 		e.activity.moved = time.Now()
 	}
 	for i, h := range e.trial.Plan {
 		awaited := h.Until.Passage
-		if awaited.When == After {
+		if awaited.When == model.After {
 			awaited.When = ""
 		}
-		if awaited != (Site{}) && awaited.When == passage.When && awaited.Matches(passage) {
+		if awaited != (model.Site{}) && awaited.When == passage.When && awaited.Matches(passage) {
 			e.trial.reached[i] = true
 		}
 	}
@@ -92,28 +92,28 @@ func (e *Engine) releaseDue(now time.Time) {
 	t := e.trial
 	for _, p := range slices.Clone(e.parked) {
 		if ended := e.due(p, now); ended != "" {
-			t.spent[p.hold] = t.spent[p.hold] || ended == HitLimit
+			t.spent[p.hold] = t.spent[p.hold] || ended == model.HitLimit
 			e.releaseWhere(func(other *parked) bool { return other == p }, ended)
 		}
 	}
 }
 
 // due says why a passage may go on now, if it may.
-func (e *Engine) due(p *parked, now time.Time) Ending {
+func (e *Engine) due(p *parked, now time.Time) model.Ending {
 	h, w := e.trial.Plan[p.hold], e.test.currentWait(now)
 	switch {
 	case e.lingering(w, now):
 		return ""
 	case e.trial.reached[p.hold]:
-		return Reached
+		return model.Reached
 	case now.Sub(p.since) > time.Duration(h.For):
-		return HitLimit
+		return model.HitLimit
 	case w != nil && now.After(w.starveUntil(h)):
-		return h.whenYielding()
-	case h.Until.State == StateQuiet && e.activity.restedSince(now.Add(-h.patience())):
-		return Reached
-	case p.passage.Kind == KindTest && now.Sub(p.since) > h.patience() && e.activity.restedSince(now.Add(-h.patience())):
-		return h.whenYielding()
+		return whenYielding(h)
+	case h.Until.State == model.StateQuiet && e.activity.restedSince(now.Add(-patienceOf(h))):
+		return model.Reached
+	case p.passage.Kind == model.KindTest && now.Sub(p.since) > patienceOf(h) && e.activity.restedSince(now.Add(-patienceOf(h))):
+		return whenYielding(h)
 	}
 	return ""
 }
@@ -127,15 +127,15 @@ func (e *Engine) stepStarved(now time.Time) {
 	var next *parked
 	for _, p := range e.parked {
 		h := e.trial.Plan[p.hold]
-		if h.Until.State != StateQuiet && now.Sub(w.began) >= h.patience() && (next == nil || p.goesBefore(next)) {
+		if h.Until.State != model.StateQuiet && now.Sub(w.began) >= patienceOf(h) && (next == nil || p.goesBefore(next)) {
 			next = p
 		}
 	}
-	if next == nil || !w.needsMore(&e.activity, now, e.trial.Plan[next.hold].patience()) {
+	if next == nil || !w.needsMore(&e.activity, now, patienceOf(e.trial.Plan[next.hold])) {
 		return
 	}
 	w.stepped = now
-	e.releaseWhere(func(p *parked) bool { return p == next }, e.trial.Plan[next.hold].whenYielding())
+	e.releaseWhere(func(p *parked) bool { return p == next }, whenYielding(e.trial.Plan[next.hold]))
 }
 
 // goesBefore follows the plan's order. Within a hold, a controller's events go before its reconciles,
@@ -144,7 +144,7 @@ func (p *parked) goesBefore(earlier *parked) bool {
 	if p.hold != earlier.hold {
 		return p.hold < earlier.hold
 	}
-	return p.passage.Kind == KindHandler && earlier.passage.Kind != KindHandler
+	return p.passage.Kind == model.KindHandler && earlier.passage.Kind != model.KindHandler
 }
 
 // lingering reports whether w is the wait that this trial draws out, to see how long it lasts.
@@ -153,7 +153,7 @@ func (e *Engine) lingering(w *wait, now time.Time) bool {
 	return w != nil && w.id == linger.Wait && now.Sub(w.began) < linger.For
 }
 
-func (e *Engine) releaseWhere(chosen func(*parked) bool, ended Ending) {
+func (e *Engine) releaseWhere(chosen func(*parked) bool, ended model.Ending) {
 	now := time.Now()
 	e.parked = slices.DeleteFunc(e.parked, func(p *parked) bool {
 		if !chosen(p) {
@@ -162,10 +162,10 @@ func (e *Engine) releaseWhere(chosen func(*parked) bool, ended Ending) {
 		if now.Sub(p.since) > tick && now.After(e.trial.lastHeld) {
 			e.trial.lastHeld = now
 		}
-		if p.passage.Kind != KindTest {
+		if p.passage.Kind != model.KindTest {
 			e.activity.moved = now
 		}
-		e.recordLocked(Event{Type: Released, Site: p.passage, Hold: p.hold, Ended: ended}, now)
+		e.recordLocked(model.Event{Type: model.Released, Site: p.passage, Hold: p.hold, Ended: ended}, now)
 		close(p.released)
 		return true
 	})
@@ -179,19 +179,19 @@ func (e *Engine) heldUntil(now time.Time) time.Time {
 	return e.trial.lastHeld
 }
 
-func (h Hold) patience() time.Duration {
+func patienceOf(h model.Hold) time.Duration {
 	if h.Patience == 0 {
-		return DefaultPatience
+		return model.DefaultPatience
 	}
 	return time.Duration(h.Patience)
 }
 
 // whenYielding is how the hold ends when its passage goes on for the test's sake.
-func (h Hold) whenYielding() Ending {
-	if h.Until.State == StateWaiting {
-		return Reached
+func whenYielding(h model.Hold) model.Ending {
+	if h.Until.State == model.StateWaiting {
+		return model.Reached
 	}
-	return GaveWay
+	return model.GaveWay
 }
 
 func latest(a, b time.Time) time.Time {

@@ -7,10 +7,12 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // never is a limit that no test reaches.
-const never = Length(time.Hour)
+const never = model.Length(time.Hour)
 
 // writer is a controller that writes again and again, and counts that.
 type writer struct {
@@ -32,7 +34,7 @@ func startWriter(e *Engine, writes int) *writer {
 	return w
 }
 
-func endings(e *Engine, trace *Trace, typ EventType) (all []Ending) {
+func endings(e *Engine, trace *model.Trace, typ model.EventType) (all []model.Ending) {
 	e.Begin(nil)
 	for _, ev := range *trace {
 		if ev.Type == typ {
@@ -42,8 +44,8 @@ func endings(e *Engine, trace *Trace, typ EventType) (all []Ending) {
 	return all
 }
 
-func starveWrites(limit Length) Plan {
-	return Plan{{Site: Site{Kind: KindRequest, When: Before}, Until: Until{State: StateWaiting}, For: limit}}
+func starveWrites(limit model.Length) model.Plan {
+	return model.Plan{{Site: model.Site{Kind: model.KindRequest, When: model.Before}, Until: model.Until{State: model.StateWaiting}, For: limit}}
 }
 
 // eventually polls as Gomega does.
@@ -108,44 +110,44 @@ func TestALoopThatRepeatsACallIsWaiting(t *testing.T) {
 	for w := startWriter(e, 1); w.writes.Load() == 0; time.Sleep(5 * time.Millisecond) {
 		send(context.Background(), e, http.MethodGet, "/api/v1/things/x")
 	}
-	if got := endings(e, trace, Waited); len(got) == 0 || got[len(got)-1] != Left {
+	if got := endings(e, trace, model.Waited); len(got) == 0 || got[len(got)-1] != model.Left {
 		t.Errorf("got the waits %q", got)
 	}
 }
 
 func TestTheTraceSaysWhyAHoldEnded(t *testing.T) {
-	until := func(verb string, limit Length) Plan {
-		return Plan{{Site: Site{Kind: KindTest, When: Before}, Until: Until{Passage: Site{Verb: verb}}, Patience: min(limit, Length(time.Second)), For: limit}}
+	until := func(verb string, limit model.Length) model.Plan {
+		return model.Plan{{Site: model.Site{Kind: model.KindTest, When: model.Before}, Until: model.Until{Passage: model.Site{Verb: verb}}, Patience: min(limit, model.Length(time.Second)), For: limit}}
 	}
-	for want, plan := range map[Ending]Plan{Reached: until("patch", never), GaveWay: until("delete", never), HitLimit: until("delete", 1)} {
+	for want, plan := range map[model.Ending]model.Plan{model.Reached: until("patch", never), model.GaveWay: until("delete", never), model.HitLimit: until("delete", 1)} {
 		e, trace := recording(plan)
 		w := startWriter(e, 1)
 		<-w.done
 		send(context.Background(), e, http.MethodGet, "/api/v1/things/x")
-		if got := endings(e, trace, Released); len(got) != 1 || got[0] != want {
+		if got := endings(e, trace, model.Released); len(got) != 1 || got[0] != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
 
 func TestTheTestGoesLastInTheFirstTurnsOfALoopAndWhereAHoldSays(t *testing.T) {
-	last := func(nth int) Hold {
-		return Hold{Site: Site{Kind: KindTest, When: Before, Nth: nth}, Until: Until{State: StateQuiet}, Patience: 1, For: never}
+	last := func(nth int) model.Hold {
+		return model.Hold{Site: model.Site{Kind: model.KindTest, When: model.Before, Nth: nth}, Until: model.Until{State: model.StateQuiet}, Patience: 1, For: never}
 	}
-	e, trace := recording(Plan{last(0), last(50)})
+	e, trace := recording(model.Plan{last(0), last(50)})
 	for i := range 100 {
 		send(context.Background(), e, http.MethodGet, fmt.Sprint("/api/v1/things/", i))
 	}
 	send(context.Background(), e, http.MethodGet, "/api/v1/things/x")
-	if got := len(endings(e, trace, Released)); got != turnsHeld+2 {
+	if got := len(endings(e, trace, model.Released)); got != turnsHeld+2 {
 		t.Errorf("got %d holds, want the first %d turns, the 50th and the call after the loop", got, turnsHeld)
 	}
 }
 
 func TestAWaitGetsBackTheTimeThatAHoldTook(t *testing.T) {
-	for want, plan := range map[Ending]Plan{
-		Satisfied: starveWrites(never),
-		Overtime:  {{Site: Site{Kind: KindRequest, When: Before}, For: Length(200 * time.Millisecond)}},
+	for want, plan := range map[model.Ending]model.Plan{
+		model.Satisfied: starveWrites(never),
+		model.Overtime:  {{Site: model.Site{Kind: model.KindRequest, When: model.Before}, For: model.Length(200 * time.Millisecond)}},
 	} {
 		e, trace := recording(plan)
 		var w *writer
@@ -155,7 +157,7 @@ func TestAWaitGetsBackTheTimeThatAHoldTook(t *testing.T) {
 			}
 			return w.writes.Load() > 0
 		})
-		if got := endings(e, trace, Waited); len(got) != 1 || got[0] != want {
+		if got := endings(e, trace, model.Waited); len(got) != 1 || got[0] != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -163,10 +165,10 @@ func TestAWaitGetsBackTheTimeThatAHoldTook(t *testing.T) {
 
 func TestAHopelessWaitIsGivenUp(t *testing.T) {
 	e, trace := recording(nil)
-	e.begin(Part{Looking: true, Hopeless: time.Millisecond})
+	e.begin(model.Part{Looking: true, Hopeless: time.Millisecond})
 	e.arm()
 	passed := eventually(e, time.Hour, func() bool { return false })
-	if got := endings(e, trace, Waited); passed || len(got) != 1 || got[0] != Hopeless {
+	if got := endings(e, trace, model.Waited); passed || len(got) != 1 || got[0] != model.Hopeless {
 		t.Errorf("got %q", got)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // Transport wraps a client's transport. If the client is a manager's, base is
@@ -41,7 +43,7 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	// Configs are copied and wrapped again, so there may be more of us below.
 	req = req.WithContext(e.Unseen(ctx))
 	lease := about.Resource == "leases"
-	if c.site.Kind != KindTest && !lease {
+	if c.site.Kind != model.KindTest && !lease {
 		defer e.working("a request of " + c.site.Actor)()
 	}
 	switch {
@@ -72,8 +74,8 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // exchange sends the call and reads which object answered.
-func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (resp *http.Response, answer Object, err error) {
-	if c.site.Kind != KindTest || c.site.IsWrite() {
+func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (resp *http.Response, answer model.Object, err error) {
+	if c.site.Kind != model.KindTest || c.site.IsWrite() {
 		defer e.moving()()
 	}
 	if c.site.IsWrite() {
@@ -82,35 +84,35 @@ func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (r
 	}
 	resp, err = next.RoundTrip(req)
 	if err != nil || c.site.Verb == "list" || c.site.Verb == "deletecollection" {
-		return resp, Object{}, err
+		return resp, model.Object{}, err
 	}
 	body, err := io.ReadAll(resp.Body)
 	_ = resp.Body.Close()
 	if err != nil {
-		return nil, Object{}, err
+		return nil, model.Object{}, err
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	answer = describe(body)
-	if answer.ObjectKind == "Secret" && c.site.Group == CoreGroup {
-		e.emit(Message{Secrets: secretValues(body)})
+	if answer.ObjectKind == "Secret" && c.site.Group == model.CoreGroup {
+		e.emit(model.Message{Secrets: secretValues(body)})
 	}
 	if c.site.Verb == "create" && resp.StatusCode == http.StatusConflict {
-		answer = Object{Namespace: c.object.Namespace, Name: refusedName(body)}
+		answer = model.Object{Namespace: c.object.Namespace, Name: refusedName(body)}
 	}
 	return resp, answer, nil
 }
 
 // parseRequest reads a request as the API server does. The resource is empty for
 // discovery, health checks and streams.
-func parseRequest(req *http.Request) (about Site, object Object) {
+func parseRequest(req *http.Request) (about model.Site, object model.Object) {
 	parts := strings.Split(strings.Trim(req.URL.Path, "/"), "/")
 	switch {
 	case len(parts) > 2 && parts[0] == "api":
-		about.Group, parts = CoreGroup, parts[2:]
+		about.Group, parts = model.CoreGroup, parts[2:]
 	case len(parts) > 3 && parts[0] == "apis":
 		about.Group, parts = parts[1], parts[3:]
 	default:
-		return Site{}, Object{}
+		return model.Site{}, model.Object{}
 	}
 	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
 		object.Namespace, parts = parts[1], parts[2:]
@@ -122,7 +124,7 @@ func parseRequest(req *http.Request) (about Site, object Object) {
 	if len(parts) > 2 {
 		switch parts[2] {
 		case "log", "exec", "attach", "portforward", "proxy":
-			return Site{}, Object{}
+			return model.Site{}, model.Object{}
 		}
 		about.Resource += "/" + parts[2]
 	}

@@ -6,6 +6,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // server is an API server that envtest started or borrowed in this process.
@@ -15,7 +17,7 @@ type server struct{ stopped bool }
 // the API server's address.
 func (e *Engine) StartServer(ownAssets bool) (started func(address string, err error)) {
 	if e.link.request.Probe {
-		e.emit(Message{OwnAssets: ownAssets})
+		e.emit(model.Message{OwnAssets: ownAssets})
 		os.Exit(0)
 	}
 	e.mu.Lock()
@@ -26,7 +28,7 @@ func (e *Engine) StartServer(ownAssets bool) (started func(address string, err e
 		defer e.mu.Unlock()
 		e.starting--
 		if err != nil {
-			e.emit(Message{Unstarted: err.Error()})
+			e.emit(model.Message{Unstarted: err.Error()})
 			return
 		}
 		e.servers[address] = &server{}
@@ -35,13 +37,13 @@ func (e *Engine) StartServer(ownAssets bool) (started func(address string, err e
 
 // Borrow returns the folder of a plane with these settings. If that is not running, the caller starts it.
 func (e *Engine) Borrow(settings string) (dir string, running bool, err error) {
-	answer, err := e.ask(Ask{Borrow: settings})
+	answer, err := e.ask(model.Ask{Borrow: settings})
 	return answer.Dir, answer.Running, err
 }
 
 // Keep tells the runner that a plane is in the state to lend it in.
-func (e *Engine) Keep(plane Started) error {
-	_, err := e.ask(Ask{Keep: &plane})
+func (e *Engine) Keep(plane model.Started) error {
+	_, err := e.ask(model.Ask{Keep: &plane})
 	return err
 }
 
@@ -49,14 +51,14 @@ func (e *Engine) Keep(plane Started) error {
 func (e *Engine) Launch(dir, path string, args []string, health string, timeout time.Duration) error {
 	workDir, err := os.Getwd()
 	if err == nil {
-		_, err = e.ask(Ask{Launch: &Program{Dir: dir, Path: path, WorkDir: workDir, Args: args, Env: os.Environ(), Health: health, Timeout: timeout}})
+		_, err = e.ask(model.Ask{Launch: &model.Program{Dir: dir, Path: path, WorkDir: workDir, Args: args, Env: os.Environ(), Health: health, Timeout: timeout}})
 	}
 	return err
 }
 
 // Halt has the runner stop the program with that folder.
 func (e *Engine) Halt(dir string) error {
-	_, err := e.ask(Ask{Halt: dir})
+	_, err := e.ask(model.Ask{Halt: dir})
 	return err
 }
 
@@ -68,7 +70,7 @@ func (e *Engine) Return(dir, address string) error {
 	}
 	e.mu.Unlock()
 	hangUpOn(address)
-	_, err := e.ask(Ask{Return: dir})
+	_, err := e.ask(model.Ask{Return: dir})
 	return err
 }
 
@@ -98,6 +100,6 @@ func (e *Engine) admit(target *url.URL) (ours bool, err error) {
 
 // Refuse ends the process, and with it the hunt of this package.
 func (e *Engine) Refuse(reason string) {
-	e.emit(Message{Refused: reason})
+	e.emit(model.Message{Refused: reason})
 	os.Exit(2)
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"net/http"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // tester is what the test is doing. Engine.mu guards it.
@@ -54,9 +56,9 @@ func (e *Engine) leaveOwnWait(now time.Time) {
 	e.test.own = nil
 	// A loop that ends on news which the holds had no part in has got what it wanted.
 	if w.heardNews && e.trial.lastHeld.Before(w.began) {
-		e.recordWait(w, Satisfied, now)
+		e.recordWait(w, model.Satisfied, now)
 	} else {
-		e.recordWait(w, Left, now)
+		e.recordWait(w, model.Left, now)
 	}
 }
 

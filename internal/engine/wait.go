@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 const (
@@ -59,7 +61,7 @@ type wait struct {
 }
 
 // starveUntil is when the wait must be left in peace. Two fifths leave more than half of its time.
-func (w *wait) starveUntil(h Hold) time.Time {
+func (w *wait) starveUntil(h model.Hold) time.Time {
 	length := w.timeout * 2 / 5
 	switch {
 	case w.kind == staying:
@@ -165,34 +167,34 @@ func (e *Engine) endWait(w *wait, passed bool) {
 	}
 }
 
-func (e *Engine) ending(w *wait, passed bool, now time.Time) Ending {
+func (e *Engine) ending(w *wait, passed bool, now time.Time) model.Ending {
 	late := w.timeout > 0 && now.Sub(w.began) >= w.timeout
-	starved := e.heldUntil(now).After(w.began) && !slices.ContainsFunc(e.trial.Plan, Hold.Timed)
+	starved := e.heldUntil(now).After(w.began) && !slices.ContainsFunc(e.trial.Plan, model.Hold.Timed)
 	pastDeadline := !w.deadline.IsZero() && !now.Before(w.deadline)
 	switch {
 	case passed && late && w.kind == extendable && !starved:
-		return Overtime
+		return model.Overtime
 	case passed:
-		return Satisfied
+		return model.Satisfied
 	case w.hopeless:
-		return Hopeless
+		return model.Hopeless
 	case pastDeadline, w.kind == fixed:
-		return TimedOut
+		return model.TimedOut
 	case late:
-		return Expired
+		return model.Expired
 	case w.timeout == 0:
-		return Left
+		return model.Left
 	}
 	// It was told to stop, which is an answer too.
-	return Satisfied
+	return model.Satisfied
 }
 
 func (e *Engine) recordWaiting(w *wait) {
-	e.recordLocked(Event{Type: Waiting, Site: Site{Actor: ActorTest}, Text: w.id, Line: w.line, Took: w.timeout}, w.began)
+	e.recordLocked(model.Event{Type: model.Waiting, Site: model.Site{Actor: model.ActorTest}, Text: w.id, Line: w.line, Took: w.timeout}, w.began)
 }
 
-func (e *Engine) recordWait(w *wait, ended Ending, end time.Time) {
-	e.recordLocked(Event{Type: Waited, Site: Site{Actor: ActorTest}, Text: w.id, Line: w.line, Took: end.Sub(w.began), Ended: ended}, end)
+func (e *Engine) recordWait(w *wait, ended model.Ending, end time.Time) {
+	e.recordLocked(model.Event{Type: model.Waited, Site: model.Site{Actor: model.ActorTest}, Text: w.id, Line: w.line, Took: end.Sub(w.began), Ended: ended}, end)
 }
 
 // Eventually follows an assertion that polls. Its timeout is 0 if only its context ends it.

@@ -11,13 +11,15 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // watch opens an informer's watch, whose events are then held one by one.
-func (e *Engine) watch(m *managed, about Site, req *http.Request, next http.RoundTripper) (*http.Response, error) {
+func (e *Engine) watch(m *managed, about model.Site, req *http.Request, next http.RoundTripper) (*http.Response, error) {
 	listing := req.URL.Query().Get("sendInitialEvents") == "true"
 	e.mu.Lock()
-	site := Site{Kind: KindWatch, Manager: m.number, Start: m.start, Group: about.Group, Resource: about.Resource}
+	site := model.Site{Kind: model.KindWatch, Manager: m.number, Start: m.start, Group: about.Group, Resource: about.Resource}
 	e.mu.Unlock()
 	if broken := e.mend(m, site); broken && !listing {
 		return refusal(req, http.StatusGone, "Expired"), nil
@@ -47,7 +49,7 @@ func (e *Engine) watch(m *managed, about Site, req *http.Request, next http.Roun
 }
 
 // mend ends a relist fault, once the informer has been refused or lists again by itself.
-func (e *Engine) mend(m *managed, site Site) (wasBroken bool) {
+func (e *Engine) mend(m *managed, site model.Site) (wasBroken bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	wasBroken = m.broken[site.GroupResource()]
@@ -59,7 +61,7 @@ func (e *Engine) mend(m *managed, site Site) (wasBroken bool) {
 type watchFrame struct {
 	raw     []byte
 	change  string
-	object  Object
+	object  model.Object
 	arrived time.Time
 	err     error
 }
@@ -93,7 +95,7 @@ func readProtobufFrame(r *bufio.Reader) watchFrame {
 type heldWatch struct {
 	engine  *Engine
 	manager *managed
-	site    Site
+	site    model.Site
 	ctx     context.Context
 	cancel  context.CancelFunc
 	body    io.ReadCloser
@@ -159,7 +161,7 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	site.Start = m.start
 	site = e.trial.number(site, f.object)
 	e.mu.Unlock()
-	broken := e.strike(site, f.object, m) == FaultRelist
+	broken := e.strike(site, f.object, m) == model.FaultRelist
 	e.hold(w.ctx, site, f.object, f.arrived)
 
 	e.mu.Lock()
@@ -170,7 +172,7 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	}
 	e.noteDelivery(site, f.object)
 	e.activity.changed = time.Now()
-	e.recordLocked(Event{Type: Passed, Site: site, Object: f.object, Text: strings.ToLower(f.change)}, time.Now())
+	e.recordLocked(model.Event{Type: model.Passed, Site: site, Object: f.object, Text: strings.ToLower(f.change)}, time.Now())
 	return f
 }
 

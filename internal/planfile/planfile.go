@@ -10,7 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/nearest"
 	"github.com/unflake/unflake/internal/userfile"
 )
@@ -35,10 +35,10 @@ type File struct {
 	// After is the specs that run first, with nothing held.
 	After []string `json:"after,omitempty"`
 	// Steps is the specs that run after those, and under the holds.
-	Steps []string    `json:"steps,omitempty"`
-	Flags []string    `json:"flags,omitempty"`
-	Leaks bool        `json:"leaks,omitempty"`
-	Holds engine.Plan `json:"holds"`
+	Steps []string   `json:"steps,omitempty"`
+	Flags []string   `json:"flags,omitempty"`
+	Leaks bool       `json:"leaks,omitempty"`
+	Holds model.Plan `json:"holds"`
 	// Failure is the failure that the plan brings on.
 	Failure   Failure `json:"failure,omitzero"`
 	MarginMs  int64   `json:"marginMs,omitempty"`
@@ -83,16 +83,16 @@ func Parse(text []byte) (File, error) {
 	return f, nil
 }
 
-func check(h engine.Hold) error {
+func check(h model.Hold) error {
 	if err := cmp.Or(
 		checkSite("", h.Site),
-		oneOf("until", h.Until.State, engine.StateWaiting, engine.StateQuiet),
+		oneOf("until", h.Until.State, model.StateWaiting, model.StateQuiet),
 		checkSite("until.", h.Until.Passage),
-		oneOf("fault", h.Fault, engine.FaultConflict, engine.FaultError, engine.FaultLost, engine.FaultRelist, engine.FaultRestart),
+		oneOf("fault", h.Fault, model.FaultConflict, model.FaultError, model.FaultLost, model.FaultRelist, model.FaultRestart),
 	); err != nil {
 		return err
 	}
-	untimed := h.Until != engine.Until{}
+	untimed := h.Until != model.Until{}
 	switch {
 	case h.Fault != "" && (h.For != 0 || h.When != "" || untimed):
 		return userfile.Mistake{Field: "fault", Text: `a fault takes none of "for", "when" and "until"`}
@@ -109,13 +109,13 @@ func check(h engine.Hold) error {
 }
 
 // checkSite checks a site whose fields begin with path.
-func checkSite(path string, s engine.Site) error {
+func checkSite(path string, s model.Site) error {
 	for field, count := range map[string]int{"manager": s.Manager, "start": s.Start, "nth": s.Nth, "object": s.Ordinal, "time": s.Time} {
 		if count < 0 {
 			return userfile.Mistake{Field: path + field, Text: fmt.Sprintf("%q counts from 1", path+field)}
 		}
 	}
-	return cmp.Or(oneOf(path+"kind", s.Kind, engine.Kinds...), oneOf(path+"when", s.When, engine.Before, engine.After))
+	return cmp.Or(oneOf(path+"kind", s.Kind, model.Kinds...), oneOf(path+"when", s.When, model.Before, model.After))
 }
 
 func oneOf[T ~string](field string, got T, known ...T) error {
@@ -134,7 +134,7 @@ func oneOf[T ~string](field string, got T, known ...T) error {
 func (f File) Marshal() ([]byte, error) {
 	f.Version = Version
 	if f.Holds == nil {
-		f.Holds = engine.Plan{}
+		f.Holds = model.Plan{}
 	}
 	return yaml.Marshal(f)
 }

@@ -9,27 +9,27 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 )
 
 func TestVersion1Opens(t *testing.T) {
 	f, err := Read("testdata/v1.yaml")
-	want := engine.Hold{
-		Site: engine.Site{Kind: "request", Manager: 1, Start: 2, Actor: "packer", Resource: "configmaps", Verb: "patch", When: "before", Nth: 3},
-		For:  engine.Length(1500 * time.Millisecond),
+	want := model.Hold{
+		Site: model.Site{Kind: "request", Manager: 1, Start: 2, Actor: "packer", Resource: "configmaps", Verb: "patch", When: "before", Nth: 3},
+		For:  model.Length(1500 * time.Millisecond),
 	}
-	if err != nil || f.Holds[0] != want || f.Holds[1].Fault != engine.FaultRelist || f.Failure.ID != "x0123456789" || f.MarginMs != 700 {
+	if err != nil || f.Holds[0] != want || f.Holds[1].Fault != model.FaultRelist || f.Failure.ID != "x0123456789" || f.MarginMs != 700 {
 		t.Errorf("got %+v, %v", f, err)
 	}
 }
 
 func TestVersion2Opens(t *testing.T) {
 	f, err := Read("testdata/v2.yaml")
-	want := engine.Plan{
-		{Site: engine.Site{Actor: "packer"}, Until: engine.Until{State: engine.StateWaiting}, Patience: engine.Length(300 * time.Millisecond), For: engine.Length(10 * time.Second)},
+	want := model.Plan{
+		{Site: model.Site{Actor: "packer"}, Until: model.Until{State: model.StateWaiting}, Patience: model.Length(300 * time.Millisecond), For: model.Length(10 * time.Second)},
 		{
-			Site:  engine.Site{Kind: "watch", Group: "core", Resource: "secrets", Ordinal: 2, Time: 1},
-			Until: engine.Until{Passage: engine.Site{Kind: "test", Verb: "update", When: "before", Nth: 1}}, For: engine.Length(time.Second),
+			Site:  model.Site{Kind: "watch", Group: "core", Resource: "secrets", Ordinal: 2, Time: 1},
+			Until: model.Until{Passage: model.Site{Kind: "test", Verb: "update", When: "before", Nth: 1}}, For: model.Length(time.Second),
 		},
 	}
 	if err != nil || !reflect.DeepEqual(f.Holds, want) || len(f.Steps) != 1 {
@@ -44,7 +44,7 @@ func TestVersion2Opens(t *testing.T) {
 func TestTextStaysText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.OneOf(rapid.StringMatching(`[ -~é订\n]{1,120}`), rapid.SampledFrom([]string{"no", "1e3", "null", "0x1f"}))
-		f := File{Version: Version, Spec: text.Draw(t, "spec"), Holds: engine.Plan{{Site: engine.Site{Actor: text.Draw(t, "actor")}, For: 1}}}
+		f := File{Version: Version, Spec: text.Draw(t, "spec"), Holds: model.Plan{{Site: model.Site{Actor: text.Draw(t, "actor")}, For: 1}}}
 		data, err := f.Marshal()
 		if err != nil {
 			t.Fatal(err)

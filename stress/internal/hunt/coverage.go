@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc/selection"
 	"github.com/unflake/unflake/stress/internal/report"
 )
@@ -15,9 +15,9 @@ func (t *target) countSites(s *report.Spec) {
 	for _, e := range t.Latest.Trace {
 		site := e.Uncounted()
 		site.When = ""
-		if name := site.String(); e.Type == engine.Held {
+		if name := site.String(); e.Type == model.Held {
 			heldNow[name] = true
-		} else if e.Type == engine.Passed && !t.sites[name] {
+		} else if e.Type == model.Passed && !t.sites[name] {
 			t.sites[name] = false
 		}
 	}

@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // ledger is the report as it grows. A finding is on disk before the hunt goes on.
@@ -122,7 +122,7 @@ func (l *ledger) record(t *target) error {
 	t.countSites(s)
 	t.noteActed(s)
 	for _, k := range t.Search.Known {
-		l.gone[idOf(t, trial.Failure{ID: k.FailureID, Node: k.Node})] = t.Search.Gone(k, t.Evidence)
+		l.gone[idOf(t, model.Failure{ID: k.FailureID, Node: k.Node})] = t.Search.Gone(k, t.Evidence)
 	}
 	changed, err := l.updateEntries(t, judged.Findings)
 	if err != nil || !changed {
@@ -171,7 +171,7 @@ func (l *ledger) updateEntries(t *target, findings []judge.Finding) (changed boo
 	return changed, nil
 }
 
-func idOf(t *target, f trial.Failure) string {
+func idOf(t *target, f model.Failure) string {
 	if f.Node != "" {
 		return report.FindingID(t.Suite.ImportPath, "", f.ID)
 	}
@@ -179,7 +179,7 @@ func idOf(t *target, f trial.Failure) string {
 }
 
 // isAnothers reports whether a failure of the suite is being followed up with another spec.
-func (l *ledger) isAnothers(t *target, f trial.Failure) bool {
+func (l *ledger) isAnothers(t *target, f model.Failure) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e, known := l.entries[idOf(t, f)]

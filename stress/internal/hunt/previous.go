@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/search"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 type specKey struct{ pkg, name string }
@@ -50,7 +50,7 @@ func readPrevious(path string) (p previous, err error) {
 		key := specKey{plan.Package, plan.Spec}
 		p.plans[key] = append(p.plans[key], search.Known{
 			FailureID: plan.Failure.ID, Plan: plan.Holds, Node: f.Node, Verdict: f.Verdict,
-			Setting: trial.Setting{After: plan.After, Steps: plan.Steps},
+			Setting: model.Setting{After: plan.After, Steps: plan.Steps},
 		})
 	}
 	return p, nil

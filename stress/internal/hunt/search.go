@@ -9,10 +9,10 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search"
 	"github.com/unflake/unflake/stress/internal/search/schedule"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // searchAll searches the specs until none wants another trial, or ctx ends.
@@ -93,7 +93,7 @@ func (h *hunt) config(t *target) search.Config {
 		Seed:    [2]uint64{h.Seed, name.Sum64() + uint64(t.part)},
 		Ordered: t.Spec.Ordered, Subtest: t.Spec.Plain && len(t.Spec.Predecessors) > 0, Predecessors: t.Spec.Predecessors, RanBeforeInCI: t.ranBeforeInCI,
 		Quick: h.Quick, Faults: h.Faults, Endless: h.Budget > 0 && !h.Quick, Known: h.previous.known(t), Part: t.part, Parts: t.parts,
-		Ignore: func(f trial.Failure) bool { return f.Node != "" && h.ledger.isAnothers(t, f) },
+		Ignore: func(f model.Failure) bool { return f.Node != "" && h.ledger.isAnothers(t, f) },
 	}
 	if t.Spec.Ordered {
 		cfg.Own.After = t.Spec.Predecessors

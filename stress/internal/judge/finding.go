@@ -5,10 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 const (
@@ -32,9 +31,9 @@ const (
 // Finding is a failure with its evidence. It is only a remark while it is Unconfirmed.
 type Finding struct {
 	Verdict Verdict
-	Failure trial.Failure
-	Plan    engine.Plan
-	trial.Setting
+	Failure model.Failure
+	Plan    model.Plan
+	model.Setting
 	stats.Counts
 	// Cause is what Plan forces. Unless it is Proved, it is a guess.
 	Cause  *causal.Cause
@@ -81,7 +80,7 @@ func (s Spec) GaveUpTooSoon(r Record) bool {
 func (s Spec) Showing(id string) Spec { return s.Failing(id).Where(s.counts) }
 
 // CountsOf compares a plan's confirming runs with the controls.
-func (s Spec) CountsOf(plan engine.Plan, id string) stats.Counts {
+func (s Spec) CountsOf(plan model.Plan, id string) stats.Counts {
 	runs, controls := s.For(Confirm).Under(plan), s.For(Control)
 	failed := runs.Count(func(r Record) bool { return r.Failed(id) && s.ReasonOf(r) == ItsOwn })
 	return stats.Counts{Failed: failed, Runs: len(runs), ControlFailed: len(controls.Failing(id)), ControlRuns: len(controls)}

@@ -4,17 +4,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/trial"
+	"github.com/unflake/unflake/internal/model"
 )
 
 var (
-	starve = engine.Plan{{Site: engine.Site{Actor: "packer"}, Until: engine.Until{State: engine.StateWaiting}, For: 1}}
+	starve = model.Plan{{Site: model.Site{Actor: "packer"}, Until: model.Until{State: model.StateWaiting}, For: 1}}
 
 	control = Question{Purpose: Control}
-	look    = Question{Purpose: Look, Stage: 1, Of: 1, Trial: trial.Trial{Plan: starve}}
-	confirm = Question{Purpose: Confirm, About: "x", Trial: trial.Trial{Plan: starve}}
-	linger  = Question{Purpose: Linger, Trial: trial.Trial{Plan: starve, Linger: engine.Linger{Wait: "w", For: 2 * time.Second}}}
+	look    = Question{Purpose: Look, Stage: 1, Of: 1, Trial: model.Trial{Plan: starve}}
+	confirm = Question{Purpose: Confirm, About: "x", Trial: model.Trial{Plan: starve}}
+	linger  = Question{Purpose: Linger, Trial: model.Trial{Plan: starve, Linger: model.Linger{Wait: "w", For: 2 * time.Second}}}
 )
 
 // runs is trials of one question. Each letter is one: '.' passes, and any other fails with that ID. A
@@ -23,15 +22,15 @@ type runs struct {
 	Question
 	outcomes string
 	// pressed is the wait before each failure.
-	pressed *trial.Wait
+	pressed *model.Wait
 }
 
 func evidenceOf(all ...runs) (s Spec) {
 	for _, r := range all {
 		for _, letter := range r.outcomes {
-			o := trial.Outcome{NewPlane: letter == '!' || letter >= 'A' && letter <= 'Z', Trace: engine.Trace{{Type: engine.Passed}, {Type: engine.Held}}}
+			o := model.Outcome{NewPlane: letter == '!' || letter >= 'A' && letter <= 'Z', Trace: model.Trace{{Type: model.Passed}, {Type: model.Held}}}
 			if letter != '.' && letter != '!' {
-				o.Failure, o.Pressed = &trial.Failure{ID: string(letter | ' ')}, r.pressed
+				o.Failure, o.Pressed = &model.Failure{ID: string(letter | ' ')}, r.pressed
 			}
 			s = s.Add(r.Question, o)
 		}
@@ -40,8 +39,8 @@ func evidenceOf(all ...runs) (s Spec) {
 }
 
 func TestVerdicts(t *testing.T) {
-	waited := func(length time.Duration) *trial.Wait { return &trial.Wait{ID: "w", Length: length} }
-	needed := Question{Purpose: Control, Role: Needed, Trial: trial.Trial{Setting: trial.Setting{After: []string{"earlier"}}}}
+	waited := func(length time.Duration) *model.Wait { return &model.Wait{ID: "w", Length: length} }
+	needed := Question{Purpose: Control, Role: Needed, Trial: model.Trial{Setting: model.Setting{After: []string{"earlier"}}}}
 	neededLook := look
 	neededLook.Role, neededLook.Setting = Needed, needed.Setting
 	for name, c := range map[string]struct {
@@ -89,7 +88,7 @@ func TestAWaitThatWasGivenUpIsNoFailureIfItEndsWell(t *testing.T) {
 	if j := Judge(s); j.Verdict != Unconfirmed {
 		t.Errorf("before it is sat out: got %s", j.Verdict)
 	}
-	if j := Judge(s.Add(confirm, trial.Outcome{Trace: engine.Trace{{Type: engine.Held}}})); j.Verdict != Clean {
+	if j := Judge(s.Add(confirm, model.Outcome{Trace: model.Trace{{Type: model.Held}}})); j.Verdict != Clean {
 		t.Errorf("after it has passed: got %s", j.Verdict)
 	}
 }

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // Purpose is why a trial ran.
@@ -43,7 +42,7 @@ type Question struct {
 	// Cause is what the plan forces or reverses.
 	Cause *causal.Cause `json:"cause,omitempty"`
 	Role  Role          `json:"role,omitempty"`
-	trial.Trial
+	model.Trial
 }
 
 // Role says what a setting is for.
@@ -65,10 +64,10 @@ func (q Question) Key() string {
 }
 
 // SettingKey tells settings apart.
-func SettingKey(s trial.Setting) string { return fmt.Sprintf("%q%q", s.After, s.Steps) }
+func SettingKey(s model.Setting) string { return fmt.Sprintf("%q%q", s.After, s.Steps) }
 
 // PlanKey tells plans apart.
-func PlanKey(plan engine.Plan) (key string) {
+func PlanKey(plan model.Plan) (key string) {
 	for _, h := range plan {
 		key += fmt.Sprint(h, h.Patience, h.For, ";")
 	}
@@ -80,7 +79,7 @@ type Record struct {
 	// Seq counts a spec's trials as they end, from 1.
 	Seq int `json:"seq"`
 	Question
-	trial.Outcome
+	model.Outcome
 	// Fired says which holds did, and HitLimit that one ended at its limit.
 	Fired    []bool `json:"fired,omitempty"`
 	HitLimit bool   `json:"hitLimit,omitempty"`
@@ -103,7 +102,7 @@ type Record struct {
 type Spec []Record
 
 // Add returns the evidence with another trial.
-func (s Spec) Add(q Question, o trial.Outcome) Spec {
+func (s Spec) Add(q Question, o model.Outcome) Spec {
 	r := Record{
 		Seq: len(s) + 1, Question: q, Outcome: o, Waits: map[string]time.Duration{}, Alone: true,
 		key: q.Key(), plan: PlanKey(q.Plan), setting: SettingKey(q.Setting),
@@ -123,23 +122,23 @@ func (s Spec) Add(q Question, o trial.Outcome) Spec {
 func (r *Record) summarize() {
 	acted := r.Began
 	for _, e := range r.Trace {
-		r.HitLimit = r.HitLimit || e.Ended == engine.HitLimit
-		r.Truncated = r.Truncated || e.Type == engine.Truncated
-		r.Alone = r.Alone && (e.Actor == engine.ActorTest || !e.IsPassage())
-		if e.Actor == engine.ActorBackground && e.Wrote() && !causal.Incidental(e) {
+		r.HitLimit = r.HitLimit || e.Ended == model.HitLimit
+		r.Truncated = r.Truncated || e.Type == model.Truncated
+		r.Alone = r.Alone && (e.Actor == model.ActorTest || !e.IsPassage())
+		if e.Actor == model.ActorBackground && e.Wrote() && !causal.Incidental(e) {
 			r.Unnamed = e.Line
 		}
-		if e.Type == engine.Waited {
+		if e.Type == model.Waited {
 			r.Waits[e.Text] = max(r.Waits[e.Text], e.Took)
 		}
-		if e.Actor == engine.ActorTest && !e.Repeat {
+		if e.Actor == model.ActorTest && !e.Repeat {
 			r.Silence = max(r.Silence, e.At-acted)
 			acted = e.At
 		}
 	}
 	if r.Purpose == Control {
 		r.Gaps = map[string]time.Duration{}
-		for _, gap := range trial.Gaps(r.Trace) {
+		for _, gap := range model.Gaps(r.Trace) {
 			r.Gaps[gap.Between] = gap.Length
 		}
 	}
@@ -189,7 +188,7 @@ func (s Spec) Count(is func(Record) bool) (n int) {
 }
 
 // In returns the records of a setting.
-func (s Spec) In(setting trial.Setting) Spec {
+func (s Spec) In(setting model.Setting) Spec {
 	key := SettingKey(setting)
 	return s.Where(func(r Record) bool { return r.setting == key })
 }
@@ -206,7 +205,7 @@ func (s Spec) For(purpose Purpose) Spec {
 }
 
 // Under returns the records with a plan.
-func (s Spec) Under(plan engine.Plan) Spec {
+func (s Spec) Under(plan model.Plan) Spec {
 	key := PlanKey(plan)
 	return s.Where(func(r Record) bool { return r.plan == key })
 }

@@ -5,8 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/trial"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // Any spec fails if it is held for longer than it waits. This file tells that from a wrong order.
@@ -68,13 +67,13 @@ func (s Spec) ReasonOf(r Record) Reason {
 func longerThan(length time.Duration) time.Duration { return length*5/4 + jitter }
 
 // LingerFor returns the experiment that decides a failure's reason.
-func LingerFor(r Record) engine.Linger {
+func LingerFor(r Record) model.Linger {
 	// Whole seconds, so that one experiment serves the failures that are alike.
-	return engine.Linger{Wait: r.Pressed.ID, For: longerThan(r.Pressed.Length).Truncate(time.Second) + time.Second}
+	return model.Linger{Wait: r.Pressed.ID, For: longerThan(r.Pressed.Length).Truncate(time.Second) + time.Second}
 }
 
 // tookNoLonger reports whether the test got through a gap as it does with nothing held.
-func (s Spec) tookNoLonger(gap trial.Gap) bool {
+func (s Spec) tookNoLonger(gap model.Gap) bool {
 	usual := s.usual(func(r Record) time.Duration { return r.Gaps[gap.Between] })
 	return usual > 0 && gap.Length < usual*5/4+jitter/2
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc/selection"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
@@ -48,7 +48,7 @@ func Describe(found judge.Finding, x explain.Explanation) Finding {
 func causeID(orders []causal.Order) string {
 	sum := sha256.New()
 	for _, o := range orders {
-		for _, e := range []engine.Event{o.First, o.Then} {
+		for _, e := range []model.Event{o.First, o.Then} {
 			_, _ = fmt.Fprintln(sum, e.Uncounted(), filepath.Base(e.Line)) // a hash cannot fail
 		}
 	}
@@ -76,7 +76,7 @@ func EvidenceOf(found judge.Finding, x explain.Explanation) Evidence {
 	return e
 }
 
-func passageOf(e engine.Event) Passage {
+func passageOf(e model.Event) Passage {
 	p := Passage{Text: explain.Event(e)}
 	file, line := selection.SplitLine(e.Line)
 	p.Line = line

@@ -20,7 +20,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/internal/userfile"
 )
@@ -176,9 +176,9 @@ var unmarked = Pair{-1, -1}
 
 // Run is one trial of the evidence.
 type Run struct {
-	Trace   engine.Trace `json:"trace"`
-	Log     string       `json:"log"`
-	Swapped Pair         `json:"swapped"`
+	Trace   model.Trace `json:"trace"`
+	Log     string      `json:"log"`
+	Swapped Pair        `json:"swapped"`
 	// FailedAt is when the failure came.
 	FailedAt time.Duration `json:"failedAt,omitempty"`
 }

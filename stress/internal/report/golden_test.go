@@ -10,12 +10,11 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 	"github.com/unflake/unflake/stress/internal/report/explain"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 var update = flag.Bool("update", false, "write the golden files")
@@ -23,23 +22,23 @@ var update = flag.Bool("update", false, "write the golden files")
 // tooEarly is a race in which the test reads before a controller writes.
 func tooEarly() judge.Finding {
 	const ms = time.Millisecond
-	call := func(kind engine.Kind, actor, verb, resource, line string, at time.Duration) engine.Event {
-		return engine.Event{
-			Type: engine.Passed, At: at, Code: 200, Line: "testdata/golden/" + line,
-			Site:   engine.Site{Kind: kind, Actor: actor, Verb: verb, Resource: resource, Nth: 1},
-			Object: engine.Object{ObjectKind: "Order", Name: "one"},
+	call := func(kind model.Kind, actor, verb, resource, line string, at time.Duration) model.Event {
+		return model.Event{
+			Type: model.Passed, At: at, Code: 200, Line: "testdata/golden/" + line,
+			Site:   model.Site{Kind: kind, Actor: actor, Verb: verb, Resource: resource, Nth: 1},
+			Object: model.Object{ObjectKind: "Order", Name: "one"},
 		}
 	}
-	create := call(engine.KindTest, "test", "create", "orders", "source.txt:2", 10*ms)
-	read := call(engine.KindTest, "test", "get", "orders", "source.txt:4", 5010*ms)
-	write := call(engine.KindRequest, "packer", "update", "orders/status", "source.txt:10", 30*ms)
-	held := engine.Event{Type: engine.Held, At: 20 * ms, Took: 4990 * ms, Site: causal.Holdable(write), Ended: engine.Reached}
+	create := call(model.KindTest, "test", "create", "orders", "source.txt:2", 10*ms)
+	read := call(model.KindTest, "test", "get", "orders", "source.txt:4", 5010*ms)
+	write := call(model.KindRequest, "packer", "update", "orders/status", "source.txt:10", 30*ms)
+	held := model.Event{Type: model.Held, At: 20 * ms, Took: 4990 * ms, Site: causal.Holdable(write), Ended: model.Reached}
 
 	f := judge.Finding{
 		Verdict: judge.Race, Proved: true, ReversedRuns: 5, Margin: 5 * time.Second, Counts: stats.Counts{Failed: 5, Runs: 5, ControlRuns: 5},
-		Failure: trial.Failure{Lines: []string{"order_test.go:5"}, Says: "Expected false to be true", Message: "Expected\n  false\nto be true", At: 5011 * ms},
+		Failure: model.Failure{Lines: []string{"order_test.go:5"}, Says: "Expected false to be true", Message: "Expected\n  false\nto be true", At: 5011 * ms},
 	}
-	f.Failing.Trace, f.Passing.Trace = engine.Trace{create, held, read}, engine.Trace{create, write, read}
+	f.Failing.Trace, f.Passing.Trace = model.Trace{create, held, read}, model.Trace{create, write, read}
 	f.Cause = causal.Timing{}.CauseOf(causal.Order{First: read, Then: write}, f.Failing.Trace)
 	f.Plan = f.Cause.Force
 	return f

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/judge"
 )
@@ -31,17 +31,17 @@ func sample(t testing.TB, specs, events int) *Folder {
 	t.Cleanup(folder.Close)
 	run := Run{Log: hostile, Swapped: Pair{Late: 1, Early: 2}}
 	for i := range events {
-		site := engine.Site{Kind: engine.KindRequest, Actor: fmt.Sprint("actor", i%9), Verb: "update"}
+		site := model.Site{Kind: model.KindRequest, Actor: fmt.Sprint("actor", i%9), Verb: "update"}
 		// A controller may be called cache.
 		if i%9 == 0 {
 			site.Actor = "cache"
 		}
 		if i == events-1 {
-			site = engine.Site{Kind: engine.KindWatch}
+			site = model.Site{Kind: model.KindWatch}
 		}
-		run.Trace = append(run.Trace, engine.Event{Type: engine.Passed, At: time.Duration(i) * time.Millisecond, Site: site, Object: engine.Object{Name: hostile}})
+		run.Trace = append(run.Trace, model.Event{Type: model.Passed, At: time.Duration(i) * time.Millisecond, Site: site, Object: model.Object{Name: hostile}})
 	}
-	run.Trace[0].Type, run.Trace[0].Took = engine.Held, time.Second
+	run.Trace[0].Type, run.Trace[0].Took = model.Held, time.Second
 	for i := range specs {
 		r.Specs = append(r.Specs, Spec{Name: fmt.Sprint(hostile, i), Verdict: judge.Clean})
 	}

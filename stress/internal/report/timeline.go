@@ -6,7 +6,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
@@ -36,9 +36,9 @@ type mark struct {
 	Left, Width              float64
 }
 
-func laneOf(e engine.Event) string {
+func laneOf(e model.Event) string {
 	name := e.Actor
-	if e.Kind == engine.KindWatch {
+	if e.Kind == model.KindWatch {
 		name = "(watches)"
 	}
 	if e.Manager > 1 {
@@ -53,7 +53,7 @@ type axis struct{ moments, distances []time.Duration }
 func axisOf(run Run) (a axis) {
 	for _, e := range run.Trace {
 		a.moments = append(a.moments, e.At)
-		if e.Type == engine.Held {
+		if e.Type == model.Held {
 			a.moments = append(a.moments, e.End())
 		}
 	}
@@ -77,7 +77,7 @@ func (a axis) distance(moment time.Duration) time.Duration {
 
 // timelines draws both runs with the same lanes and on the same scale.
 func timelines(e Evidence) (all []timeline) {
-	lanes := []string{engine.ActorTest}
+	lanes := []string{model.ActorTest}
 	for _, ev := range slices.Concat(e.Passing.Trace, e.Failing.Trace) {
 		if !slices.Contains(lanes, laneOf(ev)) {
 			lanes = append(lanes, laneOf(ev))
@@ -117,11 +117,11 @@ func draw(title string, run Run, lanes []string, width time.Duration) timeline {
 			m.Class, m.Label = "swapped", "A"
 		case i == run.Swapped.Late:
 			m.Class, m.Label = "swapped", "B"
-		case e.Type == engine.Held:
+		case e.Type == model.Held:
 			m.Width = place(e.End()).Left - m.Left
-		case e.Type == engine.Violated:
+		case e.Type == model.Violated:
 			m.Label = "!"
-		case e.Type == engine.Passed && e.IsWrite():
+		case e.Type == model.Passed && e.IsWrite():
 			m.Class = "write"
 		}
 		t.Events = append(t.Events, m)

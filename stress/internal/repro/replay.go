@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // Replay runs a plan, and reports whether its failure came back. An error means that
@@ -35,7 +35,7 @@ func Replay(ctx context.Context, o Options) (failed bool, err error) {
 	return s.conclude(outcomes)
 }
 
-func (s *session) conclude(outcomes []trial.Outcome) (failed bool, err error) {
+func (s *session) conclude(outcomes []model.Outcome) (failed bool, err error) {
 	t := s.tally(outcomes)
 	s.say("%d of %d runs failed, %d passed%s", len(t.same), len(outcomes), len(t.passed), t.oddities())
 	switch {
@@ -57,7 +57,7 @@ func (s *session) conclude(outcomes []trial.Outcome) (failed bool, err error) {
 func (t tally) oddities() (text string) {
 	for _, odd := range []struct {
 		what     string
-		outcomes []trial.Outcome
+		outcomes []model.Outcome
 	}{{"failed in another way", t.other}, {"were slow", t.slow}, {"passed with a hold unfired", t.unfired}} {
 		if len(odd.outcomes) > 0 {
 			text += fmt.Sprintf(", %d %s", len(odd.outcomes), odd.what)
@@ -67,7 +67,7 @@ func (t tally) oddities() (text string) {
 }
 
 // quote returns the start of a failure's message.
-func quote(f trial.Failure) string {
+func quote(f model.Failure) string {
 	const maxLines = 30
 	lines := strings.Split(strings.TrimSpace(f.Line()+"\n"+f.Message), "\n")
 	if len(lines) > maxLines {
@@ -94,5 +94,5 @@ func Debug(ctx context.Context, o Options, port int) (failed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return s.conclude([]trial.Outcome{outcome})
+	return s.conclude([]model.Outcome{outcome})
 }

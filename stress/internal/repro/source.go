@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/runner/failure"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // statements counts the calls that stand as statements in the subject's test files, by their tokens.
@@ -32,10 +32,10 @@ func (s subject) statements() map[string]int {
 }
 
 // has reports whether the subject has the statement of a failure.
-func (s subject) has(f trial.Failure) bool { return s.statements()[f.Statement] > 0 }
+func (s subject) has(f model.Failure) bool { return s.statements()[f.Statement] > 0 }
 
 // assertionRemoved reports whether the statement that failed is gone, and no assertion is new.
-func assertionRemoved(f trial.Failure, base, work subject) bool {
+func assertionRemoved(f model.Failure, base, work subject) bool {
 	before, after := base.statements(), work.statements()
 	if after[f.Statement] >= before[f.Statement] {
 		return false

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/unflake/unflake/internal/controlplane"
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/nearest"
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/build"
@@ -25,7 +25,6 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/scratch"
 	"github.com/unflake/unflake/stress/internal/search"
 	"github.com/unflake/unflake/stress/internal/search/schedule"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // Options is what replay and verify share.
@@ -119,23 +118,23 @@ func (s *session) build(ctx context.Context, from tree) (subject, error) {
 	return subject{suite, spec, from.patched}, err
 }
 
-func (s *session) setting() trial.Setting {
-	return trial.Setting{After: s.plan.After, Steps: s.plan.Steps}
+func (s *session) setting() model.Setting {
+	return model.Setting{After: s.plan.After, Steps: s.plan.Steps}
 }
 
 // run is a plan to run on a subject, with the suite's teardown.
 type run struct {
 	subject
-	holds engine.Plan
+	holds model.Plan
 }
 
 func (s *session) job(r run) runner.Job {
-	return runner.Job{Spec: r.spec, Trial: trial.Trial{Plan: r.holds, Setting: s.setting(), Teardown: true}}
+	return runner.Job{Spec: r.spec, Trial: model.Trial{Plan: r.holds, Setting: s.setting(), Teardown: true}}
 }
 
 // runAll starts the runs in order, so that two subjects take turns.
-func (s *session) runAll(ctx context.Context, runs []run) ([]trial.Outcome, error) {
-	outcomes := make([]trial.Outcome, len(runs))
+func (s *session) runAll(ctx context.Context, runs []run) ([]model.Outcome, error) {
+	outcomes := make([]model.Outcome, len(runs))
 	group, running := errgroup.WithContext(ctx)
 	for i, r := range runs {
 		slot, err := s.pool.Acquire(running)
@@ -172,10 +171,10 @@ func (s *session) search(ctx context.Context, in subject, cfg search.Config, eno
 }
 
 // followUp takes the failure that a plan brings on in a subject through the reducers, with no rounds.
-func (s *session) followUp(ctx context.Context, in subject, plan engine.Plan, id string, enough func(judge.Finding) bool) (found judge.Finding, err error) {
+func (s *session) followUp(ctx context.Context, in subject, plan model.Plan, id string, enough func(judge.Finding) bool) (found judge.Finding, err error) {
 	cfg := search.Config{
 		OnlyKnown: true, Known: []search.Known{{FailureID: id, Plan: plan, Setting: s.setting()}},
-		Ignore: func(f trial.Failure) bool { return f.ID != id },
+		Ignore: func(f model.Failure) bool { return f.ID != id },
 	}
 	_, err = s.search(ctx, in, cfg, func(j judge.Judgement) bool {
 		i := slices.IndexFunc(j.Findings, func(f judge.Finding) bool { return f.Failure.ID == id })
@@ -190,11 +189,11 @@ func (s *session) followUp(ctx context.Context, in subject, plan engine.Plan, id
 // tally sorts the outcomes of one plan.
 type tally struct {
 	// same failed in the recorded way, and other in any other.
-	same, other, slow, unfired, passed []trial.Outcome
+	same, other, slow, unfired, passed []model.Outcome
 	skipped                            string
 }
 
-func (s *session) tally(outcomes []trial.Outcome) (t tally) {
+func (s *session) tally(outcomes []model.Outcome) (t tally) {
 	for _, o := range outcomes {
 		switch {
 		case o.Failure != nil && (s.plan.Failure.ID == "" || o.Failed(s.plan.Failure.ID)):
@@ -215,11 +214,11 @@ func (s *session) tally(outcomes []trial.Outcome) (t tally) {
 }
 
 // unfired names the holds that did not fire, each with the nearest site that was passed.
-func (s *session) unfired(o trial.Outcome) (text string) {
+func (s *session) unfired(o model.Outcome) (text string) {
 	for _, h := range o.Unfired(s.plan.Holds) {
 		var seen []string
 		for _, e := range o.Trace {
-			if site := e.Site; e.Type == engine.Passed {
+			if site := e.Site; e.Type == model.Passed {
 				seen = append(seen, asPrecise(site, h.Site).String())
 			}
 		}
@@ -232,7 +231,7 @@ func (s *session) unfired(o trial.Outcome) (text string) {
 }
 
 // asPrecise leaves out of a passage what a hold's site leaves out.
-func asPrecise(passage, site engine.Site) engine.Site {
+func asPrecise(passage, site model.Site) model.Site {
 	passage.When = site.When
 	if site.Nth == 0 {
 		passage.Nth = 0

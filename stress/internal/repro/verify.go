@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/procgroup"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/judge"
@@ -22,7 +22,6 @@ import (
 	"github.com/unflake/unflake/stress/internal/report/explain"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 const (
@@ -42,7 +41,7 @@ type verification struct {
 	*session
 	base, work subject
 	// recorded is the failure as the base shows it.
-	recorded trial.Failure
+	recorded model.Failure
 	// unfailing counts the working tree's runs under the plan.
 	unfailing int
 }
@@ -108,7 +107,7 @@ func (v *verification) compare(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	var sides [2][]trial.Outcome
+	var sides [2][]model.Outcome
 	for i, o := range outcomes {
 		sides[i%2] = append(sides[i%2], o)
 	}
@@ -126,7 +125,7 @@ func (v *verification) compare(ctx context.Context) error {
 		return err
 	}
 	for _, o := range work.unfired {
-		if slices.ContainsFunc(o.Unfired(v.plan.Holds), func(h engine.Hold) bool { return !hasActorOf(o.Trace, h) }) {
+		if slices.ContainsFunc(o.Unfired(v.plan.Holds), func(h model.Hold) bool { return !hasActorOf(o.Trace, h) }) {
 			return errors.New("the working tree passes, but that shows nothing; edit the plan if a site was renamed:" + v.unfired(o))
 		}
 	}
@@ -138,17 +137,17 @@ func (v *verification) compare(ctx context.Context) error {
 }
 
 // hasActorOf tells a site that was renamed from a passage that the fix has done away with.
-func hasActorOf(trace engine.Trace, h engine.Hold) bool {
-	actor := engine.Site{Actor: h.Actor}
-	if h.Kind == engine.KindWatch {
-		actor = engine.Site{Kind: h.Kind, Resource: h.Resource}
+func hasActorOf(trace model.Trace, h model.Hold) bool {
+	actor := model.Site{Actor: h.Actor}
+	if h.Kind == model.KindWatch {
+		actor = model.Site{Kind: h.Kind, Resource: h.Resource}
 	}
-	return slices.ContainsFunc(trace, func(e engine.Event) bool { return e.Type == engine.Passed && actor.Matches(e.Site) })
+	return slices.ContainsFunc(trace, func(e model.Event) bool { return e.Type == model.Passed && actor.Matches(e.Site) })
 }
 
 // judgeFailures returns why failures of the working tree make it no fix. One that may be a wait which
 // our own holds used up is left to the judge.
-func (v *verification) judgeFailures(ctx context.Context, plan engine.Plan, failed []trial.Outcome) error {
+func (v *verification) judgeFailures(ctx context.Context, plan model.Plan, failed []model.Outcome) error {
 	judged := map[string]bool{}
 	for _, o := range failed {
 		f := *o.Failure
@@ -197,11 +196,11 @@ func (v *verification) outlast(ctx context.Context) error {
 	}
 	plan := slices.Clone(v.plan.Holds)
 	for i, h := range plan {
-		plan[i].For = engine.Length(longestSleep)
-		if h.Timed() && h.Kind == engine.KindTest {
-			plan[i].Until.State = engine.StateQuiet
+		plan[i].For = model.Length(longestSleep)
+		if h.Timed() && h.Kind == model.KindTest {
+			plan[i].Until.State = model.StateQuiet
 		} else if h.Timed() {
-			plan[i].Until.State = engine.StateWaiting
+			plan[i].Until.State = model.StateWaiting
 		}
 	}
 	outcomes, err := v.runAll(ctx, []run{{v.work, plan}})
@@ -227,7 +226,7 @@ func (v *verification) outlast(ctx context.Context) error {
 // sweep runs the rounds on the new code, in case the failure has a second cause.
 func (v *verification) sweep(ctx context.Context) error {
 	others := map[string]string{}
-	isOther := func(f trial.Failure) bool {
+	isOther := func(f model.Failure) bool {
 		// A statement that the change wrote may fail for the old reason.
 		if f.ID == v.recorded.ID || f.Statement == v.recorded.Statement || !v.base.has(f) {
 			return false

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/unflake/unflake/internal/controlplane"
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
 )
@@ -21,7 +21,7 @@ func (p *Pool) Provide(ctx context.Context, suite *build.Suite) (err error) {
 	if !suite.Imports(controlPlanePackage) {
 		loan := p.planes.Loan(plane.Terms{})
 		defer loan.Close(false)
-		probe := engine.Request{Probe: true, Plain: true}
+		probe := model.Request{Probe: true, Plain: true}
 		if r, err := p.runProcess(ctx, suite, loan, probe, nil, firstLimit); err != nil || r.notes.OwnAssets || r.notes.Refused != "" {
 			return err
 		}

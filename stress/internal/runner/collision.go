@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // Trials of one suite run side by side, so they collide over whatever it keeps outside its process and plane.
@@ -55,7 +55,7 @@ func (p *Pool) Collision(suite *build.Suite) string {
 }
 
 // avoidingCollisions runs the jobs, and again alone if others may have been in their way.
-func (s *Slot) avoidingCollisions(ctx context.Context, h *history, jobs []Job) ([]trial.Outcome, error) {
+func (s *Slot) avoidingCollisions(ctx context.Context, h *history, jobs []Job) ([]model.Outcome, error) {
 	c := &h.collisions
 	alone := s.pool.Collision(h.suite) != ""
 	outcomes, err := s.attempt(ctx, h, jobs, alone)
@@ -99,7 +99,7 @@ func (s *Slot) collide(h *history, cause string) {
 	}
 }
 
-func foundPortTaken(outcomes []trial.Outcome, err error) bool {
+func foundPortTaken(outcomes []model.Outcome, err error) bool {
 	said := fmt.Sprint(err)
 	for _, o := range outcomes {
 		said += o.Log
@@ -110,8 +110,8 @@ func foundPortTaken(outcomes []trial.Outcome, err error) bool {
 	return strings.Contains(said, "bind: address already in use")
 }
 
-func allPassed(outcomes []trial.Outcome, err error) bool {
-	return err == nil && !slices.ContainsFunc(outcomes, func(o trial.Outcome) bool { return !o.Passed() })
+func allPassed(outcomes []model.Outcome, err error) bool {
+	return err == nil && !slices.ContainsFunc(outcomes, func(o model.Outcome) bool { return !o.Passed() })
 }
 
 // enter counts a process as running until leave, which sets overlapped.
@@ -148,7 +148,7 @@ func (c *collisions) notePort(takenWhenAlone bool) bool {
 func controlOf(job Job) string { return fmt.Sprint(job.Spec.Name, job.Setting) }
 
 // noteControl counts a control that ran beside others, and reports whether the caller should try it alone.
-func (c *collisions) noteControl(job Job, o trial.Outcome) bool {
+func (c *collisions) noteControl(job Job, o model.Outcome) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.beside == nil {

@@ -11,15 +11,15 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/procgroup"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // Debug runs one trial under a headless Delve that listens on address, and returns
 // when Delve exits.
-func (p *Pool) Debug(ctx context.Context, suite *build.Suite, job Job, address string) (o trial.Outcome, err error) {
+func (p *Pool) Debug(ctx context.Context, suite *build.Suite, job Job, address string) (o model.Outcome, err error) {
 	dlv, err := exec.LookPath("dlv")
 	if err != nil {
 		return o, fmt.Errorf("%w; install it with: go install github.com/go-delve/delve/cmd/dlv@latest", err)

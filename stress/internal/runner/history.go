@@ -5,10 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // firstLimit is when a spec counts as hung before its length is known.
@@ -57,7 +56,7 @@ func (p *Pool) PlanesOf(suite *build.Suite) int {
 	return p.planes.Count(h.settings)
 }
 
-func (h *history) learn(jobs []Job, outcomes []trial.Outcome, loan *plane.Loan) {
+func (h *history) learn(jobs []Job, outcomes []model.Outcome, loan *plane.Loan) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.started = true
@@ -68,7 +67,7 @@ func (h *history) learn(jobs []Job, outcomes []trial.Outcome, loan *plane.Loan) 
 			h.lengths[name] = max(h.lengths[name], o.Took)
 		}
 		for _, e := range o.Trace {
-			if e.Type == engine.Waiting {
+			if e.Type == model.Waiting {
 				h.longestTimeout = max(h.longestTimeout, e.Took)
 			}
 		}
@@ -76,7 +75,7 @@ func (h *history) learn(jobs []Job, outcomes []trial.Outcome, loan *plane.Loan) 
 }
 
 // limit is how long a process may take before it counts as hung. Each of its specs adds to that.
-func (h *history) limit(request engine.Request) (limit time.Duration) {
+func (h *history) limit(request model.Request) (limit time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, part := range request.Parts {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/nearest"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/failure"
@@ -67,7 +67,7 @@ func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 		args = append(args, "-ginkgo.label-filter="+sel.LabelFilter)
 	}
 	loan := p.planes.Loan(plane.Terms{})
-	r, err := p.runProcess(ctx, suite, loan, engine.Request{List: true, Plain: true}, args, cmp.Or(suite.Flags.Timeout, listLimit))
+	r, err := p.runProcess(ctx, suite, loan, model.Request{List: true, Plain: true}, args, cmp.Or(suite.Flags.Timeout, listLimit))
 	loan.Close(ctx.Err() == nil)
 	if err == nil {
 		err = r.blocked()
@@ -123,7 +123,7 @@ func (r *record) started(test string) bool {
 	return slices.ContainsFunc(r.lines, func(l failure.Printed) bool { return l.Text == "=== RUN   "+test+"\n" })
 }
 
-func ginkgoSpecs(listing engine.Listing) []Spec {
+func ginkgoSpecs(listing model.Listing) []Spec {
 	var specs []Spec
 	groups, last := map[uint][]string{}, map[uint]string{}
 	for _, s := range listing.Specs {

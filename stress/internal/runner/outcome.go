@@ -7,9 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/runner/failure"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // keptLog is how much of a trial's log its outcome keeps.
@@ -36,7 +35,7 @@ type ending struct {
 }
 
 // outcomes reads the record of jobs. dir is the package's folder.
-func (r *record) outcomes(jobs []Job, request engine.Request, dir string) (outcomes []trial.Outcome, err error) {
+func (r *record) outcomes(jobs []Job, request model.Request, dir string) (outcomes []model.Outcome, err error) {
 	if err := r.blocked(); err != nil {
 		return nil, err
 	}
@@ -59,8 +58,8 @@ func (r *record) outcomes(jobs []Job, request engine.Request, dir string) (outco
 }
 
 // outcome reads one part. What befell the process is the last part's.
-func (r *record) outcome(job Job, p part, last bool, dir string) (trial.Outcome, error) {
-	o := trial.Outcome{Trace: p.trace, Began: p.specBegan(), Took: p.ended, Log: r.log(p)}
+func (r *record) outcome(job Job, p part, last bool, dir string) (model.Outcome, error) {
+	o := model.Outcome{Trace: p.trace, Began: p.specBegan(), Took: p.ended, Log: r.log(p)}
 	end := r.ginkgoSpec(job, last)
 	if job.Spec.Plain {
 		end = r.goTest(job.Spec, dir)
@@ -74,7 +73,7 @@ func (r *record) outcome(job Job, p part, last bool, dir string) (trial.Outcome,
 		o.Skipped = r.secrets.Mask(end.skipped)
 	}
 
-	_, held := p.trace.Last(engine.Held)
+	_, held := p.trace.Last(model.Held)
 	switch raw := end.raw; {
 	case raw == nil:
 	case r.notes.Unstarted != "":
@@ -119,7 +118,7 @@ func (r *record) processFailure(end ending, spec Spec, p part) *failure.Raw {
 }
 
 func (r *record) ginkgoSpec(job Job, last bool) (end ending) {
-	end.began = len(r.parts) > 1 || slices.ContainsFunc(r.parts[0].trace, func(e engine.Event) bool { return e.Type == engine.Stepped })
+	end.began = len(r.parts) > 1 || slices.ContainsFunc(r.parts[0].trace, func(e model.Event) bool { return e.Type == model.Stepped })
 	for _, p := range r.parts {
 		for _, result := range p.results {
 			ours, suites := result.Spec == job.Spec.Name, result.Spec == "" && last
@@ -141,7 +140,7 @@ func (r *record) ginkgoSpec(job Job, last bool) (end ending) {
 	return end
 }
 
-func (r *record) rawOf(result engine.Result) *failure.Raw {
+func (r *record) rawOf(result model.Result) *failure.Raw {
 	raw := &failure.Raw{Message: result.Message, Line: result.Line, Stack: result.Stack, At: result.FailedAt.Sub(r.origin), OutOfTime: result.State == "timedout"}
 	if result.Spec == "" {
 		raw.Node = result.Node
@@ -183,10 +182,10 @@ func (r *record) anyTestBegan() bool {
 	return len(r.tests) > 0 || slices.ContainsFunc(r.lines, func(l failure.Printed) bool { return strings.HasPrefix(l.Text, "=== RUN") })
 }
 
-func hang(trace engine.Trace, limit, at time.Duration) *failure.Raw {
+func hang(trace model.Trace, limit, at time.Duration) *failure.Raw {
 	raw := &failure.Raw{Hung: true, At: at, Message: fmt.Sprintf("hung: no result after %s\n\nThe goroutines are at the end of the log.", limit.Round(time.Second))}
 	for _, e := range trace {
-		if e.Actor == engine.ActorTest {
+		if e.Actor == model.ActorTest {
 			raw.Line = cmp.Or(e.Line, raw.Line)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/controlplane"
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/procgroup"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/machine"
@@ -40,7 +40,7 @@ type process struct {
 }
 
 // runProcess runs a test process to its end, and returns all that it left.
-func (p *Pool) runProcess(ctx context.Context, suite *build.Suite, loan *plane.Loan, request engine.Request, args []string, limit time.Duration) (record, error) {
+func (p *Pool) runProcess(ctx context.Context, suite *build.Suite, loan *plane.Loan, request model.Request, args []string, limit time.Duration) (record, error) {
 	proc, err := prepare(suite, p.options.Scratch, loan, request, args)
 	if err != nil {
 		return record{}, err
@@ -54,7 +54,7 @@ func (p *Pool) runProcess(ctx context.Context, suite *build.Suite, loan *plane.L
 }
 
 // prepare makes a process's folder and its command.
-func prepare(suite *build.Suite, root string, loan *plane.Loan, request engine.Request, args []string) (*process, error) {
+func prepare(suite *build.Suite, root string, loan *plane.Loan, request model.Request, args []string) (*process, error) {
 	dir, err := os.MkdirTemp(root, "w")
 	if err != nil {
 		return nil, err
@@ -64,22 +64,22 @@ func prepare(suite *build.Suite, root string, loan *plane.Loan, request engine.R
 	data, err := json.Marshal(request)
 	err = errors.Join(err,
 		os.Mkdir(in("tmp"), 0o700), os.Mkdir(in("artifacts"), 0o700),
-		syscall.Mkfifo(in(engine.AskPipe), 0o600), syscall.Mkfifo(in(engine.AnswerPipe), 0o600),
+		syscall.Mkfifo(in(model.AskPipe), 0o600), syscall.Mkfifo(in(model.AnswerPipe), 0o600),
 		os.WriteFile(in("kubeconfig"), nil, 0o600),
-		os.WriteFile(in(engine.TraceFile), nil, 0o600),
-		os.WriteFile(in(engine.RequestFile), data, 0o600))
+		os.WriteFile(in(model.TraceFile), nil, 0o600),
+		os.WriteFile(in(model.RequestFile), data, 0o600))
 
 	cmd := exec.Command(suite.Binary, slices.Concat([]string{"-test.v", "-test.fullpath", "-test.timeout=0"}, args, suite.Flags.Test)...)
 	cmd.Dir = suite.Dir
 	cmd.Env = slices.Concat(suite.Env, []string{
-		engine.EnvDir + "=" + dir, "PWD=" + suite.Dir, "TMPDIR=" + in("tmp"), "ARTIFACTS=" + in("artifacts"),
+		model.EnvDir + "=" + dir, "PWD=" + suite.Dir, "TMPDIR=" + in("tmp"), "ARTIFACTS=" + in("artifacts"),
 		"KUBECONFIG=" + in("kubeconfig"), "KUBERNETES_SERVICE_HOST=", "KUBERNETES_SERVICE_PORT=", "KUBERNETES_MASTER=",
 	})
 	if suite.Assets.Dir != "" {
 		cmd.Env = append(cmd.Env, controlplane.EnvAssets+"="+suite.Assets.Dir)
 	}
 	if suite.Assets.Origin != controlplane.EnvAssets {
-		cmd.Env = append(cmd.Env, engine.EnvFallback+"=1")
+		cmd.Env = append(cmd.Env, model.EnvFallback+"=1")
 	}
 	return &process{dir: dir, cmd: cmd, loan: loan, exited: make(chan struct{}), sent: request.Sent}, err
 }
@@ -102,11 +102,11 @@ func (p *process) run(ctx context.Context, limit time.Duration, maxMemory int64)
 
 // answer answers the process's asks until stop is called.
 func (p *process) answer(ctx context.Context) (stop func(), err error) {
-	asks, err := os.OpenFile(filepath.Join(p.dir, engine.AskPipe), os.O_RDWR, 0)
+	asks, err := os.OpenFile(filepath.Join(p.dir, model.AskPipe), os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
-	answers, err := os.OpenFile(filepath.Join(p.dir, engine.AnswerPipe), os.O_RDWR, 0)
+	answers, err := os.OpenFile(filepath.Join(p.dir, model.AnswerPipe), os.O_RDWR, 0)
 	if err != nil {
 		return nil, errors.Join(err, asks.Close())
 	}
@@ -115,7 +115,7 @@ func (p *process) answer(ctx context.Context) (stop func(), err error) {
 	go func() {
 		defer close(done)
 		for in, out := json.NewDecoder(asks), json.NewEncoder(answers); ; {
-			var ask engine.Ask
+			var ask model.Ask
 			if in.Decode(&ask) != nil || out.Encode(p.loan.Answer(ctx, ask)) != nil {
 				return
 			}
@@ -201,5 +201,5 @@ func (p *process) collect(hung time.Duration) (record, error) {
 	if err := os.WriteFile(filepath.Join(p.dir, "room"), make([]byte, 64<<10), 0o600); err != nil {
 		return r, err
 	}
-	return r, r.read(filepath.Join(p.dir, engine.TraceFile))
+	return r, r.read(filepath.Join(p.dir, model.TraceFile))
 }

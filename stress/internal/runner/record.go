@@ -11,8 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/runner/failure"
 )
 
@@ -31,20 +30,20 @@ type record struct {
 	tests []testResult
 	// parts is those of the request that began.
 	parts    []part
-	listings []engine.Listing
-	notes    engine.Message
+	listings []model.Listing
+	notes    model.Message
 	secrets  failure.Secrets
 }
 
 type part struct {
 	began, ended time.Duration
-	trace        engine.Trace
-	results      []engine.Result
+	trace        model.Trace
+	results      []model.Result
 }
 
 // specBegan is when the test first did anything.
 func (p part) specBegan() time.Duration {
-	if i := slices.IndexFunc(p.trace, func(e engine.Event) bool { return e.Actor == engine.ActorTest }); i >= 0 {
+	if i := slices.IndexFunc(p.trace, func(e model.Event) bool { return e.Actor == model.ActorTest }); i >= 0 {
 		return p.trace[i].Sent()
 	}
 	return p.began
@@ -58,16 +57,16 @@ func (r *record) read(path string) error {
 	defer func() { _ = f.Close() }()
 	r.parts = []part{{ended: r.took}}
 	// The last line of a process that died may be cut off.
-	for dec, m := json.NewDecoder(bufio.NewReader(f)), (engine.Message{}); dec.Decode(&m) == nil; m = (engine.Message{}) {
+	for dec, m := json.NewDecoder(bufio.NewReader(f)), (model.Message{}); dec.Decode(&m) == nil; m = (model.Message{}) {
 		r.add(m)
 	}
 	for i, p := range r.parts {
-		r.parts[i].trace = causal.Link(foldReleases(p.trace, p.ended))
+		r.parts[i].trace = model.Link(foldReleases(p.trace, p.ended))
 	}
 	return nil
 }
 
-func (r *record) add(m engine.Message) {
+func (r *record) add(m model.Message) {
 	current, n := &r.parts[len(r.parts)-1], &r.notes
 	switch {
 	case m.Event != nil:
@@ -90,26 +89,26 @@ func (r *record) add(m engine.Message) {
 }
 
 // foldReleases gives each hold its length and ending, and puts the trace in order of time.
-func foldReleases(written engine.Trace, end time.Duration) (trace engine.Trace) {
+func foldReleases(written model.Trace, end time.Duration) (trace model.Trace) {
 	type holding struct {
 		hold    int
-		passage engine.Site
+		passage model.Site
 	}
 	open := map[holding]int{}
 	for _, e := range written {
 		key := holding{e.Hold, e.Site}
-		if e.Type == engine.Held && e.Ended == "" {
+		if e.Type == model.Held && e.Ended == "" {
 			open[key] = len(trace)
 			e.Took = end - e.At
 		}
-		if e.Type != engine.Released {
+		if e.Type != model.Released {
 			trace = append(trace, e)
 		} else if i, ok := open[key]; ok {
 			trace[i].Took = e.At - trace[i].At
 			trace[i].Ended = e.Ended
 		}
 	}
-	slices.SortStableFunc(trace, func(a, b engine.Event) int { return cmp.Compare(a.At, b.At) })
+	slices.SortStableFunc(trace, func(a, b model.Event) int { return cmp.Compare(a.At, b.At) })
 	return trace
 }
 

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // attempts is how often trouble must come in a row to be more than the machine's.
@@ -18,7 +17,7 @@ const attempts = 3
 // Job is a trial of a spec.
 type Job struct {
 	Spec Spec
-	trial.Trial
+	model.Trial
 }
 
 // CanFollow reports whether one process can run the job after another, which is a predecessor that
@@ -64,14 +63,14 @@ func (s *Slot) closeLoan(keepPlanes bool) {
 
 // Run runs jobs, of which each can follow the one before, in one process, and releases the slot.
 // There are no outcomes for the jobs after one that failed.
-func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]trial.Outcome, error) {
+func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]model.Outcome, error) {
 	// The caller need not wait for the reset.
 	defer func() { go s.release(ctx.Err() == nil) }()
 	h := s.pool.historyOf(suite)
-	var unstarted []trial.Outcome
+	var unstarted []model.Outcome
 	var err error
 	for range attempts {
-		var outcomes []trial.Outcome
+		var outcomes []model.Outcome
 		outcomes, err = s.avoidingCollisions(ctx, h, jobs)
 		var failedStart startFailure
 		switch {
@@ -97,7 +96,7 @@ func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]tria
 	return nil, fmt.Errorf("%w, %d times in a row", err, attempts)
 }
 
-func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, alone bool) ([]trial.Outcome, error) {
+func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, alone bool) ([]model.Outcome, error) {
 	s.closeLoan(true)
 	if alone {
 		h.collisions.turn.Lock()
@@ -127,16 +126,16 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, alone bool) 
 }
 
 // requestFor returns the request and the test binary's arguments.
-func requestFor(jobs []Job) (engine.Request, []string) {
+func requestFor(jobs []Job) (model.Request, []string) {
 	last := jobs[len(jobs)-1]
-	request := engine.Request{Plain: last.Spec.Plain, Teardown: last.Teardown}
+	request := model.Request{Plain: last.Spec.Plain, Teardown: last.Teardown}
 	done := 0
 	for _, j := range jobs {
 		if unheld := j.After[done:]; len(unheld) > 0 && !request.Plain {
-			request.Parts = append(request.Parts, engine.Part{Specs: unheld, Untraced: true, Looking: j.Looking})
+			request.Parts = append(request.Parts, model.Part{Specs: unheld, Untraced: true, Looking: j.Looking})
 		}
 		specs := append(slices.Clone(j.Steps), j.Spec.Name)
-		request.Parts = append(request.Parts, engine.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger})
+		request.Parts = append(request.Parts, model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger})
 		done = len(j.After) + 1
 	}
 	tests := []string{last.Spec.Test}

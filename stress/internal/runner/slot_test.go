@@ -12,12 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/runner/machine"
 	"github.com/unflake/unflake/stress/internal/testsuite"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 func must[T any](value T, err error) T {
@@ -54,7 +53,7 @@ func (b bench) with(variable string) bench {
 	return b
 }
 
-func (b bench) run(t *testing.T, jobs ...Job) []trial.Outcome {
+func (b bench) run(t *testing.T, jobs ...Job) []model.Outcome {
 	t.Helper()
 	outcomes, err := must(b.pool.Acquire(t.Context())).Run(t.Context(), b.suite, jobs...)
 	if err != nil {
@@ -63,8 +62,8 @@ func (b bench) run(t *testing.T, jobs ...Job) []trial.Outcome {
 	return outcomes
 }
 
-func ginkgoJob(spec string, plan ...engine.Hold) Job {
-	return Job{Spec{Name: spec, Test: "TestShop"}, trial.Trial{Plan: plan}}
+func ginkgoJob(spec string, plan ...model.Hold) Job {
+	return Job{Spec{Name: spec, Test: "TestShop"}, model.Trial{Plan: plan}}
 }
 
 func TestTrials(t *testing.T) {
@@ -77,9 +76,9 @@ func TestTrials(t *testing.T) {
 		}
 	})
 	t.Run("two managers", func(t *testing.T) {
-		o := b.run(t, ginkgoJob("has two managers", engine.Hold{Site: engine.Site{Kind: engine.KindStart, Manager: 2}, For: engine.Length(50 * time.Millisecond)}))[0]
-		held := slices.DeleteFunc(o.Trace, func(e engine.Event) bool { return e.Type != engine.Held })
-		if !o.Passed() || len(held) == 0 || slices.ContainsFunc(held, func(e engine.Event) bool { return e.Actor == "packer" }) {
+		o := b.run(t, ginkgoJob("has two managers", model.Hold{Site: model.Site{Kind: model.KindStart, Manager: 2}, For: model.Length(50 * time.Millisecond)}))[0]
+		held := slices.DeleteFunc(o.Trace, func(e model.Event) bool { return e.Type != model.Held })
+		if !o.Passed() || len(held) == 0 || slices.ContainsFunc(held, func(e model.Event) bool { return e.Actor == "packer" }) {
 			t.Errorf("got the failure %+v and the holds %+v, want only the second manager's", o.Failure, held)
 		}
 	})
@@ -122,38 +121,38 @@ func TestTrials(t *testing.T) {
 }
 
 func testSites(t *testing.T, b bench) {
-	sites := []engine.Site{
-		{Kind: engine.KindStart, Manager: 1, Start: 2, Actor: "packer"},
-		{Kind: engine.KindHandler, Manager: 1, Start: 1, Actor: "packer", Resource: "configmaps", Verb: "add", Nth: 1},
-		{Kind: engine.KindWatch, Manager: 1, Start: 2, Group: engine.CoreGroup, Resource: "configmaps"},
-		{Kind: engine.KindRequest, Actor: "packer", Resource: "configmaps", Verb: "patch", When: engine.After},
-		{Kind: engine.KindReconcile, Actor: "packer", Nth: 1},
-		{Kind: engine.KindRead, Actor: "packer", Resource: "configmaps", Ordinal: 2, Time: 1},
+	sites := []model.Site{
+		{Kind: model.KindStart, Manager: 1, Start: 2, Actor: "packer"},
+		{Kind: model.KindHandler, Manager: 1, Start: 1, Actor: "packer", Resource: "configmaps", Verb: "add", Nth: 1},
+		{Kind: model.KindWatch, Manager: 1, Start: 2, Group: model.CoreGroup, Resource: "configmaps"},
+		{Kind: model.KindRequest, Actor: "packer", Resource: "configmaps", Verb: "patch", When: model.After},
+		{Kind: model.KindReconcile, Actor: "packer", Nth: 1},
+		{Kind: model.KindRead, Actor: "packer", Resource: "configmaps", Ordinal: 2, Time: 1},
 	}
-	var plan engine.Plan
+	var plan model.Plan
 	for _, site := range sites {
-		plan = append(plan, engine.Hold{Site: site, For: engine.Length(50 * time.Millisecond)})
+		plan = append(plan, model.Hold{Site: site, For: model.Length(50 * time.Millisecond)})
 	}
 	// The watch only has an event to hold if the order comes after its list.
-	plan = append(plan, engine.Hold{
-		Site:  engine.Site{Kind: engine.KindTest, Resource: "configmaps", Verb: "create", When: engine.Before, Nth: 2},
-		Until: engine.Until{Passage: engine.Site{Kind: engine.KindReconcile, Start: 2}}, Patience: engine.Length(time.Minute), For: engine.Length(time.Minute),
+	plan = append(plan, model.Hold{
+		Site:  model.Site{Kind: model.KindTest, Resource: "configmaps", Verb: "create", When: model.Before, Nth: 2},
+		Until: model.Until{Passage: model.Site{Kind: model.KindReconcile, Start: 2}}, Patience: model.Length(time.Minute), For: model.Length(time.Minute),
 	})
 	o := b.run(t, ginkgoJob("passes every kind of site", plan...))[0]
 	if !o.Passed() || len(o.Unfired(plan)) > 0 {
 		t.Fatalf("failure %+v, slow %q, unfired %v", o.Failure, o.Slow, o.Unfired(plan))
 	}
-	for what, is := range map[string]func(engine.Event) bool{
-		"the step":           func(e engine.Event) bool { return e.Type == engine.Stepped && e.Text == "ordering" },
-		"the wait's timeout": func(e engine.Event) bool { return e.Type == engine.Waiting && e.Took == 8*time.Second },
-		"why a hold ended": func(e engine.Event) bool {
-			return e.Type == engine.Held && e.Hold == len(sites) && e.Ended == engine.Reached
+	for what, is := range map[string]func(model.Event) bool{
+		"the step":           func(e model.Event) bool { return e.Type == model.Stepped && e.Text == "ordering" },
+		"the wait's timeout": func(e model.Event) bool { return e.Type == model.Waiting && e.Took == 8*time.Second },
+		"why a hold ended": func(e model.Event) bool {
+			return e.Type == model.Held && e.Hold == len(sites) && e.Ended == model.Reached
 		},
-		"the Secret, its line": func(e engine.Event) bool {
+		"the Secret, its line": func(e model.Event) bool {
 			return e.ObjectKind == "Secret" && strings.Contains(e.Line, "troubles_test.go:")
 		},
-		"the controller's line": func(e engine.Event) bool {
-			return e.Verb == "patch" && strings.Contains(e.Line, "stamp.go:") && len(e.LedBy) == 1 && o.Trace[e.LedBy[0]].Type == engine.Read
+		"the controller's line": func(e model.Event) bool {
+			return e.Verb == "patch" && strings.Contains(e.Line, "stamp.go:") && len(e.LedBy) == 1 && o.Trace[e.LedBy[0]].Type == model.Read
 		},
 	} {
 		if !slices.ContainsFunc(o.Trace, is) {
@@ -166,7 +165,7 @@ func testSites(t *testing.T, b bench) {
 }
 
 func testSteps(t *testing.T, b bench) {
-	starve := engine.Hold{Site: engine.Site{Actor: "packer"}, Until: engine.Until{State: engine.StateWaiting}, For: engine.Length(time.Minute)}
+	starve := model.Hold{Site: model.Site{Actor: "packer"}, Until: model.Until{State: model.StateWaiting}, For: model.Length(time.Minute)}
 	first, third := ginkgoJob("A parcel first"), ginkgoJob("A parcel third", starve)
 	third.Spec.Ordered, third.After = true, []string{"A parcel first", "A parcel second"}
 	if !third.CanFollow(first) || first.CanFollow(third) {
@@ -175,7 +174,7 @@ func testSteps(t *testing.T, b bench) {
 	outcomes := b.run(t, first, third)
 	for i, name := range []string{"first", "third"} {
 		o := outcomes[i]
-		made := slices.DeleteFunc(slices.Clone(o.Trace), func(e engine.Event) bool { return e.Verb != "create" })
+		made := slices.DeleteFunc(slices.Clone(o.Trace), func(e model.Event) bool { return e.Verb != "create" })
 		if !o.Passed() || len(made) != 1 || made[0].Name != name || made[0].Nth != 1 || o.Trace.Fired(0) != (name == "third") {
 			t.Errorf("the %s step: failure %+v, creates %+v, held %t", name, o.Failure, made, o.Trace.Fired(0))
 		}

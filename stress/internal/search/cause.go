@@ -3,10 +3,9 @@ package search
 import (
 	"slices"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 const (
@@ -68,7 +67,7 @@ func (in inquiry) firstFailing(id string) judge.Record {
 func runOf(r judge.Record) causal.Run { return causal.Run{Trace: r.Trace, FailedAt: r.Failure.At} }
 
 // fails tries a smaller plan. With yes it returns a run that failed.
-func (in inquiry) fails(id string, plan engine.Plan) (judge.Record, answer) {
+func (in inquiry) fails(id string, plan model.Plan) (judge.Record, answer) {
 	q := judge.Question{Purpose: judge.Narrow, About: id, Trial: in.looking(plan)}
 	for runs := 1; runs <= narrowRuns; runs++ {
 		answers, complete := in.want(Proving, runs, q)
@@ -86,7 +85,7 @@ func (in inquiry) fails(id string, plan engine.Plan) (judge.Record, answer) {
 
 // narrowToAny tries smaller plans, a few side by side. It follows up those that fail in their order,
 // until one leads somewhere or that many have not.
-func (in inquiry) narrowToAny(id string, plans []engine.Plan, most int, followUp func(plan int, failing judge.Record) answer) answer {
+func (in inquiry) narrowToAny(id string, plans []model.Plan, most int, followUp func(plan int, failing judge.Record) answer) answer {
 	open, followed := 0, 0
 	for i, plan := range plans[:min(len(plans), maxSuspects)] {
 		run, result := in.fails(id, plan)
@@ -112,7 +111,7 @@ func (in inquiry) narrowToAny(id string, plans []engine.Plan, most int, followUp
 
 // proveAny proves the first of the suspects that can be.
 func (in inquiry) proveAny(id string, suspects []*causal.Cause) answer {
-	var plans []engine.Plan
+	var plans []model.Plan
 	for _, cause := range suspects {
 		plans = append(plans, cause.Force)
 	}
@@ -121,7 +120,7 @@ func (in inquiry) proveAny(id string, suspects []*causal.Cause) answer {
 
 // prove runs the experiment both ways. One reversed run goes first, since it rules out most wrong suspects.
 func (in inquiry) prove(id string, cause *causal.Cause) answer {
-	q := judge.Question{Purpose: judge.Reverse, About: id, Cause: cause, Trial: trial.Trial{Plan: cause.Reverse}}
+	q := judge.Question{Purpose: judge.Reverse, About: id, Cause: cause, Trial: model.Trial{Plan: cause.Reverse}}
 	reversed, _ := in.want(Proving, 1, q)
 	switch {
 	case len(reversed) == 0:
@@ -165,7 +164,7 @@ func (in inquiry) shrink(id string, failing judge.Record) (shrunk judge.Record, 
 func (in inquiry) proveTogether(id string, failing judge.Record) answer {
 	for i, h := range failing.Plan {
 		for _, o := range causal.OvertakenIn(runOf(failing)) {
-			overtaker := slices.IndexFunc(o.By, func(e engine.Event) bool { return causal.Name(e) == h.Until.Passage })
+			overtaker := slices.IndexFunc(o.By, func(e model.Event) bool { return causal.Name(e) == h.Until.Passage })
 			if causal.Holdable(o.Held) != h.Site || overtaker < 0 {
 				continue
 			}
@@ -189,19 +188,19 @@ func (in inquiry) narrowToPassage(id string, failing judge.Record) answer {
 	overtaken := causal.OvertakenIn(runOf(failing))
 	// What the test did meanwhile matters more than what the other controllers did.
 	slices.SortStableFunc(overtaken, func(a, b causal.Overtaken) int { return testWrites(b) - testWrites(a) })
-	var plans []engine.Plan
+	var plans []model.Plan
 	for _, o := range overtaken {
 		hold := timing.Starve(causal.Holdable(o.Held))
-		if o.Held.Kind == engine.KindTest {
+		if o.Held.Kind == model.KindTest {
 			hold = timing.Last(hold.Site)
 		}
-		plans = append(plans, engine.Plan{hold})
+		plans = append(plans, model.Plan{hold})
 	}
 	return in.narrowToAny(id, plans, 1, func(_ int, run judge.Record) answer { return in.narrowToOrder(id, run) })
 }
 
 func testWrites(o causal.Overtaken) int {
-	if slices.ContainsFunc(o.By, func(e engine.Event) bool { return e.Kind == engine.KindTest && e.Wrote() }) {
+	if slices.ContainsFunc(o.By, func(e model.Event) bool { return e.Kind == model.KindTest && e.Wrote() }) {
 		return 1
 	}
 	return 0
@@ -214,7 +213,7 @@ func (in inquiry) narrowToOrder(id string, failing judge.Record) answer {
 		for _, e := range o.By {
 			order := causal.Order{First: e, Then: o.Held}
 			direct = append(direct, in.forcing().CauseOf(order, failing.Trace))
-			if e.Kind == engine.KindTest && e.Wrote() {
+			if e.Kind == model.KindTest && e.Wrote() {
 				throughWrites = append(throughWrites, in.forcing().CauseThrough(order, failing.Trace))
 			}
 		}

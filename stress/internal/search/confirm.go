@@ -1,10 +1,9 @@
 package search
 
 import (
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 const (
@@ -105,13 +104,13 @@ func (in inquiry) confirmAny(id string) bool {
 }
 
 // isWeak reports whether a plan has let the spec pass more than once while it was being confirmed.
-func (in inquiry) isWeak(plan engine.Plan) bool {
+func (in inquiry) isWeak(plan model.Plan) bool {
 	return len(in.evidence.For(judge.Confirm).Under(plan).Passing()) > 1
 }
 
 // confirm runs a plan and as many controls until the counts are clear, and reports whether they are.
-func (in inquiry) confirm(tier Tier, id string, plan engine.Plan) bool {
-	q := judge.Question{Purpose: judge.Confirm, About: id, Trial: trial.Trial{Plan: plan}}
+func (in inquiry) confirm(tier Tier, id string, plan model.Plan) bool {
+	q := judge.Question{Purpose: judge.Confirm, About: id, Trial: model.Trial{Plan: plan}}
 	showing, done := in.evidence.Showing(id), in.evidence.For(judge.Confirm).Under(plan)
 	decided := in.decideReasons(tier, showing.Under(plan))
 	onUnused := done.Count(func(r judge.Record) bool { return r.UnusedPlane })
@@ -150,7 +149,7 @@ func (in inquiry) decideReasons(tier Tier, failing judge.Spec) (decided bool) {
 		if in.evidence.ReasonOf(r) != judge.Undecided {
 			continue
 		}
-		q := judge.Question{Purpose: judge.Linger, About: r.Failure.ID, Trial: trial.Trial{Plan: r.Plan, Linger: judge.LingerFor(r)}}
+		q := judge.Question{Purpose: judge.Linger, About: r.Failure.ID, Trial: model.Trial{Plan: r.Plan, Linger: judge.LingerFor(r)}}
 		// It stays undecided if the wait does not come in that trial, nor in another.
 		answers, _ := in.want(tier, 1, q)
 		done := false

@@ -3,9 +3,8 @@ package search
 import (
 	"slices"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 const (
@@ -19,12 +18,12 @@ const (
 type Known struct {
 	FailureID, Node string
 	Verdict         judge.Verdict
-	Plan            engine.Plan
-	trial.Setting
+	Plan            model.Plan
+	model.Setting
 }
 
 // settingOf gives a plan that has no predecessors those that the spec always runs after.
-func (s *Search) settingOf(k Known) trial.Setting {
+func (s *Search) settingOf(k Known) model.Setting {
 	if len(k.After)+len(k.Steps) == 0 && len(s.Own.After) <= manyPredecessors {
 		return s.Own
 	}
@@ -37,7 +36,7 @@ func (in inquiry) recheckKnown() {
 		switch {
 		case judge.SettingKey(in.search.settingOf(k)) != judge.SettingKey(in.setting):
 		case len(k.Plan) > 0:
-			in.want(Confirming, replays, judge.Question{Purpose: judge.Confirm, About: k.FailureID, Trial: trial.Trial{Plan: k.Plan}})
+			in.want(Confirming, replays, judge.Question{Purpose: judge.Confirm, About: k.FailureID, Trial: model.Trial{Plan: k.Plan}})
 		case k.Verdict == judge.Flaky && len(in.evidence.Failing(k.FailureID)) == 0:
 			in.wantControls(Repeating, flakyGoneAfter)
 		}

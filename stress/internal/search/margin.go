@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 const (
@@ -24,7 +23,7 @@ func (in inquiry) measureMargin(f judge.Finding) {
 	}
 	id, longest := f.Failure.ID, firstLength
 	for _, e := range f.Failing.Trace {
-		if e.Type == engine.Held && e.At < f.Failure.At {
+		if e.Type == model.Held && e.At < f.Failure.At {
 			longest = max(longest, 2*(min(e.End(), f.Failure.At)-e.At))
 		}
 	}
@@ -37,16 +36,16 @@ func (in inquiry) measureMargin(f judge.Finding) {
 		return
 	}
 	length = max(length.Round(time.Millisecond), judge.MinMargin)
-	in.want(Measuring, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Trial: trial.Trial{Plan: timed(f, length), Hopeless: in.hopelessAfter()}})
+	in.want(Measuring, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Trial: model.Trial{Plan: timed(f, length), Hopeless: in.hopelessAfter()}})
 }
 
 // timed returns a finding's plan with a timed hold in place of its first.
-func timed(f judge.Finding, length time.Duration) engine.Plan {
+func timed(f judge.Finding, length time.Duration) model.Plan {
 	plan := slices.Clone(f.Plan)
 	if f.Cause != nil {
 		// Those only make the order certain, and would add to the length.
-		plan = slices.DeleteFunc(plan, func(h engine.Hold) bool { return h.Until.State == engine.StateQuiet && h != f.Plan[0] })
+		plan = slices.DeleteFunc(plan, func(h model.Hold) bool { return h.Until.State == model.StateQuiet && h != f.Plan[0] })
 	}
-	plan[0] = engine.Hold{Site: plan[0].Site, For: engine.Length(length)}
+	plan[0] = model.Hold{Site: plan[0].Site, For: model.Length(length)}
 	return plan
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
@@ -17,18 +17,18 @@ const (
 )
 
 // starveEachActor lets one actor have only the steps without which the test cannot go on.
-func starveEachActor(t traces) (plans []engine.Plan) {
+func starveEachActor(t traces) (plans []model.Plan) {
 	for _, actor := range actorsOf(t.control()) {
-		plans = append(plans, engine.Plan{t.Starve(actor)})
+		plans = append(plans, model.Plan{t.Starve(actor)})
 	}
 	return plans
 }
 
 // actorsOf returns the actors besides the test that act in a trace, the busiest first.
-func actorsOf(trace engine.Trace) (actors []engine.Site) {
-	weights := map[engine.Site]int{}
+func actorsOf(trace model.Trace) (actors []model.Site) {
+	weights := map[model.Site]int{}
 	for _, e := range trace {
-		if !e.IsPassage() || e.Actor == engine.ActorTest || e.Kind == engine.KindStart || causal.Incidental(e) {
+		if !e.IsPassage() || e.Actor == model.ActorTest || e.Kind == model.KindStart || causal.Incidental(e) {
 			continue
 		}
 		actor := causal.ActorOf(e)
@@ -36,41 +36,41 @@ func actorsOf(trace engine.Trace) (actors []engine.Site) {
 			actors = append(actors, actor)
 			weights[actor] = 0
 		}
-		if e.Wrote() || e.Kind == engine.KindWatch {
+		if e.Wrote() || e.Kind == model.KindWatch {
 			weights[actor]++
 		}
 	}
 	// Starving does not hold cached reads, so a webhook that only reads has nothing to hold.
-	actors = slices.DeleteFunc(actors, func(actor engine.Site) bool {
-		return !slices.ContainsFunc(trace, func(e engine.Event) bool { return e.IsPassage() && actor.Matches(e.Site) })
+	actors = slices.DeleteFunc(actors, func(actor model.Site) bool {
+		return !slices.ContainsFunc(trace, func(e model.Event) bool { return e.IsPassage() && actor.Matches(e.Site) })
 	})
-	slices.SortStableFunc(actors, func(a, b engine.Site) int { return weights[b] - weights[a] })
+	slices.SortStableFunc(actors, func(a, b model.Site) int { return weights[b] - weights[a] })
 	return actors
 }
 
 // testGoesLast lets all others finish before each of the test's calls, and after each of its writes.
-func testGoesLast(t traces) []engine.Plan {
-	before := engine.Plan{t.Last(engine.Site{Kind: engine.KindTest, When: engine.Before})}
-	var after engine.Plan
+func testGoesLast(t traces) []model.Plan {
+	before := model.Plan{t.Last(model.Site{Kind: model.KindTest, When: model.Before})}
+	var after model.Plan
 	for _, e := range t.control() {
-		hold := t.Last(engine.Site{Kind: engine.KindTest, Verb: e.Verb, When: engine.After})
-		if e.Kind == engine.KindTest && e.Wrote() && !slices.Contains(after, hold) {
+		hold := t.Last(model.Site{Kind: model.KindTest, Verb: e.Verb, When: model.After})
+		if e.Kind == model.KindTest && e.Wrote() && !slices.Contains(after, hold) {
 			after = append(after, hold)
 		}
 	}
 	if len(after) == 0 {
-		return []engine.Plan{before}
+		return []model.Plan{before}
 	}
-	return []engine.Plan{before, after}
+	return []model.Plan{before, after}
 }
 
 // randomStartOrders starts the runnables in seeded random orders. Each one that acts is last once, and
 // starts only when the test waits for it.
-func randomStartOrders(t traces) (plans []engine.Plan) {
-	var starts, last []engine.Site
+func randomStartOrders(t traces) (plans []model.Plan) {
+	var starts, last []model.Site
 	acting := actorsOf(t.control())
 	for _, e := range t.control() {
-		if e.Type != engine.Passed || e.Kind != engine.KindStart || slices.Contains(starts, e.Site) {
+		if e.Type != model.Passed || e.Kind != model.KindStart || slices.Contains(starts, e.Site) {
 			continue
 		}
 		starts = append(starts, e.Site)
@@ -79,17 +79,17 @@ func randomStartOrders(t traces) (plans []engine.Plan) {
 		}
 	}
 	// The order of the trace is chance, and that of the plans must follow from the seed.
-	byName := func(a, b engine.Site) int { return strings.Compare(a.String(), b.String()) }
+	byName := func(a, b model.Site) int { return strings.Compare(a.String(), b.String()) }
 	slices.SortFunc(starts, byName)
 	slices.SortFunc(last, byName)
 	for len(starts) > 0 && len(last) < minStartOrders {
 		last = append(last, starts[t.rand.IntN(len(starts))])
 	}
 	for _, latest := range last {
-		plan := engine.Plan{t.Starve(latest)}
+		plan := model.Plan{t.Starve(latest)}
 		for place, i := range t.rand.Perm(len(starts)) {
 			if starts[i] != latest && place > 0 {
-				plan = append(plan, engine.Hold{Site: starts[i], For: engine.Length(time.Duration(place) * startGap)})
+				plan = append(plan, model.Hold{Site: starts[i], For: model.Length(time.Duration(place) * startGap)})
 			}
 		}
 		plans = append(plans, plan)

@@ -3,7 +3,7 @@ package search
 import (
 	"slices"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
@@ -16,9 +16,9 @@ const (
 )
 
 // writeBetweenReadAndUpdate gives each update that the test does not retry a conflict.
-func writeBetweenReadAndUpdate(t traces) (plans []engine.Plan) {
+func writeBetweenReadAndUpdate(t traces) (plans []model.Plan) {
 	for _, update := range t.control() {
-		if update.Type != engine.Passed || update.Kind != engine.KindTest || update.Verb != "update" || update.InWait || update.Repeat {
+		if update.Type != model.Passed || update.Kind != model.KindTest || update.Verb != "update" || update.InWait || update.Repeat {
 			continue
 		}
 		for _, write := range writesThatCouldConflict(t.runs, update) {
@@ -29,18 +29,18 @@ func writeBetweenReadAndUpdate(t traces) (plans []engine.Plan) {
 }
 
 // writesThatCouldConflict returns the others' last writes to the object that the update did not lead to.
-func writesThatCouldConflict(runs judge.Spec, update engine.Event) (writes []engine.Event) {
+func writesThatCouldConflict(runs judge.Spec, update model.Event) (writes []model.Event) {
 	for _, run := range runs {
 		place := causal.Find(run.Trace, update)
 		if place < 0 {
 			continue
 		}
 		for i, e := range slices.Backward(run.Trace) {
-			if !e.Wrote() || e.Kind == engine.KindTest || !e.SameObject(run.Trace[place]) || e.Verb == "create" {
+			if !e.Wrote() || e.Kind == model.KindTest || !e.SameObject(run.Trace[place]) || e.Verb == "create" {
 				continue
 			}
-			known := slices.ContainsFunc(writes, func(w engine.Event) bool { return causal.Name(w) == causal.Name(e) })
-			if !known && len(writes) < writesPerUpdate && !causal.Ancestors(run.Trace, i)[place] {
+			known := slices.ContainsFunc(writes, func(w model.Event) bool { return causal.Name(w) == causal.Name(e) })
+			if !known && len(writes) < writesPerUpdate && !model.Ancestors(run.Trace, i)[place] {
 				writes = append(writes, e)
 			}
 		}
@@ -50,26 +50,26 @@ func writesThatCouldConflict(runs judge.Spec, update engine.Event) (writes []eng
 
 // reverseOrders reverses each order that nothing enforces, once for each pair of sites. An order that
 // shows only under a plan of stage 1 is reversed under that plan.
-func reverseOrders(t traces) (plans []engine.Plan) {
-	seen := map[[2]engine.Site]bool{}
+func reverseOrders(t traces) (plans []model.Plan) {
+	seen := map[[2]model.Site]bool{}
 	for _, run := range t.runs {
 		var orders []causal.Order
 		for _, o := range causal.Unenforced(run.Trace) {
 			first, then := pairSite(o.First), pairSite(o.Then)
 			// To hold the test under such a plan would only undo that plan.
-			undoes := len(run.Plan) > 0 && o.First.Kind == engine.KindTest
-			if seen[[2]engine.Site{first, then}] || undoes || starvingHasTried(t.runs, o) {
+			undoes := len(run.Plan) > 0 && o.First.Kind == model.KindTest
+			if seen[[2]model.Site{first, then}] || undoes || starvingHasTried(t.runs, o) {
 				continue
 			}
-			seen[[2]engine.Site{first, then}] = true
+			seen[[2]model.Site{first, then}] = true
 			orders = append(orders, o)
 		}
 		// In a later run the opposite order is the control's own, turned round.
 		for _, o := range orders {
-			seen[[2]engine.Site{pairSite(o.Then), pairSite(o.First)}] = true
+			seen[[2]model.Site{pairSite(o.Then), pairSite(o.First)}] = true
 		}
 		for _, batch := range batches(orders) {
-			var plan engine.Plan
+			var plan model.Plan
 			for _, o := range batch {
 				plan = append(plan, t.CauseOf(o.Reversed(), run.Trace).Force...)
 			}
@@ -80,8 +80,8 @@ func reverseOrders(t traces) (plans []engine.Plan) {
 }
 
 // pairSite tells the test's writes apart, since each is a step of its own, and not a controller's.
-func pairSite(e engine.Event) engine.Site {
-	if e.Kind == engine.KindTest && e.IsWrite() {
+func pairSite(e model.Event) model.Site {
+	if e.Kind == model.KindTest && e.IsWrite() {
 		return causal.Name(e)
 	}
 	return e.Uncounted()
@@ -91,7 +91,7 @@ func pairSite(e engine.Event) engine.Site {
 // the test's reads first wherever that can be, and shows whether the test waits for an object to be made.
 // It does not put the test's writes first: it lets one step go to get at another that is needed.
 func starvingHasTried(runs judge.Spec, o causal.Order) bool {
-	return o.Then.Kind == engine.KindTest && slices.ContainsFunc(runs, func(run judge.Record) bool {
+	return o.Then.Kind == model.KindTest && slices.ContainsFunc(runs, func(run judge.Record) bool {
 		starved := len(run.Plan) == 1 && run.Plan[0].Site == causal.ActorOf(o.First)
 		return starved && (!o.Then.IsWrite() || o.First.Verb == "create" && o.Holds(run.Trace))
 	})
@@ -117,16 +117,16 @@ func batches(orders []causal.Order) (all [][]causal.Order) {
 
 // stopReconcilesHalfDone lets all others go on between two writes of one reconcile. Starving the whole
 // actor holds the first write too, and others' timers have then run before it.
-func stopReconcilesHalfDone(t traces) (plans []engine.Plan) {
+func stopReconcilesHalfDone(t traces) (plans []model.Plan) {
 	t.Patience = maxPatience
-	begun, seen := map[int]bool{}, map[engine.Site]bool{}
+	begun, seen := map[int]bool{}, map[model.Site]bool{}
 	for _, e := range t.control() {
 		if e.Reconcile == 0 || !e.Wrote() || causal.Incidental(e) {
 			continue
 		}
 		if begun[e.Reconcile] && !seen[e.Uncounted()] {
 			seen[e.Uncounted()] = true
-			plans = append(plans, engine.Plan{t.Starve(causal.Holdable(e))})
+			plans = append(plans, model.Plan{t.Starve(causal.Holdable(e))})
 		}
 		begun[e.Reconcile] = true
 	}
@@ -134,17 +134,17 @@ func stopReconcilesHalfDone(t traces) (plans []engine.Plan) {
 }
 
 // injectFaults strikes each of the controllers' writes, and each watch, with each fault that could happen there.
-func injectFaults(t traces) (plans []engine.Plan) {
+func injectFaults(t traces) (plans []model.Plan) {
 	if !t.faults {
 		return nil
 	}
 	for _, e := range t.control() {
-		if e.Type != engine.Passed || e.Futile || causal.Incidental(e) {
+		if e.Type != model.Passed || e.Futile || causal.Incidental(e) {
 			continue
 		}
-		for _, fault := range []engine.Fault{engine.FaultConflict, engine.FaultError, engine.FaultLost, engine.FaultRestart, engine.FaultRelist} {
+		for _, fault := range []model.Fault{model.FaultConflict, model.FaultError, model.FaultLost, model.FaultRestart, model.FaultRelist} {
 			if fault.Reaches(e.Site, e.Restartable) {
-				plans = append(plans, engine.Plan{{Site: causal.Name(e), Fault: fault}})
+				plans = append(plans, model.Plan{{Site: causal.Name(e), Fault: fault}})
 			}
 		}
 	}

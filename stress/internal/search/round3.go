@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
@@ -13,16 +13,16 @@ import (
 const shortestHold, longestHold = 50 * time.Millisecond, 3 * time.Second
 
 // randomPriorities ranks some actors at random, and changes that at one or two passages.
-func randomPriorities(t traces) (plans []engine.Plan) {
+func randomPriorities(t traces) (plans []model.Plan) {
 	for range ahead {
 		run := t.runs[t.rand.IntN(len(t.runs))]
-		passages := slices.DeleteFunc(slices.Clone(run.Trace), func(e engine.Event) bool {
-			return e.Type != engine.Passed || e.Repeat || causal.Incidental(e)
+		passages := slices.DeleteFunc(slices.Clone(run.Trace), func(e model.Event) bool {
+			return e.Type != model.Passed || e.Repeat || causal.Incidental(e)
 		})
 		if len(passages) == 0 {
 			continue
 		}
-		var plan engine.Plan
+		var plan model.Plan
 		for range 1 + t.rand.IntN(2) {
 			plan = append(plan, randomHold(t, passages[t.rand.IntN(len(passages))]))
 		}
@@ -35,13 +35,13 @@ func randomPriorities(t traces) (plans []engine.Plan) {
 	return plans
 }
 
-func randomHold(t traces, passage engine.Event) engine.Hold {
-	site := causal.Name(passage).At([]engine.When{engine.Before, engine.After}[t.rand.IntN(2)])
+func randomHold(t traces, passage model.Event) model.Hold {
+	site := causal.Name(passage).At([]model.When{model.Before, model.After}[t.rand.IntN(2)])
 	switch {
 	case t.rand.IntN(3) == 0:
 		length := float64(shortestHold) * math.Pow(float64(longestHold/shortestHold), t.rand.Float64())
-		return engine.Hold{Site: site, For: engine.Length(time.Duration(length).Round(10 * time.Millisecond))}
-	case passage.Kind == engine.KindTest:
+		return model.Hold{Site: site, For: model.Length(time.Duration(length).Round(10 * time.Millisecond))}
+	case passage.Kind == model.KindTest:
 		return t.Last(site)
 	}
 	t.Patience = maxPatience

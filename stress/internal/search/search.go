@@ -5,10 +5,9 @@ package search
 import (
 	"slices"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // Tier is how soon a trial should run. Every spec's lower tiers go before any spec's higher ones.
@@ -44,7 +43,7 @@ type Proposal struct {
 type Config struct {
 	Seed [2]uint64
 	// Own is the specs that always run first.
-	Own trial.Setting
+	Own model.Setting
 	// Ordered is set if those are its predecessors in an Ordered container.
 	Ordered bool
 	// Subtest is set if its predecessors always run first, and it can run without them.
@@ -67,7 +66,7 @@ type Config struct {
 	// Part of Parts is this hunt's share of round 2.
 	Part, Parts int
 	// Ignore names the failures that are not worth following up.
-	Ignore func(trial.Failure) bool
+	Ignore func(model.Failure) bool
 }
 
 // Search is the search of one spec.
@@ -117,7 +116,7 @@ func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
 // inquiry is the search in one setting, at one moment.
 type inquiry struct {
 	search   *Search
-	setting  trial.Setting
+	setting  model.Setting
 	role     judge.Role
 	evidence judge.Spec
 	// earliest is the lowest tier that its rounds get.
@@ -150,6 +149,6 @@ func (in inquiry) reference() judge.Record {
 }
 
 // looking returns a trial that may take short cuts, since it confirms nothing.
-func (in inquiry) looking(plan engine.Plan) trial.Trial {
-	return trial.Trial{Plan: plan, Looking: true, Hopeless: in.hopelessAfter()}
+func (in inquiry) looking(plan model.Plan) model.Trial {
+	return model.Trial{Plan: plan, Looking: true, Hopeless: in.hopelessAfter()}
 }

@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/report/explain"
@@ -215,11 +215,11 @@ func TestErrorRates(t *testing.T) {
 }
 
 func TestStartOrdersFollowFromTheSeed(t *testing.T) {
-	var control engine.Trace
+	var control model.Trace
 	for _, name := range []string{"a", "b", "c", "d", "e"} {
-		control = append(control, engine.Event{Type: engine.Passed, Site: engine.Site{Kind: engine.KindStart, Actor: name}})
+		control = append(control, model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindStart, Actor: name}})
 	}
-	control = append(control, engine.Event{Type: engine.Passed, Site: engine.Site{Kind: engine.KindReconcile, Actor: "c"}})
+	control = append(control, model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindReconcile, Actor: "c"}})
 	plans := func(seed uint64) string {
 		in := traces{runs: judge.Spec{{}}, rand: rand.New(rand.NewPCG(seed, 0))}
 		in.runs[0].Trace = control

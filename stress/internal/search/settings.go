@@ -3,9 +3,8 @@ package search
 import (
 	"slices"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // manyPredecessors take minutes for each trial. A spec with more is first searched without them.
@@ -13,7 +12,7 @@ const manyPredecessors = 20
 
 // settings returns the settings to search in: the spec's own, and others as the evidence calls for them.
 func (s *Search) settings(all judge.Spec) (inquiries []inquiry) {
-	add := func(setting trial.Setting, role judge.Role, earliest Tier, rounds bool) inquiry {
+	add := func(setting model.Setting, role judge.Role, earliest Tier, rounds bool) inquiry {
 		in := inquiry{search: s, setting: setting, role: role, evidence: all.In(setting), earliest: earliest, rounds: rounds}
 		if !slices.ContainsFunc(inquiries, func(o inquiry) bool { return judge.SettingKey(o.setting) == judge.SettingKey(setting) }) {
 			inquiries = append(inquiries, in)
@@ -23,12 +22,12 @@ func (s *Search) settings(all judge.Spec) (inquiries []inquiry) {
 
 	earliest := Confirming
 	if s.Ordered && len(s.Own.After) > manyPredecessors {
-		add(trial.Setting{}, judge.Shortcut, Confirming, true)
+		add(model.Setting{}, judge.Shortcut, Confirming, true)
 		earliest = Repeating
 	}
 	own := add(s.Own, "", earliest, true)
 	if len(s.Predecessors) > 0 && len(s.Own.After)+len(s.Own.Steps) == 0 && own.failsAlone() {
-		if needed := add(trial.Setting{After: s.Predecessors}, judge.Needed, Confirming, true); needed.reference().Seq > 0 {
+		if needed := add(model.Setting{After: s.Predecessors}, judge.Needed, Confirming, true); needed.reference().Seq > 0 {
 			own, inquiries = needed, []inquiry{needed}
 		}
 	}
@@ -44,18 +43,18 @@ func (s *Search) settings(all judge.Spec) (inquiries []inquiry) {
 }
 
 // extraSettings returns the settings in which other specs could matter.
-func (s *Search) extraSettings(own inquiry) (settings []trial.Setting) {
+func (s *Search) extraSettings(own inquiry) (settings []model.Setting) {
 	if len(s.RanBeforeInCI) > 0 {
-		settings = append(settings, trial.Setting{After: s.RanBeforeInCI})
+		settings = append(settings, model.Setting{After: s.RanBeforeInCI})
 	}
 	if n := len(own.setting.After); n > 0 && len(own.setting.Steps) == 0 && usesWhatItDidNotMake(own.reference().Trace) {
-		settings = append(settings, trial.Setting{After: own.setting.After[:n-1], Steps: own.setting.After[n-1:]})
+		settings = append(settings, model.Setting{After: own.setting.After[:n-1], Steps: own.setting.After[n-1:]})
 	}
 	if s.Subtest && len(own.setting.After) == 0 && usesWhatItDidNotMake(own.reference().Trace) {
-		settings = append(settings, trial.Setting{Steps: s.Predecessors})
+		settings = append(settings, model.Setting{Steps: s.Predecessors})
 	}
 	for _, neighbour := range s.Neighbours {
-		settings = append(settings, trial.Setting{Steps: []string{neighbour}})
+		settings = append(settings, model.Setting{Steps: []string{neighbour}})
 	}
 	return settings
 }
@@ -71,15 +70,15 @@ func (in inquiry) doneWithRound1() bool {
 }
 
 // usesWhatItDidNotMake reports whether the test touches an object that is older than the spec.
-func usesWhatItDidNotMake(trace engine.Trace) bool {
+func usesWhatItDidNotMake(trace model.Trace) bool {
 	made := map[string]bool{}
 	for _, e := range trace {
 		if e.Wrote() && e.Verb == "create" {
 			made[e.GroupResource()+"/"+e.Namespace+"/"+e.Name] = true
 		}
 	}
-	return slices.ContainsFunc(trace, func(e engine.Event) bool {
+	return slices.ContainsFunc(trace, func(e model.Event) bool {
 		older := !made[e.GroupResource()+"/"+e.Namespace+"/"+e.Name] && !made["namespaces//"+e.Namespace]
-		return e.Type == engine.Passed && e.Kind == engine.KindTest && older
+		return e.Type == model.Passed && e.Kind == model.KindTest && older
 	})
 }

@@ -3,7 +3,7 @@ package search
 import (
 	"slices"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
@@ -17,13 +17,13 @@ func (in inquiry) sharpen(id string) answer {
 	}
 	failing := in.evidence.Showing(id).Under(weak).First()
 	passing := in.evidence.For(judge.Confirm).Under(weak).Passing().First()
-	free := slices.DeleteFunc(actorsOf(passing.Trace), func(actor engine.Site) bool {
-		return slices.ContainsFunc(weak, func(h engine.Hold) bool { return h.Site == actor })
+	free := slices.DeleteFunc(actorsOf(passing.Trace), func(actor model.Site) bool {
+		return slices.ContainsFunc(weak, func(h model.Hold) bool { return h.Site == actor })
 	})
-	var plans []engine.Plan
+	var plans []model.Plan
 	for _, o := range causal.Differences(failing.Trace, passing.Trace, free) {
-		force := engine.Plan{in.forcing().Force(o)}
-		if o.First.Kind == engine.KindTest {
+		force := model.Plan{in.forcing().Force(o)}
+		if o.First.Kind == model.KindTest {
 			force = in.forcing().CauseThrough(o, failing.Trace).Force
 		}
 		plans = append(plans, slices.Concat(force, weak))

@@ -7,11 +7,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/runner/failure"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // The simulator runs small programs of actors on a virtual clock, under a plan. The programs know
@@ -55,10 +54,10 @@ type simulatedActor struct {
 	steps []step
 	wakes time.Duration
 	// passage is where it stands, held by the plan's holds from nextHold on.
-	passage   engine.Site
+	passage   model.Site
 	nextHold  int
-	held      *engine.Event
-	passages  map[engine.Site]int
+	held      *model.Event
+	passages  map[model.Site]int
 	version   int
 	polling   bool
 	pollBegan time.Duration
@@ -66,25 +65,25 @@ type simulatedActor struct {
 }
 
 type simulation struct {
-	trial.Trial
+	model.Trial
 	rand    *rand.Rand
 	now     time.Duration
 	changed time.Duration
 	fields  map[string]bool
 	version int
 	actors  []*simulatedActor
-	reached map[engine.Site]bool
-	trace   engine.Trace
+	reached map[model.Site]bool
+	trace   model.Trace
 	failed  *failure.Raw
 }
 
-func (p program) run(t trial.Trial, r *rand.Rand) trial.Outcome {
-	s := &simulation{Trial: t, rand: r, fields: map[string]bool{}, reached: map[engine.Site]bool{}}
+func (p program) run(t model.Trial, r *rand.Rand) model.Outcome {
+	s := &simulation{Trial: t, rand: r, fields: map[string]bool{}, reached: map[model.Site]bool{}}
 	for i, steps := range append([][]step{p.test}, p.controllers...) {
-		s.actors = append(s.actors, &simulatedActor{name: "controller" + strconv.Itoa(i), steps: steps, passages: map[engine.Site]int{}})
+		s.actors = append(s.actors, &simulatedActor{name: "controller" + strconv.Itoa(i), steps: steps, passages: map[model.Site]int{}})
 	}
 	test := s.actors[0]
-	test.name = engine.ActorTest
+	test.name = model.ActorTest
 	for ; len(test.steps) > 0 && s.failed == nil; s.now += ms {
 		for _, a := range s.actors {
 			if len(a.steps) > 0 && a.wakes <= s.now && (a == test || s.version > 0) && s.failed == nil {
@@ -95,8 +94,8 @@ func (p program) run(t trial.Trial, r *rand.Rand) trial.Outcome {
 	for _, a := range s.actors {
 		s.release(a, "")
 	}
-	slices.SortStableFunc(s.trace, func(a, b engine.Event) int { return int(a.At - b.At) })
-	o := trial.Outcome{Trace: causal.Link(s.trace), Took: s.now + 100*ms, NewPlane: t.UnusedPlane}
+	slices.SortStableFunc(s.trace, func(a, b model.Event) int { return int(a.At - b.At) })
+	o := model.Outcome{Trace: model.Link(s.trace), Took: s.now + 100*ms, NewPlane: t.UnusedPlane}
 	failure.Classify(&o, s.failed)
 	return o
 }
@@ -117,7 +116,7 @@ func (s *simulation) move(a *simulatedActor) {
 		a.wakes = s.now + time.Duration(1+s.rand.IntN(4))*ms
 	}
 	a.steps = a.steps[1:]
-	a.passage, a.nextHold = engine.Site{}, 0
+	a.passage, a.nextHold = model.Site{}, 0
 }
 
 func (s *simulation) check(ok bool, message string) {
@@ -128,8 +127,8 @@ func (s *simulation) check(ok bool, message string) {
 
 // call reports whether the actor is done with the step.
 func (s *simulation) call(a *simulatedActor, next step) bool {
-	e := engine.Event{Type: engine.Passed, At: s.now, Site: a.passage, Code: http.StatusOK, Repeat: a.polling}
-	if e.Kind == engine.KindRequest {
+	e := model.Event{Type: model.Passed, At: s.now, Site: a.passage, Code: http.StatusOK, Repeat: a.polling}
+	if e.Kind == model.KindRequest {
 		e.Reconcile = slices.Index(s.actors, a)
 	}
 	switch {
@@ -144,7 +143,7 @@ func (s *simulation) call(a *simulatedActor, next step) bool {
 		s.check(s.fields[next.field] || next.rate > 0 && s.rand.Float64() < next.rate, "lacks "+next.field)
 	}
 	a.version = s.version
-	e.Object = engine.Object{Name: "it", Version: strconv.Itoa(s.version)}
+	e.Object = model.Object{Name: "it", Version: strconv.Itoa(s.version)}
 	s.reached[causal.Name(e)] = true
 	if !a.polling || s.fields[next.field] || a.lastPoll == a.pollBegan {
 		s.trace = append(s.trace, e)
@@ -158,19 +157,19 @@ func (s *simulation) polled(a *simulatedActor, next step) (done bool) {
 	}
 	if !a.polling {
 		a.polling, a.pollBegan = true, s.now
-		s.trace = append(s.trace, engine.Event{Type: engine.Waiting, At: s.now, Site: engine.Site{Actor: a.name}, Text: next.field})
+		s.trace = append(s.trace, model.Event{Type: model.Waiting, At: s.now, Site: model.Site{Actor: a.name}, Text: next.field})
 	}
 	a.lastPoll, a.wakes = s.now, s.now+pollInterval
 	gaveUp := next.length > 0 && s.now-a.pollBegan >= next.length
 	if !gaveUp && !s.fields[next.field] {
 		return false
 	}
-	ended := engine.Satisfied
+	ended := model.Satisfied
 	if next.length > 0 {
-		ended = engine.Left
+		ended = model.Left
 	}
 	a.polling = false
-	s.trace = append(s.trace, engine.Event{Type: engine.Waited, At: s.now, Took: s.now - a.pollBegan, Site: engine.Site{Actor: a.name}, Text: next.field, Ended: ended})
+	s.trace = append(s.trace, model.Event{Type: model.Waited, At: s.now, Took: s.now - a.pollBegan, Site: model.Site{Actor: a.name}, Text: next.field, Ended: ended})
 	s.check(s.fields[next.field], "never got "+next.field)
 	return true
 }
@@ -178,9 +177,9 @@ func (s *simulation) polled(a *simulatedActor, next step) (done bool) {
 // holds reports whether the plan keeps the actor before its step.
 func (s *simulation) holds(a *simulatedActor, next step) bool {
 	if a.passage.Kind == "" {
-		site := engine.Site{Kind: engine.KindRequest, Actor: a.name, Resource: "things", Verb: next.verb}
-		if a.name == engine.ActorTest {
-			site.Kind = engine.KindTest
+		site := model.Site{Kind: model.KindRequest, Actor: a.name, Resource: "things", Verb: next.verb}
+		if a.name == model.ActorTest {
+			site.Kind = model.KindTest
 		}
 		if next.verb == "poll" {
 			site.Verb = "get"
@@ -188,15 +187,15 @@ func (s *simulation) holds(a *simulatedActor, next step) bool {
 		a.passages[site]++
 		site.Nth = a.passages[site]
 		a.passage = site
-		s.reached[site.At(engine.Before)] = true
+		s.reached[site.At(model.Before)] = true
 	}
 	for ; a.nextHold < len(s.Plan); a.nextHold++ {
 		h := s.Plan[a.nextHold]
-		if !h.Matches(a.passage.At(engine.Before)) {
+		if !h.Matches(a.passage.At(model.Before)) {
 			continue
 		}
 		if a.held == nil {
-			a.held = &engine.Event{Type: engine.Held, At: s.now, Site: a.passage.At(engine.Before), Hold: a.nextHold, Object: engine.Object{Name: "it"}}
+			a.held = &model.Event{Type: model.Held, At: s.now, Site: a.passage.At(model.Before), Hold: a.nextHold, Object: model.Object{Name: "it"}}
 		}
 		ended := s.due(a, h)
 		if ended == "" {
@@ -207,7 +206,7 @@ func (s *simulation) holds(a *simulatedActor, next step) bool {
 	return false
 }
 
-func (s *simulation) release(a *simulatedActor, ended engine.Ending) {
+func (s *simulation) release(a *simulatedActor, ended model.Ending) {
 	if a.held != nil {
 		a.held.Took, a.held.Ended = s.now-a.held.At, ended
 		s.trace = append(s.trace, *a.held)
@@ -215,7 +214,7 @@ func (s *simulation) release(a *simulatedActor, ended engine.Ending) {
 	}
 }
 
-func (s *simulation) due(a *simulatedActor, h engine.Hold) engine.Ending {
+func (s *simulation) due(a *simulatedActor, h model.Hold) model.Ending {
 	test := s.actors[0]
 	quiet := !slices.ContainsFunc(s.actors[1:], func(o *simulatedActor) bool { return o != a && s.version > 0 && len(o.steps) > 0 && o.held == nil })
 	waited := s.now - test.pollBegan
@@ -223,17 +222,17 @@ func (s *simulation) due(a *simulatedActor, h engine.Hold) engine.Ending {
 	case test.polling && test.steps[0].field == s.Linger.Wait && waited < s.Linger.For:
 		return ""
 	case h.Timed() && s.now-a.held.At >= time.Duration(h.For), s.reached[h.Until.Passage]:
-		return engine.Reached
+		return model.Reached
 	case s.now-a.held.At >= time.Duration(h.For):
-		return engine.HitLimit
+		return model.HitLimit
 	case h.Timed() || !quiet:
 		return ""
-	case h.Until.State == engine.StateQuiet:
-		return engine.Reached
+	case h.Until.State == model.StateQuiet:
+		return model.Reached
 	case a == test && s.now-a.held.At > time.Duration(h.Patience):
-		return engine.GaveWay
+		return model.GaveWay
 	case test.polling && test.lastPoll > s.changed && waited > time.Duration(h.Patience):
-		return engine.GaveWay
+		return model.GaveWay
 	}
 	return ""
 }

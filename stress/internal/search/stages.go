@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
@@ -27,7 +27,7 @@ const (
 type round struct {
 	name  string
 	stage int
-	plans func(traces) []engine.Plan
+	plans func(traces) []model.Plan
 }
 
 // rounds is every round, in the order in which its stage runs them.
@@ -54,12 +54,12 @@ type traces struct {
 	faults bool
 }
 
-func (t traces) control() engine.Trace { return t.runs[0].Trace }
+func (t traces) control() model.Trace { return t.runs[0].Trace }
 
 // look is a plan of a round.
 type look struct {
 	round string
-	plan  engine.Plan
+	plan  model.Plan
 }
 
 func (in inquiry) runControls() {
@@ -154,7 +154,7 @@ func (in inquiry) looksOf(stage int, draw uint64) (looks []look) {
 }
 
 // isOurShare deals plans out by the name of a site, which every shard sees alike.
-func (s *Search) isOurShare(plan engine.Plan) bool {
+func (s *Search) isOurShare(plan model.Plan) bool {
 	name := fnv.New32a()
 	_, _ = name.Write([]byte(plan[0].Uncounted().String())) // a hash cannot fail
 	return s.Parts == 0 || int(name.Sum32()%uint32(s.Parts)) == s.Part

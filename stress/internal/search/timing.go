@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
@@ -27,7 +27,7 @@ func longestWait(r judge.Record) (longest time.Duration) {
 
 // timingOf lets the free actors do all that they did in the control before a starved one moves.
 func timingOf(control judge.Record) causal.Timing {
-	patience := min(max(longestWait(control)*5/4, engine.DefaultPatience), maxPatience)
+	patience := min(max(longestWait(control)*5/4, model.DefaultPatience), maxPatience)
 	limit := max(minLimit, 3*(control.Took-control.Began))
 	return causal.Timing{Patience: patience.Round(50 * time.Millisecond), Limit: limit.Round(time.Second)}
 }

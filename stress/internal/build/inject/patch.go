@@ -16,6 +16,7 @@ import (
 	"github.com/unflake/unflake/internal/attach"
 	"github.com/unflake/unflake/internal/attach/cached"
 	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 )
 
@@ -29,8 +30,8 @@ type patch struct {
 	// shim names the files that are added. The first declares functions of the package anew, and
 	// the originals are renamed.
 	shim string
-	// source is a package of ours whose code is added.
-	source fs.FS
+	// sources is the packages of ours whose code is added.
+	sources []fs.FS
 	// prologue is for functions whose signatures differ between releases.
 	prologue prologue
 	// optional marks a patch that only refines what the engine sees without it.
@@ -40,9 +41,9 @@ type patch struct {
 }
 
 var patches = []patch{
-	{path: gocmd.Envtest, shim: "envtest", source: engine.Source},
-	{path: controllerRuntime + "/pkg/manager", shim: "manager", source: attach.Source},
-	{path: controllerRuntime + "/pkg/cache", shim: "cache", source: cached.Source},
+	{path: gocmd.Envtest, shim: "envtest", sources: []fs.FS{engine.Source, model.Source}},
+	{path: controllerRuntime + "/pkg/manager", shim: "manager", sources: []fs.FS{attach.Source}},
+	{path: controllerRuntime + "/pkg/cache", shim: "cache", sources: []fs.FS{cached.Source}},
 	{path: controllerRuntime + "/pkg/internal/controller", shim: "controller", prologue: prologue{
 		regexp.MustCompile(`(?m)^func \(c \*Controller(\[\w+\])?\) Start\(ctx context.Context\) error \{`), "ctx = unflakeStarting(ctx, c)",
 	}},
@@ -51,7 +52,7 @@ var patches = []patch{
 		"held := *is; held.Informer = cache.UnflakeHold(ctx, is.Informer); is = &held",
 	}},
 	// A copy of client-go has to be compiled anew, with all of its clients.
-	{path: "k8s.io/client-go/tools/cache", shim: "informer", source: cached.Gate, ifCalled: ".AddEventHandler", prologue: prologue{
+	{path: "k8s.io/client-go/tools/cache", shim: "informer", sources: []fs.FS{cached.Gate}, ifCalled: ".AddEventHandler", prologue: prologue{
 		regexp.MustCompile(`(?m)^func \(s \*sharedIndexInformer\) AddEventHandler\w*\(handler ResourceEventHandler[^{]*\{`), "handler = unflakeHold(handler)",
 	}},
 	{path: controllerRuntime + "/pkg/client", shim: "client"},
@@ -100,20 +101,20 @@ func (p patch) apply(host gocmd.Package) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.source != nil {
-		transplanted, err := transplant(p.source, host.ImportPath)
+	if p.sources != nil {
+		transplanted, err := transplant(p.sources, host.ImportPath)
 		if err != nil {
 			return nil, err
 		}
 		maps.Copy(added, transplanted)
 	}
-	if p.source == cached.Source {
+	if slices.Contains(p.sources, fs.FS(cached.Source)) {
 		methods, err := checkSeams(filepath.Dir(host.Dir))
 		if err != nil {
 			return nil, err
 		}
 		if !slices.Contains(methods, "AddEventHandlerWithOptions") {
-			delete(added, "handler_options.go")
+			delete(added, "cached_handler_options.go")
 		}
 	}
 	for name, text := range added {

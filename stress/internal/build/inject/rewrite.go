@@ -11,10 +11,13 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // namePrefix keeps our names apart from the host's.
@@ -97,39 +100,64 @@ func functions(name string, text []byte) (map[string]*ast.Ident, error) {
 	return all, nil
 }
 
-// transplant turns a package of ours into files of the package at host.
-func transplant(source fs.FS, host string) (map[string][]byte, error) {
-	names, err := fs.Glob(source, "*.go")
-	if err != nil {
-		return nil, err
-	}
-	names = slices.DeleteFunc(names, func(n string) bool { return n == "source.go" || strings.HasSuffix(n, "_test.go") })
+// transplant turns packages of ours into files of the package at host.
+func transplant(sources []fs.FS, host string) (map[string][]byte, error) {
 	fset := token.NewFileSet()
-	files := make([]*ast.File, len(names))
-	for i, name := range names {
-		text, err := fs.ReadFile(source, name)
+	var files []*ast.File
+	for _, source := range sources {
+		parsed, err := parseOurs(fset, source)
 		if err != nil {
 			return nil, err
 		}
-		if files[i], err = parser.ParseFile(fset, name, text, parser.SkipObjectResolution); err != nil {
-			return nil, err
-		}
+		files = append(files, parsed...)
+	}
+	for _, file := range files {
+		file.Name.Name = path.Base(host)
 	}
 	prefixNames(fset, files)
 
 	out := map[string][]byte{}
-	for i, file := range files {
-		file.Name.Name = path.Base(host)
+	for _, file := range files {
 		var text bytes.Buffer
 		// The host's own go.mod may ask for an older language.
 		text.WriteString("//go:build go1.22\n\n")
 		if err := printer.Fprint(&text, fset, file); err != nil {
 			return nil, err
 		}
-		out[names[i]] = dropImport(text.Bytes(), host)
+		out[fset.File(file.Pos()).Name()] = dropImport(text.Bytes(), host)
 	}
 	return out, nil
 }
+
+// modelPackage becomes a part of the same host as the engine that imports it.
+var modelPackage = reflect.TypeFor[model.Site]().PkgPath()
+
+func parseOurs(fset *token.FileSet, source fs.FS) (files []*ast.File, err error) {
+	names, err := fs.Glob(source, "*.go")
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if name == "source.go" || strings.HasSuffix(name, "_test.go") {
+			continue
+		}
+		text, err := fs.ReadFile(source, name)
+		if err != nil {
+			return nil, err
+		}
+		text = dropImport(text, modelPackage)
+		// Two packages may each have a file of this name.
+		pkg := packageClause.FindSubmatch(text)[1]
+		file, err := parser.ParseFile(fset, string(pkg)+"_"+name, text, parser.SkipObjectResolution)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+var packageClause = regexp.MustCompile(`(?m)^package (\w+)`)
 
 // prefixNames renames all that the files declare at the top level. Imports are not
 // loaded, so the checker has plenty to complain of; it resolves our own names anyway.
@@ -169,7 +197,7 @@ func prefixNames(fset *token.FileSet, files []*ast.File) {
 
 // dropImport makes a file that imported the host a part of it.
 func dropImport(text []byte, host string) []byte {
-	without := bytes.Replace(text, []byte(strconv.Quote(host)), nil, 1)
+	without := regexp.MustCompile(`(import )?`+regexp.QuoteMeta(strconv.Quote(host))).ReplaceAll(text, nil)
 	if len(without) == len(text) {
 		return text
 	}

@@ -5,7 +5,7 @@ package patch
 import (
 	"slices"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
@@ -15,7 +15,7 @@ type Problem struct {
 	// FailureLines is the failure's call site, innermost first.
 	FailureLines []string
 	// Trace is a run that passed.
-	Trace engine.Trace
+	Trace model.Trace
 }
 
 // Patch is a file before and after.
@@ -65,7 +65,7 @@ func attemptsFor(p Problem) (attempts []attempt) {
 	}
 	// The test's own calls on that object show by which name the spec knows it.
 	for _, call := range slices.Backward(p.Trace) {
-		if call.Type != engine.Passed || call.Kind != engine.KindTest || !call.SameObject(p.Awaited) || call.Repeat || call.Sent() > p.Awaited.At {
+		if call.Type != model.Passed || call.Kind != model.KindTest || !call.SameObject(p.Awaited) || call.Repeat || call.Sent() > p.Awaited.At {
 			continue
 		}
 		if state.Change == causal.Gone && call.Verb == "delete" {

@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
@@ -29,11 +29,11 @@ func problemOf(head, path string) Problem {
 	var step, failure, object int
 	_, _ = fmt.Sscan(head, &name, &step, &failure, &object)
 	at := func(number int) string { return fmt.Sprintf("%s:%d", path, number) }
-	it := engine.Object{Name: "it"}
+	it := model.Object{Name: "it"}
 	p := Problem{FailureLines: []string{at(failure)}}
 	p.Mistake, p.Step.Line = causal.ActedTooEarly, at(step)
-	p.Awaited = engine.Event{Site: engine.Site{Kind: engine.KindRequest}, Object: it}
-	call := engine.Event{Type: engine.Passed, Site: engine.Site{Kind: engine.KindTest}, Object: it, Line: at(object)}
+	p.Awaited = model.Event{Site: model.Site{Kind: model.KindRequest}, Object: it}
+	call := model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindTest}, Object: it, Line: at(object)}
 	switch name {
 	case "poll":
 		p.Mistake = causal.ReadTooEarly
@@ -46,7 +46,7 @@ func problemOf(head, path string) Problem {
 	case "gone":
 		p.Awaited.Deleting, call.Verb = true, "delete"
 	}
-	p.Trace = engine.Trace{call}
+	p.Trace = model.Trace{call}
 	return p
 }
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // Blame says whose fault a race is. It is empty where the traces do not show that.
@@ -43,32 +43,32 @@ type Diagnosis struct {
 	Blame   Blame
 	Mistake Mistake
 	// Step is the test's call that is at fault.
-	Step engine.Event
+	Step model.Event
 	// Awaited is the write whose effect it should wait for, and Had the object as it was before that.
-	Awaited engine.Event
-	Had     engine.Object
+	Awaited model.Event
+	Had     model.Object
 }
 
 // Diagnose reads a cause beside a run in its order and one in the other.
-func Diagnose(cause *Cause, failing Run, passing engine.Trace) Diagnosis {
+func Diagnose(cause *Cause, failing Run, passing model.Trace) Diagnosis {
 	o := cause.Orders[len(cause.Orders)-1]
 	first, then := o.First, o.Then
 	switch {
 	case len(cause.Orders) == 2:
 		return Diagnosis{Blame: BlameSpec, Mistake: NoRetry, Step: then}
-	case then.Kind == engine.KindTest:
+	case then.Kind == model.KindTest:
 		return Diagnosis{Mistake: TooSlow, Step: then}
-	case first.Kind == engine.KindTest && first.When == engine.After:
+	case first.Kind == model.KindTest && first.When == model.After:
 		return Diagnosis{Blame: BlameSpec, Mistake: AssertedTooEarly, Step: first}
-	case then.Kind == engine.KindServer:
+	case then.Kind == model.KindServer:
 		return Diagnosis{Blame: BlameSpec, Mistake: NotInEffect, Step: first}
-	case first.Kind == engine.KindRead:
+	case first.Kind == model.KindRead:
 		return staleRead(o, failing, passing)
-	case first.Kind == engine.KindTest && then.Kind == engine.KindWatch && isCachedRead(first):
+	case first.Kind == model.KindTest && then.Kind == model.KindWatch && isCachedRead(first):
 		return Diagnosis{Blame: BlameSpec, Mistake: ReadTooEarly, Step: first}
 	}
 	step := first
-	if first.Kind != engine.KindTest {
+	if first.Kind != model.KindTest {
 		step = provokedBy(failing.Trace, first, heldFrom(failing.Trace, then))
 	}
 	awaited, visible := effectOf(passing, then)
@@ -83,7 +83,7 @@ func Diagnose(cause *Cause, failing Run, passing engine.Trace) Diagnosis {
 }
 
 // staleRead blames the spec if it provoked the read, and could have waited for an answer to the earlier write.
-func staleRead(o Order, failing Run, passing engine.Trace) Diagnosis {
+func staleRead(o Order, failing Run, passing model.Trace) Diagnosis {
 	step := provokedBy(failing.Trace, o.First, heldFrom(failing.Trace, o.Then)-writeToEvent)
 	if answer, ok := answerTo(lastWriteBefore(failing.Trace, o.Then, step), passing); ok && step.Kind != "" {
 		return Diagnosis{Blame: BlameSpec, Mistake: ActedTooEarly, Step: step, Awaited: answer, Had: stateBefore(passing, answer)}
@@ -94,7 +94,7 @@ func staleRead(o Order, failing Run, passing engine.Trace) Diagnosis {
 	return Diagnosis{}
 }
 
-func lastWriteBefore(trace engine.Trace, object, step engine.Event) (write engine.Event) {
+func lastWriteBefore(trace model.Trace, object, step model.Event) (write model.Event) {
 	for _, e := range trace {
 		if e.Wrote() && e.SameObject(object) && e.At <= step.Sent() {
 			write = e
@@ -104,33 +104,33 @@ func lastWriteBefore(trace engine.Trace, object, step engine.Event) (write engin
 }
 
 // answerTo returns the write by which a controller shows on an object that it has seen the test's.
-func answerTo(write engine.Event, trace engine.Trace) (engine.Event, bool) {
+func answerTo(write model.Event, trace model.Trace) (model.Event, bool) {
 	place := Find(trace, write)
-	if place < 0 || write.Kind != engine.KindTest {
-		return engine.Event{}, false
+	if place < 0 || write.Kind != model.KindTest {
+		return model.Event{}, false
 	}
-	next, ok := first(trace[place+1:], func(e engine.Event) bool { return e.Wrote() && e.SameObject(trace[place]) })
-	return next, ok && next.Kind == engine.KindRequest
+	next, ok := first(trace[place+1:], func(e model.Event) bool { return e.Wrote() && e.SameObject(trace[place]) })
+	return next, ok && next.Kind == model.KindRequest
 }
 
 // writeToEvent allows for a test that sends its next write before the last one's event has arrived.
 const writeToEvent = 50 * time.Millisecond
 
-func heldFrom(trace engine.Trace, passage engine.Event) time.Duration {
-	hold, _ := first(trace, func(e engine.Event) bool { return e.Type == engine.Held && Name(e) == Name(passage) })
+func heldFrom(trace model.Trace, passage model.Event) time.Duration {
+	hold, _ := first(trace, func(e model.Event) bool { return e.Type == model.Held && Name(e) == Name(passage) })
 	return hold.At
 }
 
 // provokedBy returns the test's last write since a time that led to a passage, or that a webhook was called for.
-func provokedBy(trace engine.Trace, passage engine.Event, since time.Duration) (step engine.Event) {
+func provokedBy(trace model.Trace, passage model.Event, since time.Duration) (step model.Event) {
 	place := Find(trace, passage)
 	if place < 0 {
 		return step
 	}
-	ancestors := Ancestors(trace, place)
+	ancestors := model.Ancestors(trace, place)
 	for i, e := range trace {
-		inFlight := passage.Actor == engine.ActorWebhook && e.Sent() < trace[place].At && trace[place].At < e.At
-		if e.Type == engine.Passed && e.Kind == engine.KindTest && e.IsWrite() && e.At > since && (ancestors[i] || inFlight) {
+		inFlight := passage.Actor == model.ActorWebhook && e.Sent() < trace[place].At && trace[place].At < e.At
+		if e.Type == model.Passed && e.Kind == model.KindTest && e.IsWrite() && e.At > since && (ancestors[i] || inFlight) {
 			step = e
 		}
 	}
@@ -138,30 +138,30 @@ func provokedBy(trace engine.Trace, passage engine.Event, since time.Duration) (
 }
 
 // harmLasts reports whether the reader acted on what it read. No later event takes a write or a refusal back.
-func harmLasts(failing Run, read engine.Event) bool {
+func harmLasts(failing Run, read model.Event) bool {
 	if place := Find(failing.Trace, read); place >= 0 {
 		read = failing.Trace[place]
 	}
 	_, wrote := writeAfter(failing.Trace, read)
-	expired := slices.ContainsFunc(failing.Trace, func(e engine.Event) bool { return e.Ended == engine.Expired })
-	return wrote || expired || read.Actor == engine.ActorWebhook
+	expired := slices.ContainsFunc(failing.Trace, func(e model.Event) bool { return e.Ended == model.Expired })
+	return wrote || expired || read.Actor == model.ActorWebhook
 }
 
 // effectOf returns the write by which the API shows that a passage has happened.
-func effectOf(trace engine.Trace, passage engine.Event) (engine.Event, bool) {
+func effectOf(trace model.Trace, passage model.Event) (model.Event, bool) {
 	place := Find(trace, passage)
 	if place < 0 {
-		return engine.Event{}, false
+		return model.Event{}, false
 	}
 	for i := place; i < len(trace); i++ {
-		if e := trace[i]; e.Kind == engine.KindRequest && e.Wrote() && !Incidental(e) && (i == place || Ancestors(trace, i)[place]) {
+		if e := trace[i]; e.Kind == model.KindRequest && e.Wrote() && !Incidental(e) && (i == place || model.Ancestors(trace, i)[place]) {
 			return e, true
 		}
 	}
-	return engine.Event{}, false
+	return model.Event{}, false
 }
 
-func stateBefore(trace engine.Trace, write engine.Event) (had engine.Object) {
+func stateBefore(trace model.Trace, write model.Event) (had model.Object) {
 	for _, e := range trace {
 		if e.Wrote() && e.SameObject(write) && e.At < write.At && e.Version != "" {
 			had = e.Object
@@ -171,11 +171,11 @@ func stateBefore(trace engine.Trace, write engine.Event) (had engine.Object) {
 }
 
 // isLastCall reports whether the test did nothing new between a call and its failure.
-func isLastCall(failing Run, call engine.Event) bool { return Name(lastCall(failing)) == Name(call) }
+func isLastCall(failing Run, call model.Event) bool { return Name(lastCall(failing)) == Name(call) }
 
-func lastCall(failing Run) (last engine.Event) {
+func lastCall(failing Run) (last model.Event) {
 	for _, e := range failing.Trace {
-		if e.Type == engine.Passed && e.Kind == engine.KindTest && e.At <= failing.FailedAt {
+		if e.Type == model.Passed && e.Kind == model.KindTest && e.At <= failing.FailedAt {
 			last = e
 		}
 	}
@@ -183,10 +183,10 @@ func lastCall(failing Run) (last engine.Event) {
 }
 
 // In returns the cause with the passages of another trace, where that has them. Generated names differ.
-func (c Cause) In(trace engine.Trace) *Cause {
-	own := func(e engine.Event) engine.Event {
+func (c Cause) In(trace model.Trace) *Cause {
+	own := func(e model.Event) model.Event {
 		place := Find(trace, e)
-		if e.Kind == engine.KindRead {
+		if e.Kind == model.KindRead {
 			place = readBehind(trace, e, c.Force[0].Until.Passage, place)
 		}
 		if place < 0 {
@@ -204,19 +204,19 @@ func (c Cause) In(trace engine.Trace) *Cause {
 }
 
 // readBehind finds a cached read by the write that it led to, since the same count need not be the same read.
-func readBehind(trace engine.Trace, read engine.Event, write engine.Site, otherwise int) int {
-	led, ok := first(trace, func(e engine.Event) bool { return e.Wrote() && Name(e) == write })
+func readBehind(trace model.Trace, read model.Event, write model.Site, otherwise int) int {
+	led, ok := first(trace, func(e model.Event) bool { return e.Wrote() && Name(e) == write })
 	if !ok {
 		return otherwise
 	}
-	return slices.IndexFunc(trace, func(e engine.Event) bool {
-		return e.Type == engine.Read && e.Reconcile == led.Reconcile && e.Uncounted() == read.Uncounted() && e.Ordinal == read.Ordinal
+	return slices.IndexFunc(trace, func(e model.Event) bool {
+		return e.Type == model.Read && e.Reconcile == led.Reconcile && e.Uncounted() == read.Uncounted() && e.Ordinal == read.Ordinal
 	})
 }
 
 // Renamed gives a passage of another run the name that its object has in a trace.
-func Renamed(e engine.Event, trace engine.Trace) engine.Event {
-	same, ok := first(trace, func(o engine.Event) bool {
+func Renamed(e model.Event, trace model.Trace) model.Event {
+	same, ok := first(trace, func(o model.Event) bool {
 		return e.Ordinal > 0 && o.Ordinal == e.Ordinal && o.Resource != "" && o.GroupResource() == e.GroupResource()
 	})
 	if ok {

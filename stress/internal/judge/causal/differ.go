@@ -3,14 +3,14 @@ package causal
 import (
 	"slices"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // Differences returns, for each write of the test and each of the actors, the actor's first passage that
 // is on one side of the write in a failing run and on the other in a passing one. The two need not touch
 // one object: a controller's memory can join any. The orders are as in the failing run, the latest write first.
-func Differences(failing, passing engine.Trace, actors []engine.Site) (orders []Order) {
-	inPassing := map[engine.Site]int{}
+func Differences(failing, passing model.Trace, actors []model.Site) (orders []Order) {
+	inPassing := map[model.Site]int{}
 	for i, e := range slices.Backward(passing) {
 		if e.IsPassage() {
 			inPassing[Name(e)] = i
@@ -18,7 +18,7 @@ func Differences(failing, passing engine.Trace, actors []engine.Site) (orders []
 	}
 	for w, write := range slices.Backward(failing) {
 		passingWrite, wroteToo := inPassing[Name(write)]
-		if write.Kind != engine.KindTest || !write.Wrote() || !wroteToo {
+		if write.Kind != model.KindTest || !write.Wrote() || !wroteToo {
 			continue
 		}
 		left := slices.Clone(actors)
@@ -27,7 +27,7 @@ func Differences(failing, passing engine.Trace, actors []engine.Site) (orders []
 			actor := slices.Index(left, ActorOf(e))
 			// A write's own events come at about the time of its answer.
 			echo := e.SameObject(write) && !e.IsCall()
-			if e.Type != engine.Passed || !cameToo || actor < 0 || echo || (i > w) == (passingPlace > passingWrite) {
+			if e.Type != model.Passed || !cameToo || actor < 0 || echo || (i > w) == (passingPlace > passingWrite) {
 				continue
 			}
 			left = slices.Delete(left, actor, actor+1)

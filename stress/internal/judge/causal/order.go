@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // maxPassages bounds the work on pairs, which grows with its square.
@@ -12,8 +12,8 @@ const maxPassages = 600
 
 // Order is one passage before another.
 type Order struct {
-	First engine.Event `json:"first"`
-	Then  engine.Event `json:"then"`
+	First model.Event `json:"first"`
+	Then  model.Event `json:"then"`
 }
 
 // Timing is the lengths that a spec's holds get.
@@ -23,75 +23,75 @@ type Timing struct {
 }
 
 // Until returns a hold that ends on an event.
-func (t Timing) Until(site engine.Site, until engine.Until) engine.Hold {
-	return engine.Hold{Site: site, Until: until, Patience: engine.Length(t.Patience), For: engine.Length(t.Limit)}
+func (t Timing) Until(site model.Site, until model.Until) model.Hold {
+	return model.Hold{Site: site, Until: until, Patience: model.Length(t.Patience), For: model.Length(t.Limit)}
 }
 
 // Starve returns a hold that lets the site's passages go on only when nothing else can.
-func (t Timing) Starve(site engine.Site) engine.Hold {
-	return t.Until(site, engine.Until{State: engine.StateWaiting})
+func (t Timing) Starve(site model.Site) model.Hold {
+	return t.Until(site, model.Until{State: model.StateWaiting})
 }
 
 // Last returns a hold that lets all other actors finish first.
-func (t Timing) Last(site engine.Site) engine.Hold {
-	return engine.Hold{Site: site, Until: engine.Until{State: engine.StateQuiet}, For: engine.Length(t.Limit)}
+func (t Timing) Last(site model.Site) model.Hold {
+	return model.Hold{Site: site, Until: model.Until{State: model.StateQuiet}, For: model.Length(t.Limit)}
 }
 
 // Force returns the hold that brings an order about. A call is held before it is sent, unless Then says otherwise.
-func (t Timing) Force(o Order) engine.Hold {
-	return t.Until(Holdable(o.Then), engine.Until{Passage: Name(o.First)})
+func (t Timing) Force(o Order) model.Hold {
+	return t.Until(Holdable(o.Then), model.Until{Passage: Name(o.First)})
 }
 
 // Name names a passage in a plan.
-func Name(e engine.Event) engine.Site {
+func Name(e model.Event) model.Site {
 	site := e.Passage()
 	site.When = ""
 	return site
 }
 
 // Holdable names the place at which a passage waits.
-func Holdable(e engine.Event) engine.Site {
+func Holdable(e model.Event) model.Site {
 	if e.When != "" {
 		return e.Passage()
 	}
-	return e.Passage().At(engine.Before)
+	return e.Passage().At(model.Before)
 }
 
 // ActorOf names whose passage it is, as a site. A watch is an actor of its own.
-func ActorOf(e engine.Event) engine.Site {
-	if e.Kind == engine.KindWatch {
-		return engine.Site{Kind: e.Kind, Manager: e.Manager, Group: e.Group, Resource: e.Resource}
+func ActorOf(e model.Event) model.Site {
+	if e.Kind == model.KindWatch {
+		return model.Site{Kind: e.Kind, Manager: e.Manager, Group: e.Group, Resource: e.Resource}
 	}
-	return engine.Site{Manager: e.Manager, Actor: e.Actor}
+	return model.Site{Manager: e.Manager, Actor: e.Actor}
 }
 
 // Incidental reports whether the passage is about events or leases, which every controller writes and no spec waits for.
-func Incidental(e engine.Event) bool {
-	return e.Actor != engine.ActorTest && (e.Resource == "events" || e.Resource == "leases")
+func Incidental(e model.Event) bool {
+	return e.Actor != model.ActorTest && (e.Resource == "events" || e.Resource == "leases")
 }
 
 // touches reports whether two passages are about one object, or one of them lists the other's kind.
-func touches(a, b engine.Event) bool {
+func touches(a, b model.Event) bool {
 	if a.Resource == "" || a.GroupResource() != b.GroupResource() {
 		return false
 	}
-	all := func(e engine.Event) bool { return e.Verb == "list" || e.Verb == "deletecollection" }
+	all := func(e model.Event) bool { return e.Verb == "list" || e.Verb == "deletecollection" }
 	return a.SameObject(b) || all(a) || all(b)
 }
 
 // isCachedRead reports whether the passage reads from a cache. Such a read of the test's has no status code.
-func isCachedRead(e engine.Event) bool {
-	return e.Kind == engine.KindRead || e.Kind == engine.KindTest && e.Code == 0 && !e.IsWrite()
+func isCachedRead(e model.Event) bool {
+	return e.Kind == model.KindRead || e.Kind == model.KindTest && e.Code == 0 && !e.IsWrite()
 }
 
 // Conflict reports whether it matters which of two passages comes first. For a cache, the write is the watch event.
-func Conflict(a, b engine.Event) bool {
+func Conflict(a, b model.Event) bool {
 	switch {
-	case a.Kind == engine.KindWatch:
+	case a.Kind == model.KindWatch:
 		return isCachedRead(b) && touches(a, b)
-	case a.Kind == engine.KindServer:
-		return b.Kind == engine.KindTest && !a.SameObject(b)
-	case b.Kind == engine.KindWatch:
+	case a.Kind == model.KindServer:
+		return b.Kind == model.KindTest && !a.SameObject(b)
+	case b.Kind == model.KindWatch:
 		return Conflict(b, a)
 	case !a.IsCall() || !b.IsCall() || ActorOf(a) == ActorOf(b):
 		return false
@@ -100,11 +100,11 @@ func Conflict(a, b engine.Event) bool {
 }
 
 // passages returns the places of the passages that orders are made of.
-func passages(trace engine.Trace) (places []int) {
+func passages(trace model.Trace) (places []int) {
 	for i, e := range trace {
 		// A write that changes nothing would, if it came after another.
-		refused := e.IsWrite() && !e.Accepted() && e.Kind != engine.KindTest
-		orderable := e.IsCall() || e.Kind == engine.KindWatch || e.Kind == engine.KindRead
+		refused := e.IsWrite() && !e.Accepted() && e.Kind != model.KindTest
+		orderable := e.IsCall() || e.Kind == model.KindWatch || e.Kind == model.KindRead
 		if e.IsPassage() && orderable && !e.Repeat && !refused && !Incidental(e) && len(places) < maxPassages {
 			places = append(places, i)
 		}
@@ -113,8 +113,8 @@ func passages(trace engine.Trace) (places []int) {
 }
 
 // polled returns the test's passages that it repeats. Nothing comes too late for those.
-func polled(trace engine.Trace) map[engine.Site]bool {
-	repeated := map[engine.Site]bool{}
+func polled(trace model.Trace) map[model.Site]bool {
+	repeated := map[model.Site]bool{}
 	for _, e := range trace {
 		if e.Repeat {
 			repeated[Name(e)] = true
@@ -125,7 +125,7 @@ func polled(trace engine.Trace) map[engine.Site]bool {
 
 // Unenforced returns the orders between conflicting passages of which the first did not lead to the
 // second, the closest in time first. The first is a write or a watch event.
-func Unenforced(trace engine.Trace) (orders []Order) {
+func Unenforced(trace model.Trace) (orders []Order) {
 	places, polls := passages(trace), polled(trace)
 	for n, later := range places {
 		if polls[Name(trace[later])] {
@@ -134,18 +134,18 @@ func Unenforced(trace engine.Trace) (orders []Order) {
 		var ancestors map[int]bool
 		for _, earlier := range places[:n] {
 			a, b := trace[earlier], trace[later]
-			if !a.Accepted() && a.Kind != engine.KindWatch || b.Kind == engine.KindWatch || !Conflict(a, b) {
+			if !a.Accepted() && a.Kind != model.KindWatch || b.Kind == model.KindWatch || !Conflict(a, b) {
 				continue
 			}
-			if a.Futile && !b.Wrote() || b.Futile && b.Kind != engine.KindTest {
+			if a.Futile && !b.Wrote() || b.Futile && b.Kind != model.KindTest {
 				continue
 			}
 			// A controller knows of an object only once it is there.
-			if a.Verb == "create" && b.Kind != engine.KindTest && a.SameObject(b) {
+			if a.Verb == "create" && b.Kind != model.KindTest && a.SameObject(b) {
 				continue
 			}
 			if ancestors == nil {
-				ancestors = Ancestors(trace, later)
+				ancestors = model.Ancestors(trace, later)
 			}
 			if !ancestors[earlier] {
 				orders = append(orders, Order{a, b})
@@ -157,14 +157,14 @@ func Unenforced(trace engine.Trace) (orders []Order) {
 }
 
 // Find returns the place in another trace of the same passage, or -1.
-func Find(trace engine.Trace, passage engine.Event) int {
+func Find(trace model.Trace, passage model.Event) int {
 	name := Name(passage)
 	// A controller's futile tries are the same passage as the write that follows them.
 	place := -1
 	for i, e := range trace {
 		if e.IsPassage() && Name(e) == name {
 			place = i
-			if !e.Futile || e.Kind == engine.KindTest {
+			if !e.Futile || e.Kind == model.KindTest {
 				break
 			}
 		}
@@ -173,7 +173,7 @@ func Find(trace engine.Trace, passage engine.Event) int {
 }
 
 // Holds reports whether a trace has both passages of the order, and in that order.
-func (o Order) Holds(trace engine.Trace) bool {
+func (o Order) Holds(trace model.Trace) bool {
 	first := Find(trace, o.First)
 	return first >= 0 && first < Find(trace, o.Then)
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
@@ -34,12 +34,12 @@ func Finding(f judge.Finding) (x Explanation) {
 			sentences = append(sentences, Orders(cause.Orders))
 			x.Why, x.Try = advise(x.Diagnosis, cause.Orders[0], failing.Trace)
 		}
-		if hold, struck := firstOf(failing.Trace, func(e engine.Event) bool { return e.Type == engine.Held && e.Text != "" }); struck {
+		if hold, struck := firstOf(failing.Trace, func(e model.Event) bool { return e.Type == model.Held && e.Text != "" }); struck {
 			sentences = append(sentences, fmt.Sprintf("the fault %q struck %s at %s", hold.Text, actor(hold.Actor), objectOf(hold)))
 			x.Try = "make the controller recover from this at any step"
 		}
 	}
-	if v, broken := firstOf(failing.Trace, func(e engine.Event) bool { return e.Type == engine.Violated }); broken {
+	if v, broken := firstOf(failing.Trace, func(e model.Event) bool { return e.Type == model.Violated }); broken {
 		sentences = append(sentences, violation(failing.Trace, v))
 		if f.Verdict == judge.Race && !f.Plan.HasFault() {
 			x.Diagnosis = causal.Diagnosis{Blame: causal.BlameController}
@@ -55,7 +55,7 @@ func Finding(f judge.Finding) (x Explanation) {
 }
 
 // causeOf returns the cause that was tried or else the likeliest suspect, in the terms of the failing run.
-func causeOf(f judge.Finding, failing causal.Run, passing engine.Trace) *causal.Cause {
+func causeOf(f judge.Finding, failing causal.Run, passing model.Trace) *causal.Cause {
 	if f.Plan.HasFault() {
 		return nil
 	}
@@ -79,20 +79,20 @@ func Orders(orders []causal.Order) string {
 	switch {
 	case len(orders) == 2:
 		return fmt.Sprintf("%s after %s and before %s", Event(o.Then), Event(o.First), Event(orders[1].Then))
-	case o.Then.When == engine.After:
+	case o.Then.When == model.After:
 		return Event(o.First) + " before " + wentOn(o.Then)
-	case o.First.When == engine.After:
+	case o.First.When == model.After:
 		return wentOn(o.First) + ", and failed before " + Event(o.Then)
 	}
 	return Event(o.First) + " before " + Event(o.Then)
 }
 
-func wentOn(call engine.Event) string {
+func wentOn(call model.Event) string {
 	who := actor(call.Actor)
 	return who + " went on after it " + strings.TrimPrefix(Event(call), who+" ")
 }
 
-func advise(d causal.Diagnosis, o causal.Order, failing engine.Trace) (why, try string) {
+func advise(d causal.Diagnosis, o causal.Order, failing model.Trace) (why, try string) {
 	// Only a clean-up that a library registered has no line in a test file.
 	line := "the test's clean-up"
 	if d.Step.Line != "" {
@@ -118,7 +118,7 @@ func advise(d causal.Diagnosis, o causal.Order, failing engine.Trace) (why, try 
 	return "", "make the outcome the same in both orders"
 }
 
-func staleView(read engine.Event) string {
+func staleView(read model.Event) string {
 	switch {
 	case read.Verb == "list":
 		return fmt.Sprintf("%s acted on a list of %s from its cache", actor(read.Actor), read.BaseResource())
@@ -129,19 +129,19 @@ func staleView(read engine.Event) string {
 }
 
 // truth names the write that a watch event stands for.
-func truth(event engine.Event, trace engine.Trace) string {
+func truth(event model.Event, trace model.Trace) string {
 	// An event that was held to the end is known from another run, whose versions differ.
-	if held, ok := firstOf(trace, func(e engine.Event) bool { return e.Type == engine.Held && causal.Name(e) == causal.Name(event) }); ok {
+	if held, ok := firstOf(trace, func(e model.Event) bool { return e.Type == model.Held && causal.Name(e) == causal.Name(event) }); ok {
 		event.Object = held.Object
 	}
-	if write, ok := firstOf(trace, func(e engine.Event) bool { return e.Wrote() && e.SameObject(event) && e.Version == event.Version }); ok {
+	if write, ok := firstOf(trace, func(e model.Event) bool { return e.Wrote() && e.SameObject(event) && e.Version == event.Version }); ok {
 		return Event(write) + " before that"
 	}
 	return objectOf(event) + " had been " + cmp.Or(event.Text, "changed")
 }
 
 // awaited names the state that a spec should wait for, on the object of the failing run.
-func awaited(d causal.Diagnosis, failing engine.Trace) string {
+func awaited(d causal.Diagnosis, failing model.Trace) string {
 	write := causal.Renamed(d.Awaited, failing)
 	object := objectOf(write)
 	switch state := d.State(); state.Change {
@@ -158,7 +158,7 @@ func awaited(d causal.Diagnosis, failing engine.Trace) string {
 }
 
 // withKinds gives a kind to the events whose answer had none, such as a delete's.
-func withKinds(trace, other engine.Trace) engine.Trace {
+func withKinds(trace, other model.Trace) model.Trace {
 	kinds := map[string]string{}
 	for _, e := range slices.Concat(trace, other) {
 		if e.ObjectKind != "" && e.Resource == e.BaseResource() {
@@ -174,15 +174,15 @@ func withKinds(trace, other engine.Trace) engine.Trace {
 	return trace
 }
 
-func firstOf(trace engine.Trace, is func(engine.Event) bool) (engine.Event, bool) {
+func firstOf(trace model.Trace, is func(model.Event) bool) (model.Event, bool) {
 	if i := slices.IndexFunc(trace, is); i >= 0 {
 		return trace[i], true
 	}
-	return engine.Event{}, false
+	return model.Event{}, false
 }
 
 // violation names the write that broke an invariant.
-func violation(trace engine.Trace, v engine.Event) string {
+func violation(trace model.Trace, v model.Event) string {
 	text := Event(v)
 	for _, e := range trace {
 		if !e.Wrote() || e.Name != v.Name || e.Namespace != v.Namespace {

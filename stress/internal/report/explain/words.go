@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // FailsWhen describes a plan.
-func FailsWhen(plan engine.Plan) string {
+func FailsWhen(plan model.Plan) string {
 	phrases := make([]string, len(plan))
 	for i, h := range plan {
 		phrases[i] = describeHold(h)
@@ -25,35 +25,35 @@ func FailsWhen(plan engine.Plan) string {
 	return strings.Join(phrases, ", and ")
 }
 
-func describeHold(h engine.Hold) string {
+func describeHold(h model.Hold) string {
 	passage := describeSite(h.Site)
 	switch h.Fault {
-	case engine.FaultConflict:
+	case model.FaultConflict:
 		return passage + " gets a conflict (a fault)"
-	case engine.FaultError:
+	case model.FaultError:
 		return passage + " gets a server error (a fault)"
-	case engine.FaultLost:
+	case model.FaultLost:
 		return passage + " lands but its answer is lost (a fault)"
-	case engine.FaultRestart:
+	case model.FaultRestart:
 		return "the manager is restarted just before " + passage + " (a fault)"
-	case engine.FaultRelist:
+	case model.FaultRelist:
 		return "the watch breaks and lists again at " + passage + " (a fault)"
 	}
 	switch {
 	case h.Timed():
 		return passage + " comes " + Length(time.Duration(h.For)) + " late"
-	case h.Until.State == engine.StateWaiting:
+	case h.Until.State == model.StateWaiting:
 		return passage + " comes only when the test waits for it"
-	case h.Until.State == engine.StateQuiet:
+	case h.Until.State == model.StateQuiet:
 		return passage + " comes only when all others are done"
-	case h.Until.Passage.When == engine.Before:
+	case h.Until.Passage.When == model.Before:
 		return passage + " comes just before " + describeSite(h.Until.Passage)
 	}
 	return passage + " comes after " + describeSite(h.Until.Passage)
 }
 
 // describeSite names a site, or one passage there, as a noun.
-func describeSite(s engine.Site) string {
+func describeSite(s model.Site) string {
 	who, what := cmp.Or(s.Actor, "any actor"), cmp.Or(s.Resource, "anything")
 	which := ordinal(cmp.Or(s.Time, s.Nth))
 	if s.Ordinal > 1 {
@@ -62,23 +62,23 @@ func describeSite(s engine.Site) string {
 	switch s.Kind {
 	case "":
 		return "each step of " + who
-	case engine.KindStart:
+	case model.KindStart:
 		return "the start of " + who
-	case engine.KindWatch:
+	case model.KindWatch:
 		return fmt.Sprintf("the cache's %sevent of %s", which, what)
-	case engine.KindHandler:
+	case model.KindHandler:
 		return fmt.Sprintf("%s's %s%s of %s", who, which, strings.TrimSpace(s.Verb+" event"), what)
-	case engine.KindReconcile:
+	case model.KindReconcile:
 		return fmt.Sprintf("%s's %sreconcile", who, which)
-	case engine.KindRead:
+	case model.KindRead:
 		return fmt.Sprintf("%s's %scached read of %s", who, which, what)
-	case engine.KindServer:
+	case model.KindServer:
 		return fmt.Sprintf("the API server's own %sevent of %s", which, what)
-	case engine.KindTest:
-		who = actor(engine.ActorTest)
+	case model.KindTest:
+		who = actor(model.ActorTest)
 	}
 	call := fmt.Sprintf("%s's %s%s of %s", who, which, cmp.Or(s.Verb, "call"), what)
-	if s.When == engine.After {
+	if s.When == model.After {
 		return "the answer to " + call
 	}
 	return call
@@ -105,13 +105,13 @@ func ordinal(n int) string {
 
 func actor(name string) string {
 	switch name {
-	case engine.ActorTest:
+	case model.ActorTest:
 		return "the test"
-	case engine.ActorBackground:
+	case model.ActorBackground:
 		return "a background goroutine"
-	case engine.ActorWebhook:
+	case model.ActorWebhook:
 		return "a webhook"
-	case engine.ActorServer:
+	case model.ActorServer:
 		return "the API server"
 	case "":
 		return "the watch cache"
@@ -125,38 +125,38 @@ var pastTense = map[string]string{
 }
 
 // Event describes an event in the past tense.
-func Event(e engine.Event) string {
+func Event(e model.Event) string {
 	who, object := actor(e.Actor), objectOf(e)
 	switch {
-	case e.Type == engine.Held:
+	case e.Type == model.Held:
 		return strings.TrimSuffix(fmt.Sprintf("held: %s, %s, %s", e.Site, cmp.Or(e.Text, Length(e.Took)), e.Ended), ", ")
-	case e.Type == engine.Waited:
+	case e.Type == model.Waited:
 		return fmt.Sprintf("the wait ended after %s: %s%s", Length(e.Took), e.Ended, at(e.Line))
-	case e.Type == engine.Waiting && e.Took == 0:
+	case e.Type == model.Waiting && e.Took == 0:
 		return "the test began to wait" + at(e.Line)
-	case e.Type == engine.Stepped:
+	case e.Type == model.Stepped:
 		return "the test began the step " + e.Text + at(e.Line)
-	case e.Type == engine.Waiting:
+	case e.Type == model.Waiting:
 		return "the test began to wait, for up to " + Length(e.Took) + at(e.Line)
-	case e.Type == engine.Requeued:
+	case e.Type == model.Requeued:
 		return who + " asked to reconcile " + object + " again in " + Length(e.Took)
-	case e.Type == engine.Violated:
+	case e.Type == model.Violated:
 		return fmt.Sprintf("a change to %s broke the invariant %q", object, e.Text)
-	case e.Type == engine.Read:
+	case e.Type == model.Read:
 		return who + " " + pastTense[e.Verb] + " " + object + " from its cache" + at(e.Line)
-	case e.Type != engine.Passed:
+	case e.Type != model.Passed:
 		return string(e.Type) + at(e.Line)
-	case e.Kind == engine.KindStart:
+	case e.Kind == model.KindStart:
 		return who + " started"
-	case e.Kind == engine.KindReconcile:
+	case e.Kind == model.KindReconcile:
 		return who + " reconciled " + object
-	case e.Kind == engine.KindServer:
+	case e.Kind == model.KindServer:
 		return who + " put " + object + " into effect"
-	case e.Kind == engine.KindWatch:
+	case e.Kind == model.KindWatch:
 		return who + " learnt that " + object + " was " + cmp.Or(e.Text, "changed")
-	case e.Kind == engine.KindHandler && e.Verb == "add":
+	case e.Kind == model.KindHandler && e.Verb == "add":
 		return who + " saw " + object
-	case e.Kind == engine.KindHandler:
+	case e.Kind == model.KindHandler:
 		return who + " saw that " + object + " was " + pastTense[e.Verb]
 	}
 	if _, sub, ok := strings.Cut(e.Resource, "/"); ok {
@@ -168,7 +168,7 @@ func Event(e engine.Event) string {
 	return who + " " + pastTense[e.Verb] + " " + object + at(e.Line)
 }
 
-func objectOf(e engine.Event) string {
+func objectOf(e model.Event) string {
 	if e.Name == "" {
 		return e.BaseResource()
 	}

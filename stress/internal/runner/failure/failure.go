@@ -12,8 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/trial"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // Raw is a failure as a test framework or the runtime reported it.
@@ -30,11 +29,11 @@ type Raw struct {
 }
 
 // Classify completes an outcome, whose Trace is set, with its failure if raw is not nil.
-func Classify(o *trial.Outcome, raw *Raw) {
+func Classify(o *model.Outcome, raw *Raw) {
 	raw = fromTrace(o.Trace, raw)
 	for _, e := range o.Trace {
 		// Unhelped, the spec would have stopped here, so nothing later counts.
-		if e.Ended == engine.Overtime && (raw == nil || e.At <= raw.At) {
+		if e.Ended == model.Overtime && (raw == nil || e.At <= raw.At) {
 			o.Slow = cmp.Or(e.Line, "a wait")
 			return
 		}
@@ -54,25 +53,25 @@ func Classify(o *trial.Outcome, raw *Raw) {
 }
 
 // fromTrace prefers a broken invariant to the failure that it led to, and finds leaks.
-func fromTrace(trace engine.Trace, raw *Raw) *Raw {
-	if v, ok := first(trace, engine.Violated); ok {
+func fromTrace(trace model.Trace, raw *Raw) *Raw {
+	if v, ok := first(trace, model.Violated); ok {
 		broken := &Raw{Message: "invariant broken: " + v.Text, Line: v.Line, At: v.At}
 		if raw != nil {
 			broken.Message += "\n\n" + raw.Message
 		}
 		return broken
 	}
-	if leak, ok := first(trace, engine.Leaked); ok && raw == nil {
+	if leak, ok := first(trace, model.Leaked); ok && raw == nil {
 		return &Raw{Message: leak.Text, Node: "leak check", At: leak.At}
 	}
 	return raw
 }
 
-func first(trace engine.Trace, typ engine.EventType) (engine.Event, bool) {
-	if i := slices.IndexFunc(trace, func(e engine.Event) bool { return e.Type == typ }); i >= 0 {
+func first(trace model.Trace, typ model.EventType) (model.Event, bool) {
+	if i := slices.IndexFunc(trace, func(e model.Event) bool { return e.Type == typ }); i >= 0 {
 		return trace[i], true
 	}
-	return engine.Event{}, false
+	return model.Event{}, false
 }
 
 var (
@@ -81,8 +80,8 @@ var (
 )
 
 // identify names a failure by the text of its statements, not by their lines.
-func identify(raw Raw) trial.Failure {
-	f := trial.Failure{Message: raw.Message, Says: Summary(raw.Message), Node: raw.Node, At: raw.At}
+func identify(raw Raw) model.Failure {
+	f := model.Failure{Message: raw.Message, Says: Summary(raw.Message), Node: raw.Node, At: raw.At}
 	var lines []string
 	if strings.Contains(raw.Line, "_test.go:") {
 		lines = append(lines, raw.Line)

@@ -9,8 +9,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/trial"
+	"github.com/unflake/unflake/internal/model"
 )
 
 func TestIdentityFollowsTheStatement(t *testing.T) {
@@ -36,31 +35,31 @@ func TestIdentityFollowsTheStatement(t *testing.T) {
 
 func TestTheTraceAndNoMessageSaysWhetherTimeRanOut(t *testing.T) {
 	const s = time.Second
-	held := func(until time.Duration) engine.Event { return engine.Event{Type: engine.Held, Took: until} }
-	call := func(verb string, at, deadline time.Duration) engine.Event {
-		return engine.Event{Type: engine.Passed, Site: engine.Site{Kind: engine.KindTest, Verb: verb}, At: at, Deadline: deadline}
+	held := func(until time.Duration) model.Event { return model.Event{Type: model.Held, Took: until} }
+	call := func(verb string, at, deadline time.Duration) model.Event {
+		return model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindTest, Verb: verb}, At: at, Deadline: deadline}
 	}
-	waiting := func(at time.Duration) engine.Event { return engine.Event{Type: engine.Waiting, At: at} }
-	waited := func(at time.Duration, ended engine.Ending) engine.Event {
-		return engine.Event{Type: engine.Waited, At: at, Ended: ended}
+	waiting := func(at time.Duration) model.Event { return model.Event{Type: model.Waiting, At: at} }
+	waited := func(at time.Duration, ended model.Ending) model.Event {
+		return model.Event{Type: model.Waited, At: at, Ended: ended}
 	}
 	for name, c := range map[string]struct {
-		trace engine.Trace
+		trace model.Trace
 		want  string
 	}{
-		"a sleep":                       {engine.Trace{held(20 * s), call("get", 9*s, 0)}, "failed"},
-		"a wait that got its time back": {engine.Trace{waiting(0), held(8 * s), waited(10*s, engine.Expired)}, "failed"},
-		"half of a timeout was left":    {engine.Trace{waiting(0), held(4 * s), waited(10*s, engine.TimedOut)}, "pressed"},
-		"less was left":                 {engine.Trace{waiting(0), held(6 * s), waited(10*s, engine.TimedOut)}, "slow"},
-		"it passed too late":            {engine.Trace{waiting(0), held(s), waited(2*s, engine.Overtime)}, "slow"},
-		"a wait's deadline":             {engine.Trace{held(9 * s), waiting(s), call("get", 2*s, 10*s)}, "slow"},
-		"an earlier wait's deadline":    {engine.Trace{held(2 * s), call("get", s, 10*s-1), waiting(2 * s), call("get", 2*s, 10*s)}, "failed"},
-		"the spec's deadline":           {engine.Trace{call("get", s, 10*s), held(3 * s), waiting(4 * s), call("get", 4*s, 10*s)}, "slow"},
-		"a loop that the engine lost":   {engine.Trace{held(20 * s), waiting(s)}, "pressed"},
-		"a loop, and then a write":      {engine.Trace{held(20 * s), waiting(s), waited(2*s, engine.Left), call("update", 3*s, 0)}, "failed"},
-		"a wait that we gave up":        {engine.Trace{waiting(0), held(s), waited(10*s, engine.Hopeless)}, "cut short"},
+		"a sleep":                       {model.Trace{held(20 * s), call("get", 9*s, 0)}, "failed"},
+		"a wait that got its time back": {model.Trace{waiting(0), held(8 * s), waited(10*s, model.Expired)}, "failed"},
+		"half of a timeout was left":    {model.Trace{waiting(0), held(4 * s), waited(10*s, model.TimedOut)}, "pressed"},
+		"less was left":                 {model.Trace{waiting(0), held(6 * s), waited(10*s, model.TimedOut)}, "slow"},
+		"it passed too late":            {model.Trace{waiting(0), held(s), waited(2*s, model.Overtime)}, "slow"},
+		"a wait's deadline":             {model.Trace{held(9 * s), waiting(s), call("get", 2*s, 10*s)}, "slow"},
+		"an earlier wait's deadline":    {model.Trace{held(2 * s), call("get", s, 10*s-1), waiting(2 * s), call("get", 2*s, 10*s)}, "failed"},
+		"the spec's deadline":           {model.Trace{call("get", s, 10*s), held(3 * s), waiting(4 * s), call("get", 4*s, 10*s)}, "slow"},
+		"a loop that the engine lost":   {model.Trace{held(20 * s), waiting(s)}, "pressed"},
+		"a loop, and then a write":      {model.Trace{held(20 * s), waiting(s), waited(2*s, model.Left), call("update", 3*s, 0)}, "failed"},
+		"a wait that we gave up":        {model.Trace{waiting(0), held(s), waited(10*s, model.Hopeless)}, "cut short"},
 	} {
-		o := trial.Outcome{Trace: c.trace}
+		o := model.Outcome{Trace: c.trace}
 		Classify(&o, &Raw{Message: "Timed out: expected DeadlineExceeded to equal PodsReadyTimeout", At: 10 * s})
 		got := "failed"
 		switch {

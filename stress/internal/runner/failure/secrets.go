@@ -8,8 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/trial"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // minSecret keeps values such as "1" from blotting out every log.
@@ -55,7 +54,7 @@ func (s Secrets) replacer() *strings.Replacer {
 }
 
 // MaskOutcome masks the failure and the steps of an outcome. The failure's ID stays as it is.
-func (s Secrets) MaskOutcome(o *trial.Outcome) {
+func (s Secrets) MaskOutcome(o *model.Outcome) {
 	if len(s.forms) == 0 {
 		return
 	}
@@ -65,7 +64,7 @@ func (s Secrets) MaskOutcome(o *trial.Outcome) {
 		f.Says = Summary(f.Message)
 	}
 	for i, e := range o.Trace {
-		if e.Type == engine.Stepped || e.Type == engine.Violated {
+		if e.Type == model.Stepped || e.Type == model.Violated {
 			o.Trace[i].Text = replacer.Replace(e.Text)
 		}
 	}

@@ -4,8 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
-	"github.com/unflake/unflake/stress/internal/trial"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // A deadline is what failed a spec if the failure comes within these of it. A client refuses a call
@@ -14,17 +13,17 @@ const beforeDeadline, afterDeadline = 20 * time.Millisecond, 250 * time.Millisec
 
 // lastWait returns the wait that the failure came out of, if holds took time from it that it did not
 // get back, and whether it was given up early.
-func lastWait(trace engine.Trace, raw Raw) (pressed *trial.Wait, cutShort bool) {
+func lastWait(trace model.Trace, raw Raw) (pressed *model.Wait, cutShort bool) {
 	if raw.OutOfTime {
-		w := trial.Wait{Length: raw.At, RanOut: true}
-		if !slices.ContainsFunc(trace, func(e engine.Event) bool { return e.Type == engine.Held }) {
+		w := model.Wait{Length: raw.At, RanOut: true}
+		if !slices.ContainsFunc(trace, func(e model.Event) bool { return e.Type == model.Held }) {
 			return nil, false
 		}
 		return &w, false
 	}
 	begin, end := waitBefore(trace, raw.At)
-	if call, ok := expiredContext(trace, raw.At); ok && end.Ended != engine.Expired {
-		w := pressedWait(trace, trial.Wait{ID: begin.Text, Line: call.Line, RanOut: true}, call.Sent(), call.Deadline)
+	if call, ok := expiredContext(trace, raw.At); ok && end.Ended != model.Expired {
+		w := pressedWait(trace, model.Wait{ID: begin.Text, Line: call.Line, RanOut: true}, call.Sent(), call.Deadline)
 		// A deadline that is older than the last wait is the whole spec's. Every hold counts against it.
 		if w != nil && call.At < begin.At {
 			w.Unheld = 0
@@ -32,12 +31,12 @@ func lastWait(trace engine.Trace, raw Raw) (pressed *trial.Wait, cutShort bool) 
 		return w, false
 	}
 	switch end.Ended {
-	case engine.Hopeless:
+	case model.Hopeless:
 		return nil, true
-	case engine.TimedOut, engine.Left:
-		w := trial.Wait{ID: begin.Text, Line: begin.Line, RanOut: end.Ended == engine.TimedOut}
+	case model.TimedOut, model.Left:
+		w := model.Wait{ID: begin.Text, Line: begin.Line, RanOut: end.Ended == model.TimedOut}
 		middle := (begin.At + end.At) / 2
-		for _, gap := range trial.Gaps(trace) {
+		for _, gap := range model.Gaps(trace) {
 			if gap.From <= middle && middle < gap.From+gap.Length && gap.From+gap.Length <= raw.At {
 				w.Gap = gap
 			}
@@ -48,14 +47,14 @@ func lastWait(trace engine.Trace, raw Raw) (pressed *trial.Wait, cutShort bool) 
 }
 
 // waitBefore returns the two ends of the wait that ended last before a failure, unless the test went on to write.
-func waitBefore(trace engine.Trace, failedAt time.Duration) (begin, end engine.Event) {
+func waitBefore(trace model.Trace, failedAt time.Duration) (begin, end model.Event) {
 	for i, e := range trace {
-		if e.Type != engine.Waiting || e.At > failedAt {
+		if e.Type != model.Waiting || e.At > failedAt {
 			continue
 		}
 		// The process may end before the engine has seen the wait do so.
-		ending := engine.Event{At: failedAt, Ended: engine.Left}
-		if j := slices.IndexFunc(trace[i:], func(w engine.Event) bool { return w.Type == engine.Waited && w.Text == e.Text }); j >= 0 {
+		ending := model.Event{At: failedAt, Ended: model.Left}
+		if j := slices.IndexFunc(trace[i:], func(w model.Event) bool { return w.Type == model.Waited && w.Text == e.Text }); j >= 0 {
 			ending = trace[i+j]
 			ending.At = min(ending.At, failedAt)
 		}
@@ -63,39 +62,39 @@ func waitBefore(trace engine.Trace, failedAt time.Duration) (begin, end engine.E
 			begin, end = e, ending
 		}
 	}
-	wentOn := func(e engine.Event) bool {
-		return e.Type == engine.Passed && e.Kind == engine.KindTest && e.IsWrite() && e.Sent() >= end.At && e.At <= failedAt
+	wentOn := func(e model.Event) bool {
+		return e.Type == model.Passed && e.Kind == model.KindTest && e.IsWrite() && e.Sent() >= end.At && e.At <= failedAt
 	}
 	if slices.ContainsFunc(trace, wentOn) {
-		return engine.Event{}, engine.Event{}
+		return model.Event{}, model.Event{}
 	}
 	return begin, end
 }
 
 // expiredContext returns the first call with the context of the test's last, if that ended as the spec failed.
-func expiredContext(trace engine.Trace, failedAt time.Duration) (first engine.Event, expired bool) {
+func expiredContext(trace model.Trace, failedAt time.Duration) (first model.Event, expired bool) {
 	for _, e := range trace {
 		if e.Deadline > 0 && e.Sent() <= failedAt && e.Deadline != first.Deadline {
 			first = e
 		}
 	}
 	if first.Deadline == 0 || failedAt < first.Deadline-beforeDeadline || failedAt > first.Deadline+afterDeadline {
-		return engine.Event{}, false
+		return model.Event{}, false
 	}
 	// Calls with contexts of their own may lie in between.
-	return trace[slices.IndexFunc(trace, func(e engine.Event) bool { return e.Deadline == first.Deadline })], true
+	return trace[slices.IndexFunc(trace, func(e model.Event) bool { return e.Deadline == first.Deadline })], true
 }
 
 // pressedWait completes w, or returns nil if nothing was held between the two times.
-func pressedWait(trace engine.Trace, w trial.Wait, from, to time.Duration) *trial.Wait {
+func pressedWait(trace model.Trace, w model.Wait, from, to time.Duration) *model.Wait {
 	var heldUntil time.Duration
 	for _, e := range trace {
 		// While the test is held the others get on, so that costs only a wait with a known timeout.
-		counts := e.Type == engine.Held && (e.Kind != engine.KindTest || w.RanOut)
+		counts := e.Type == model.Held && (e.Kind != model.KindTest || w.RanOut)
 		if counts && e.At < to {
 			heldUntil = max(heldUntil, e.End())
 		}
-		if e.Type == engine.Truncated && heldUntil > 0 {
+		if e.Type == model.Truncated && heldUntil > 0 {
 			heldUntil = to
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // cachePoll is about how long a change takes from etcd to the API server's cache.
@@ -30,7 +30,7 @@ type apiServer struct {
 	converted []string
 }
 
-func newAPIServer(started engine.Started) (*apiServer, error) {
+func newAPIServer(started model.Started) (*apiServer, error) {
 	client, err := discovery.NewDiscoveryClientForConfig(&rest.Config{
 		Host: started.Host, QPS: -1, WarningHandler: rest.NoWarnings{},
 		TLSClientConfig: rest.TLSClientConfig{CAData: started.CA, CertData: started.Cert, KeyData: started.Key},

@@ -9,7 +9,7 @@ import (
 	"net/netip"
 	"path/filepath"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // converter stands in for the suite's conversion webhook during a reset. The API server reads even a
@@ -21,7 +21,7 @@ type converter struct {
 }
 
 // newConverter returns nil for a plane that converts nothing.
-func newConverter(started engine.Started) (*converter, error) {
+func newConverter(started model.Started) (*converter, error) {
 	if len(started.Converted) == 0 {
 		return nil, nil
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // maxReturned is how many planes a process may be done with before the first is ended, unless it has
@@ -43,7 +43,7 @@ type Terms struct {
 func (p *Pool) Loan(terms Terms) *Loan { return &Loan{pool: p, Terms: terms} }
 
 // Answer does what the process asks. It is for one goroutine.
-func (l *Loan) Answer(ctx context.Context, ask engine.Ask) (answer engine.Answer) {
+func (l *Loan) Answer(ctx context.Context, ask model.Ask) (answer model.Answer) {
 	var err error
 	switch {
 	case ask.Borrow != "":
@@ -71,7 +71,7 @@ func (l *Loan) Answer(ctx context.Context, ask engine.Ask) (answer engine.Answer
 // settingsOf is what the pool tells planes apart by.
 func settingsOf(environment string, lagging bool) string { return fmt.Sprint(environment, lagging) }
 
-func (l *Loan) borrow(settings string) (answer engine.Answer, err error) {
+func (l *Loan) borrow(settings string) (answer model.Answer, err error) {
 	var lent *plane
 	if !l.Unused {
 		lent = l.pool.take(settings)
@@ -87,10 +87,10 @@ func (l *Loan) borrow(settings string) (answer engine.Answer, err error) {
 	}
 	l.planes = append(l.planes, lent)
 	l.pool.count(func(s *Stats) { s.PerTrial = max(s.PerTrial, len(l.planes)-len(l.returned)) })
-	return engine.Answer{Dir: lent.dir, Running: lent.baseline != nil}, nil
+	return model.Answer{Dir: lent.dir, Running: lent.baseline != nil}, nil
 }
 
-func (l *Loan) keep(ctx context.Context, started engine.Started) error {
+func (l *Loan) keep(ctx context.Context, started model.Started) error {
 	lent := l.find(started.Dir)
 	if lent == nil {
 		return errors.New("that plane was not lent")
@@ -102,7 +102,7 @@ func (l *Loan) keep(ctx context.Context, started engine.Started) error {
 	return err
 }
 
-func (l *Loan) launch(ctx context.Context, program engine.Program) (err error) {
+func (l *Loan) launch(ctx context.Context, program model.Program) (err error) {
 	owner := l.find(filepath.Dir(program.Dir))
 	if owner == nil && l.own == nil {
 		if l.own, err = l.pool.create(""); err != nil {

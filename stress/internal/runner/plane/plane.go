@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/procgroup"
 	"github.com/unflake/unflake/stress/internal/runner/scratch"
 )
@@ -81,7 +81,7 @@ func newPlane(root, settings string) (*plane, error) {
 }
 
 // launch starts a program unless it is running, and waits until it is healthy.
-func (p *plane) launch(ctx context.Context, asked engine.Program) error {
+func (p *plane) launch(ctx context.Context, asked model.Program) error {
 	if p.programs[asked.Dir] != nil {
 		return nil
 	}
@@ -112,7 +112,7 @@ func (p *plane) launch(ctx context.Context, asked engine.Program) error {
 }
 
 // putRelayBetween changes the arguments of an API server that has yet to start.
-func (p *plane) putRelayBetween(program engine.Program) (err error) {
+func (p *plane) putRelayBetween(program model.Program) (err error) {
 	const flag = "--etcd-servers="
 	i := slices.IndexFunc(program.Args, func(arg string) bool { return strings.HasPrefix(arg, flag+"http://") })
 	if i < 0 || p.programs[program.Dir] != nil {
@@ -140,7 +140,7 @@ func checkFree(health string) error {
 	return fmt.Errorf("listen tcp %s: bind: %w", address.Host, syscall.EADDRINUSE)
 }
 
-func (p *program) awaitHealth(ctx context.Context, asked engine.Program) error {
+func (p *program) awaitHealth(ctx context.Context, asked model.Program) error {
 	// The server is our own child, and its certificate is the borrower's business.
 	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	defer client.CloseIdleConnections()

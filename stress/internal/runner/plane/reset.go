@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/runner/machine"
 )
 
@@ -48,7 +48,7 @@ func isHeartbeat(key string) bool {
 	return slices.ContainsFunc(heartbeats, func(part string) bool { return strings.Contains(key, part) })
 }
 
-func (p *plane) takeBaseline(ctx context.Context, started engine.Started) (err error) {
+func (p *plane) takeBaseline(ctx context.Context, started model.Started) (err error) {
 	b := &baseline{etcd: etcd{started.Etcd, &http.Client{Transport: &http.Transport{}}}, values: map[string]keyValue{}}
 	if b.api, err = newAPIServer(started); err != nil {
 		return err

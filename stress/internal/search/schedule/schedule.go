@@ -6,11 +6,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search"
-	"github.com/unflake/unflake/stress/internal/trial"
 )
 
 // Target is a spec that is being searched.
@@ -20,7 +20,7 @@ type Target struct {
 	Search   *search.Search
 	Evidence judge.Spec
 	// Latest is its last outcome, with the trace that the evidence may not keep.
-	Latest trial.Outcome
+	Latest model.Outcome
 	// Err is why its trials cannot run.
 	Err error
 
@@ -160,7 +160,7 @@ func (s *scheduler) take(addsPlane bool) []task {
 	// A search would wait seconds for this trial. Nothing waits for one more control, and a later confirmation needs it.
 	if addsPlane && len(tasks) == 1 && chosen.Purpose != judge.Control && !chosen.UnusedPlane && s.spareControls < maxSpareControls {
 		s.spareControls++
-		tasks[0].Question = judge.Question{Purpose: judge.Control, Role: chosen.Role, Trial: trial.Trial{Setting: chosen.Setting}}
+		tasks[0].Question = judge.Question{Purpose: judge.Control, Role: chosen.Role, Trial: model.Trial{Setting: chosen.Setting}}
 	}
 	for _, t := range tasks {
 		t.target.running[t.Key()]++
@@ -244,7 +244,7 @@ func (s *scheduler) startOverIfCollided(suite *build.Suite) {
 	}
 }
 
-func (s *scheduler) record(t task, o trial.Outcome) {
+func (s *scheduler) record(t task, o model.Outcome) {
 	t.target.Evidence = t.target.Evidence.Add(t.Question, o)
 	t.target.Latest = o
 	s.notify(t.target)

@@ -1,54 +1,49 @@
-// Package causal says what led to what in a trace, and which orders in it nothing enforces.
-package causal
+package model
 
-import (
-	"slices"
-
-	"github.com/unflake/unflake/internal/engine"
-)
+import "slices"
 
 // version names one state of one object.
-type version struct{ resource, namespace, name, version string }
+type objectVersion struct{ resource, namespace, name, version string }
 
-func versionOf(e engine.Event) version {
-	return version{e.GroupResource(), e.Namespace, e.Name, e.Version}
+func versionOf(e Event) objectVersion {
+	return objectVersion{e.GroupResource(), e.Namespace, e.Name, e.Version}
 }
 
-type controller struct {
+type controllerStart struct {
 	manager, start int
 	name           string
 }
 
-func controllerOf(e engine.Event) controller { return controller{e.Manager, e.Start, e.Actor} }
+func controllerOf(e Event) controllerStart { return controllerStart{e.Manager, e.Start, e.Actor} }
 
 // anyManager is for a handler on a cache that is not its manager's.
 const anyManager = -1
 
-type delivery struct {
+type cacheEntry struct {
 	manager int
-	version
+	objectVersion
 }
 
 // linker has, by their places in the trace, the events that later ones can follow from.
 type linker struct {
-	trace      engine.Trace
-	writes     map[version]int
-	deliveries map[delivery]int
+	trace      Trace
+	writes     map[objectVersion]int
+	deliveries map[cacheEntry]int
 	// pending is the events that each controller has been handed and not yet reconciled.
-	pending map[controller][]int
+	pending map[controllerStart][]int
 	// latest is the last event of each reconcile, and of the test under 0.
 	latest map[int]int
-	starts map[controller]int
+	starts map[controllerStart]int
 }
 
 // Link fills in what led to each passage: a write to its watch event, that to the handlers, a handler
 // to a reconcile, and each step of a reconcile or of the test to the next.
-func Link(trace engine.Trace) engine.Trace {
-	l := linker{trace, map[version]int{}, map[delivery]int{}, map[controller][]int{}, map[int]int{}, map[controller]int{}}
+func Link(trace Trace) Trace {
+	l := linker{trace, map[objectVersion]int{}, map[cacheEntry]int{}, map[controllerStart][]int{}, map[int]int{}, map[controllerStart]int{}}
 	// A watch event can overtake the answer to its write. A write that changes nothing has an earlier one's version.
-	for i, e := range slices.Backward(trace) {
-		if e.Wrote() {
-			l.writes[versionOf(e)] = i
+	for i := len(trace) - 1; i >= 0; i-- {
+		if trace[i].Wrote() {
+			l.writes[versionOf(trace[i])] = i
 		}
 	}
 	for i, e := range trace {
@@ -59,7 +54,7 @@ func Link(trace engine.Trace) engine.Trace {
 	return trace
 }
 
-func (l linker) link(i int, e engine.Event) (ledBy []int) {
+func (l linker) link(i int, e Event) (ledBy []int) {
 	add := func(place int, known bool) {
 		if known {
 			ledBy = append(ledBy, place)
@@ -67,25 +62,25 @@ func (l linker) link(i int, e engine.Event) (ledBy []int) {
 	}
 	who := controllerOf(e)
 	switch {
-	case e.Kind == engine.KindStart:
+	case e.Kind == KindStart:
 		l.starts[who] = i
-	case e.Kind == engine.KindWatch:
+	case e.Kind == KindWatch:
 		add(l.writeOf(i, e))
-		l.deliveries[delivery{e.Manager, versionOf(e)}] = i
-		l.deliveries[delivery{anyManager, versionOf(e)}] = i
-	case e.Kind == engine.KindHandler:
-		delivered, known := l.deliveries[delivery{e.Manager, versionOf(e)}]
+		l.deliveries[cacheEntry{e.Manager, versionOf(e)}] = i
+		l.deliveries[cacheEntry{anyManager, versionOf(e)}] = i
+	case e.Kind == KindHandler:
+		delivered, known := l.deliveries[cacheEntry{e.Manager, versionOf(e)}]
 		if !known {
-			delivered, known = l.deliveries[delivery{anyManager, versionOf(e)}]
+			delivered, known = l.deliveries[cacheEntry{anyManager, versionOf(e)}]
 		}
 		add(delivered, known)
 		started, known := l.starts[who]
 		add(started, known)
 		l.pending[who] = append(l.pending[who], i)
-	case e.Kind == engine.KindReconcile:
+	case e.Kind == KindReconcile:
 		add(l.trigger(who, e))
 		l.latest[e.Reconcile] = i
-	case e.Kind == engine.KindTest, e.Reconcile > 0:
+	case e.Kind == KindTest, e.Reconcile > 0:
 		previous, known := l.latest[e.Reconcile]
 		add(previous, known)
 		l.latest[e.Reconcile] = i
@@ -94,7 +89,7 @@ func (l linker) link(i int, e engine.Event) (ledBy []int) {
 }
 
 // writeOf finds the write behind a watch event. The answer to a delete may name no version.
-func (l linker) writeOf(i int, event engine.Event) (int, bool) {
+func (l linker) writeOf(i int, event Event) (int, bool) {
 	if place, ok := l.writes[versionOf(event)]; ok && event.Text != "deleted" {
 		return place, true
 	}
@@ -111,7 +106,7 @@ func (l linker) writeOf(i int, event engine.Event) (int, bool) {
 const nearby = 200
 
 // trigger is the first event that asked for a reconcile: one of that object if there is any.
-func (l linker) trigger(who controller, reconcile engine.Event) (int, bool) {
+func (l linker) trigger(who controllerStart, reconcile Event) (int, bool) {
 	pending := l.pending[who]
 	if len(pending) == 0 {
 		return 0, false
@@ -129,7 +124,7 @@ func (l linker) trigger(who controller, reconcile engine.Event) (int, bool) {
 }
 
 // Ancestors returns the places of all that led to the event at a place, directly or not.
-func Ancestors(trace engine.Trace, place int) map[int]bool {
+func Ancestors(trace Trace, place int) map[int]bool {
 	found := map[int]bool{}
 	for next := slices.Clone(trace[place].LedBy); len(next) > 0; next = next[1:] {
 		if !found[next[0]] {

@@ -1,4 +1,4 @@
-package engine
+package model
 
 import (
 	"bytes"
@@ -120,3 +120,30 @@ func (l *Length) UnmarshalText(text []byte) error {
 	*l = Length(d)
 	return err
 }
+
+// HoldsServer reports whether the plan needs a plane whose API server can be made to lag.
+func (p Plan) HoldsServer() bool {
+	return slices.ContainsFunc(p, func(h Hold) bool { return h.Kind == KindServer || h.Actor == ActorServer })
+}
+
+// Reaches reports whether the fault could really happen at the passage. None
+// reaches a call that is not known to be a controller's.
+func (f Fault) Reaches(passage Site, restartable bool) bool {
+	if f == FaultRelist {
+		return passage.Kind == KindWatch
+	}
+	if passage.Kind != KindRequest || passage.Actor == ActorBackground || !passage.IsWrite() {
+		return false
+	}
+	switch f {
+	case FaultConflict:
+		return passage.Verb == "update"
+	case FaultRestart:
+		return restartable
+	default:
+		return true
+	}
+}
+
+// DefaultPatience outlasts a few round trips to the API server, so that the free actors go first.
+const DefaultPatience = 150 * time.Millisecond

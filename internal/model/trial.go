@@ -1,22 +1,16 @@
-// Package trial is the vocabulary between the search, which asks for trials, and
-// the workers, which run them.
-package trial
+package model
 
-import (
-	"time"
-
-	"github.com/unflake/unflake/internal/engine"
-)
+import "time"
 
 // Trial is one run of one spec under one plan.
 type Trial struct {
-	Plan engine.Plan `json:"plan,omitempty"`
+	Plan Plan `json:"plan,omitempty"`
 	Setting
 	// Looking lets the spec poll more often than it asks. Such a trial confirms nothing.
 	Looking bool `json:"looking,omitempty"`
 	// Hopeless, if set, is after how long a calm a wait is given up.
 	Hopeless time.Duration `json:"hopeless,omitempty"`
-	Linger   engine.Linger `json:"linger,omitzero"`
+	Linger   Linger        `json:"linger,omitzero"`
 	// UnusedPlane asks for a plane that no trial has had.
 	UnusedPlane bool `json:"unusedPlane,omitempty"`
 	// Teardown lets the suite go on to its end after a failure.
@@ -47,7 +41,7 @@ type Outcome struct {
 	// Began is when the spec did and Took when the trial ended, on the clock of its trace.
 	Began time.Duration `json:"began"`
 	Took  time.Duration `json:"took"`
-	Trace engine.Trace  `json:"-"`
+	Trace Trace         `json:"-"`
 	Log   string        `json:"-"`
 }
 
@@ -73,10 +67,10 @@ type Gap struct {
 }
 
 // Gaps returns the gaps of a trace, in order.
-func Gaps(trace engine.Trace) (gaps []Gap) {
-	var last engine.Event
+func Gaps(trace Trace) (gaps []Gap) {
+	var last Event
 	for _, e := range trace {
-		if e.Type != engine.Passed || e.Kind != engine.KindTest || e.Repeat {
+		if e.Type != Passed || e.Kind != KindTest || e.Repeat {
 			continue
 		}
 		if last.Kind != "" {
@@ -94,8 +88,8 @@ func (o Outcome) Failed(id string) bool { return o.Failure != nil && o.Failure.I
 func (o Outcome) Passed() bool { return o.Failure == nil && o.Slow == "" && o.Skipped == "" }
 
 // Unfired returns the holds of plan that did not fire.
-func (o Outcome) Unfired(plan engine.Plan) engine.Plan {
-	var unfired engine.Plan
+func (o Outcome) Unfired(plan Plan) Plan {
+	var unfired Plan
 	for i, h := range plan {
 		if !o.Trace.Fired(i) {
 			unfired = append(unfired, h)

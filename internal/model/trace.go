@@ -1,4 +1,4 @@
-package engine
+package model
 
 import (
 	"net/http"
@@ -138,4 +138,16 @@ func (t Trace) Last(typ EventType) (Event, bool) {
 		}
 	}
 	return Event{}, false
+}
+
+// Object is all that a trace keeps of an API object.
+type Object struct {
+	ObjectKind string `json:"objectKind,omitempty"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name,omitempty"`
+	Version    string `json:"version,omitempty"`
+	Finalizers int    `json:"finalizers,omitempty"`
+	Deleting   bool   `json:"deleting,omitempty"`
+	// Conditions are the types of the conditions that are true.
+	Conditions []string `json:"conditions,omitempty"`
 }
