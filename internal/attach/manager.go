@@ -15,7 +15,7 @@ type Engine interface {
 	RunManager(base, ctx context.Context, start func(context.Context) error) error
 	Transport(base context.Context, next http.RoundTripper) http.RoundTripper
 	Runnable(base context.Context, name string, controller bool) func(context.Context) context.Context
-	Reconcile(ctx context.Context, namespace, name string) (context.Context, func(time.Duration, bool))
+	Reconcile(ctx context.Context, namespace, name string, enqueue func()) (context.Context, func(time.Duration, bool))
 }
 
 // Manager makes a manager with create, so that it runs under the engine.

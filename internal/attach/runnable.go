@@ -55,7 +55,10 @@ func holdController(e Engine, r manager.Runnable) (name string, ok bool) {
 	if do, ok := v.FieldByName("Do").Addr().Interface().(*reconcile.Reconciler); ok {
 		inner := *do
 		*do = reconcile.Func(func(ctx context.Context, req reconcile.Request) (result reconcile.Result, err error) {
-			ctx, done := e.Reconcile(ctx, req.Namespace, req.Name)
+			enqueue := func() {
+				v.FieldByName("Queue").MethodByName("Add").Call([]reflect.Value{reflect.ValueOf(req)})
+			}
+			ctx, done := e.Reconcile(ctx, req.Namespace, req.Name, enqueue)
 			defer func() { done(result.RequeueAfter, retries(result, err)) }()
 			return inner.Reconcile(ctx, req)
 		})
@@ -67,7 +70,8 @@ func retries(result reconcile.Result, err error) bool {
 	if err != nil {
 		return !errors.Is(err, reconcile.TerminalError(nil))
 	}
-	return result.RequeueAfter == 0 && !result.IsZero()
+	// Newer releases have more fields, such as a priority, which ask for no retry.
+	return result.RequeueAfter == 0 && result.Requeue //nolint:staticcheck // controllers still set it
 }
 
 func runnableName(r manager.Runnable) string {

@@ -52,6 +52,7 @@ type reconcileLoop struct {
 	// due is a requeue that counts as work left, and timer any requeue.
 	last, due, timer time.Time
 	retrying         bool
+	enqueue          func()
 }
 
 func newActivity() activity {
@@ -85,7 +86,7 @@ func (a *activity) finish(what string) {
 	}
 }
 
-func (e *Engine) reconciling(m *managed, controller string, object model.Object) (number int, done func(requeueAfter time.Duration, retry bool)) {
+func (e *Engine) reconciling(m *managed, controller string, object model.Object, enqueue func()) (number int, done func(requeueAfter time.Duration, retry bool)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	a := &e.activity
@@ -95,7 +96,7 @@ func (e *Engine) reconciling(m *managed, controller string, object model.Object)
 	key := loopKey{m, controller, path.Join(object.Namespace, object.Name)}
 	loop := a.loops[key]
 	if loop == nil {
-		loop = &reconcileLoop{}
+		loop = &reconcileLoop{enqueue: enqueue}
 		a.loops[key] = loop
 	}
 	what, writes := "a reconcile of "+controller, a.writes[controller]

@@ -8,15 +8,15 @@ import (
 )
 
 // Reconcile is passed on the way into a reconcile. It returns the context to
-// reconcile with, and a function to call with the result.
-func (e *Engine) Reconcile(ctx context.Context, namespace, name string) (context.Context, func(requeueAfter time.Duration, retry bool)) {
+// reconcile with, and a function to call with the result. enqueue asks for this reconcile once more.
+func (e *Engine) Reconcile(ctx context.Context, namespace, name string, enqueue func()) (context.Context, func(requeueAfter time.Duration, retry bool)) {
 	a, ok := ctx.Value(actorKey{}).(actor)
 	if !ok {
 		return ctx, func(time.Duration, bool) {}
 	}
 	object := model.Object{Namespace: namespace, Name: name}
 	site := e.pass(e.siteOf(ctx, model.KindReconcile), object)
-	number, done := e.reconciling(managerOf(ctx), a.name, object)
+	number, done := e.reconciling(managerOf(ctx), a.name, object, enqueue)
 	a.reconcile = number
 	ctx = context.WithValue(ctx, actorKey{}, a)
 	e.hold(ctx, site, object, time.Now())

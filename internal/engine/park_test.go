@@ -24,7 +24,7 @@ func startWriter(e *Engine, writes int) *writer {
 	w, base := &writer{done: make(chan struct{})}, e.NewManager(context.Background())
 	go func() {
 		defer close(w.done)
-		ctx, done := e.Reconcile(e.Runnable(base, "writer", true)(base), "n", "x")
+		ctx, done := e.Reconcile(e.Runnable(base, "writer", true)(base), "n", "x", nil)
 		defer done(0, false)
 		for range writes {
 			send(ctx, e, http.MethodPatch, "/api/v1/things/x")

@@ -58,3 +58,11 @@ func TestANewerReleaseIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestEachWayToAddAHandlerGetsTheInformerPatch(t *testing.T) {
+	for code, want := range map[string]bool{"i.AddEventHandler(h)": true, "i.AddTypedEventHandler(h)": true, "i.AddIndexers(x)": false} {
+		if addsAnyHandler.MatchString(code) != want {
+			t.Errorf("%s: want %t", code, want)
+		}
+	}
+}

@@ -1,7 +1,6 @@
 package inject
 
 import (
-	"bytes"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -36,9 +35,11 @@ type patch struct {
 	prologue prologue
 	// optional marks a patch that only refines what the engine sees without it.
 	optional bool
-	// ifCalled, if set, is text that the suite's own module must have for the patch to be worth its build.
-	ifCalled string
+	// ifCalled, if set, is what the suite's own module must have for the patch to be worth its build.
+	ifCalled *regexp.Regexp
 }
+
+var addsAnyHandler = regexp.MustCompile(`\.Add(Typed)?EventHandler`)
 
 var patches = []patch{
 	{path: gocmd.Envtest, shim: "envtest", sources: []fs.FS{engine.Source, model.Source}},
@@ -52,7 +53,7 @@ var patches = []patch{
 		"held := *is; held.Informer = cache.UnflakeHold(ctx, is.Informer); is = &held",
 	}},
 	// A copy of client-go has to be compiled anew, with all of its clients.
-	{path: "k8s.io/client-go/tools/cache", shim: "informer", sources: []fs.FS{cached.Gate}, ifCalled: ".AddEventHandler", prologue: prologue{
+	{path: "k8s.io/client-go/tools/cache", shim: "informer", sources: []fs.FS{cached.Gate}, ifCalled: addsAnyHandler, prologue: prologue{
 		regexp.MustCompile(`(?m)^func \(s \*sharedIndexInformer\) AddEventHandler\w*\(handler ResourceEventHandler[^{]*\{`), "handler = unflakeHold(handler)",
 	}},
 	{path: controllerRuntime + "/pkg/client", shim: "client"},
@@ -66,12 +67,12 @@ var patches = []patch{
 
 // isNeededBy reports whether a suite's build should have the patch.
 func (p patch) isNeededBy(suite gocmd.Package) bool {
-	if p.ifCalled == "" || !suite.Imports(p.path) {
+	if p.ifCalled == nil || !suite.Imports(p.path) {
 		return suite.Imports(p.path)
 	}
 	return slices.ContainsFunc(suite.OwnFiles(), func(file string) bool {
 		text, _ := os.ReadFile(file) // the compiler will say what is wrong with it
-		return bytes.Contains(text, []byte(p.ifCalled))
+		return p.ifCalled.Match(text)
 	})
 }
 
