@@ -29,22 +29,6 @@ func describe(body []byte) model.Object {
 	return o
 }
 
-// secretValues returns what a Secret holds, for the runner to mask.
-func secretValues(body []byte) (values [][]byte) {
-	if unknown, ok := bytes.CutPrefix(body, protobufMagic); ok {
-		for _, entry := range protoFields(protoField(unknown, 2), 2) {
-			values = append(values, protoField(entry, 2))
-		}
-		return values
-	}
-	var secret struct{ Data map[string][]byte }
-	_ = json.Unmarshal(body, &secret) // describe has read it
-	for _, value := range secret.Data {
-		values = append(values, value)
-	}
-	return values
-}
-
 // refusedName reads from a Status which object it is about.
 func refusedName(body []byte) string {
 	if unknown, ok := bytes.CutPrefix(body, protobufMagic); ok {

@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"io"
 	"net/http"
 	"strings"
 
@@ -42,6 +40,10 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	// Configs are copied and wrapped again, so there may be more of us below.
 	req = req.WithContext(e.Unseen(ctx))
+	next := t.next
+	if isSecret(about) && about.Verb != "watch" {
+		next = secretWatcher{e, next}
+	}
 	lease := about.Resource == "leases"
 	if c.site.Kind != model.KindTest && !lease {
 		defer e.working("a request of " + c.site.Actor)()
@@ -58,12 +60,12 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		// An informer's list is not an actor's call.
 		e.mend(cmp.Or(t.manager, e.unmanaged), about)
 		defer e.moving()()
-		return t.next.RoundTrip(req)
+		return next.RoundTrip(req)
 	}
 
 	e.enter(ctx, c)
 	answered := e.lagServer(c)
-	resp, answer, err := e.send(c, req, t.next)
+	resp, answer, err := e.send(c, req, next)
 	code := 0
 	if err == nil {
 		code = resp.StatusCode
@@ -86,16 +88,11 @@ func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (r
 	if err != nil || c.site.Verb == "list" || c.site.Verb == "deletecollection" {
 		return resp, model.Object{}, err
 	}
-	body, err := io.ReadAll(resp.Body)
-	_ = resp.Body.Close()
+	body, err := rereadable(&resp.Body)
 	if err != nil {
 		return nil, model.Object{}, err
 	}
-	resp.Body = io.NopCloser(bytes.NewReader(body))
 	answer = describe(body)
-	if answer.ObjectKind == "Secret" && c.site.Group == model.CoreGroup {
-		e.emit(model.Message{Secrets: secretValues(body)})
-	}
 	if c.site.Verb == "create" && resp.StatusCode == http.StatusConflict {
 		answer = model.Object{Namespace: c.object.Namespace, Name: refusedName(body)}
 	}

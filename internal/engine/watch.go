@@ -59,7 +59,9 @@ func (e *Engine) mend(m *managed, site model.Site) (wasBroken bool) {
 
 // watchFrame is one event as it came off the wire.
 type watchFrame struct {
-	raw     []byte
+	raw []byte
+	// body is the object as a get would answer it.
+	body    []byte
 	change  string
 	object  model.Object
 	arrived time.Time
@@ -76,7 +78,7 @@ func readJSONFrame(r *bufio.Reader) watchFrame {
 	}
 	// What we cannot read goes on to the client, whose error is the right one.
 	_ = json.Unmarshal(raw, &event)
-	return watchFrame{raw: raw, change: event.Type, object: describe(event.Object), err: err}
+	return watchFrame{raw: raw, change: event.Type, body: event.Object, err: err}
 }
 
 func readProtobufFrame(r *bufio.Reader) watchFrame {
@@ -87,7 +89,7 @@ func readProtobufFrame(r *bufio.Reader) watchFrame {
 	}
 	_, err := io.CopyN(&frame, r, int64(binary.BigEndian.Uint32(frame.Bytes())))
 	event := frame.Bytes()[prefix:]
-	return watchFrame{raw: frame.Bytes(), change: string(protoField(event, 1)), object: describe(protoField(protoField(event, 2), 1)), err: err}
+	return watchFrame{raw: frame.Bytes(), change: string(protoField(event, 1)), body: protoField(protoField(event, 2), 1), err: err}
 }
 
 // heldWatch is the body of a watch. It reads ahead, to know when each event
@@ -115,6 +117,10 @@ func (w *heldWatch) pump(read frameReader) {
 	for {
 		f := read(r)
 		f.arrived = time.Now()
+		f.object = describe(f.body)
+		if isSecret(w.site) {
+			w.engine.noteSecrets(f.body)
+		}
 		w.mu.Lock()
 		w.frames = append(w.frames, f)
 		w.mu.Unlock()

@@ -43,6 +43,8 @@ type Outcome struct {
 	Took  time.Duration `json:"took"`
 	Trace Trace         `json:"-"`
 	Log   string        `json:"-"`
+	// Mask takes the values of its Secrets out of other text, such as the spec's source.
+	Mask func(string) string `json:"-"`
 }
 
 // Wait is a wait whose timeout cannot be extended.

@@ -112,7 +112,7 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 	}
 	r.summarize()
 	if !s.needsTrace(r) {
-		r.Trace, r.Log = nil, ""
+		r.Trace, r.Log, r.Mask = nil, "", nil
 	} else if r.Failure == nil && r.Purpose != Control && r.Purpose != Reverse {
 		r.Log = ""
 	}

@@ -69,18 +69,21 @@ func EvidenceOf(found judge.Finding, x explain.Explanation) Evidence {
 	for _, run := range []*Run{&e.Failing, &e.Passing} {
 		run.Swapped = Pair{Late: causal.Find(run.Trace, o.Then), Early: causal.Find(run.Trace, o.First)}
 	}
-	e.Cause = []Passage{passageOf(o.First)}
+	e.Cause = []Passage{passageOf(o.First, found.Failing.Mask)}
 	for _, o := range x.Orders {
-		e.Cause = append(e.Cause, passageOf(o.Then))
+		e.Cause = append(e.Cause, passageOf(o.Then, found.Failing.Mask))
 	}
 	return e
 }
 
-func passageOf(e model.Event) Passage {
+func passageOf(e model.Event, mask func(string) string) Passage {
 	p := Passage{Text: explain.Event(e)}
 	file, line := selection.SplitLine(e.Line)
 	p.Line = line
 	text, err := os.ReadFile(file)
+	if mask != nil {
+		text = []byte(mask(string(text)))
+	}
 	lines := strings.Split(string(text), "\n")
 	if err != nil || p.Line < 1 || p.Line > len(lines) {
 		return Passage{Text: p.Text}

@@ -68,7 +68,7 @@ func (r *record) outcome(job Job, p part, last bool, dir string) (model.Outcome,
 		end.raw = r.processFailure(end, job.Spec, p)
 	}
 	failure.Classify(&o, end.raw)
-	r.secrets.MaskOutcome(&o)
+	r.mask(&o)
 	if o.Passed() {
 		o.Skipped = r.secrets.Mask(end.skipped)
 	}
@@ -97,9 +97,24 @@ func (r *record) log(p part) string {
 			log.WriteString(line.Text)
 		}
 	}
-	// A value that was cut in two would not be recognised.
-	text := r.secrets.Mask(log.String())
-	return strings.ToValidUTF8(text[max(0, len(text)-keptLog):], "")
+	text := log.String()
+	return strings.ToValidUTF8(r.secrets.Mask(text[max(0, len(text)-keptLog):]), "")
+}
+
+// mask takes the values of Secrets out of an outcome. The failure's ID stays as it is.
+func (r *record) mask(o *model.Outcome) {
+	// A copy, so that the outcome does not keep the whole record alive.
+	seen := r.secrets
+	o.Mask = seen.Mask
+	if f := o.Failure; f != nil {
+		f.Message = o.Mask(f.Message)
+		f.Says = failure.Summary(f.Message)
+	}
+	for i, e := range o.Trace {
+		if e.Type == model.Stepped || e.Type == model.Violated {
+			o.Trace[i].Text = o.Mask(e.Text)
+		}
+	}
 }
 
 // processFailure prefers a crash to the failure that it led to, and finds hangs and early exits.

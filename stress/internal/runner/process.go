@@ -197,6 +197,7 @@ func (p *process) await(ctx context.Context, limit time.Duration, maxMemory int6
 func (p *process) collect(hung time.Duration) (record, error) {
 	r := record{origin: p.sent, took: time.Since(p.sent), hung: hung, exit: p.cmd.ProcessState}
 	r.lines, r.tests = p.output.all()
+	r.secrets.Add(p.loan.Secrets())
 	// This write detects a full disk, which must not be blamed on the spec.
 	if err := os.WriteFile(filepath.Join(p.dir, "room"), make([]byte, 64<<10), 0o600); err != nil {
 		return r, err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/runner/failure"
+	"github.com/unflake/unflake/stress/internal/runner/secrets"
 )
 
 // ErrSuite marks an error that stands for every spec of the package.
@@ -32,7 +33,7 @@ type record struct {
 	parts    []part
 	listings []model.Listing
 	notes    model.Message
-	secrets  failure.Secrets
+	secrets  secrets.Set
 }
 
 type part struct {

@@ -109,7 +109,7 @@ func (e etcd) apply(ctx context.Context, operations []operation) (revision int64
 }
 
 // watch calls seen with each key under the prefix that is written, until ctx ends.
-func (e etcd) watch(ctx context.Context, prefix string, seen func(key string)) error {
+func (e etcd) watch(ctx context.Context, prefix string, seen func(keyValue)) error {
 	end := []byte(prefix)
 	end[len(end)-1]++
 	body, err := post(ctx, e, "watch", watchRequest{keyRange{Key: []byte(prefix), End: end}})
@@ -126,7 +126,7 @@ func (e etcd) watch(ctx context.Context, prefix string, seen func(key string)) e
 				return
 			}
 			for _, event := range message.Result.Events {
-				seen(string(event.Kv.Key))
+				seen(event.Kv)
 			}
 		}
 	}()

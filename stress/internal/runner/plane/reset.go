@@ -37,8 +37,10 @@ type baseline struct {
 	// startMemory is the plane's size after its first trial.
 	startMemory int64
 	// remembered is set once the API server may know of a limit or quota for another 30 seconds.
-	remembered atomic.Bool
-	endWatches context.CancelFunc
+	remembered     atomic.Bool
+	secrets        secretLog
+	webhookAddress string
+	endWatches     context.CancelFunc
 }
 
 // heartbeats are the keys that the API server keeps for itself.
@@ -49,7 +51,7 @@ func isHeartbeat(key string) bool {
 }
 
 func (p *plane) takeBaseline(ctx context.Context, started model.Started) (err error) {
-	b := &baseline{etcd: etcd{started.Etcd, &http.Client{Transport: &http.Transport{}}}, values: map[string]keyValue{}}
+	b := &baseline{etcd: etcd{started.Etcd, &http.Client{Transport: &http.Transport{}}}, values: map[string]keyValue{}, webhookAddress: started.WebhookAddress}
 	if b.api, err = newAPIServer(started); err != nil {
 		return err
 	}
@@ -72,7 +74,7 @@ func (p *plane) takeBaseline(ctx context.Context, started model.Started) (err er
 	var watching context.Context
 	watching, b.endWatches = context.WithCancel(context.Background())
 	p.baseline = b
-	return errors.Join(b.watchRemembered(watching, "limitranges"), b.watchRemembered(watching, "resourcequotas"))
+	return errors.Join(b.etcd.watch(watching, b.prefix+"/secrets/", b.secrets.add), b.watchRemembered(watching, "limitranges"), b.watchRemembered(watching, "resourcequotas"))
 }
 
 func (b *baseline) readWhenStill(ctx context.Context) ([]keyValue, error) {
@@ -92,8 +94,8 @@ func (b *baseline) readWhenStill(ctx context.Context) ([]keyValue, error) {
 // watchRemembered looks out for objects that admission remembers by their namespace, whatever etcd
 // says. A namespace with a generated name does not come again.
 func (b *baseline) watchRemembered(ctx context.Context, resource string) error {
-	return b.etcd.watch(ctx, b.prefix+"/"+resource+"/", func(key string) {
-		namespace := b.prefix + "/namespaces/" + path.Base(path.Dir(key))
+	return b.etcd.watch(ctx, b.prefix+"/"+resource+"/", func(written keyValue) {
+		namespace := b.prefix + "/namespaces/" + path.Base(path.Dir(string(written.Key)))
 		stored, err := b.etcd.read(ctx, keyRange{Key: []byte(namespace)})
 		if err != nil || len(stored.Kvs) > 0 && !hasGeneratedName(stored.Kvs[0].Value) {
 			b.remembered.Store(true)

@@ -1,0 +1,158 @@
+package secrets
+
+import (
+	"cmp"
+	"iter"
+	"strconv"
+	"strings"
+)
+
+// reading is the bytes that a text spells in one encoding, each with the place that spells it.
+type reading struct {
+	bytes []byte
+	spans []span
+}
+
+type span struct{ from, to int }
+
+func (r *reading) add(b byte, from, to int) {
+	r.bytes = append(r.bytes, b)
+	r.spans = append(r.spans, span{from, to})
+}
+
+// readings each pass on what a text would mean in one encoding.
+var readings = []func(text string, found func(reading)){asText, asQuoted, asBase64, asHex, asDecimals, asHexBytes}
+
+func asText(text string, found func(reading)) {
+	r := reading{bytes: []byte(text), spans: make([]span, len(text))}
+	for i := range r.spans {
+		r.spans[i] = span{i, i + 1}
+	}
+	found(r)
+}
+
+// asQuoted undoes the escapes of Go and of JSON.
+func asQuoted(text string, found func(reading)) {
+	if !strings.Contains(text, `\`) {
+		return
+	}
+	var r reading
+	for from := 0; from < len(text); {
+		spelt, to := text[from:from+1], from+1
+		if char, multibyte, rest, err := strconv.UnquoteChar(text[from:], '"'); err == nil && spelt == `\` {
+			spelt, to = string([]byte{byte(char)}), len(text)-len(rest)
+			if multibyte {
+				spelt = string(char)
+			}
+		}
+		for i := range len(spelt) {
+			r.add(spelt[i], from, to)
+		}
+		from = to
+	}
+	found(r)
+}
+
+// digits has the value of each character of an alphabet, and -1 for all others.
+type digits [256]int
+
+func digitsOf(alphabets ...string) (d digits) {
+	for i := range d {
+		d[i] = -1
+	}
+	for _, alphabet := range alphabets {
+		for value, char := range alphabet {
+			d[char] = value
+		}
+	}
+	return d
+}
+
+const alphanumerics = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
+var (
+	base64Digits = digitsOf(alphanumerics+"+/", alphanumerics+"-_")
+	hexDigits    = digitsOf("0123456789abcdef", "0123456789ABCDEF")
+	wordChars    = digitsOf(alphanumerics)
+)
+
+// runs yields the stretches of a text that have only those digits.
+func (d *digits) runs(text string) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		from := 0
+		for i := 0; i <= len(text); i++ {
+			if i < len(text) && d[text[i]] >= 0 {
+				continue
+			}
+			if i > from && !yield(span{from, i}) {
+				return
+			}
+			from = i + 1
+		}
+	}
+}
+
+func asBase64(text string, found func(reading)) { asBits(text, &base64Digits, 6, found) }
+
+func asHex(text string, found func(reading)) { asBits(text, &hexDigits, 4, found) }
+
+// asBits reads each run of digits from every offset at which a byte can begin, since a run may be
+// cut anywhere. The standard decoders would not say which digits spell a byte.
+func asBits(text string, d *digits, bitsPerDigit int, found func(reading)) {
+	var r reading
+	// Bytes of base64 begin at every other bit, and those of hex at every digit.
+	step := cmp.Or(8%bitsPerDigit, bitsPerDigit)
+	for run := range d.runs(text) {
+		for skip := 0; skip < 8 && (run.to-run.from)*bitsPerDigit >= 8*shortest; skip += step {
+			r.bytes, r.spans = r.bytes[:0], r.spans[:0]
+			pending, bits, from := 0, -skip, run.from
+			for i := run.from; i < run.to; i++ {
+				pending = pending<<bitsPerDigit | d[text[i]]
+				if bits += bitsPerDigit; bits >= 8 {
+					bits -= 8
+					r.add(byte(pending>>bits), from, i+1)
+					from = i + 1 - min(bits, 1)
+				}
+			}
+			found(r)
+		}
+	}
+}
+
+// asDecimals reads a list of bytes as %v and Gomega print it.
+func asDecimals(text string, found func(reading)) {
+	asNumbers(text, found, func(word string) (string, int, bool) { return word, 10, len(word) <= 3 })
+}
+
+// asHexBytes reads a list of bytes as %#v, "% x" and a hex dump print it.
+func asHexBytes(text string, found func(reading)) {
+	// The text beside a dump's row may have words that look like bytes.
+	asNumbers(blankDumpText(text), found, func(word string) (string, int, bool) {
+		number, prefixed := strings.CutPrefix(word, "0x")
+		return number, 16, len(number) == 2 || prefixed
+	})
+}
+
+func blankDumpText(text string) string {
+	var blanked strings.Builder
+	for line := range strings.Lines(text) {
+		if from := strings.Index(line, "  |"); from >= 0 && dumpRow.MatchString(line) {
+			line = line[:from] + strings.Repeat(" ", len(line)-from)
+		}
+		blanked.WriteString(line)
+	}
+	return blanked.String()
+}
+
+// asNumbers skips all words that are no byte, such as the offsets of a dump.
+func asNumbers(text string, found func(reading), number func(word string) (digits string, base int, ok bool)) {
+	var r reading
+	for word := range wordChars.runs(text) {
+		if digits, base, ok := number(text[word.from:word.to]); ok {
+			if value, err := strconv.ParseUint(digits, base, 8); err == nil {
+				r.add(byte(value), word.from, word.to)
+			}
+		}
+	}
+	found(r)
+}
