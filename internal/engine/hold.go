@@ -35,6 +35,9 @@ func (e *Engine) holdWhere(ctx context.Context, passage model.Site, object model
 		unnamed.Actor = model.ActorBackground
 	}
 	e.mu.Unlock()
+	for t.Frozen && passage.Actor != model.ActorTest && e.testIsHeld() {
+		time.Sleep(tick)
+	}
 	for i, h := range t.Plan {
 		switch {
 		case !holdable || !applies(h) || h.Fault != "" || !h.Matches(passage) && (!h.Timed() || !h.Matches(unnamed)):
@@ -69,6 +72,12 @@ func (e *Engine) sleep(ctx context.Context, t *trial, hold int, passage model.Si
 	for t.Linger.For > 0 && e.lingersNow() {
 		time.Sleep(tick)
 	}
+}
+
+func (e *Engine) testIsHeld() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.test.held > 0
 }
 
 func (e *Engine) lingersNow() bool {

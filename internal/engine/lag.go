@@ -20,13 +20,23 @@ var cachedByServer = map[string][]string{
 	},
 	"rbac.authorization.k8s.io": {"roles", "rolebindings", "clusterroles", "clusterrolebindings"},
 	"apiextensions.k8s.io":      {"customresourcedefinitions"},
+	"scheduling.k8s.io":         {"priorityclasses"},
+	"storage.k8s.io":            {"storageclasses"},
+	model.CoreGroup:             {"resourcequotas", "namespaces"},
+}
+
+// serverActsOn reports whether the API server must learn of such a call from its own watch. It looks a namespace up
+// if that is new to it, so only a change to one counts.
+func serverActsOn(call model.Site) bool {
+	newOrGone := call.Verb == "create" || call.Verb == "delete"
+	return slices.Contains(cachedByServer[call.Group], call.Resource) && (call.Resource != "namespaces" || !newOrGone)
 }
 
 // lagServer is passed before a call is sent. If that is a write of the test which the API server has
 // to learn of, answered starts the passage at which it does.
 func (e *Engine) lagServer(c *call) (answered func(answer model.Object, code int)) {
 	site := model.Site{Kind: model.KindServer, Actor: model.ActorServer, Group: c.site.Group, Resource: c.site.Resource}
-	cached := e.link != nil && slices.Contains(cachedByServer[site.Group], site.Resource)
+	cached := e.link != nil && serverActsOn(c.site)
 	e.mu.Lock()
 	if cached && c.site.Verb == "list" {
 		// The API server answers a list only once it has caught up.

@@ -19,8 +19,10 @@ import (
 type link struct {
 	request model.Request
 	// part is the current one of the request.
-	part       int
-	leakChecks map[*managed]chan struct{}
+	part int
+	// controllers counts those that were made.
+	controllers int
+	leakChecks  map[*managed]chan struct{}
 
 	asking  sync.Mutex
 	asks    *json.Encoder

@@ -126,6 +126,9 @@ func (e *Engine) siteOf(ctx context.Context, kind model.Kind) model.Site {
 func (e *Engine) Runnable(base context.Context, name string, controller bool) (gate func(context.Context) context.Context) {
 	var once sync.Once
 	m := cmp.Or(managerOf(base), e.unmanaged)
+	if controller {
+		name = e.stableName(name)
+	}
 	return func(ctx context.Context) context.Context {
 		ctx = context.WithValue(context.WithValue(ctx, managerKey{}, m), actorKey{}, actor{name: name, controller: controller})
 		once.Do(func() {
@@ -141,4 +144,22 @@ func (e *Engine) Runnable(base context.Context, name string, controller bool) (g
 		})
 		return ctx
 	}
+}
+
+// stableName counts a controller, and names it by that count if a plan does.
+func (e *Engine) stableName(name string) string {
+	if e.link == nil {
+		return name
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.link.controllers++
+	e.emit(model.Message{Controller: name})
+	numbered := model.NumberedActor(e.link.controllers)
+	for _, part := range e.link.request.Parts {
+		if slices.ContainsFunc(part.Plan, func(h model.Hold) bool { return h.Actor == numbered || h.Until.Passage.Actor == numbered }) {
+			return numbered
+		}
+	}
+	return name
 }

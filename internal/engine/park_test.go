@@ -172,3 +172,19 @@ func TestAHopelessWaitIsGivenUp(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAGoroutineThatPollsIsNotTheTestWaiting(t *testing.T) {
+	e, _ := recording(starveWrites(never))
+	w := startWriter(e, 1)
+	go func() {
+		for w.writes.Load() == 0 {
+			send(context.Background(), e, http.MethodGet, "/api/v1/pods/x")
+			time.Sleep(5 * time.Millisecond)
+		}
+	}()
+	time.Sleep(10 * minSilence)
+	if w.writes.Load() > 0 {
+		t.Error("the goroutine's polls released the writer")
+	}
+	<-w.done
+}

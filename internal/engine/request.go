@@ -41,7 +41,9 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	// Configs are copied and wrapped again, so there may be more of us below.
 	req = req.WithContext(e.Unseen(ctx))
 	next := t.next
-	if isSecret(about) && about.Verb != "watch" {
+	if about.Verb == "watch" {
+		next = watchCounter{e, about.Resource, next}
+	} else if isSecret(about) {
 		next = secretWatcher{e, next}
 	}
 	lease := about.Resource == "leases"
@@ -50,12 +52,12 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	switch {
 	case about.Verb == "watch" && c.background && t.manager != nil:
-		return e.watch(t.manager, about, req, t.next)
+		return e.watch(t.manager, about, req, next)
 	case about.Verb == "watch" && c.stack.informer:
-		return e.watch(e.unmanaged, about, req, t.next)
+		return e.watch(e.unmanaged, about, req, next)
 	case about.Verb == "watch", c.background && lease:
 		// Holding a lease would depose a leader.
-		return t.next.RoundTrip(req)
+		return next.RoundTrip(req)
 	case c.stack.informer:
 		// An informer's list is not an actor's call.
 		e.mend(cmp.Or(t.manager, e.unmanaged), about)

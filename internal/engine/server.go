@@ -11,7 +11,11 @@ import (
 )
 
 // server is an API server that envtest started or borrowed in this process.
-type server struct{ stopped bool }
+type server struct {
+	stopped bool
+	// watches is those that are open.
+	watches map[*watchBody]bool
+}
 
 // StartServer is passed before a plane starts. The function it returns takes the error or else
 // the API server's address.
@@ -31,7 +35,7 @@ func (e *Engine) StartServer(ownAssets bool) (started func(address string, err e
 			e.emit(model.Message{Unstarted: err.Error()})
 			return
 		}
-		e.servers[address] = &server{}
+		e.servers[address] = &server{watches: map[*watchBody]bool{}}
 	}
 }
 
@@ -64,6 +68,9 @@ func (e *Engine) Halt(dir string) error {
 
 // Return makes a borrowed plane look stopped to this process.
 func (e *Engine) Return(dir, address string) error {
+	if resource := e.openWatch(address); resource != "" {
+		e.emit(model.Message{OpenWatch: resource})
+	}
 	e.mu.Lock()
 	if s := e.servers[address]; s != nil {
 		s.stopped = true

@@ -11,6 +11,8 @@ import (
 // callStack is what the calling goroutine says about who is calling.
 type callStack struct {
 	test, informer bool
+	// own is set on the goroutine that runs the spec, and not on one that the spec has started.
+	own bool
 	// handling is set inside an informer's event handler.
 	handling bool
 	// functions is those outside of the libraries, the innermost first.
@@ -47,7 +49,12 @@ func inspectStack() callStack {
 			inTest = append(inTest, f)
 		case f.Function == "testing.tRunner", strings.Contains(f.Function, "onsi/ginkgo/v2/internal."):
 			// A clean-up that a library registered has no test file on its stack.
-			s.test = true
+			s.test, s.own = true, true
+		case f.Function == "runtime.main":
+			s.own = true
+		case strings.Contains(f.Function, "stretchr/testify/assert."):
+			// testify runs each condition on a new goroutine.
+			s.test, s.own = true, true
 		case strings.Contains(f.Function, "client-go/tools/cache.(*Reflector)"):
 			s.informer = true
 		case strings.Contains(f.Function, "client-go/tools/cache.(*processorListener)"):

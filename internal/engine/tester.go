@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"net/http"
 	"time"
 
@@ -65,9 +66,13 @@ func (e *Engine) leaveOwnWait(now time.Time) {
 // testCalls notes a call of the test. One that it repeats, to no avail so far, is a wait.
 func (e *Engine) testCalls(c *call, now time.Time) {
 	t, p := &e.test, c.passage
+	if !c.stack.own && len(t.waits) == 0 {
+		return // a fake kubelet may poll while the spec sleeps
+	}
 	defer func() { t.lastCall, p.sent = p, now }()
 	if n := len(t.waits); n > 0 {
 		w := t.waits[n-1]
+		c.stack.line = cmp.Or(c.stack.line, w.line)
 		w.reads = true
 		w.writes = w.writes || c.site.IsWrite()
 		t.acted = now
@@ -93,6 +98,9 @@ func (e *Engine) testCalls(c *call, now time.Time) {
 // testHears notes the answer to a call of the test.
 func (e *Engine) testHears(c *call, changed bool, code int, now time.Time) {
 	t := &e.test
+	if !c.stack.own {
+		return
+	}
 	t.acted = now
 	if t.own == nil || t.own.kind != looping {
 		return

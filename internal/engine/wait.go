@@ -169,10 +169,12 @@ func (e *Engine) endWait(w *wait, passed bool) {
 
 func (e *Engine) ending(w *wait, passed bool, now time.Time) model.Ending {
 	late := w.timeout > 0 && now.Sub(w.began) >= w.timeout
+	// Gomega lets a poll finish that has begun in time.
+	polledLate := late && w.polling.Sub(w.began) >= w.timeout
 	starved := e.heldUntil(now).After(w.began) && !slices.ContainsFunc(e.trial.Plan, model.Hold.Timed)
 	pastDeadline := !w.deadline.IsZero() && !now.Before(w.deadline)
 	switch {
-	case passed && late && w.kind == extendable && !starved:
+	case passed && polledLate && w.kind == extendable && !starved:
 		return model.Overtime
 	case passed:
 		return model.Satisfied

@@ -43,6 +43,8 @@ type Part struct {
 	// Hopeless, if set, is after how long a calm a wait is given up.
 	Hopeless time.Duration
 	Linger   Linger
+	// Frozen keeps all other actors still while the test is held.
+	Frozen bool
 }
 
 // Linger keeps all that is held back for the first For of one wait.
@@ -65,6 +67,10 @@ type Message struct {
 	OwnAssets bool `json:",omitempty"`
 	// Group is the process group, which under a debugger the runner did not choose.
 	Group int `json:",omitempty"`
+	// OpenWatch is a resource that was still watched when the suite stopped its plane.
+	OpenWatch string `json:",omitempty"`
+	// Controller is the name of the next controller that was made.
+	Controller string `json:",omitempty"`
 	// Unstarted is why a plane did not start.
 	Unstarted string `json:",omitempty"`
 }

@@ -43,6 +43,9 @@ const (
 	ActorServer     = "apiserver"
 )
 
+// NumberedActor names the nth controller that a process makes, for one whose own name is generated.
+func NumberedActor(n int) string { return fmt.Sprintf("#%d", n) }
+
 // Site is a place where something can be made to wait and, with its counts, one passage
 // there. In a plan, a field left out matches all.
 type Site struct {

@@ -11,6 +11,10 @@ type Trial struct {
 	// Hopeless, if set, is after how long a calm a wait is given up.
 	Hopeless time.Duration `json:"hopeless,omitempty"`
 	Linger   Linger        `json:"linger,omitzero"`
+	// Frozen, if set, runs in place of Plan. It holds the test alone, and all others stand still meanwhile.
+	Frozen Plan `json:"frozen,omitempty"`
+	// Alone asks that no other trial runs beside it.
+	Alone bool `json:"askedAlone,omitempty"`
 	// UnusedPlane asks for a plane that no trial has had.
 	UnusedPlane bool `json:"unusedPlane,omitempty"`
 	// Teardown lets the suite go on to its end after a failure.
@@ -38,6 +42,14 @@ type Outcome struct {
 	CutShort bool `json:"cutShort,omitempty"`
 	// NewPlane is set if no trial had had its planes.
 	NewPlane bool `json:"newPlane,omitempty"`
+	// Beside is set if another trial ran at the same time.
+	Beside bool `json:"beside,omitempty"`
+	// WroteFiles is set if the package's folder changed meanwhile.
+	WroteFiles bool `json:"wroteFiles,omitempty"`
+	// OpenWatch is a resource that was still watched when the suite stopped its plane.
+	OpenWatch string `json:"openWatch,omitempty"`
+	// Controllers is the names of those that its process made, in order.
+	Controllers []string `json:"-"`
 	// Began is when the spec did and Took when the trial ended, on the clock of its trace.
 	Began time.Duration `json:"began"`
 	Took  time.Duration `json:"took"`
@@ -111,6 +123,10 @@ type Failure struct {
 	// Says is one line of Message.
 	Says    string `json:"says"`
 	Message string `json:"-"`
+	// Late marks a wait that needed more than its timeout with nothing held. go test would have failed there.
+	Late bool `json:"late,omitempty"`
+	// Outside marks a crash, a data race or a broken invariant that is not in the test's own code.
+	Outside bool `json:"outside,omitempty"`
 	// Node names the suite-level node that failed, and is empty for a spec's failure.
 	Node string        `json:"node,omitempty"`
 	At   time.Duration `json:"at"`

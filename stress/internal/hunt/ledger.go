@@ -72,15 +72,6 @@ func (l *ledger) note(pkg, text string) {
 	}
 }
 
-// forget takes back all that was said of a spec.
-func (l *ledger) forget(t *target) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	s := &l.specs[l.index[keyOf(t)]]
-	s.Verdict, s.Reason, s.Rounds = judge.Untested, "out of budget", nil
-	_, _ = l.updateEntries(t, nil) // only a finding has files to write
-}
-
 func (l *ledger) add(t *target) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -107,20 +98,28 @@ func (l *ledger) giveUp(t *target, why string) {
 	}
 }
 
-// record takes in a spec's latest trial, and what the judge now says.
+// record takes in a spec's latest trial.
 func (l *ledger) record(t *target) error {
-	judged := judge.Judge(t.Evidence)
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	if err := l.folder.LogTrial(t.Suite.ImportPath, t.Spec.Name, t.Evidence.Latest()); err != nil {
 		return err
 	}
+	l.mu.Lock()
+	s := &l.specs[l.index[keyOf(t)]]
+	t.countSites(s)
+	t.noteActed(s)
+	l.mu.Unlock()
+	return l.judge(t)
+}
+
+// judge takes in what the judge now says of a spec.
+func (l *ledger) judge(t *target) error {
+	judged := judge.Judge(t.Evidence)
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	s := &l.specs[l.index[keyOf(t)]]
 	s.Verdict, s.Reason, s.Rounds = judged.Verdict, judged.Reason, judged.Stages
 	s.Trials = len(t.Evidence)
 	s.StartOrders = t.Evidence.Count(func(r judge.Record) bool { return r.Round == search.StartOrders })
-	t.countSites(s)
-	t.noteActed(s)
 	for _, k := range t.Search.Known {
 		l.gone[idOf(t, model.Failure{ID: k.FailureID, Node: k.Node})] = t.Search.Gone(k, t.Evidence)
 	}

@@ -15,6 +15,8 @@ import (
 	"github.com/unflake/unflake/stress/internal/search/schedule"
 )
 
+const openWatch = "it stops its control plane while a watch is open; under go test that can time out waiting for kube-apiserver to stop, so end the manager first"
+
 // searchAll searches the specs until none wants another trial, or ctx ends.
 func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 	// Known findings go first, and then the specs that have had least.
@@ -33,14 +35,17 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 			h.ledger.setPhase(activity(tier, min(slices.Index(scheduled, t), hunted-1), hunted))
 		},
 		Collided: func(t *schedule.Target, cause string) {
-			if void := targets[slices.Index(scheduled, t)]; !void.scout {
-				h.ledger.note(t.Suite.ImportPath, cause)
-				h.ledger.forget(void)
+			h.ledger.note(t.Suite.ImportPath, cause)
+			if crowded := targets[slices.Index(scheduled, t)]; !crowded.scout {
+				_ = h.ledger.judge(crowded) // if this fails, so will the last write
 			}
 		},
 		Changed: func(t *schedule.Target) error {
 			changed := targets[slices.Index(scheduled, t)]
 			meetNeighbours(changed, targets)
+			if t.Latest.OpenWatch != "" {
+				h.ledger.note(t.Suite.ImportPath, openWatch)
+			}
 			switch {
 			case changed.scout:
 				return nil

@@ -62,18 +62,20 @@ func (s Spec) counts(r Record) bool {
 		return false
 	}
 	if r.CutShort {
-		return !s.GaveUpTooSoon(r)
+		return !s.PassesWithFullTimeout(r)
 	}
 	return s.ReasonOf(r) != OutOfTime
 }
 
-// GaveUpTooSoon reports whether we ended a trial's wait that only ends well when it is sat out.
-func (s Spec) GaveUpTooSoon(r Record) bool {
+// PassesWithFullTimeout reports whether we stopped a trial's wait early, and should not have: the same plan passes
+// every time that it has its whole timeout, and needs about as long there.
+func (s Spec) PassesWithFullTimeout(r Record) bool {
 	if !r.CutShort {
 		return false
 	}
-	satOut := s.For(Confirm).Under(r.Plan)
-	return len(satOut.Passing()) > 0 && len(satOut.Failing(r.failureID())) == 0
+	runs := s.For(Confirm).Under(r.Plan)
+	tookAsLong := func(full Record) bool { return longerThan(full.Waits[r.GaveUp]) >= r.Waits[r.GaveUp] }
+	return len(runs.Passing()) >= Runs && len(runs.Failing(r.failureID())) == 0 && slices.ContainsFunc(runs, tookAsLong)
 }
 
 // Showing returns the trials in which a failure needs a verdict.
@@ -122,7 +124,7 @@ func (s Spec) Finding(id string) Finding {
 		f.Margin = s.marginOf(id)
 	case len(failedControls) > 0:
 		f.Plan = nil
-		if len(controls) >= BaselineRuns && len(showing) > 1 && NotDueToLending(controls, id) {
+		if len(controls) >= BaselineRuns && len(showing) > 1 && NotDueToLending(controls, id) && s.FailsAlone(id) {
 			f.Verdict = s.unheldVerdict()
 		}
 	case best.Seq > 0:

@@ -2,9 +2,11 @@ package judge
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 const nothingBeside = "nothing runs beside it, so there was no order to try"
@@ -24,7 +26,7 @@ func Judge(s Spec) Judgement {
 	own, others := s.settings()
 	j := Judgement{Stages: own.CompleteStages()}
 	j.Verdict, j.Reason = own.verdictIfNoFailure()
-	if j.Reason == nothingBeside && slices.ContainsFunc(s, func(r Record) bool { return !r.Alone }) {
+	if j.Reason == nothingBeside && slices.ContainsFunc(s, func(r Record) bool { return !r.Solitary }) {
 		j.Reason = "it has orders to try only after other specs"
 	}
 	found := map[string]Finding{}
@@ -33,6 +35,9 @@ func Judge(s Spec) Judgement {
 			f := setting.Finding(id)
 			if setting[0].Role == Shortcut && len(f.Plan) == 0 {
 				continue
+			}
+			if setting[0].Role == Crowded {
+				f.Verdict = Unconfirmed
 			}
 			if known, ok := found[id]; !ok || f.Verdict.GraverThan(known.Verdict) {
 				found[id] = f
@@ -56,9 +61,9 @@ func (s Spec) settings() (own Spec, others []Spec) {
 	if needed := s.Where(func(r Record) bool { return r.Role == Needed }); len(needed.Passing()) > 0 {
 		own = needed
 	}
-	extra := s.Where(func(r Record) bool { return r.Role == Extra || r.Role == Shortcut })
+	extra := s.Where(func(r Record) bool { return r.Role == Extra || r.Role == Shortcut || r.Role == Crowded })
 	for _, r := range extra.firstOfEach(func(r Record) string { return r.setting }) {
-		others = append(others, extra.In(r.Setting))
+		others = append(others, extra.Where(func(o Record) bool { return o.setting == r.setting }))
 	}
 	return own, others
 }
@@ -84,39 +89,65 @@ func (s Spec) verdictIfNoFailure() (Verdict, string) {
 	switch {
 	case len(controls) > 0 && controls.Count(func(r Record) bool { return r.Skipped != "" }) == len(controls):
 		return Untested, controls.First().Skipped
-	case len(passed) > 1 && passed.Count(func(r Record) bool { return r.Alone }) == len(passed):
+	case len(passed) > 1 && passed.Count(func(r Record) bool { return r.Solitary }) == len(passed):
 		return Clean, nothingBeside
 	case !slices.Contains(s.CompleteStages(), 1):
 		return Untested, "out of budget"
 	case !slices.ContainsFunc(s.Passing(), func(r Record) bool { return slices.Contains(r.Fired, true) }):
 		return Untested, "it never passed with a hold that fired"
-	case slices.ContainsFunc(s, func(r Record) bool { return r.Truncated }):
-		return Clean, "its trace was too long, and later orders were not tried"
 	}
-	if unnamed := passed.Where(func(r Record) bool { return r.Unnamed != "" }); len(unnamed) > 0 {
-		return Clean, "what writes at " + filepath.Base(unnamed.First().Unnamed) + " is no controller that unflake knows, so only its calls were held"
+	if idle, all := s.idlePlans(1); 2*idle > all {
+		return Untested, fmt.Sprintf("%d of the %d plans of round 1 did not take effect", idle, all)
 	}
-	return Clean, ""
+	return Clean, strings.Join(s.caveats(), "; ")
 }
 
-// slowAt names a timeout that is used up every time under a plan of the first stage, or under none.
+// idlePlans counts the plans of a stage whose first hold, which is what a plan is about, never fired.
+func (s Spec) idlePlans(stage int) (idle, all int) {
+	looks := s.Where(func(r Record) bool { return r.Stage == stage && len(r.Plan) > 0 })
+	plans := looks.Distinct()
+	worked := looks.Where(func(r Record) bool { return r.Fired[0] && !s.IsSlow(r) }).Distinct()
+	return len(plans) - len(worked), len(plans)
+}
+
+// caveats says what a clean verdict leaves out.
+func (s Spec) caveats() (all []string) {
+	for stage := 1; stage <= 2; stage++ {
+		if idle, plans := s.idlePlans(stage); idle > 0 {
+			all = append(all, fmt.Sprintf("%d of the %d plans of round %d did not take effect, or used up a timeout", idle, plans, stage))
+		}
+	}
+	if slices.ContainsFunc(s, func(r Record) bool { return r.Truncated }) {
+		all = append(all, "its trace was too long, and some of its orders were not tried")
+	}
+	if unnamed := s.For(Control).Where(func(r Record) bool { return r.Unnamed != "" }); len(unnamed) > 0 {
+		all = append(all, "what writes at "+filepath.Base(unnamed.First().Unnamed)+" is no controller that unflake knows, so only its calls were held")
+	}
+	return all
+}
+
+// slowAt names a timeout that the machine's load has used up, or that a plan of the first stage does every time.
 func (s Spec) slowAt() string {
-	for _, r := range s.Where(func(r Record) bool { return r.Purpose == Control || r.Stage == 1 }).Distinct() {
+	if late := s.Where(func(r Record) bool { return len(r.Plan) == 0 && s.IsSlow(r) }).First(); late.Failure != nil {
+		return "beside other trials it uses up a timeout: " + filepath.Base(late.Failure.Line())
+	}
+	for _, r := range s.Where(func(r Record) bool { return r.Stage == 1 }).Distinct() {
 		runs := s.Under(r.Plan).Where(func(r Record) bool { return r.Purpose != Linger })
 		slow := runs.Where(s.IsSlow)
 		if len(slow) < len(runs) || len(slow) < 2 {
 			continue
 		}
-		where := slow.First().Slow
-		if where == "" {
-			where = cmp.Or(slow.First().Pressed.Line, "a wait")
-		}
-		if len(r.Plan) == 0 {
-			return "even with no hold it uses up a timeout: " + filepath.Base(where)
-		}
-		return "a hold uses up a timeout: " + filepath.Base(where)
+		return "a hold uses up a timeout: " + filepath.Base(slow.First().timeout())
 	}
 	return ""
+}
+
+// timeout names the one that a slow trial used up.
+func (r Record) timeout() string {
+	if r.Pressed != nil {
+		return cmp.Or(r.Slow, r.Pressed.Line, "a wait")
+	}
+	return cmp.Or(r.Slow, "a deadline of its own")
 }
 
 // IsSlow reports whether a trial of this evidence used up a timeout.

@@ -3,6 +3,7 @@ package judge
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -56,11 +57,13 @@ const (
 	Extra Role = "extra"
 	// Shortcut lacks predecessors that take long. It can show a race, and nothing else.
 	Shortcut Role = "shortcut"
+	// Crowded has the failures that another trial may have caused. They confirm nothing.
+	Crowded Role = "crowded"
 )
 
 // Key is the same for questions whose answers add up.
 func (q Question) Key() string {
-	return fmt.Sprint(q.Purpose, q.Stage, SettingKey(q.Setting), q.UnusedPlane, q.Linger, PlanKey(q.Plan))
+	return fmt.Sprint(q.Purpose, q.Stage, SettingKey(q.Setting), q.UnusedPlane, q.Alone, q.Frozen != nil, q.Linger, PlanKey(q.Plan))
 }
 
 // SettingKey tells settings apart.
@@ -88,8 +91,13 @@ type Record struct {
 	Silence time.Duration            `json:"silence,omitempty"`
 	// Gaps is, for a control, the time between each two calls of the test.
 	Gaps map[string]time.Duration `json:"gaps,omitempty"`
-	// Alone is set if nothing ran beside the test.
-	Alone     bool `json:"alone,omitempty"`
+	// TestHeld is for how long the test itself was held before it failed, and Conflicted says that its last write met a conflict.
+	TestHeld   time.Duration `json:"testHeld,omitempty"`
+	Conflicted bool          `json:"conflicted,omitempty"`
+	// GaveUp is the wait that was cut short.
+	GaveUp string `json:"gaveUp,omitempty"`
+	// Solitary is set if no other actor did anything.
+	Solitary  bool `json:"alone,omitempty"`
 	Truncated bool `json:"truncated,omitempty"`
 	// Unnamed is the line of a write that is neither the test's nor a known controller's.
 	Unnamed string `json:"unnamed,omitempty"`
@@ -104,7 +112,7 @@ type Spec []Record
 // Add returns the evidence with another trial.
 func (s Spec) Add(q Question, o model.Outcome) Spec {
 	r := Record{
-		Seq: len(s) + 1, Question: q, Outcome: o, Waits: map[string]time.Duration{}, Alone: true,
+		Seq: len(s) + 1, Question: q, Outcome: o, Waits: map[string]time.Duration{}, Solitary: true,
 		key: q.Key(), plan: PlanKey(q.Plan), setting: SettingKey(q.Setting),
 	}
 	for i := range q.Plan {
@@ -116,7 +124,9 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 	} else if r.Failure == nil && r.Purpose != Control && r.Purpose != Reverse {
 		r.Log = ""
 	}
-	return append(s, r)
+	s = append(s, r)
+	s.numberGeneratedNames(q.Setting)
+	return s
 }
 
 func (r *Record) summarize() {
@@ -124,18 +134,25 @@ func (r *Record) summarize() {
 	for _, e := range r.Trace {
 		r.HitLimit = r.HitLimit || e.Ended == model.HitLimit
 		r.Truncated = r.Truncated || e.Type == model.Truncated
-		r.Alone = r.Alone && (e.Actor == model.ActorTest || !e.IsPassage())
+		r.Solitary = r.Solitary && (e.Actor == model.ActorTest || !e.IsPassage())
 		if e.Actor == model.ActorBackground && e.Wrote() && !causal.Incidental(e) {
 			r.Unnamed = e.Line
 		}
 		if e.Type == model.Waited {
 			r.Waits[e.Text] = max(r.Waits[e.Text], e.Took)
 		}
+		if e.Ended == model.Hopeless {
+			r.GaveUp = e.Text
+		}
+		if r.Failure != nil && e.Actor == model.ActorTest && e.At <= r.Failure.At {
+			r.noteBeforeFailure(e)
+		}
 		if e.Actor == model.ActorTest && !e.Repeat {
 			r.Silence = max(r.Silence, e.At-acted)
 			acted = e.At
 		}
 	}
+	r.Truncated = r.Truncated || causal.TooLong(r.Trace)
 	if r.Purpose == Control {
 		r.Gaps = map[string]time.Duration{}
 		for _, gap := range model.Gaps(r.Trace) {
@@ -144,6 +161,15 @@ func (r *Record) summarize() {
 	}
 	if r.Pressed != nil {
 		r.Waits[r.Pressed.ID] = max(r.Waits[r.Pressed.ID], r.Pressed.Length)
+	}
+}
+
+func (r *Record) noteBeforeFailure(e model.Event) {
+	if e.Type == model.Held {
+		r.TestHeld += e.Took
+	}
+	if e.Type == model.Passed && e.IsWrite() {
+		r.Conflicted = e.Code == http.StatusConflict && e.Verb != "create"
 	}
 }
 

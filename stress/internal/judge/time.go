@@ -32,6 +32,37 @@ const (
 
 // ReasonOf says why a trial of this evidence failed.
 func (s Spec) ReasonOf(r Record) Reason {
+	if r.Failure.Late && !s.FailsAlone(r.Failure.ID) {
+		return OutOfTime // it may be our own load
+	}
+	if reason := s.reasonByWait(r); reason != ItsOwn {
+		return reason
+	}
+	return s.reasonByDeadline(r)
+}
+
+// frozenRuns failures show that time alone fails a spec. One could be the race itself, at the moment of release.
+const frozenRuns = 2
+
+// reasonByDeadline is for a trial that held the test, which may have a deadline that we cannot see. If the test is
+// held as long while all others stand still, only time has passed.
+func (s Spec) reasonByDeadline(r Record) Reason {
+	id := r.Failure.ID
+	if r.TestHeld < jitter || r.Conflicted || r.Failure.Outside || slices.ContainsFunc(s, func(o Record) bool { return o.Failed(id) && o.TestHeld == 0 && o.Pressed == nil }) {
+		return ItsOwn
+	}
+	frozen := s.Where(func(f Record) bool { return f.Frozen != nil && f.About == id })
+	switch {
+	case slices.ContainsFunc(frozen, func(f Record) bool { return !f.Failed(id) && f.Slow == "" && f.Pressed == nil }):
+		return ItsOwn
+	case len(frozen.Under(r.Plan)) >= frozenRuns:
+		return OutOfTime
+	}
+	return Undecided
+}
+
+// reasonByWait is for a failure that came out of a wait during which something was held.
+func (s Spec) reasonByWait(r Record) Reason {
 	w := r.Pressed
 	if w == nil || w.Unheld >= max(w.Length/2, minUnheld, s.usualLength(w.ID)*3/2) {
 		return ItsOwn
@@ -66,10 +97,21 @@ func (s Spec) ReasonOf(r Record) Reason {
 // longerThan is the least that is longer by more than a loaded machine's jitter.
 func longerThan(length time.Duration) time.Duration { return length*5/4 + jitter }
 
-// LingerFor returns the experiment that decides a failure's reason.
-func LingerFor(r Record) model.Linger {
-	// Whole seconds, so that one experiment serves the failures that are alike.
-	return model.Linger{Wait: r.Pressed.ID, For: longerThan(r.Pressed.Length).Truncate(time.Second) + time.Second}
+// Experiment returns the trial that decides the reason of a failure which is Undecided.
+func (s Spec) Experiment(r Record) model.Trial {
+	t := model.Trial{Plan: r.Plan}
+	if s.reasonByWait(r) == Undecided {
+		// Whole seconds, so that one experiment serves the failures that are alike.
+		t.Linger = model.Linger{Wait: r.Pressed.ID, For: longerThan(r.Pressed.Length).Truncate(time.Second) + time.Second}
+		return t
+	}
+	t.Frozen = model.Plan{}
+	for _, e := range s.Under(r.Plan).Failing(r.Failure.ID).First().Trace {
+		if e.Type == model.Held && e.Actor == model.ActorTest {
+			t.Frozen = append(t.Frozen, model.Hold{Site: e.Passage(), For: model.Length(e.Took)})
+		}
+	}
+	return t
 }
 
 // tookNoLonger reports whether the test got through a gap as it does with nothing held.

@@ -15,8 +15,8 @@ const firstLimit = 5 * time.Minute
 
 // history is what a suite's trials have shown about running it.
 type history struct {
-	suite      *build.Suite
-	collisions collisions
+	suite   *build.Suite
+	sharing sharing
 
 	mu      sync.Mutex
 	started bool

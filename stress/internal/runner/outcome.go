@@ -59,7 +59,7 @@ func (r *record) outcomes(jobs []Job, request model.Request, dir string) (outcom
 
 // outcome reads one part. What befell the process is the last part's.
 func (r *record) outcome(job Job, p part, last bool, dir string) (model.Outcome, error) {
-	o := model.Outcome{Trace: p.trace, Began: p.specBegan(), Took: p.ended, Log: r.log(p)}
+	o := model.Outcome{Trace: p.trace, Began: p.specBegan(), Took: p.ended, Log: r.log(p), OpenWatch: r.notes.OpenWatch, Controllers: r.controllers}
 	end := r.ginkgoSpec(job, last)
 	if job.Spec.Plain {
 		end = r.goTest(job.Spec, dir)

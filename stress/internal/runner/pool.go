@@ -4,7 +4,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"math"
 	"sync"
@@ -48,8 +47,9 @@ type Pool struct {
 	options Options
 	limits  machine.Limits
 	// space is what its planes may take on disk.
-	space  int64
-	planes *plane.Pool
+	space   int64
+	planes  *plane.Pool
+	company company
 	// slots counts the slots that have yet to give their planes back.
 	slots sync.WaitGroup
 	// freed is signalled when one has.
@@ -161,12 +161,6 @@ func (p *Pool) count(change func(*Stats)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	change(&p.stats)
-}
-
-func (p *Pool) say(format string, args ...any) {
-	if p.options.Log != nil {
-		_, _ = fmt.Fprintf(p.options.Log, format+"\n", args...) // a note is not worth failing for
-	}
 }
 
 // Close ends every plane. No trial may be running.

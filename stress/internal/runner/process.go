@@ -21,6 +21,9 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/scratch"
 )
 
+// lookAtPorts is how often a process's sockets are looked at. A mock that lives for less is seldom in the way.
+const lookAtPorts = 100 * time.Millisecond
+
 // trouble is a process's own failure, which says nothing about the spec.
 type trouble string
 
@@ -36,7 +39,8 @@ type process struct {
 	exited chan struct{}
 	sent   time.Time
 	// memory is the largest that it was seen to be.
-	memory int64
+	memory  int64
+	sockets machine.Sockets
 }
 
 // runProcess runs a test process to its end, and returns all that it left.
@@ -166,12 +170,16 @@ func (p *process) await(ctx context.Context, limit time.Duration, maxMemory int6
 	deadline, measure := time.NewTimer(limit), time.NewTicker(time.Second)
 	defer deadline.Stop()
 	defer measure.Stop()
+	look := time.NewTicker(lookAtPorts)
+	defer look.Stop()
 	for {
 		select {
 		case <-p.exited:
 			return hung, nil
 		case <-p.output.flooded:
 			return 0, trouble("the test process printed more than 1 GiB")
+		case <-look.C:
+			p.sockets.Look(p.cmd.Process.Pid)
 		case <-measure.C:
 			p.memory = max(p.memory, machine.Group(p.group.ID()).Memory)
 			if p.memory > maxMemory {
@@ -195,7 +203,7 @@ func (p *process) await(ctx context.Context, limit time.Duration, maxMemory int6
 }
 
 func (p *process) collect(hung time.Duration) (record, error) {
-	r := record{origin: p.sent, took: time.Since(p.sent), hung: hung, exit: p.cmd.ProcessState}
+	r := record{origin: p.sent, took: time.Since(p.sent), hung: hung, exit: p.cmd.ProcessState, ports: p.sockets.Listening}
 	r.lines, r.tests = p.output.all()
 	r.secrets.Add(p.loan.Secrets())
 	// This write detects a full disk, which must not be blamed on the spec.

@@ -26,14 +26,17 @@ type record struct {
 	// hung is the limit that the process ran into, if it did.
 	hung time.Duration
 	exit *os.ProcessState
+	// ports is those that it was seen to listen on.
+	ports []int
 
 	lines []failure.Printed
 	tests []testResult
 	// parts is those of the request that began.
-	parts    []part
-	listings []model.Listing
-	notes    model.Message
-	secrets  secrets.Set
+	parts       []part
+	listings    []model.Listing
+	notes       model.Message
+	controllers []string
+	secrets     secrets.Set
 }
 
 type part struct {
@@ -78,6 +81,8 @@ func (r *record) add(m model.Message) {
 		r.listings = append(r.listings, *m.Listing)
 	case m.Secrets != nil:
 		r.secrets.Add(m.Secrets)
+	case m.Controller != "":
+		r.controllers = append(r.controllers, m.Controller)
 	case m.NextPart > 0:
 		current.ended = m.NextPart
 		r.parts = append(r.parts, part{began: m.NextPart, ended: r.took})
@@ -85,6 +90,7 @@ func (r *record) add(m model.Message) {
 		n.Group = cmp.Or(n.Group, m.Group)
 		n.Refused = cmp.Or(n.Refused, m.Refused)
 		n.Unstarted = cmp.Or(n.Unstarted, m.Unstarted)
+		n.OpenWatch = cmp.Or(n.OpenWatch, m.OpenWatch)
 		n.OwnAssets = n.OwnAssets || m.OwnAssets
 	}
 }

@@ -18,13 +18,15 @@ const attempts = 3
 type Job struct {
 	Spec Spec
 	model.Trial
+	// Apart asks that no other trial of its suite runs beside it.
+	Apart bool
 }
 
 // CanFollow reports whether one process can run the job after another, which is a predecessor that
 // it has to run anyway.
 func (j Job) CanFollow(earlier Job) bool {
 	n := len(earlier.After)
-	alike := j.Looking == earlier.Looking && !j.UnusedPlane && !earlier.UnusedPlane && len(j.Steps)+len(earlier.Steps) == 0
+	alike := j.Looking == earlier.Looking && !j.UnusedPlane && !earlier.UnusedPlane && !j.Alone && !earlier.Alone && len(j.Steps)+len(earlier.Steps) == 0
 	return alike && j.Spec.Ordered && len(j.After) > n && j.After[n] == earlier.Spec.Name && slices.Equal(j.After[:n], earlier.After)
 }
 
@@ -36,8 +38,6 @@ type Slot struct {
 	pool *Pool
 	// loan is that of its latest process.
 	loan *plane.Loan
-	// overlapped is set if another trial of its suite ran beside that.
-	overlapped bool
 }
 
 // Release gives the slot back.
@@ -71,7 +71,7 @@ func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]mode
 	var err error
 	for range attempts {
 		var outcomes []model.Outcome
-		outcomes, err = s.avoidingCollisions(ctx, h, jobs)
+		outcomes, err = s.avoidingPorts(ctx, h, jobs)
 		var failedStart startFailure
 		switch {
 		case errors.As(err, &failedStart):
@@ -96,28 +96,42 @@ func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]mode
 	return nil, fmt.Errorf("%w, %d times in a row", err, attempts)
 }
 
-func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, alone bool) ([]model.Outcome, error) {
+// avoidingPorts runs the jobs, and again apart if another trial may have had their port.
+func (s *Slot) avoidingPorts(ctx context.Context, h *history, jobs []Job) ([]model.Outcome, error) {
+	outcomes, err := s.attempt(ctx, h, jobs, slices.ContainsFunc(jobs, func(j Job) bool { return j.Apart }))
+	if !foundPortTaken(outcomes, err) {
+		return outcomes, err
+	}
+	again, err := s.attempt(ctx, h, jobs, true)
+	if !foundPortTaken(again, err) {
+		h.sharing.notePortTaken()
+	}
+	return again, err
+}
+
+func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) ([]model.Outcome, error) {
 	s.closeLoan(true)
-	if alone {
-		h.collisions.turn.Lock()
-		defer h.collisions.turn.Unlock()
+	apart, leave := h.sharing.enter(apart)
+	defer leave()
+	if apart {
 		// The next trial can then have this plane.
 		defer s.closeLoan(true)
-	} else {
-		h.collisions.turn.RLock()
-		defer h.collisions.turn.RUnlock()
 	}
-	defer h.collisions.enter(&s.overlapped)()
 	request, args := requestFor(jobs)
 	request.Leaks = s.pool.options.Leaks
+	leaveMachine, files := s.pool.company.enter(jobs[0].Alone), changedAt(h.suite.Dir)
 	s.loan = s.pool.planes.Loan(plane.Terms{Unused: jobs[0].UnusedPlane, Lagging: slices.ContainsFunc(jobs, func(j Job) bool { return j.Plan.HoldsServer() })})
 	rec, err := s.pool.runProcess(ctx, h.suite, s.loan, request, args, h.limit(request))
+	beside := leaveMachine()
 	if err != nil {
 		return nil, err
 	}
+	h.sharing.notePorts(rec.ports, s.loan.WebhookPorts())
 	outcomes, err := rec.outcomes(jobs, request, h.suite.Dir)
 	for i := range outcomes {
 		outcomes[i].NewPlane = !s.loan.Used()
+		outcomes[i].Beside = beside
+		outcomes[i].WroteFiles = !changedAt(h.suite.Dir).Equal(files)
 	}
 	if err == nil {
 		h.learn(jobs, outcomes, s.loan)
@@ -135,7 +149,11 @@ func requestFor(jobs []Job) (model.Request, []string) {
 			request.Parts = append(request.Parts, model.Part{Specs: unheld, Untraced: true, Looking: j.Looking})
 		}
 		specs := append(slices.Clone(j.Steps), j.Spec.Name)
-		request.Parts = append(request.Parts, model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger})
+		part := model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger}
+		if j.Frozen != nil {
+			part.Plan, part.Frozen = j.Frozen, true
+		}
+		request.Parts = append(request.Parts, part)
 		done = len(j.After) + 1
 	}
 	tests := []string{last.Spec.Test}

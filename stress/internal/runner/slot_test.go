@@ -63,7 +63,7 @@ func (b bench) run(t *testing.T, jobs ...Job) []model.Outcome {
 }
 
 func ginkgoJob(spec string, plan ...model.Hold) Job {
-	return Job{Spec{Name: spec, Test: "TestShop"}, model.Trial{Plan: plan}}
+	return Job{Spec: Spec{Name: spec, Test: "TestShop"}, Trial: model.Trial{Plan: plan}}
 }
 
 func TestTrials(t *testing.T) {
@@ -187,6 +187,9 @@ func testFixedPort(t *testing.T, b bench) {
 	b = b.with("SHOP_ADDRESS=" + free.Addr().String())
 	b.pool = must(NewPool(Options{Scratch: t.TempDir(), Workers: 2, Log: io.Discard}))
 	defer b.pool.Close()
+	// The first trial shows no port, so the next two run side by side.
+	b.run(t, ginkgoJob("calls servers of its own"))
+	b.run(t, ginkgoJob("calls servers of its own"))
 	var both sync.WaitGroup
 	for range 2 {
 		slot := must(b.pool.Acquire(t.Context()))

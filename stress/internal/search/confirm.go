@@ -16,6 +16,10 @@ const (
 // followUp takes a failure as far as it goes: to a verdict, a cause and a margin.
 func (in inquiry) followUp(id string) {
 	showing := in.evidence.Showing(id)
+	if showing.First().Failure.Late {
+		in.measureRate(Confirming, id)
+		return
+	}
 	if ignore := in.search.Ignore; ignore != nil && ignore(*showing.First().Failure) {
 		return
 	}
@@ -54,8 +58,27 @@ func (in inquiry) measureRate(tier Tier, id string) {
 	}
 	if len(controls.Failing(id)) > 0 && len(in.evidence.Showing(id)) > 1 {
 		in.tryNewPlanes(min(tier, Proving), controls, id, judge.Question{Purpose: judge.Control})
+		in.tryAlone(min(tier, Proving), id)
 	} else {
 		in.wantControls(Repeating, min(len(controls)+judge.Runs, in.affordable(8*repeatTime)))
+	}
+}
+
+// tryAlone runs controls with no other trial beside them, one after another, until one has the failure or should have.
+func (in inquiry) tryAlone(tier Tier, id string) {
+	beside := in.evidence.For(judge.Control).Where(func(r judge.Record) bool { return r.Beside })
+	failed := len(beside.Failing(id))
+	if failed == 0 || in.evidence.FailsAlone(id) {
+		return
+	}
+	q := judge.Question{Purpose: judge.Control, Trial: model.Trial{Alone: true}}
+	answers, _ := in.want(tier, 0, q)
+	if len(answers) >= judge.BaselineRuns {
+		tier = Repeating
+	}
+	// After five times the runs that one failure took, a miss has a chance of 1 in 150.
+	if len(answers) < max(judge.BaselineRuns, min(5*len(beside)/failed, in.affordable(8*repeatTime))) {
+		in.want(tier, len(answers)+1, q)
 	}
 }
 
@@ -149,7 +172,7 @@ func (in inquiry) decideReasons(tier Tier, failing judge.Spec) (decided bool) {
 		if in.evidence.ReasonOf(r) != judge.Undecided {
 			continue
 		}
-		q := judge.Question{Purpose: judge.Linger, About: r.Failure.ID, Trial: model.Trial{Plan: r.Plan, Linger: judge.LingerFor(r)}}
+		q := judge.Question{Purpose: judge.Linger, About: r.Failure.ID, Trial: in.evidence.Experiment(r)}
 		// It stays undecided if the wait does not come in that trial, nor in another.
 		answers, _ := in.want(tier, 1, q)
 		done := false

@@ -85,12 +85,6 @@ func New(cfg Config) *Search {
 	return &Search{Config: cfg, stages: map[string][]look{}, suspects: map[int][]*causal.Cause{}}
 }
 
-// Forget is for when the evidence is void.
-func (s *Search) Forget() {
-	clear(s.stages)
-	clear(s.suspects)
-}
-
 // Next returns all the trials that the evidence calls for. With none, the search is over.
 func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
 	if s.Scout {
@@ -103,6 +97,7 @@ func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
 		in.proposals = &proposals
 		in.runControls()
 		in.recheckKnown()
+		in.recheckLate()
 		before := len(proposals)
 		for _, id := range in.evidence.Failures() {
 			in.followUp(id)
@@ -138,8 +133,8 @@ func (in inquiry) want(tier Tier, runs int, q judge.Question) (answers judge.Spe
 
 // wantControls proposes whatever is missing of that many controls.
 func (in inquiry) wantControls(tier Tier, runs int) (complete bool) {
-	onUnused := in.evidence.For(judge.Control).Count(func(r judge.Record) bool { return r.UnusedPlane })
-	_, complete = in.want(tier, runs-onUnused, judge.Question{Purpose: judge.Control})
+	special := in.evidence.For(judge.Control).Count(func(r judge.Record) bool { return r.UnusedPlane || r.Alone })
+	_, complete = in.want(tier, runs-special, judge.Question{Purpose: judge.Control})
 	return complete
 }
 

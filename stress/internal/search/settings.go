@@ -65,7 +65,7 @@ func (in inquiry) failsAlone() bool {
 }
 
 func (in inquiry) doneWithRound1() bool {
-	alone := in.reference().Alone && len(in.evidence.For(judge.Control)) >= firstControls
+	alone := in.reference().Solitary && len(in.evidence.For(judge.Control)) >= firstControls
 	return alone || slices.Contains(in.evidence.CompleteStages(), 1)
 }
 

@@ -63,13 +63,21 @@ type look struct {
 }
 
 func (in inquiry) runControls() {
-	controls := in.evidence.For(judge.Control)
 	runs := firstControls
 	// One that used up a timeout may have met our own load.
-	if len(controls.Passing()) == 0 && slices.ContainsFunc(controls, func(r judge.Record) bool { return r.Slow != "" }) {
+	if slices.ContainsFunc(in.evidence, func(r judge.Record) bool { return r.Failure != nil && r.Failure.Late }) {
 		runs = judge.BaselineRuns
 	}
 	in.wantControls(max(Controls, in.earliest), runs)
+}
+
+// recheckLate finds out whether a control needs more than its timeout without our load too.
+func (in inquiry) recheckLate() {
+	for _, r := range in.evidence.For(judge.Control) {
+		if r.Failure != nil && r.Failure.Late {
+			in.tryAlone(Proving, r.Failure.ID)
+		}
+	}
 }
 
 // runRounds leaves out the open-ended ones while a failure is being followed up, and once one is confirmed.
@@ -77,7 +85,11 @@ func (in inquiry) runRounds(followingUp bool) {
 	if !in.rounds || in.search.OnlyKnown || in.reference().Seq == 0 {
 		return
 	}
-	if in.reference().Alone && !slices.ContainsFunc(in.evidence.Passing(), func(r judge.Record) bool { return !r.Alone }) {
+	// It takes two controls to tell which names are generated.
+	if len(in.evidence.For(judge.Control)) < firstControls {
+		return
+	}
+	if in.reference().Solitary && !slices.ContainsFunc(in.evidence.Passing(), func(r judge.Record) bool { return !r.Solitary }) {
 		if in.search.Endless {
 			in.repeat()
 		}
@@ -113,8 +125,8 @@ func (in inquiry) runStage(stage int, tier Tier) (complete bool) {
 	for _, l := range looks {
 		q := judge.Question{Purpose: judge.Look, Round: l.round, Stage: stage, Of: len(looks), Trial: in.looking(l.plan)}
 		answers, done := in.want(tier, 1, q)
-		// A timeout that is used up once may be the load's doing.
-		if done && stage == 1 && in.evidence.IsSlow(answers[0]) {
+		// A timeout that is used up once may be the load's doing, and a hold that does not fire once may be chance.
+		if done && stage == 1 && (in.evidence.IsSlow(answers[0]) || len(l.plan) > 0 && !answers[0].Fired[0]) {
 			_, done = in.want(tier, 2, q)
 		}
 		complete = complete && done

@@ -42,7 +42,7 @@ func (in inquiry) forcing() causal.Timing {
 
 // hopelessAfter is 0 once a wait that was given up has turned out to end well.
 func (in inquiry) hopelessAfter() time.Duration {
-	if slices.ContainsFunc(in.evidence, in.evidence.GaveUpTooSoon) {
+	if slices.ContainsFunc(in.evidence, in.evidence.PassesWithFullTimeout) {
 		return 0
 	}
 	return minCalm + longestWait(in.reference())

@@ -7,8 +7,8 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// maxPassages bounds the work on pairs, which grows with its square.
-const maxPassages = 600
+// maxPassages bounds the work on pairs, which grows with its square. It is about a second's.
+const maxPassages = 2000
 
 // Order is one passage before another.
 type Order struct {
@@ -99,18 +99,34 @@ func Conflict(a, b model.Event) bool {
 	return (a.Wrote() || b.Wrote()) && touches(a, b)
 }
 
-// passages returns the places of the passages that orders are made of.
-func passages(trace model.Trace) (places []int) {
+// orderable returns the places of the passages that could be one side of an order.
+func orderable(trace model.Trace) (places []int) {
+	// A cached read of an object that never changes has no order, and a reconcile may make hundreds.
+	changes := map[string]bool{}
+	for _, e := range trace {
+		if e.Kind == model.KindWatch {
+			changes[e.GroupResource()+"/"+e.Name], changes[e.GroupResource()+"/"] = true, true
+		}
+	}
 	for i, e := range trace {
 		// A write that changes nothing would, if it came after another.
 		refused := e.IsWrite() && !e.Accepted() && e.Kind != model.KindTest
-		orderable := e.IsCall() || e.Kind == model.KindWatch || e.Kind == model.KindRead
-		if e.IsPassage() && orderable && !e.Repeat && !refused && !Incidental(e) && len(places) < maxPassages {
+		matters := e.IsCall() || e.Kind == model.KindWatch || e.Kind == model.KindRead && changes[e.GroupResource()+"/"+e.Name]
+		if e.IsPassage() && matters && !e.Repeat && !refused && !Incidental(e) {
 			places = append(places, i)
 		}
 	}
 	return places
 }
+
+// passages returns those that orders are made of. It keeps the latest, since the earliest are the set-up's.
+func passages(trace model.Trace) []int {
+	places := orderable(trace)
+	return places[max(0, len(places)-maxPassages):]
+}
+
+// TooLong reports whether some of a trace's orders are left out.
+func TooLong(trace model.Trace) bool { return len(orderable(trace)) > maxPassages }
 
 // polled returns the test's passages that it repeats. Nothing comes too late for those.
 func polled(trace model.Trace) map[model.Site]bool {

@@ -47,6 +47,10 @@ func Finding(f judge.Finding) (x Explanation) {
 			x.Try = "mend the controllers, not the spec"
 		}
 	}
+	if f.Failure.Outside && x.Blame == causal.BlameSpec {
+		x.Diagnosis = causal.Diagnosis{Blame: causal.BlameController}
+		x.Why, x.Try = "it crashes in an order that nothing rules out", "mend the controller, not the spec"
+	}
 	if !f.Proved {
 		x.Blame, x.Why = "", ""
 	}

@@ -26,16 +26,22 @@ type Raw struct {
 	Hung bool
 	// OutOfTime is set if the framework ended the spec at a limit on its length.
 	OutOfTime bool
+	// Late and Outside are as in model.Failure.
+	Late, Outside bool
 }
 
 // Classify completes an outcome, whose Trace is set, with its failure if raw is not nil.
 func Classify(o *model.Outcome, raw *Raw) {
 	raw = fromTrace(o.Trace, raw)
 	for _, e := range o.Trace {
-		// Unhelped, the spec would have stopped here, so nothing later counts.
-		if e.Ended == model.Overtime && (raw == nil || e.At <= raw.At) {
+		switch _, held := o.Trace.Last(model.Held); {
+		case e.Ended != model.Overtime || raw != nil && e.At > raw.At:
+		case held:
+			// Without our extra time the spec would have stopped here, so nothing later counts.
 			o.Slow = cmp.Or(e.Line, "a wait")
 			return
+		case raw == nil:
+			raw = late(o.Trace, e)
 		}
 	}
 	if raw == nil {
@@ -52,10 +58,21 @@ func Classify(o *model.Outcome, raw *Raw) {
 	o.Failure = &f
 }
 
+// late is the failure that go test would have had in a wait that got extra time from us.
+func late(trace model.Trace, waited model.Event) *Raw {
+	raw := &Raw{Line: waited.Line, At: waited.At, Late: true}
+	for _, e := range trace {
+		if e.Type == model.Waiting && e.Text == waited.Text {
+			raw.Message = fmt.Sprintf("the wait needs more than its timeout of %s\n\nIt was satisfied after %s.", e.Took, waited.Took.Round(time.Millisecond))
+		}
+	}
+	return raw
+}
+
 // fromTrace prefers a broken invariant to the failure that it led to, and finds leaks.
 func fromTrace(trace model.Trace, raw *Raw) *Raw {
 	if v, ok := first(trace, model.Violated); ok {
-		broken := &Raw{Message: "invariant broken: " + v.Text, Line: v.Line, At: v.At}
+		broken := &Raw{Message: "invariant broken: " + v.Text, Line: v.Line, At: v.At, Outside: true}
 		if raw != nil {
 			broken.Message += "\n\n" + raw.Message
 		}
@@ -81,7 +98,7 @@ var (
 
 // identify names a failure by the text of its statements, not by their lines.
 func identify(raw Raw) model.Failure {
-	f := model.Failure{Message: raw.Message, Says: Summary(raw.Message), Node: raw.Node, At: raw.At}
+	f := model.Failure{Message: raw.Message, Says: Summary(raw.Message), Node: raw.Node, At: raw.At, Late: raw.Late, Outside: raw.Outside}
 	var lines []string
 	if strings.Contains(raw.Line, "_test.go:") {
 		lines = append(lines, raw.Line)
@@ -122,6 +139,9 @@ func identify(raw Raw) model.Failure {
 
 // assertionOf tells apart the ways in which one statement can fail.
 func assertionOf(raw Raw) string {
+	if raw.Late {
+		return "late"
+	}
 	line, _, _ := strings.Cut(raw.Message, "\n")
 	for _, way := range []string{"panic:", "fatal error:", "data race", "invariant broken:"} {
 		if strings.HasPrefix(line, way) {

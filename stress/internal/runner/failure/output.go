@@ -28,16 +28,25 @@ func Crash(lines []Printed) *Raw {
 		switch {
 		case strings.HasPrefix(l.Text, "WARNING: DATA RACE"):
 			report, _, _ := strings.Cut(Join(lines[i:]), "==================")
-			return &Raw{Message: "data race\n\n" + report, Line: racingLine(report), At: l.At}
+			return &Raw{Message: "data race\n\n" + report, Line: racingLine(report), At: l.At, Outside: !strings.Contains(accesses(report), "_test.go:")}
 		case strings.HasPrefix(l.Text, "panic: "), strings.HasPrefix(l.Text, "fatal error: "):
 			all := Join(lines[i:])
 			_, stacks, _ := strings.Cut(all, "\ngoroutine ")
 			stack, _, _ := strings.Cut(stacks, "\n\n")
 			head, _, _ := strings.Cut(strings.TrimSpace(l.Text), " [recovered")
-			return &Raw{Message: head + "\n\n" + all, Stack: stack, At: l.At}
+			return &Raw{Message: head + "\n\n" + all, Stack: stack, At: l.At, Outside: !startedByTest.MatchString(stack)}
 		}
 	}
 	return nil
+}
+
+// startedByTest matches the stack of the test's goroutine, or of one whose function is in a test file.
+var startedByTest = regexp.MustCompile(`testing\.tRunner|ginkgo/v2/internal\.|_test\.go:\d+.*\ncreated by `)
+
+// accesses returns the stacks of a data race's two accesses, without those that say who started their goroutines.
+func accesses(report string) string {
+	stacks, _, _ := strings.Cut(report, "\nGoroutine ")
+	return stacks
 }
 
 var racingAccess = regexp.MustCompile(`(?m)^(?:Previous )?(?i:read|write) at .*\n(?:  runtime\..*\n.*\n)*.*\n\s+(.*\.go:\d+)`)

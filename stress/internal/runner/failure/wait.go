@@ -89,8 +89,8 @@ func expiredContext(trace model.Trace, failedAt time.Duration) (first model.Even
 func pressedWait(trace model.Trace, w model.Wait, from, to time.Duration) *model.Wait {
 	var heldUntil time.Duration
 	for _, e := range trace {
-		// While the test is held the others get on, so that costs only a wait with a known timeout.
-		counts := e.Type == model.Held && (e.Kind != model.KindTest || w.RanOut)
+		// What it costs to hold the test is for the judge's frozen trial, unless the timeout is known.
+		counts := e.Type == model.Held && (e.Actor != model.ActorTest || w.RanOut)
 		if counts && e.At < to {
 			heldUntil = max(heldUntil, e.End())
 		}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/unflake/unflake/internal/model"
@@ -186,6 +188,18 @@ func (l *Loan) Version() string { return l.version }
 
 // Settings is those of the plane that was asked for last, as a trial that needs no relay would have it.
 func (l *Loan) Settings() string { return l.settings }
+
+// WebhookPorts is where the suite serves the webhooks of the planes that were lent.
+func (l *Loan) WebhookPorts() (ports []int) {
+	for _, lent := range l.planes {
+		if lent.baseline != nil {
+			_, port, _ := net.SplitHostPort(lent.baseline.webhookAddress)
+			number, _ := strconv.Atoi(port) // 0 is no port
+			ports = append(ports, number)
+		}
+	}
+	return ports
+}
 
 // Used reports whether any plane that was lent had been lent before.
 func (l *Loan) Used() bool { return l.used }

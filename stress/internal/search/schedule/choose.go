@@ -67,7 +67,7 @@ func (s *scheduler) mostUrgent(is func(*Target, search.Proposal) bool) (best tas
 		}
 		hadLess := found && p.Tier == best.Tier && p.Tier >= search.Round2 && len(t.Evidence) < len(best.target.Evidence)
 		if !found || p.Tier < best.Tier || hadLess {
-			best, found = task{t, p}, true
+			best, found = taskOf(t, p), true
 		}
 	}
 	return best, found

@@ -26,8 +26,9 @@ type Target struct {
 
 	proposals []search.Proposal
 	// running counts its trials that are under way, by their questions.
-	running  map[string]int
-	collided bool
+	running map[string]int
+	// apart is set once its trials must not run beside others of its suite.
+	apart bool
 }
 
 // Reconsider asks the search anew, after what it knows has changed.
@@ -54,7 +55,7 @@ type Listener struct {
 	Started func(*Target, search.Tier)
 	// Changed is called once a target has a new record or an error. If it returns an error, the run ends.
 	Changed func(*Target) error
-	// Collided is called once a target's evidence is void, since its trials were in each other's way.
+	// Collided is called once a target's trials turn out to be in each other's way.
 	Collided func(t *Target, cause string)
 }
 
@@ -65,9 +66,15 @@ const maxSpareControls = 8
 type task struct {
 	target *Target
 	search.Proposal
+	// apart is its target's, as it was when the trial began.
+	apart bool
 }
 
-func (t task) job() runner.Job { return runner.Job{Spec: t.target.Spec, Trial: t.Trial} }
+func taskOf(t *Target, p search.Proposal) task { return task{t, p, t.apart} }
+
+func (t task) job() runner.Job {
+	return runner.Job{Spec: t.target.Spec, Trial: t.Trial, Apart: t.apart}
+}
 
 type scheduler struct {
 	Listener
@@ -158,7 +165,7 @@ func (s *scheduler) take(addsPlane bool) []task {
 	}
 	tasks := s.withOtherSteps(chosen)
 	// A search would wait seconds for this trial. Nothing waits for one more control, and a later confirmation needs it.
-	if addsPlane && len(tasks) == 1 && chosen.Purpose != judge.Control && !chosen.UnusedPlane && s.spareControls < maxSpareControls {
+	if addsPlane && len(tasks) == 1 && chosen.Purpose != judge.Control && !chosen.UnusedPlane && !chosen.apart && s.spareControls < maxSpareControls {
 		s.spareControls++
 		tasks[0].Question = judge.Question{Purpose: judge.Control, Role: chosen.Role, Trial: model.Trial{Setting: chosen.Setting}}
 	}
@@ -187,11 +194,11 @@ func (s *scheduler) withOtherSteps(chosen task) []task {
 			continue
 		}
 		p, open := t.open(func(p search.Proposal) bool {
-			job := task{t, p}.job()
+			job := taskOf(t, p).job()
 			return p.Tier == chosen.Tier && (job.CanFollow(chosen.job()) || chosen.job().CanFollow(job))
 		})
 		if open {
-			tasks = append(tasks, task{t, p})
+			tasks = append(tasks, taskOf(t, p))
 		}
 	}
 	slices.SortFunc(tasks, func(a, b task) int { return len(a.After) - len(b.After) })
@@ -211,7 +218,6 @@ func (s *scheduler) run(ctx context.Context, slot *runner.Slot, tasks []task) {
 	if tasks[0].Tier.FollowsUp() {
 		s.followingUp--
 	}
-	s.startOverIfCollided(tasks[0].target.Suite)
 	for i, t := range tasks {
 		t.target.running[t.Key()]--
 		if i < len(outcomes) {
@@ -228,25 +234,37 @@ func (s *scheduler) run(ctx context.Context, slot *runner.Slot, tasks []task) {
 	}
 }
 
-func (s *scheduler) startOverIfCollided(suite *build.Suite) {
-	cause := s.pool.Collision(suite)
+// separateIfCollided makes trials run one at a time, once the latest one shows that they must.
+func (s *scheduler) separateIfCollided(latest *Target) {
+	if latest.apart {
+		return
+	}
+	collision := latest.Evidence.Collision()
+	if cause := s.pool.FixedPort(latest.Suite); cause != "" {
+		collision = judge.Collision{Cause: cause, OfSuite: true}
+	}
 	for _, t := range s.targets {
-		if cause == "" || t.Suite != suite || t.collided {
+		if collision.Cause == "" || t.apart || t != latest && (!collision.OfSuite || t.Suite != latest.Suite) {
 			continue
 		}
-		t.collided = true
-		t.Evidence = nil
-		t.Search.Forget()
+		t.apart = true
+		t.Evidence = t.Evidence.SetAside()
 		t.Reconsider()
 		if s.Collided != nil {
-			s.Collided(t, cause)
+			s.Collided(t, collision.Cause)
 		}
 	}
 }
 
 func (s *scheduler) record(t task, o model.Outcome) {
+	// A trial that ran apart may have had those of other suites beside it, which share nothing with it but the machine.
+	o.Beside = o.Beside && (!t.apart || o.Failure != nil && o.Failure.Late)
 	t.target.Evidence = t.target.Evidence.Add(t.Question, o)
+	if t.target.apart && !t.apart {
+		t.target.Evidence = t.target.Evidence.SetAside()
+	}
 	t.target.Latest = o
+	s.separateIfCollided(t.target)
 	s.notify(t.target)
 }
 

@@ -1,0 +1,135 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/runner/machine"
+)
+
+// A suite's trials run side by side, unless it listens on a fixed port. So its first trial runs alone, and shows its ports.
+
+const (
+	fixedPort = "it listens on a fixed port, so its trials run one at a time; let it choose a free port to hunt faster"
+	// maxPortsTaken allows for one by chance, since a free port may be taken before it is used.
+	maxPortsTaken = 2
+)
+
+// sharing is what a suite's trials have shown about running side by side.
+type sharing struct {
+	// gate is held by the trial that is next to start, and turn is locked for writing by one that runs apart.
+	gate sync.Mutex
+	turn sync.RWMutex
+
+	mu sync.Mutex
+	// vetted is set once the suite's ports are known.
+	vetted, fixed bool
+	// doubtful is the first trial's ports that the kernel may have chosen. One that comes again is fixed.
+	doubtful   []int
+	portsTaken int
+}
+
+// FixedPort says why a suite's trials run one at a time, if they do.
+func (p *Pool) FixedPort(suite *build.Suite) string {
+	if _, fixed := p.historyOf(suite).sharing.state(); fixed {
+		return fixedPort
+	}
+	return ""
+}
+
+func (s *sharing) state() (vetted, fixed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.vetted, s.fixed
+}
+
+// enter waits for a trial's turn. A trial that is apart has none of its suite beside it.
+func (s *sharing) enter(asked bool) (apart bool, leave func()) {
+	s.gate.Lock()
+	defer s.gate.Unlock()
+	// A trial that is vetting the suite has ended once this succeeds.
+	s.turn.RLock()
+	if vetted, fixed := s.state(); vetted && !fixed && !asked {
+		return false, s.turn.RUnlock
+	}
+	s.turn.RUnlock()
+	s.turn.Lock()
+	return true, s.turn.Unlock
+}
+
+// notePorts takes the ports that a trial listened on. lent is those that came with its planes.
+func (s *sharing) notePorts(ports, lent []int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fixed = s.fixed || slices.ContainsFunc(ports, func(port int) bool { return !machine.IsEphemeral(port) })
+	if s.vetted {
+		return
+	}
+	own := slices.DeleteFunc(ports, func(port int) bool { return slices.Contains(lent, port) })
+	s.fixed = s.fixed || slices.ContainsFunc(own, func(port int) bool { return slices.Contains(s.doubtful, port) })
+	s.vetted = s.fixed || len(own) == 0 || s.doubtful != nil
+	s.doubtful = own
+}
+
+// notePortTaken is for a port that was in use only while other trials ran, such as one that a later spec opens.
+func (s *sharing) notePortTaken() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.portsTaken++
+	s.fixed = s.fixed || s.portsTaken >= maxPortsTaken
+}
+
+func foundPortTaken(outcomes []model.Outcome, err error) bool {
+	said := fmt.Sprint(err)
+	for _, o := range outcomes {
+		if o.Failure != nil {
+			said += o.Log + o.Failure.Message
+		}
+	}
+	return strings.Contains(said, "bind: address already in use")
+}
+
+// company tells whether a trial had the machine to itself.
+type company struct {
+	// turn is locked for writing by a trial that must run alone.
+	turn sync.RWMutex
+
+	mu             sync.Mutex
+	running, begun int
+}
+
+// enter counts a process as running until leave, which reports whether another ran beside it.
+func (c *company) enter(alone bool) (leave func() (beside bool)) {
+	lock := c.turn.RLocker()
+	if alone {
+		lock = &c.turn
+	}
+	lock.Lock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.running++
+	c.begun++
+	others, begun := c.running > 1, c.begun
+	return func() bool {
+		defer lock.Unlock()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.running--
+		return others || c.begun > begun
+	}
+}
+
+// changedAt is when a file was last made or removed in a folder.
+func changedAt(dir string) time.Time {
+	info, err := os.Stat(dir)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
