@@ -31,12 +31,22 @@ jobs:
           path: ~/.cache/unflake
           key: unflake-assets-${{ runner.os }}-${{ runner.arch }}-${{ steps.install.outputs.revision }}
           restore-keys: unflake-assets-${{ runner.os }}-${{ runner.arch }}-
-      # A second attempt must not take the first one's report for last night's.
+      # A later attempt must start from last night's report too, and not from the first attempt's.
       - uses: actions/cache/restore@v5
         if: github.run_attempt == 1
         with:
           path: report
           key: unflake-report-
+      - uses: actions/cache/save@v5
+        if: github.run_attempt == 1 && hashFiles('report/report.json') != ''
+        with:
+          path: report
+          key: unflake-before-${{ github.run_id }}-${{ matrix.shard }}
+      - uses: actions/cache/restore@v5
+        if: github.run_attempt > 1
+        with:
+          path: report
+          key: unflake-before-${{ github.run_id }}-${{ matrix.shard }}
       # The merge decides whether the night has failed.
       - name: hunt
         continue-on-error: true

@@ -65,18 +65,17 @@ func TestAPullRequestIsChecked(t *testing.T) {
 	p.run(2, says("no commit that shares history"), "unflake", "hunt", "--changed", "mian")
 }
 
-func TestChangedControllersNeedAReport(t *testing.T) {
+func TestAChangedControllerSelectsThePackagesThatImportIt(t *testing.T) {
 	p := newProject(t)
 	p.commit()
 	p.hunt(0, nil, "./specs", "--focus", "has a fixed name", "--quick")
 	p.edit("stamp/stamp.go", `"done"`, `"finished"`)
 	list := []string{"hunt", "./specs", "./mend", "--list", "--changed", "HEAD"}
-	if out := p.run(0, says("shop/specs: its unchanged specs were left out, though stamp/stamp.go has changed"), "unflake", list...); strings.Contains(out, "mend") {
+	if out := p.run(0, says("\tAn order has a fixed name\n", "\tA parcel is ordered\n"), "unflake", list...); strings.Contains(out, "mend") {
 		t.Errorf("a package that does not import the change is named:\n%s", out)
 	}
-	if out := p.run(0, says("\tAn order has a fixed name\n"), "unflake", append(list, "--previous", p.out)...); strings.Count(out, "\t") != 1 {
-		t.Errorf("want only the spec in which the controller has acted:\n%s", out)
-	}
+	p.run(0, says("\tAn order has a fixed name\n", "\tA parcel is ordered\n"), "unflake", append(list, "--previous", p.out)...)
+	p.hunt(2, says("that the budget left untested", "the budget of 2s ended after"), "./specs", "--changed", "HEAD", "--focus", "has a|parcel", "--budget", "2s", "--workers", "1")
 
 	p.commit()
 	shallow := t.TempDir()

@@ -36,7 +36,8 @@ The packages are ./... by default. Those whose tests do not import envtest are n
 FILE.go:LINE is the spec, container or table entry at that line.
 
 Exit code: 0 no finding, or no spec has changed; 1 findings; 2 no finding, and a package
-did not build or start, nothing was tested, or the hunt was interrupted.`,
+did not build or start, nothing was tested, the hunt was interrupted, or the budget
+of --changed left a spec out.`,
 		Example: `  unflake hunt ./internal/controller --focus "marks the widget ready"
   unflake hunt internal/controller/widget_test.go:42
   unflake hunt --from junit.xml
@@ -86,7 +87,7 @@ did not build or start, nothing was tested, or the hunt was interrupted.`,
 	f.StringVar(&o.LabelFilter, "label-filter", "", "hunt the specs whose Ginkgo labels match this `query`")
 	f.StringVar(&o.Run, "run", "", "hunt the Go tests and subtests that match this `pattern`, as go test -run does")
 	f.StringVar(&o.From, "from", "", "hunt the specs that failed in this `file`: JUnit, Ginkgo's JSON, go test -json or a console log")
-	f.StringVar(&o.Changed, "changed", "", "hunt the specs whose code differs from the merge base with this `revision`")
+	f.StringVar(&o.Changed, "changed", "", "hunt the specs that the changes since the merge base with this `revision` can affect")
 	f.BoolVar(&list, "list", false, "build, and print the specs that would be hunted")
 	f.DurationVar(&o.Budget, "budget", 0, "how long to hunt, from the end of the build (default: until round 2 has run)")
 	f.Uint64Var(&o.Seed, "seed", 0, "seed of the random draws (default: a random one)")

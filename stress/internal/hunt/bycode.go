@@ -46,7 +46,7 @@ func (h *hunt) readCode(ctx context.Context) (err error) {
 		h.code.atLines[dir], h.Patterns[i] = atLines, dir
 	}
 	if h.Changed != "" {
-		h.code.change, err = checkout.ChangedGoFiles(ctx, h.Dir, h.Changed)
+		h.code.change, err = checkout.ChangedFiles(ctx, h.Dir, h.Changed)
 	}
 	return err
 }
@@ -56,20 +56,36 @@ func (h *hunt) touchedByChange(all []gocmd.Package) []gocmd.Package {
 	return slices.DeleteFunc(all, func(p gocmd.Package) bool {
 		touched := h.code.change.Touches(p)
 		h.code.touched[p.ImportPath] = touched
-		acted := h.previous.actedIn(p.ImportPath)
-		if len(touched.Product) > 0 && len(acted) == 0 {
-			h.note(p.ImportPath, fmt.Sprintf("its unchanged specs were left out, though %s has changed; give --previous a report that has them, to add those in which that code acts", h.shortPath(touched.Product[0])))
-		}
-		return touched.IsEmpty() && !slices.ContainsFunc(acted, func(files []string) bool { return meetsChange(p, files, touched.Product) })
+		return touched.IsEmpty() && len(touched.Product) == 0
 	})
 }
 
-// meetsChange reports whether a spec in which those files acted runs any of the changed ones. A
-// controller's own file makes calls itself, and any other may serve every controller.
-func meetsChange(p gocmd.Package, acted, changed []string) bool {
-	return slices.ContainsFunc(changed, func(file string) bool {
-		return slices.Contains(acted, inModule(p, file)) || len(acted) > 0 && !selection.HasReconciler(file)
-	})
+// reach is how directly a change affects a spec. The most affected is hunted first.
+type reach int
+
+const (
+	itsOwnCode reach = iota
+	codeThatActsInIt
+	codeOfItsPackage
+	aDependency
+	unaffected
+)
+
+// reachOf says how a changed file, which is none of its tests, affects a spec.
+func (h *hunt) reachOf(t *target, file string) reach {
+	p, before := t.Suite.Package, h.previous.specs[keyOf(t)]
+	name := inModule(p, file)
+	// A controller's own file makes its calls itself, so the last report shows where it acts.
+	known := len(before.Rounds) > 0 && selection.HasReconciler(file) && h.previous.hasActed(name)
+	switch {
+	case slices.Contains(before.Acted, name):
+		return codeThatActsInIt
+	case known:
+		return unaffected
+	case filepath.Dir(file) == p.Dir:
+		return codeOfItsPackage
+	}
+	return aDependency
 }
 
 // inModule returns a file's path within the suite's module, or "".
@@ -91,8 +107,13 @@ func (h *hunt) askedForByCode(p gocmd.Package, all []*target) []bool {
 	lines, touched := h.code.atLines[p.Dir], h.code.touched[p.ImportPath]
 	asked, changed := lines.Of(specs), touched.Of(specs)
 	for i, t := range all {
-		changed[i] = changed[i] || meetsChange(p, h.previous.specs[keyOf(t)].Acted, touched.Product)
-		asked[i] = (asked[i] || lines.IsEmpty()) && (changed[i] || h.Changed == "")
+		if h.Changed != "" && !changed[i] {
+			t.reach = unaffected
+		}
+		for _, file := range touched.Product {
+			t.reach = min(t.reach, h.reachOf(t, file))
+		}
+		asked[i] = (asked[i] || lines.IsEmpty()) && t.reach != unaffected
 	}
 	return asked
 }

@@ -30,6 +30,7 @@ type target struct {
 	sites map[string]bool
 	// place counts the specs of its package in the order of their definition.
 	place int
+	reach reach
 	// scout marks a spec that is not hunted, and runs once to show what it leaves behind.
 	scout bool
 	// footprint is nil until a control has passed.

@@ -76,7 +76,7 @@ func (l *ledger) add(t *target) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := report.Spec{
-		Package: t.Suite.ImportPath, Name: t.Spec.Name, Labels: append([]string{}, t.Spec.Labels...), Verdict: judge.Untested, Reason: "out of budget",
+		Package: t.Suite.ImportPath, Name: t.Spec.Name, Labels: append([]string{}, t.Spec.Labels...), Verdict: judge.Untested, Reason: judge.OutOfBudget,
 		EarlierTrials: l.previous.trials(t), Held: maps.Clone(l.previous.specs[keyOf(t)].Held),
 		Acted: l.previous.specs[keyOf(t)].Acted,
 	}
@@ -190,7 +190,7 @@ func (l *ledger) snapshot(unfinished bool) report.Report {
 	stats := l.pool.Stats()
 	r := report.Report{
 		Seed: l.options.Seed, Seconds: l.seconds(), Shard: l.options.Shard.String(), Unfinished: unfinished,
-		Started: l.started.UTC().Truncate(time.Second), NothingChanged: l.nothingChanged,
+		Started: l.started.UTC().Truncate(time.Second), NothingChanged: l.nothingChanged, Changed: l.options.Changed,
 		WorkerMiB: stats.Memory >> 20, PlanesStarted: stats.Planes.Started, PlanesReplaced: stats.Planes.Replaced,
 		Specs: slices.Clone(l.specs), Problems: l.problems, Notes: l.notes,
 	}

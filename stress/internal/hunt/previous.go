@@ -58,14 +58,14 @@ func readPrevious(path string) (p previous, err error) {
 
 func (p previous) known(t *target) []search.Known { return p.plans[keyOf(t)] }
 
-// actedIn returns, for each spec of a package, the files whose calls it has had.
-func (p previous) actedIn(pkg string) (acted [][]string) {
-	for key, s := range p.specs {
-		if key.pkg == pkg && len(s.Acted) > 0 {
-			acted = append(acted, s.Acted)
+// hasActed reports whether a file made calls in any spec.
+func (p previous) hasActed(file string) bool {
+	for _, s := range p.specs {
+		if slices.Contains(s.Acted, file) {
+			return true
 		}
 	}
-	return acted
+	return false
 }
 
 func (p previous) trials(t *target) int {

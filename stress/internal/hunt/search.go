@@ -19,9 +19,9 @@ const openWatch = "it stops its control plane while a watch is open; under go te
 
 // searchAll searches the specs until none wants another trial, or ctx ends.
 func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
-	// Known findings go first, and then the specs that have had least.
+	// What a change affects most goes first, then known findings, and then the specs that have had least.
 	slices.SortStableFunc(targets, func(a, b *target) int {
-		return cmp.Or(len(h.previous.known(b))-len(h.previous.known(a)), h.previous.trials(a)-h.previous.trials(b))
+		return cmp.Or(int(a.reach-b.reach), len(h.previous.known(b))-len(h.previous.known(a)), h.previous.trials(a)-h.previous.trials(b))
 	})
 	hunted := len(targets)
 	targets = append(targets, h.scoutsFor(targets)...)
@@ -30,6 +30,7 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 		t.Search = search.New(h.config(t))
 		scheduled = append(scheduled, &t.Target)
 	}
+	defer func() { h.noteWhatIsLeft(ctx, targets[:hunted]) }()
 	return schedule.Run(ctx, h.pool, scheduled, schedule.Listener{
 		Started: func(t *schedule.Target, tier search.Tier) {
 			h.ledger.setPhase(activity(tier, min(slices.Index(scheduled, t), hunted-1), hunted))

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// OutOfBudget is the reason of a spec that is untested for lack of time.
+const OutOfBudget = "out of budget"
+
 const nothingBeside = "nothing runs beside it, so there was no order to try"
 
 // Judgement is all that follows from a spec's evidence.
@@ -92,7 +95,7 @@ func (s Spec) verdictIfNoFailure() (Verdict, string) {
 	case len(passed) > 1 && passed.Count(func(r Record) bool { return r.Solitary }) == len(passed):
 		return Clean, nothingBeside
 	case !slices.Contains(s.CompleteStages(), 1):
-		return Untested, "out of budget"
+		return Untested, OutOfBudget
 	case !slices.ContainsFunc(s.Passing(), func(r Record) bool { return slices.Contains(r.Fired, true) }):
 		return Untested, "it never passed with a hold that fired"
 	}

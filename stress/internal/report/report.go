@@ -37,6 +37,8 @@ type Report struct {
 	Seconds float64 `json:"seconds"`
 	// Started tells tonight's shards from an earlier night's.
 	Started time.Time `json:"started,omitzero"`
+	// Changed is the revision of --changed. Such a hunt does not pass while it has left a spec out.
+	Changed string `json:"changed,omitempty"`
 	// NothingChanged is set if --changed selected no spec, which is no failure.
 	NothingChanged bool `json:"nothingChanged,omitempty"`
 	// Shard is "I/N" in a shard's report.
@@ -232,6 +234,16 @@ func (p Policy) Fails(f Finding) bool {
 	return f.Suppressed == "" && !wide && (!p.OnlyNew || f.Status != StillThere)
 }
 
+// LeftOut counts the specs that the budget did not reach.
+func (r *Report) LeftOut() (n int) {
+	for _, s := range r.Specs {
+		if s.Verdict == judge.Untested && s.Reason == judge.OutOfBudget {
+			n++
+		}
+	}
+	return n
+}
+
 // ExitCode is 1 for findings, 2 if something could not be hunted or nothing was, else 0.
 func (p Policy) ExitCode(r Report) int {
 	tested := slices.ContainsFunc(r.Specs, func(s Spec) bool { return s.Verdict != judge.Untested })
@@ -239,6 +251,8 @@ func (p Policy) ExitCode(r Report) int {
 	case slices.ContainsFunc(r.Findings, p.Fails):
 		return 1
 	case len(r.Problems) > 0, r.Unfinished, !tested && len(r.Findings) == 0 && !r.NothingChanged:
+		return 2
+	case r.Changed != "" && r.LeftOut() > 0:
 		return 2
 	}
 	return 0

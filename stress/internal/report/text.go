@@ -197,7 +197,7 @@ func (r *Report) Print(w io.Writer, dir string) {
 	for _, note := range r.Notes {
 		fmt.Fprintf(&b, "%-11s %s\n", "note", OneLine(note.String()))
 	}
-	fmt.Fprintf(&b, "\n%s\nreport: %s\n", r.Totals(), filepath.Join(dir, htmlName))
+	fmt.Fprintf(&b, "\nreport: %s\n%s\n", filepath.Join(dir, htmlName), r.Totals())
 	_, _ = io.WriteString(w, b.String()) // the report is on disk
 }
 

@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
-// ChangedGoFiles returns the Go files, untracked ones too, that differ between the working tree around
-// dir and its merge base with rev. Each has its text there, which is empty for a new file.
-func ChangedGoFiles(ctx context.Context, dir, rev string) (map[string][]byte, error) {
+var comparedByText = regexp.MustCompile(`\.(go|ya?ml|json)$`)
+
+// ChangedFiles returns the files, untracked ones too, that differ between the working tree around
+// dir and its merge base with rev. Go files and manifests have their text there, which is empty for a new one.
+func ChangedFiles(ctx context.Context, dir, rev string) (map[string][]byte, error) {
 	top := Top(dir)
 	base, err := mergeBase(ctx, top, rev)
 	if err != nil {
@@ -24,13 +27,13 @@ func ChangedGoFiles(ctx context.Context, dir, rev string) (map[string][]byte, er
 		{false, []string{"diff", "-z", "--name-only", "--no-renames", "--diff-filter=A", base}},
 		{true, []string{"diff", "-z", "--name-only", "--no-renames", "--diff-filter=a", base}},
 	} {
-		names, err := gitOutput(ctx, top, append(listing.args, "--", "*.go", ":(exclude,glob)**/vendor/**")...)
+		names, err := gitOutput(ctx, top, append(listing.args, "--")...)
 		if err != nil {
 			return nil, err
 		}
 		for name := range strings.FieldsFuncSeq(string(names), func(r rune) bool { return r == 0 }) {
 			var old []byte
-			if listing.inBase {
+			if listing.inBase && comparedByText.MatchString(name) && !strings.Contains("/"+name, "/vendor/") {
 				if old, err = gitOutput(ctx, top, "cat-file", "blob", base+":"+name); err != nil {
 					return nil, err
 				}

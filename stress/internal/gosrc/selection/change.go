@@ -11,14 +11,14 @@ import (
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 )
 
-// Change is the Go files that differ from a revision, with their text there. A new file's is empty.
+// Change is the files that differ from a revision, with their text there. A new file's is empty.
 type Change map[string][]byte
 
 // Touched is what a change means for one suite.
 type Touched struct {
 	// Selection is the specs whose own code, set-up nodes or helpers differ.
 	Selection
-	// Product is the files of the code under test that differ.
+	// Product is all other files that differ and that the suite may depend on: code, manifests and go.mod.
 	Product []string
 }
 
@@ -38,6 +38,7 @@ func HasReconciler(file string) bool {
 func (c Change) Touches(suite gocmd.Package) (t Touched) {
 	files := suite.OwnFiles()
 	changed := c.near(files)
+	t.Product = c.dependencies(suite, changed)
 	if len(changed) == 0 {
 		return t
 	}
@@ -66,7 +67,7 @@ func (c Change) near(files []string) (changed []string) {
 		dirs[filepath.Dir(file)] = true
 	}
 	for file := range c {
-		if dirs[filepath.Dir(file)] {
+		if dirs[filepath.Dir(file)] && strings.HasSuffix(file, ".go") {
 			changed = append(changed, file)
 		}
 	}

@@ -41,6 +41,8 @@ func (u *unit) has(spec Spec) bool {
 	switch {
 	case u.role == suiteLevel:
 		return true
+	case u.method != "":
+		return strings.Contains(spec.Name+"/", "/"+u.method+"/")
 	case u.test == "":
 		return slices.ContainsFunc(spec.Nodes, func(node string) bool {
 			file, line := SplitLine(node)

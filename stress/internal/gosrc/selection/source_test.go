@@ -57,6 +57,19 @@ func TestTable(t *testing.T) {
 	}
 	t.Run("by hand", func(t *testing.T) { wrap("foil") })
 }
+
+func (s *Shop) SetupTest() { open("door") }
+func (s *Shop) TestSell()  { sell("hat") }
+-- go.mod --
+module shop
+-- config/crd.yaml --
+kind: CustomResourceDefinition
+-- config/deployment.yaml --
+kind: Deployment
+-- specs/testdata/order.yaml --
+size: 3
+-- specs/README.md --
+Read me.
 -- testutil/send.go --
 package testutil
 
@@ -72,7 +85,7 @@ func (p *Packer) Reconcile() { p.box("small") }
 // listing is each spec with the text that begins its line.
 var listing = [][2]string{
 	{"packed", `It("is packed"`}, {"weighed", `It("is weighed"`}, {"cheap", `Entry("cheap"`}, {"dear", `Entry("dear"`}, {"sent", `It("is sent"`},
-	{"new", `It("is new"`}, {"TestTable/one_box"}, {"TestTable/two_boxes"}, {"TestTable/by_hand"},
+	{"new", `It("is new"`}, {"TestTable/one_box"}, {"TestTable/two_boxes"}, {"TestTable/by_hand"}, {"TestShop/TestSell"},
 }
 
 // checkout writes the edited shop, and returns it with the change from the plain one.
@@ -115,7 +128,8 @@ func names(s Selection, all []Spec) string {
 }
 
 func TestChange(t *testing.T) {
-	const everything = "packed weighed cheap dear sent TestTable/one_box TestTable/two_boxes TestTable/by_hand"
+	const product = "the product"
+	const everything = "packed weighed cheap dear sent TestTable/one_box TestTable/two_boxes TestTable/by_hand TestShop/TestSell"
 	for _, c := range [][3]string{
 		{`time.Second`, `time.Minute`, "packed"},
 		{`	Context(`, "	var fresh int\n	It(\"is new\", func() { use(fresh) })\n	Context(", "new"},
@@ -135,11 +149,22 @@ func TestChange(t *testing.T) {
 		{`count(tc.n)`, `count(-tc.n)`, "TestTable/one_box TestTable/two_boxes TestTable/by_hand"},
 		{"		Entry(\"cheap\", 1),\n", "", ""},
 		{`specs/specs_test.go`, `specs/moved_test.go`, ""},
-		{`"small"`, `"large"`, ""},
+		{`"hat"`, `"cap"`, "TestShop/TestSell"},
+		{`"door"`, `"gate"`, everything},
+		{`"small"`, `"large"`, product},
+		{`module shop`, "module shop\ngo 1.25", product},
+		{`kind: CustomResourceDefinition`, "kind: CustomResourceDefinition\nspec: {}", product},
+		{`size: 3`, `size: 4`, product},
+		{`kind: Deployment`, `kind: StatefulSet`, ""},
+		{`Read me.`, `Read this.`, ""},
 	} {
 		suite, change, all := checkout(t, t.TempDir(), strings.Replace(shop, c[0], c[1], 1))
 		touched := change.Touches(suite)
-		if got := names(touched.Selection, all); got != c[2] || (len(touched.Product) > 0) != (c[0] == `"small"`) {
+		got := names(touched.Selection, all)
+		if len(touched.Product) > 0 {
+			got += product
+		}
+		if got != c[2] {
 			t.Errorf("%q to %q selects %q and the product's %q, want %q", c[0], c[1], got, touched.Product, c[2])
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
+	"go/types"
 	"path"
 	"regexp"
 	"slices"
@@ -35,6 +36,8 @@ type unit struct {
 	// test is the Go test that it is or lies in, and subtests the names that it may run under there.
 	test     string
 	subtests []string
+	// method is the name of a test in a testify suite, which runs as a subtest.
+	method string
 	// place is its containers' texts, and code its own tokens. Comments and layout are in neither.
 	place, code string
 	// uses has the names in its code, those after a dot with that dot.
@@ -48,6 +51,7 @@ func (u *unit) key() string { return u.place + "\x00" + u.code }
 var (
 	containerNode = regexp.MustCompile(`^[FPX]?(Describe|Context|When|DescribeTable|DescribeTableSubtree)$`)
 	subjectNode   = regexp.MustCompile(`^[FPX]?(It|Specify|Entry)$`)
+	testifyHook   = regexp.MustCompile(`^((Setup|TearDown)(Suite|Test|SubTest)|(Before|After)Test)$`)
 	setUpNode     = regexp.MustCompile(`^(Synchronized|Just)?(Before|After)(Each|Suite)$`)
 )
 
@@ -104,6 +108,11 @@ func (s *splitter) between(from, to token.Pos) []byte {
 func (s *splitter) function(f *ast.FuncDecl) {
 	name := f.Name.Name
 	switch {
+	case f.Recv != nil && strings.HasPrefix(name, "Test") && f.Type.Params.NumFields() == 0:
+		s.add(f, &unit{role: specs, method: name, place: types.ExprString(f.Recv.List[0].Type)}, nil)
+	case f.Recv != nil && testifyHook.MatchString(name):
+		// Which Go test runs the suite shows only in its types.
+		s.add(f, &unit{role: suiteLevel}, nil)
 	case f.Recv != nil:
 		s.add(f, &unit{name: "." + name}, s.node)
 	case name == "init", name == "TestMain", strings.HasPrefix(name, "Test") && calls(f, regexp.MustCompile(`^RunSpecs`)):

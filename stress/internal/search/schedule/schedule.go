@@ -39,6 +39,18 @@ func (t *Target) Reconsider() {
 	}
 }
 
+// TrialsWanted counts the trials that its search asks for now, less those that only use up a budget.
+func (t *Target) TrialsWanted() (n int) {
+	most := map[string]int{}
+	for _, p := range t.proposals {
+		if p.Tier <= search.Round2 && p.Runs > most[p.Key()] {
+			n += p.Runs - most[p.Key()]
+			most[p.Key()] = p.Runs
+		}
+	}
+	return n
+}
+
 // open returns its most urgent proposal that is so and that no trial under way will answer.
 func (t *Target) open(is func(search.Proposal) bool) (search.Proposal, bool) {
 	for _, p := range t.proposals {
