@@ -16,25 +16,29 @@ import (
 	"github.com/unflake/unflake/internal/engine"
 )
 
-// engineV1 is all that the harness asks of an engine. Under the command line that
-// may be of another release, so this never changes.
-type engineV1 interface {
+// runningEngine is all that the harness asks of an engine. Under the command line that may be of another release.
+type runningEngine interface {
 	Unseen(ctx context.Context) context.Context
 	Author(resource, namespace, name, version string) string
 	Violation(invariant, line, kind, namespace, name, version string)
 	Busy(window time.Duration) string
-	Wait(timeout time.Duration) (expired <-chan time.Time, done func(passed bool))
+	Wait(timeout time.Duration) (done func(passed bool))
 	Restartable(restart func())
 }
 
 // own is the engine that runs when none was injected.
 var own = sync.OnceValue(engine.New)
 
-func currentEngine() (e engineV1, injected bool) {
-	if e, ok := expvar.Get(engine.Name).(engineV1); ok {
-		return e, true
+func currentEngine() (e runningEngine, injected bool) {
+	published := expvar.Get(engine.Name)
+	if published == nil {
+		return own(), false
 	}
-	return own(), false
+	e, fits := published.(runningEngine)
+	if !fits {
+		panic("the unflake command is of another release than the harness in go.mod; install the same one")
+	}
+	return e, true
 }
 
 // underEngine makes the test's own calls pass the engine.

@@ -17,7 +17,7 @@ func watchGoroutines(ctx context.Context, start func(context.Context)) (check fu
 	return func() error {
 		// A starved goroutine gets its last steps only while the test waits.
 		e, _ := currentEngine()
-		_, done := e.Wait(engine.LeakGrace)
+		done := e.Wait(engine.LeakGrace)
 		left, others := engine.AwaitExit(label)
 		done(len(left) == 0)
 		if len(left) == 0 {

@@ -60,7 +60,7 @@ func (e *Env) remove(ns *corev1.Namespace) (left []string, err error) {
 		}
 		defer stop()
 	}
-	_, done := eng.Wait(quietTimeout)
+	done := eng.Wait(quietTimeout)
 	defer done(true)
 	for began := time.Now(); err == nil && len(left) > 0 && time.Since(began) < quietTimeout; {
 		if time.Since(began) > finalizerWindow && eng.Busy(finalizerWindow) == "" {

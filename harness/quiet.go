@@ -22,7 +22,7 @@ func (e *Env) Quiet(t T) {
 func (*Env) quietWithin(t T, timeout time.Duration) {
 	t.Helper()
 	e, _ := currentEngine()
-	_, done := e.Wait(timeout)
+	done := e.Wait(timeout)
 	began := time.Now()
 	busy := e.Busy(quietWindow)
 	for ; busy != "" && time.Since(began) < timeout; busy = e.Busy(quietWindow) {

@@ -9,8 +9,7 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// Name is the expvar under which an injected engine is published. The methods
-// that harness calls through it are fixed for as long as this name is.
+// Name is the expvar under which an injected engine is published.
 const Name = "unflake.engine.v1"
 
 // maxEvents bounds a trace. Beyond it only what a verdict rests on is kept.
@@ -37,6 +36,7 @@ type Engine struct {
 	// handmade names the controllers that use client-go's informers themselves.
 	handmade   []string
 	deliveries map[string]delivery
+	world      world
 }
 
 // trial is the engine's state for one spec under one plan.
@@ -51,8 +51,11 @@ type trial struct {
 	calls    map[testCall]*testPassage
 	turns    map[uint64]int
 	starts   map[int]int
-	// These are by hold. One that is spent has hit its limit.
-	fired, reached, spent []bool
+	// These are by hold. One has begun once its From has passed, and is spent once it has hit its limit.
+	begun, fired, reached, spent []bool
+	// step ends when the test comes to its next step. retrying is set if a write of this one is to be retried.
+	step     chan struct{}
+	retrying bool
 	// lastHeld is the latest moment at which anything is known to be held.
 	lastHeld time.Time
 	// timed is for how long timed holds have been on.
@@ -100,9 +103,12 @@ func (e *Engine) begin(part model.Part) *trial {
 	}
 	holds := len(part.Plan)
 	e.trial = &trial{
-		Part: part, over: make(chan struct{}),
+		Part: part, over: make(chan struct{}), step: make(chan struct{}),
 		fired: make([]bool, holds), reached: make([]bool, holds), spent: make([]bool, holds),
 		passages: map[model.Site]int{}, ordinals: map[objectKey]int{}, calls: map[testCall]*testPassage{}, turns: map[uint64]int{}, starts: map[int]int{},
+	}
+	for _, h := range part.Plan {
+		e.trial.begun = append(e.trial.begun, h.From == model.Site{})
 	}
 	e.test.acted = time.Now()
 	e.renumberManagers()
@@ -185,7 +191,7 @@ func (t *trial) canDrop(ev model.Event) bool {
 	return true
 }
 
-// Step records a step of the spec.
+// Step records a node or a By of Ginkgo.
 func (e *Engine) Step(text string) {
 	line := inspectStack().line
 	e.mu.Lock()

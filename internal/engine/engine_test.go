@@ -165,15 +165,6 @@ func TestAHandMadeControllerIsNamedForItsType(t *testing.T) {
 	}
 }
 
-func TestBuiltInKindsHaveConditions(t *testing.T) {
-	pod := &corev1.Pod{Status: corev1.PodStatus{Phase: "Running", Conditions: []corev1.PodCondition{{Type: "Ready", Status: "True"}, {Type: "Other", Status: "False"}}}}
-	info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), runtime.ContentTypeProtobuf)
-	wire, err := runtime.Encode(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), pod)
-	if got := describe(wire); err != nil || !slices.Equal(got.Conditions, []string{"Ready"}) {
-		t.Errorf("got %+v, %v", got, err)
-	}
-}
-
 func TestAListEndsARelistFault(t *testing.T) {
 	e, site := New(), model.Site{Resource: "pods"}
 	e.unmanaged.broken["pods"] = true

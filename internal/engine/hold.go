@@ -29,18 +29,16 @@ func (e *Engine) holdWhere(ctx context.Context, passage model.Site, object model
 	if passage.When == model.Before {
 		e.notePassage(passage)
 	}
-	// Plans of version 1 know a hand-made controller as the background.
-	unnamed := passage
-	if passage.Kind == model.KindRequest && slices.Contains(e.handmade, passage.Actor) {
-		unnamed.Actor = model.ActorBackground
-	}
+	begun := slices.Clone(t.begun)
 	e.mu.Unlock()
 	for t.Frozen && passage.Actor != model.ActorTest && e.testIsHeld() {
 		time.Sleep(tick)
 	}
 	for i, h := range t.Plan {
 		switch {
-		case !holdable || !applies(h) || h.Fault != "" || !h.Matches(passage) && (!h.Timed() || !h.Matches(unnamed)):
+		case !holdable || !begun[i] || !applies(h) || h.Fault != "" || !h.Matches(passage):
+		case slices.Contains(model.StepStates, h.Until.State):
+			e.aid(t, i, passage)
 		case h.Timed():
 			e.sleep(ctx, t, i, passage, object, arrived)
 		default:
@@ -98,7 +96,7 @@ func (e *Engine) suspend(ctx context.Context, passage model.Site) (resume func()
 	if a.reconcile > 0 {
 		e.activity.stopMoving()
 	}
-	if passage.Kind == model.KindTest {
+	if passage.Actor == model.ActorTest {
 		e.test.held++
 	}
 	return func() {
@@ -109,7 +107,7 @@ func (e *Engine) suspend(ctx context.Context, passage model.Site) (resume func()
 		if a.reconcile > 0 {
 			e.activity.moving++
 		}
-		if passage.Kind == model.KindTest {
+		if passage.Actor == model.ActorTest {
 			e.test.held--
 			e.test.acted = time.Now()
 		}

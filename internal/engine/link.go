@@ -22,6 +22,7 @@ type link struct {
 	part int
 	// controllers counts those that were made.
 	controllers int
+	reached     sync.Map
 	leakChecks  map[*managed]chan struct{}
 
 	asking  sync.Mutex
@@ -30,7 +31,8 @@ type link struct {
 }
 
 // Connect publishes an engine if a runner started this process, and else returns nil.
-func Connect() *Engine {
+// asJSON turns a built-in kind's protobuf into JSON, which the standard library cannot.
+func Connect(asJSON func([]byte) []byte) *Engine {
 	dir := os.Getenv(model.EnvDir)
 	if dir == "" {
 		return nil
@@ -39,6 +41,7 @@ func Connect() *Engine {
 	_ = os.Unsetenv(model.EnvDir)
 	e, err := connect(dir)
 	exitOn(err)
+	e.world = newWorld(asJSON)
 	expvar.Publish(Name, e)
 	return e
 }
@@ -94,6 +97,13 @@ func (e *Engine) ask(ask model.Ask) (answer model.Answer, err error) {
 		return answer, errors.New(answer.Err)
 	}
 	return answer, nil
+}
+
+// Reach is passed before each statement of the test files, in a build that marks them.
+func (e *Engine) Reach(statement string) {
+	if _, again := e.link.reached.LoadOrStore(statement, true); !again {
+		e.emit(model.Message{Reached: statement})
+	}
 }
 
 // Listing reports whether the runner wants the specs listed and not run.

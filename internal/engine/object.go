@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 
 	"github.com/unflake/unflake/internal/model"
 )
@@ -47,23 +46,12 @@ func describeJSON(body []byte) model.Object {
 			DeletionTimestamp                string
 			Finalizers                       []string
 		}
-		Status struct {
-			Conditions []struct{ Type, Status string }
-		}
 	}
-	// A status of another shape must not cost us the name.
-	var otherShape *json.UnmarshalTypeError
-	if err := json.Unmarshal(body, &wire); err != nil && !errors.As(err, &otherShape) {
+	if json.Unmarshal(body, &wire) != nil {
 		return model.Object{}
 	}
 	meta := wire.Metadata
-	o := model.Object{ObjectKind: wire.Kind, Namespace: meta.Namespace, Name: meta.Name, Version: meta.ResourceVersion, Finalizers: len(meta.Finalizers), Deleting: meta.DeletionTimestamp != ""}
-	for _, c := range wire.Status.Conditions {
-		if c.Status == "True" {
-			o.Conditions = append(o.Conditions, c.Type)
-		}
-	}
-	return o
+	return model.Object{ObjectKind: wire.Kind, Namespace: meta.Namespace, Name: meta.Name, Version: meta.ResourceVersion, Finalizers: len(meta.Finalizers), Deleting: meta.DeletionTimestamp != ""}
 }
 
 // describeProtobuf follows the field numbers of runtime.Unknown and ObjectMeta.
@@ -76,22 +64,7 @@ func describeProtobuf(unknown []byte) model.Object {
 		Version:    string(protoField(meta, 6)),
 		Finalizers: len(protoFields(meta, 14)),
 		Deleting:   len(protoField(meta, 9)) > 0,
-		Conditions: trueConditions(protoField(protoField(unknown, 2), 3)),
 	}
-}
-
-// trueConditions knows a condition by its first two fields, since each kind's status has them in another place.
-func trueConditions(status []byte) (types []string) {
-	// No built-in kind has them later.
-	const lastPlace = 16
-	for place := range uint64(lastPlace) {
-		for _, condition := range protoFields(status, place+1) {
-			if string(protoField(condition, 2)) == "True" {
-				types = append(types, string(protoField(condition, 1)))
-			}
-		}
-	}
-	return types
 }
 
 func protoField(message []byte, number uint64) []byte {

@@ -51,10 +51,13 @@ func (e *Engine) park(ctx context.Context, t *trial, hold int, passage model.Sit
 
 // notePassage marks the holds that were waiting for the passage.
 func (e *Engine) notePassage(passage model.Site) {
-	if passage.Kind != model.KindTest {
+	if passage.Actor != model.ActorTest {
 		e.activity.moved = time.Now()
 	}
 	for i, h := range e.trial.Plan {
+		if h.From.Matches(passage) {
+			e.trial.begun[i] = true
+		}
 		awaited := h.Until.Passage
 		if awaited.When == model.After {
 			awaited.When = ""
@@ -108,11 +111,11 @@ func (e *Engine) due(p *parked, now time.Time) model.Ending {
 		return model.Reached
 	case now.Sub(p.since) > time.Duration(h.For):
 		return model.HitLimit
-	case w != nil && now.After(w.starveUntil(h)):
+	case w != nil && w.kind != settling && now.After(w.starveUntil(h)):
 		return whenYielding(h)
 	case h.Until.State == model.StateQuiet && e.activity.restedSince(now.Add(-patienceOf(h))):
 		return model.Reached
-	case p.passage.Kind == model.KindTest && now.Sub(p.since) > patienceOf(h) && e.activity.restedSince(now.Add(-patienceOf(h))):
+	case p.passage.Actor == model.ActorTest && now.Sub(p.since) > patienceOf(h) && e.activity.restedSince(now.Add(-patienceOf(h))):
 		return whenYielding(h)
 	}
 	return ""
@@ -121,7 +124,7 @@ func (e *Engine) due(p *parked, now time.Time) model.Ending {
 // stepStarved lets one passage go on if the test cannot do without it.
 func (e *Engine) stepStarved(now time.Time) {
 	w := e.test.currentWait(now)
-	if w == nil || w.kind == staying || e.test.held > 0 || e.lingering(w, now) {
+	if w == nil || w.kind == staying || w.kind == settling || e.test.held > 0 || e.lingering(w, now) {
 		return
 	}
 	var next *parked
@@ -162,7 +165,7 @@ func (e *Engine) releaseWhere(chosen func(*parked) bool, ended model.Ending) {
 		if now.Sub(p.since) > tick && now.After(e.trial.lastHeld) {
 			e.trial.lastHeld = now
 		}
-		if p.passage.Kind != model.KindTest {
+		if p.passage.Actor != model.ActorTest {
 			e.activity.moved = now
 		}
 		e.recordLocked(model.Event{Type: model.Released, Site: p.passage, Hold: p.hold, Ended: ended}, now)

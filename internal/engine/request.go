@@ -67,7 +67,7 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 
 	e.enter(ctx, c)
 	answered := e.lagServer(c)
-	resp, answer, err := e.send(c, req, next)
+	resp, answer, err := e.sendRetrying(c, req, next)
 	code := 0
 	if err == nil {
 		code = resp.StatusCode
@@ -95,6 +95,9 @@ func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (r
 		return nil, model.Object{}, err
 	}
 	answer = describe(body)
+	if resp.StatusCode < http.StatusMultipleChoices {
+		e.observe(c, req, answer, body)
+	}
 	if c.site.Verb == "create" && resp.StatusCode == http.StatusConflict {
 		answer = model.Object{Namespace: c.object.Namespace, Name: refusedName(body)}
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
@@ -30,6 +29,9 @@ func (s callStack) place() string { return fmt.Sprintf("%x", s.id) }
 // libraries are the packages that stand between a controller and the engine.
 var libraries = []string{"sigs.k8s.io/controller-runtime/", "k8s.io/client-go/", "k8s.io/apimachinery/", "net/http.", "runtime.", "go.opentelemetry.io/"}
 
+// clientMethods names those of a project's own wrapper of a client. Every call passes their lines, which then say nothing.
+var clientMethods = []string{"Get", "List", "Create", "Update", "Patch", "Apply", "Delete", "DeleteAllOf", "RoundTrip"}
+
 func inspectStack() callStack {
 	var pcs [128]uintptr
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
@@ -39,7 +41,9 @@ func inspectStack() callStack {
 		var f runtime.Frame
 		f, more = frames.Next()
 		if !slices.ContainsFunc(libraries, func(prefix string) bool { return strings.HasPrefix(f.Function, prefix) }) {
-			s.caller = cmp.Or(s.caller, lineOf(f))
+			if s.caller == "" && !slices.Contains(clientMethods, f.Function[strings.LastIndex(f.Function, ".")+1:]) {
+				s.caller = lineOf(f)
+			}
 			s.functions = append(s.functions, f.Function)
 		}
 		switch {

@@ -29,6 +29,8 @@ const (
 	staying
 	// looping is a call that the test repeats.
 	looping
+	// settling is the test standing at a step while what is held goes on.
+	settling
 	// silent is the test blocked on something that we cannot see.
 	silent
 )
@@ -150,6 +152,8 @@ func (e *Engine) beginWait(w *wait) {
 	e.test.waits = append(e.test.waits, w)
 	if w.kind != staying {
 		e.recordWaiting(w)
+	} else {
+		e.recordLocked(model.Event{Type: model.Staying, Site: model.Site{Actor: model.ActorTest}, Line: w.line, Took: w.timeout}, w.began)
 	}
 	if w.hurried {
 		e.pace()
@@ -270,11 +274,11 @@ func (e *Engine) Consistently(length time.Duration) (done func()) {
 	return func() { e.endWait(w, true) }
 }
 
-// Wait follows a wait of the harness. That keeps its own timer, so expired is nil.
-func (e *Engine) Wait(timeout time.Duration) (expired <-chan time.Time, done func(passed bool)) {
+// Wait follows a wait of the harness, which keeps its own timer.
+func (e *Engine) Wait(timeout time.Duration) (done func(passed bool)) {
 	w := &wait{kind: fixed, timeout: timeout, unpolled: true}
 	e.beginWait(w)
-	return nil, func(passed bool) { e.endWait(w, passed) }
+	return func(passed bool) { e.endWait(w, passed) }
 }
 
 func (e *Engine) polling(w *wait) {

@@ -41,7 +41,7 @@ func (e *Engine) watch(m *managed, about model.Site, req *http.Request, next htt
 		return resp, nil
 	}
 	ctx, cancel := context.WithCancel(req.Context())
-	w := &heldWatch{engine: e, manager: m, site: site, listing: listing, ctx: ctx, cancel: cancel, body: resp.Body}
+	w := &heldWatch{engine: e, manager: m, site: site, server: req.URL.Host, listing: listing, ctx: ctx, cancel: cancel, body: resp.Body}
 	w.more = sync.NewCond(&w.mu)
 	go w.pump(read)
 	resp.Body = w
@@ -98,6 +98,7 @@ type heldWatch struct {
 	engine  *Engine
 	manager *managed
 	site    model.Site
+	server  string
 	ctx     context.Context
 	cancel  context.CancelFunc
 	body    io.ReadCloser
@@ -118,6 +119,9 @@ func (w *heldWatch) pump(read frameReader) {
 		f := read(r)
 		f.arrived = time.Now()
 		f.object = describe(f.body)
+		if f.change == "DELETED" {
+			w.engine.observeDeleted(w.site, w.server, f.object)
+		}
 		if isSecret(w.site) {
 			w.engine.noteSecrets(f.body)
 		}

@@ -29,7 +29,11 @@ func (p Plan) HasFault() bool {
 // Hold is a site and what it waits for or, with Fault, what goes wrong there.
 type Hold struct {
 	Site
+	// From, if set, is the passage from which on the hold applies.
+	From  Site  `json:"from,omitzero"`
 	Until Until `json:"until,omitzero"`
+	// Fact is what StateFact waits for.
+	Fact Fact `json:"fact,omitzero"`
 	// Patience is how long the test must have been waiting before a passage goes on for its sake.
 	Patience Length `json:"patience,omitempty"`
 	// For is the hold's length or, with Until, its limit.
@@ -47,7 +51,14 @@ func (h Hold) String() string {
 	case h.Timed():
 		return fmt.Sprintf("%s: %s", h.Site, h.For)
 	}
-	return fmt.Sprintf("%s: until %s", h.Site, h.Until)
+	text := fmt.Sprintf("%s: until %s", h.Site, h.Until)
+	if h.Fact != (Fact{}) {
+		text += " " + h.Fact.String()
+	}
+	if h.From != (Site{}) {
+		text += ", from " + h.From.String()
+	}
+	return text
 }
 
 // State is a state of the whole trial.
@@ -59,7 +70,20 @@ const (
 	StateWaiting State = "waiting"
 	// StateQuiet is all other actors having nothing to do.
 	StateQuiet State = "quiet"
+
+	// StateSettled is all being quiet after what is held has gone on, one passage at a time.
+	StateSettled State = "settled"
+	// StateFact is the hold's fact being true. The test waits for it as in an Eventually.
+	StateFact State = "fact"
+	// StateReconciled is the second reconcile having been made: before the step if the hold says so, and
+	// else whenever a wait in it is stuck.
+	StateReconciled State = "reconciled"
+	// StateRetried holds nothing. A write of the step that is refused is made again.
+	StateRetried State = "retried"
 )
+
+// StepStates is the states that only a hold on a step can wait for.
+var StepStates = []State{StateSettled, StateFact, StateReconciled, StateRetried}
 
 // Until is what ends a hold: a state or a passage. A call has passed once it is answered
 // or, with When set to Before, once its actor has come to it.
@@ -71,7 +95,7 @@ type Until struct {
 func (u Until) String() string { return string(u.State) + u.Passage.String() }
 
 // Hint is for the error about a value that is none.
-func (Until) Hint() string { return "waiting, quiet or a site" }
+func (Until) Hint() string { return "a state such as waiting or quiet, or a site" }
 
 // MarshalJSON writes a state as a word and a passage as an object.
 func (u Until) MarshalJSON() ([]byte, error) {

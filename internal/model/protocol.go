@@ -43,6 +43,8 @@ type Part struct {
 	// Hopeless, if set, is after how long a calm a wait is given up.
 	Hopeless time.Duration
 	Linger   Linger
+	// Abandon is a step in which a hopeless wait ends the process, if it is one that cannot be given up.
+	Abandon string
 	// Frozen keeps all other actors still while the test is held.
 	Frozen bool
 }
@@ -71,6 +73,11 @@ type Message struct {
 	OpenWatch string `json:",omitempty"`
 	// Controller is the name of the next controller that was made.
 	Controller string `json:",omitempty"`
+	// Reached names a statement that has run for the first time.
+	Reached string   `json:",omitempty"`
+	Holding *Holding `json:",omitempty"`
+	// Abandoned says that the process ends as Part.Abandon asks.
+	Abandoned bool `json:",omitempty"`
 	// Unstarted is why a plane did not start.
 	Unstarted string `json:",omitempty"`
 }

@@ -18,10 +18,11 @@ const (
 	KindTest      Kind = "test"
 	KindRead      Kind = "read"
 	KindServer    Kind = "server"
+	KindStep      Kind = "step"
 )
 
 // Kinds is every kind of site.
-var Kinds = []Kind{KindStart, KindHandler, KindWatch, KindRequest, KindReconcile, KindTest, KindRead, KindServer}
+var Kinds = []Kind{KindStart, KindHandler, KindWatch, KindRequest, KindReconcile, KindTest, KindRead, KindServer, KindStep}
 
 // CoreGroup stands for the API group that has no name, since a field left out matches all.
 const CoreGroup = "core"
@@ -41,6 +42,8 @@ const (
 	ActorBackground = "background"
 	ActorWebhook    = "webhook"
 	ActorServer     = "apiserver"
+	// ActorUnmanaged stands in a plan for the background and for each controller that has no manager.
+	ActorUnmanaged = "(unmanaged)"
 )
 
 // NumberedActor names the nth controller that a process makes, for one whose own name is generated.
@@ -59,6 +62,8 @@ type Site struct {
 	Resource string `json:"resource,omitempty"`
 	Verb     string `json:"verb,omitempty"`
 	When     When   `json:"when,omitempty"`
+	// Step names a statement of the spec.
+	Step string `json:"step,omitempty"`
 	// Nth counts the site's passages, from 1. The test's polls and retries of one call are
 	// one passage.
 	Nth int `json:"nth,omitempty"`
@@ -70,14 +75,21 @@ type Site struct {
 
 // Matches reports whether the passage p is at the site.
 func (s Site) Matches(p Site) bool {
-	// Plans of version 1 know no reads, so a read has to be asked for.
-	if p.Kind == KindRead && s.Kind != KindRead {
+	// A hold on a whole actor leaves its reads and steps alone. Starving would take ten times as long with them.
+	if (p.Kind == KindRead || p.Kind == KindStep) && s.Kind != p.Kind {
 		return false
 	}
 	return allows(s.Kind, p.Kind) && allows(s.Manager, p.Manager) && allows(s.Start, p.Start) &&
-		allows(s.Actor, p.Actor) && allows(s.Group, p.Group) && allows(s.Resource, p.Resource) &&
-		allows(s.Verb, p.Verb) && allows(s.When, p.When) &&
+		s.allowsActor(p) && allows(s.Step, p.Step) && allows(s.Group, p.Group) && allows(s.Resource, p.Resource) &&
+		allows(s.Verb, p.Verb) && (allows(s.When, p.When) || p.Kind == KindStep) &&
 		allows(s.Nth, p.Nth) && allows(s.Ordinal, p.Ordinal) && allows(s.Time, p.Time)
+}
+
+func (s Site) allowsActor(p Site) bool {
+	if s.Actor == ActorUnmanaged {
+		return p.Kind == KindRequest && p.Manager == 0 && p.Actor != ActorWebhook
+	}
+	return allows(s.Actor, p.Actor)
 }
 
 // Passage keeps of the counts those that are the same in every run.
@@ -134,7 +146,7 @@ func (s Site) GroupResource() string {
 // String is the site's name, which is the same in every run.
 func (s Site) String() string {
 	resource := s.GroupResource() + strings.TrimPrefix(s.Resource, s.BaseResource())
-	words := []string{string(s.Kind), s.Actor, string(s.When), s.Verb, resource}
+	words := []string{string(s.Kind), s.Actor, string(s.When), s.Verb, resource, s.Step}
 	if s.Nth > 0 {
 		words = append(words, fmt.Sprintf("#%d", s.Nth))
 	}
@@ -150,7 +162,7 @@ func (s Site) String() string {
 	if s.Start > 1 {
 		words = append(words, fmt.Sprintf("start=%d", s.Start))
 	}
-	if s.Kind == KindTest {
+	if s.Kind == KindTest || s.Kind == KindStep {
 		words[1] = ""
 	}
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")

@@ -2,6 +2,8 @@ package model
 
 import (
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -23,7 +25,13 @@ const (
 	Released EventType = "released"
 	// Requeued is a reconcile that asked to run again after Took.
 	Requeued EventType = "requeued"
-	// Stepped is a step of the spec, named by Text.
+	// Changed is what a write did to an object, in Changes.
+	Changed EventType = "changed"
+	// Staying begins a Consistently or a Never.
+	Staying EventType = "staying"
+	// Again begins the second reconcile.
+	Again EventType = "again"
+	// Stepped is a node or a By of Ginkgo, named by Text.
 	Stepped EventType = "step"
 	// Waiting begins a wait whose timeout is Took, or 0 if that is not known. Text tells it from the spec's others.
 	Waiting EventType = "waiting"
@@ -63,13 +71,14 @@ const (
 	Left Ending = "left"
 )
 
-// Event is one line of a trace. It names objects and never holds their contents.
+// Event is one line of a trace. Of objects it has the names, and the fields that changed.
 type Event struct {
 	Type EventType     `json:"type"`
 	At   time.Duration `json:"at"`
 	Took time.Duration `json:"took,omitempty"`
 	Site
 	Object
+	Changes []Change `json:"changes,omitempty"`
 	// Code is the HTTP status of a call.
 	Code int `json:"code,omitempty"`
 	// Line is the source line as file:number: the spec's own, or that of a controller's call.
@@ -107,6 +116,9 @@ func (e Event) Sent() time.Duration {
 // IsPassage reports whether the event is the crossing of a site.
 func (e Event) IsPassage() bool { return e.Type == Passed || e.Type == Read }
 
+// IsStep reports whether the event is the test coming to a step.
+func (e Event) IsStep() bool { return e.Type == Passed && e.Kind == KindStep }
+
 // Accepted reports whether the event is a write that the API server accepted.
 func (e Event) Accepted() bool {
 	return e.Type == Passed && e.IsWrite() && e.Code >= http.StatusOK && e.Code < http.StatusMultipleChoices
@@ -140,7 +152,7 @@ func (t Trace) Last(typ EventType) (Event, bool) {
 	return Event{}, false
 }
 
-// Object is all that a trace keeps of an API object.
+// Object names an API object.
 type Object struct {
 	ObjectKind string `json:"objectKind,omitempty"`
 	Namespace  string `json:"namespace,omitempty"`
@@ -148,6 +160,13 @@ type Object struct {
 	Version    string `json:"version,omitempty"`
 	Finalizers int    `json:"finalizers,omitempty"`
 	Deleting   bool   `json:"deleting,omitempty"`
-	// Conditions are the types of the conditions that are true.
+	// Conditions is in the traces of reports that have no Changes: the types of those that were true.
 	Conditions []string `json:"conditions,omitempty"`
+}
+
+// SplitLine splits file:number. The number is 0 if there is none.
+func SplitLine(place string) (file string, line int) {
+	cut := strings.LastIndex(place, ":")
+	line, _ = strconv.Atoi(place[cut+1:])
+	return place[:max(cut, 0)], line
 }

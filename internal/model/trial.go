@@ -11,6 +11,8 @@ type Trial struct {
 	// Hopeless, if set, is after how long a calm a wait is given up.
 	Hopeless time.Duration `json:"hopeless,omitempty"`
 	Linger   Linger        `json:"linger,omitzero"`
+	// Abandon is a step in which a hopeless wait of the spec's own making ends the trial, as Skipped.
+	Abandon string `json:"abandon,omitempty"`
 	// Frozen, if set, runs in place of Plan. It holds the test alone, and all others stand still meanwhile.
 	Frozen Plan `json:"frozen,omitempty"`
 	// Alone asks that no other trial runs beside it.
@@ -48,6 +50,10 @@ type Outcome struct {
 	WroteFiles bool `json:"wroteFiles,omitempty"`
 	// OpenWatch is a resource that was still watched when the suite stopped its plane.
 	OpenWatch string `json:"openWatch,omitempty"`
+	// Reached names the statements that ran, in a build that marks them.
+	Reached map[string]bool `json:"-"`
+	// Holdings is what variables held, in a build that asks.
+	Holdings []Holding `json:"-"`
 	// Controllers is the names of those that its process made, in order.
 	Controllers []string `json:"-"`
 	// Began is when the spec did and Took when the trial ended, on the clock of its trace.
@@ -125,6 +131,10 @@ type Failure struct {
 	Message string `json:"-"`
 	// Late marks a wait that needed more than its timeout with nothing held. go test would have failed there.
 	Late bool `json:"late,omitempty"`
+	// OutOfTime is set if the framework ended the spec at a limit on its length.
+	OutOfTime bool `json:"outOfTime,omitempty"`
+	// Abrupt marks a failure that is no assertion's, such as a panic.
+	Abrupt bool `json:"abrupt,omitempty"`
 	// Outside marks a crash, a data race or a broken invariant that is not in the test's own code.
 	Outside bool `json:"outside,omitempty"`
 	// Node names the suite-level node that failed, and is empty for a spec's failure.
@@ -138,4 +148,18 @@ func (f Failure) Line() string {
 		return ""
 	}
 	return f.Lines[0]
+}
+
+// Check is an assertion in a suite's source.
+type Check struct {
+	// Mark is what Outcome.Reached has once it has run. One that cannot be marked has none.
+	Mark string
+	// Source is the statement, and File, First and Last say where it stands.
+	Source      string
+	File        string
+	First, Last int
+	// Meanings is what it asserts, with the polling and the layout left out. One that cannot fail has none.
+	Meanings []string
+	// Routine marks one that only expects no error, and Opaque a statement that is not known to assert at all.
+	Routine, Opaque bool
 }

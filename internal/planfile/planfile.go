@@ -17,7 +17,7 @@ import (
 
 const (
 	// Version is the format's version.
-	Version = 2
+	Version = 3
 
 	maxSize  = userfile.MiB
 	maxHolds = 1000
@@ -79,6 +79,10 @@ func Parse(text []byte) (File, error) {
 		if err := check(h); err != nil {
 			return File{}, userfile.InEntry(text, "holds", i, "hold", err)
 		}
+		// Version 1 knew each controller that has no manager as the background.
+		if f.Version == 1 && h.Actor == model.ActorBackground && h.Timed() {
+			f.Holds[i].Actor = model.ActorUnmanaged
+		}
 	}
 	return f, nil
 }
@@ -86,7 +90,8 @@ func Parse(text []byte) (File, error) {
 func check(h model.Hold) error {
 	if err := cmp.Or(
 		checkSite("", h.Site),
-		oneOf("until", h.Until.State, model.StateWaiting, model.StateQuiet),
+		oneOf("until", h.Until.State, append([]model.State{model.StateWaiting, model.StateQuiet}, model.StepStates...)...),
+		checkSite("from.", h.From),
 		checkSite("until.", h.Until.Passage),
 		oneOf("fault", h.Fault, model.FaultConflict, model.FaultError, model.FaultLost, model.FaultRelist, model.FaultRestart),
 	); err != nil {
@@ -96,6 +101,10 @@ func check(h model.Hold) error {
 	switch {
 	case h.Fault != "" && (h.For != 0 || h.When != "" || untimed):
 		return userfile.Mistake{Field: "fault", Text: `a fault takes none of "for", "when" and "until"`}
+	case slices.Contains(model.StepStates, h.Until.State) && h.Kind != model.KindStep:
+		return userfile.Mistake{Field: "until", Text: fmt.Sprintf(`only a hold with "kind: step" can be until %s`, h.Until.State)}
+	case (h.Until.State == model.StateFact) != (h.Fact != model.Fact{}):
+		return userfile.Mistake{Field: "fact", Text: `"fact" and "until: fact" go together`}
 	case h.Patience < 0 || h.Patience > 0 && !untimed:
 		return userfile.Mistake{Field: "patience", Text: `"patience" is a length that goes with "until"`}
 	case untimed && h.For <= 0:

@@ -36,6 +36,7 @@ func TestVersion2Opens(t *testing.T) {
 		t.Fatalf("got %+v, %v", f, err)
 	}
 	data, _ := f.Marshal()
+	f.Version = Version
 	if again, err := Parse(data); err != nil || !reflect.DeepEqual(again, f) {
 		t.Errorf("got %+v, %v from\n%s", again, err, data)
 	}
@@ -58,7 +59,7 @@ func TestTextStaysText(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                             `no "version"`,
-		"{version: 3, novel: 1}":                       "newer unflake",
+		"{version: 4, novel: 1}":                       "newer unflake",
 		"{version: 1, hold: []}":                       `unknown field "hold"`,
 		"{version: 1, holds: [{kind: start}]}":         "needs a length",
 		"{version: 1, holds: [{for: 2h}]}":             "limit",
@@ -85,4 +86,15 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("accepted version %d", plan.Version)
 		}
 	})
+}
+
+func TestTheBackgroundOfVersion1HasTheControllersWithNoManager(t *testing.T) {
+	handmade := model.Site{Kind: model.KindRequest, Actor: "jobs.Controller", Verb: "patch"}
+	managed := model.Site{Kind: model.KindRequest, Manager: 1, Actor: "packer", Verb: "patch"}
+	for version, want := range map[string]bool{"1": true, "2": false} {
+		f, err := Parse([]byte("{version: " + version + ", holds: [{kind: request, actor: background, for: 1s}]}"))
+		if err != nil || f.Holds[0].Matches(handmade) != want || f.Holds[0].Matches(managed) {
+			t.Errorf("version %s: got %v, %v", version, f.Holds, err)
+		}
+	}
 }

@@ -4,6 +4,7 @@ package build
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"github.com/unflake/unflake/internal/controlplane"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/build/inject"
+	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
 // Options says what to build.
@@ -28,9 +30,8 @@ type Options struct {
 	Choose func([]gocmd.Package) []gocmd.Package
 	// Assets is the control plane to use. If it is not set, one is looked for.
 	Assets controlplane.Assets
-	// Patched is files to build from elsewhere, by their places in the tree.
-	Patched map[string]string
-	Log     io.Writer
+	Variant
+	Log io.Writer
 }
 
 // Suite is a package's test binary.
@@ -42,6 +43,27 @@ type Suite struct {
 	Flags  gocmd.Flags
 	Env    []string
 	Assets controlplane.Assets
+	// ListedDir is Dir, unless the suite is built from a copy of its module.
+	ListedDir string
+	Sources   *gosrc.Sources
+	// Unmarked is the test files whose steps are no sites.
+	Unmarked []string
+
+	module  *gocmd.Module
+	overlay inject.Overlay
+	patched map[string][]byte
+}
+
+// leaveModuleCache moves a suite that is in the module cache to a copy, in which its steps can be marked.
+func (s *Suite) leaveModuleCache(ctx context.Context) error {
+	root, err := inject.Overlayable(ctx, s.module, s.Module)
+	if err != nil {
+		return err
+	}
+	moved := *s.Module
+	s.Dir, moved.Dir = filepath.Join(root, strings.TrimPrefix(s.Dir, moved.Dir)), root
+	s.Module = &moved
+	return nil
 }
 
 // Problem is a package that cannot be hunted.
@@ -119,7 +141,7 @@ func (r *Result) addModule(ctx context.Context, o Options, home string, patterns
 	if len(chosen) == 0 {
 		return nil
 	}
-	overlay, err := inject.Prepare(ctx, m, chosen, o.Patched)
+	overlay, err := inject.Prepare(ctx, m, chosen)
 	if err != nil {
 		return err
 	}
@@ -128,19 +150,15 @@ func (r *Result) addModule(ctx context.Context, o Options, home string, patterns
 	}
 	o.Flags.Test = slices.Concat(m.Implied.Test, o.Flags.Test)
 	o.Flags.Timeout = cmp.Or(o.Flags.Timeout, m.Implied.Timeout)
-	compile := []string{"-c", "-vet=off", "-overlay", overlay.File}
-	if !slices.ContainsFunc(slices.Concat(m.Implied.Build, o.Flags.Build), needsSymbols) {
-		// Debugging information is a third of a binary's size, and of the time to link it.
-		compile = append(compile, "-ldflags=-s -w")
-	}
-	for i, p := range chosen {
-		s := &Suite{Package: p, Binary: filepath.Join(m.Scratch, fmt.Sprintf("%d-%s.test", i, filepath.Base(p.Dir))), Home: home, Flags: o.Flags, Env: o.Env, Assets: o.Assets}
+	for _, p := range chosen {
+		s := &Suite{Package: p, ListedDir: p.Dir, Home: home, Flags: o.Flags, Env: o.Env, Assets: o.Assets, module: m, overlay: overlay}
 		_, _ = fmt.Fprintf(o.Log, "building %s\n", p.ImportPath)
-		if _, err := m.Go(ctx, "test", append(compile, "-o", s.Binary, p.ImportPath)...); ctx.Err() != nil {
-			return ctx.Err()
-		} else if err != nil {
-			r.Problems = append(r.Problems, Problem{p.ImportPath, compileError(err, overlay)})
+		var problem Problem
+		if err := cmp.Or(s.leaveModuleCache(ctx), s.compile(ctx, o.Variant)); errors.As(err, &problem) {
+			r.Problems = append(r.Problems, problem)
 			continue
+		} else if err != nil {
+			return err
 		}
 		if s.Assets.Dir == "" {
 			if s.Assets, err = controlplane.Find(projectDir(m.ModCache, p.Dir, home)); err != nil {
@@ -152,22 +170,10 @@ func (r *Result) addModule(ctx context.Context, o Options, home string, patterns
 	return nil
 }
 
-// needsSymbols also reports a flag of the user's that ours would replace.
-func needsSymbols(flag string) bool {
-	return strings.HasPrefix(flag, "-gcflags") || strings.HasPrefix(flag, "-ldflags")
-}
-
 // projectDir returns dir unless that is in the module cache, which is no project.
 func projectDir(modCache, dir, home string) string {
 	if strings.HasPrefix(dir, modCache) {
 		return home
 	}
 	return dir
-}
-
-func compileError(err error, overlay inject.Overlay) string {
-	if text := err.Error(); strings.Contains(text, inject.FilePrefix) || strings.Contains(text, filepath.Dir(overlay.File)+"/overlay") {
-		return fmt.Sprintf("one of %s cannot be instrumented:\n%s\n(unflake knows %s)", strings.Join(overlay.Modules, ", "), text, inject.Known())
-	}
-	return "does not build:\n" + err.Error()
 }

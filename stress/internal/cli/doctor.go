@@ -93,9 +93,13 @@ func (d *doctor) module(ctx context.Context, dir string, patterns []string, flag
 		return
 	}
 	d.ok("suites", fmt.Sprintf("%d with envtest, such as %s", len(suites), suites[0].ImportPath))
-	overlay, err := inject.Prepare(ctx, m, suites, nil)
+	overlay, err := inject.Prepare(ctx, m, suites)
+	var file string
 	if err == nil {
-		_, err = m.Go(ctx, "build", append([]string{"-overlay", overlay.File}, overlay.Packages...)...)
+		file, err = overlay.With(nil)
+	}
+	if err == nil {
+		_, err = m.Go(ctx, "build", append([]string{"-overlay", file}, overlay.Packages...)...)
 	}
 	if err != nil {
 		d.problem("libraries", err.Error(), "use "+inject.Known())

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/gosrc/selection"
@@ -99,12 +100,12 @@ func inModule(p gocmd.Package, file string) string {
 }
 
 // askedForByCode reports for each of a package's specs whether the lines and the change let it be hunted.
-func (h *hunt) askedForByCode(p gocmd.Package, all []*target) []bool {
+func (h *hunt) askedForByCode(p *build.Suite, all []*target) []bool {
 	specs := make([]selection.Spec, len(all))
 	for i, t := range all {
 		specs[i] = selection.Spec{Name: t.Spec.Name, Nodes: t.Spec.Nodes}
 	}
-	lines, touched := h.code.atLines[p.Dir], h.code.touched[p.ImportPath]
+	lines, touched := h.code.atLines[p.ListedDir], h.code.touched[p.ImportPath]
 	asked, changed := lines.Of(specs), touched.Of(specs)
 	for i, t := range all {
 		if h.Changed != "" && !changed[i] {

@@ -87,7 +87,7 @@ func (h *hunt) narrow(suite *build.Suite, specs []runner.Spec, n names) []*targe
 	}
 	h.assignCases(suite.Package, all, n)
 	h.listed = append(h.listed, all...)
-	asked := h.askedForByCode(suite.Package, all)
+	asked := h.askedForByCode(suite, all)
 	return slices.DeleteFunc(all, func(t *target) bool {
 		return len(h.Focus) > 0 && !focused[t] || h.From != "" && len(t.ci) == 0 || !asked[t.place]
 	})

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/unflake/unflake/internal/model"
-	"github.com/unflake/unflake/stress/internal/gosrc/selection"
 	"github.com/unflake/unflake/stress/internal/report"
 )
 
@@ -13,6 +12,9 @@ import (
 func (t *target) countSites(s *report.Spec) {
 	heldNow := map[string]bool{}
 	for _, e := range t.Latest.Trace {
+		if e.Kind == model.KindStep {
+			continue
+		}
 		site := e.Uncounted()
 		site.When = ""
 		if name := site.String(); e.Type == model.Held {
@@ -37,7 +39,7 @@ func (t *target) countSites(s *report.Spec) {
 // noteActed adds the files from which the latest trial's controllers made their calls and reads.
 func (t *target) noteActed(s *report.Spec) {
 	for _, e := range t.Latest.Trace {
-		file, _ := selection.SplitLine(e.Line)
+		file, _ := model.SplitLine(e.Line)
 		if file = inModule(t.Suite.Package, file); e.IsPassage() && file != "" && !strings.HasSuffix(file, "_test.go") && !slices.Contains(s.Acted, file) {
 			s.Acted = slices.Sorted(slices.Values(append(slices.Clone(s.Acted), file)))
 		}

@@ -10,13 +10,12 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/report/cireport"
-	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
 // describe explains what the judge found, and saves its plan and evidence.
 func (l *ledger) describe(t *target, found judge.Finding) (f report.Finding, err error) {
-	x, failure := explain.Finding(found), found.Failure
-	f = report.Describe(found, x)
+	origin, failure := report.Origin{Module: t.Suite.Module.Dir, Sources: t.Suite.Sources}, found.Failure
+	f = report.Describe(found, origin)
 	f.ID, f.Package = idOf(t, failure), t.Suite.ImportPath
 	if failure.Node == "" {
 		f.Spec, f.SpecAt = t.Spec.Name, l.options.shortPath(t.Spec.At)
@@ -28,7 +27,7 @@ func (l *ledger) describe(t *target, found judge.Finding) (f report.Finding, err
 	if f.Plan, err = l.folder.SavePlan(l.planOf(t, found, f)); err != nil {
 		return f, err
 	}
-	f.Evidence, err = l.folder.SaveEvidence(f.ID, report.EvidenceOf(found, x))
+	f.Evidence, err = l.folder.SaveEvidence(f.ID, report.EvidenceOf(found, origin))
 	return f, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/unflake/unflake/stress/internal/build"
@@ -137,6 +138,9 @@ func (h *hunt) build(ctx context.Context, tmp string) ([]*build.Suite, error) {
 		h.say("not run, since their tests do not import envtest: %s, such as %s", report.Count(len(built.Foreign), "package"), built.Foreign[0])
 	}
 	for _, suite := range built.Suites {
+		if len(suite.Unmarked) > 0 {
+			h.note(suite.ImportPath, "these files could not be marked, so their races get no remedy: "+strings.Join(suite.Unmarked, ", "))
+		}
 		if err := h.pool.Provide(ctx, suite); err != nil {
 			return nil, err
 		}
@@ -157,6 +161,9 @@ func (h *hunt) buildAndSearch(ctx context.Context, tmp string) error {
 		return err
 	}
 	h.ledger.begin()
+	if len(suites) > 0 && !slices.ContainsFunc(suites, func(s *build.Suite) bool { return s.Module.Dir != suites[0].Module.Dir }) {
+		h.ledger.source = checkout.Address(ctx, suites[0].Module.Dir)
+	}
 	h.say("listing the specs")
 	if h.Budget > 0 {
 		var cancel context.CancelFunc

@@ -23,7 +23,9 @@ type ledger struct {
 	pool     *runner.Pool
 	folder   *report.Folder
 	commit   string
-	started  time.Time
+	// source is the address of the module's files at that commit, or "".
+	source  string
+	started time.Time
 	// nothingChanged is set if --changed selects no spec.
 	nothingChanged bool
 
@@ -138,7 +140,7 @@ func (l *ledger) updateEntries(t *target, findings []judge.Finding) (changed boo
 		id := idOf(t, found.Failure)
 		current[id] = true
 		old, known := l.entries[id]
-		state := fmt.Sprint(found.Verdict, found.Failing.Seq, found.Passing.Seq, found.Proved, found.Margin, found.Counts, found.ReversedRuns)
+		state := fmt.Sprint(found.Verdict, found.Failing.Seq, found.Passing.Seq, found.Remedy, found.Blame, found.MissedWakeUp, found.Margin, found.Counts, found.RemedyRuns)
 		// Several specs can have one failure of the suite.
 		if old.state == state || known && old.from != t && !found.Verdict.GraverThan(old.Verdict) {
 			continue
@@ -190,7 +192,7 @@ func (l *ledger) snapshot(unfinished bool) report.Report {
 	stats := l.pool.Stats()
 	r := report.Report{
 		Seed: l.options.Seed, Seconds: l.seconds(), Shard: l.options.Shard.String(), Unfinished: unfinished,
-		Started: l.started.UTC().Truncate(time.Second), NothingChanged: l.nothingChanged, Changed: l.options.Changed,
+		Started: l.started.UTC().Truncate(time.Second), NothingChanged: l.nothingChanged, Changed: l.options.Changed, Commit: l.commit, Source: l.source,
 		WorkerMiB: stats.Memory >> 20, PlanesStarted: stats.Planes.Started, PlanesReplaced: stats.Planes.Replaced,
 		Specs: slices.Clone(l.specs), Problems: l.problems, Notes: l.notes,
 	}

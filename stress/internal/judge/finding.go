@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
-	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 )
 
@@ -35,12 +34,8 @@ type Finding struct {
 	Plan    model.Plan
 	model.Setting
 	stats.Counts
-	// Cause is what Plan forces. Unless it is Proved, it is a guess.
-	Cause  *causal.Cause
-	Proved bool
-	// Reversed counts the runs with one of its orders the other way round.
-	ReversedFailed, ReversedRuns int
-	Margin                       time.Duration
+	Diagnosis
+	Margin time.Duration
 	// Round is the one whose trial first had the failure, after that many trials with holds.
 	Round                string
 	TrialsToFirstFailure int
@@ -84,6 +79,9 @@ func (s Spec) Showing(id string) Spec { return s.Failing(id).Where(s.counts) }
 // CountsOf compares a plan's confirming runs with the controls.
 func (s Spec) CountsOf(plan model.Plan, id string) stats.Counts {
 	runs, controls := s.For(Confirm).Under(plan), s.For(Control)
+	if len(plan) == 0 {
+		runs = controls
+	}
 	failed := runs.Count(func(r Record) bool { return r.Failed(id) && s.ReasonOf(r) == ItsOwn })
 	return stats.Counts{Failed: failed, Runs: len(runs), ControlFailed: len(controls.Failing(id)), ControlRuns: len(controls)}
 }
@@ -117,11 +115,12 @@ func (s Spec) Finding(id string) Finding {
 	}
 	best, significant := s.bestPlan(id)
 	failedControls := controls.Failing(id)
+	proof, proved := s.proofOf(id)
 	switch {
+	case proved && s.OnNewPlanes(id):
+		f.Verdict, f.Plan, f.Margin = Race, proof.base(), s.marginOf(id)
 	case significant:
-		f.Verdict, f.Plan = Race, best.Plan
-		s.addProof(&f, best.Cause, id)
-		f.Margin = s.marginOf(id)
+		f.Verdict, f.Plan, f.Margin = Race, best.Plan, s.marginOf(id)
 	case len(failedControls) > 0:
 		f.Plan = nil
 		if len(controls) >= BaselineRuns && len(showing) > 1 && NotDueToLending(controls, id) && s.FailsAlone(id) {
@@ -132,13 +131,14 @@ func (s Spec) Finding(id string) Finding {
 	}
 
 	f.Counts = s.CountsOf(f.Plan, id)
-	if len(f.Plan) == 0 {
-		f.Failed, f.Runs = f.ControlFailed, f.ControlRuns
-	} else if f.Verdict == Unconfirmed {
+	if len(f.Plan) > 0 && f.Verdict == Unconfirmed {
 		f.Failed, f.Runs = len(showing.Under(f.Plan)), len(s.Under(f.Plan))
 	}
 	f.Failing = s.example(showing.Under(f.Plan), first)
 	f.Failure = *f.Failing.Failure
+	if f.Verdict == Race {
+		s.diagnose(&f, proof)
+	}
 	return f
 }
 
@@ -160,56 +160,26 @@ func (s Spec) unheldVerdict() Verdict {
 	return Broken
 }
 
-// bestPlan returns a confirming run of the plan that says most about a failure, and whether any plan is
-// significant. A proved one need not be: its runs are set against the reversed ones, and controls may fail.
+// bestPlan returns the confirmed plan that fails most surely, and whether it is significant.
 func (s Spec) bestPlan(id string) (best Record, significant bool) {
-	confirming := s.For(Confirm)
-	onNewPlanes := NotDueToLending(s.Where(func(r Record) bool { return r.Purpose == Confirm && r.About == id || r.Failed(id) }), id)
+	onNewPlanes := s.OnNewPlanes(id)
 	var bestRank []float64
-	for _, r := range confirming.Failing(id).Distinct() {
-		// The same plan may have been confirmed before it was known for a cause.
-		r.Cause = s.For(Reverse).Where(func(o Record) bool { return o.About == id && PlanKey(o.Cause.Force) == r.plan }).First().Cause
+	for _, r := range s.For(Confirm).Failing(id).Distinct() {
 		c := s.CountsOf(r.Plan, id)
-		race := Significant(c) && onNewPlanes
-		onePassage := r.Plan[0].Site != r.Plan[0].Uncounted()
-		var f Finding
-		s.addProof(&f, r.Cause, id)
-		rank := []float64{number(f.Proved), number(race), float64(c.Failed) / float64(c.Runs), -float64(len(r.Plan)), number(r.Cause != nil), number(onePassage)}
-		if slices.Compare(rank, bestRank) > 0 {
-			best, bestRank = r, rank
+		rank := []float64{0, float64(c.Failed) / float64(c.Runs), -float64(len(r.Plan))}
+		if Significant(c) && onNewPlanes {
+			rank[0] = 1
 		}
-		significant = significant || race
+		if slices.Compare(rank, bestRank) > 0 {
+			best, bestRank, significant = r, rank, rank[0] == 1
+		}
 	}
 	return best, significant
 }
 
-func number(yes bool) float64 {
-	if yes {
-		return 1
-	}
-	return 0
-}
-
-// Proves reports whether a cause decides between the failure and a pass.
-func (s Spec) Proves(cause *causal.Cause, id string) bool {
-	var f Finding
-	s.addProof(&f, cause, id)
-	return f.Proved
-}
-
-func (s Spec) addProof(f *Finding, cause *causal.Cause, id string) {
-	if f.Cause = cause; cause == nil {
-		return
-	}
-	// A hold that hit its limit did not bring its order about.
-	forced := s.For(Confirm).Under(cause.Force).Where(func(r Record) bool { return !r.HitLimit })
-	reversed := s.For(Reverse).Under(cause.Reverse).Where(func(r Record) bool { return !r.HitLimit })
-	f.ReversedFailed, f.ReversedRuns = len(reversed.Failing(id)), len(reversed)
-	c := stats.Counts{Failed: len(forced.Failing(id)), Runs: len(forced), ControlRuns: len(reversed.Passing())}
-	f.Proved = f.ReversedFailed == 0 && 5*c.Failed >= 4*c.Runs && Significant(c)
-	if f.Proved {
-		f.Passing = reversed.Passing().First()
-	}
+// OnNewPlanes reports whether lending is ruled out as the reason of a failure.
+func (s Spec) OnNewPlanes(id string) bool {
+	return NotDueToLending(s.Where(func(r Record) bool { return r.Purpose == Confirm && r.About == id || r.Failed(id) }), id)
 }
 
 // MarginBounds returns the longest timed hold that has passed and the shortest that fails, or 0.

@@ -23,11 +23,13 @@ const (
 	Confirm Purpose = "confirm"
 	// Linger draws one wait out, to see whether it had time left. How that ends is our own doing.
 	Linger Purpose = "linger"
-	// Narrow tries a smaller plan for a failure.
+	// Narrow tries a failing plan with one change. Its answers choose the next question, so they prove nothing.
 	Narrow Purpose = "narrow"
-	// Reverse runs a cause the other way round.
-	Reverse Purpose = "reverse"
-	Margin  Purpose = "margin"
+	// Prove counts how often a plan fails with a remedy. It is a fair sample, as Confirm is.
+	Prove Purpose = "prove"
+	// Diagnose makes the second reconcile where the spec would fail.
+	Diagnose Purpose = "diagnose"
+	Margin   Purpose = "margin"
 )
 
 // Question is a trial with its purpose.
@@ -40,9 +42,10 @@ type Question struct {
 	Of int `json:"of,omitempty"`
 	// About is the ID of the failure that is being followed up.
 	About string `json:"about,omitempty"`
-	// Cause is what the plan forces or reverses.
-	Cause *causal.Cause `json:"cause,omitempty"`
-	Role  Role          `json:"role,omitempty"`
+	// Remedy is what the last holds of the plan try. Beside Diagnose, an aid with no kind is a step
+	// at which settling helps and no fact does.
+	Remedy model.Remedy `json:"remedy,omitempty"`
+	Role   Role         `json:"role,omitempty"`
 	model.Trial
 }
 
@@ -63,7 +66,7 @@ const (
 
 // Key is the same for questions whose answers add up.
 func (q Question) Key() string {
-	return fmt.Sprint(q.Purpose, q.Stage, SettingKey(q.Setting), q.UnusedPlane, q.Alone, q.Frozen != nil, q.Linger, PlanKey(q.Plan))
+	return fmt.Sprint(q.Purpose, q.Stage, SettingKey(q.Setting), q.UnusedPlane, q.Alone, q.Frozen != nil, len(q.Remedy), q.Linger, PlanKey(q.Plan))
 }
 
 // SettingKey tells settings apart.
@@ -86,6 +89,8 @@ type Record struct {
 	// Fired says which holds did, and HitLimit that one ended at its limit.
 	Fired    []bool `json:"fired,omitempty"`
 	HitLimit bool   `json:"hitLimit,omitempty"`
+	// StepsTaken counts the steps that the test came to before it failed or ended.
+	StepsTaken int `json:"stepsTaken,omitempty"`
 	// Waits is the longest that each wait lasted, and Silence the longest that the test did nothing new.
 	Waits   map[string]time.Duration `json:"waits,omitempty"`
 	Silence time.Duration            `json:"silence,omitempty"`
@@ -111,6 +116,7 @@ type Spec []Record
 
 // Add returns the evidence with another trial.
 func (s Spec) Add(q Question, o model.Outcome) Spec {
+	o = withTiming(o)
 	r := Record{
 		Seq: len(s) + 1, Question: q, Outcome: o, Waits: map[string]time.Duration{}, Solitary: true,
 		key: q.Key(), plan: PlanKey(q.Plan), setting: SettingKey(q.Setting),
@@ -121,7 +127,7 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 	r.summarize()
 	if !s.needsTrace(r) {
 		r.Trace, r.Log, r.Mask = nil, "", nil
-	} else if r.Failure == nil && r.Purpose != Control && r.Purpose != Reverse {
+	} else if r.Failure == nil && r.Purpose != Control && r.Purpose != Prove {
 		r.Log = ""
 	}
 	s = append(s, r)
@@ -140,6 +146,9 @@ func (r *Record) summarize() {
 		}
 		if e.Type == model.Waited {
 			r.Waits[e.Text] = max(r.Waits[e.Text], e.Took)
+		}
+		if e.IsStep() && (r.Failure == nil || e.At <= r.Failure.At) {
+			r.StepsTaken++
 		}
 		if e.Ended == model.Hopeless {
 			r.GaveUp = e.Text
@@ -175,7 +184,10 @@ func (r *Record) noteBeforeFailure(e model.Event) {
 
 // needsTrace keeps memory flat: rounds and explanations read only the first trace of each kind.
 func (s Spec) needsTrace(r Record) bool {
-	if r.Failure == nil && r.Purpose != Control && r.Purpose != Confirm && r.Purpose != Reverse && r.Stage != 1 {
+	if r.Purpose == Confirm && !r.AllFired() {
+		return true // it shows which site was renamed
+	}
+	if r.Failure == nil && (r.Stage > 1 || r.Purpose == Margin || r.Purpose == Linger) {
 		return false
 	}
 	return !slices.ContainsFunc(s, func(earlier Record) bool {

@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/unflake/unflake/stress/internal/gosrc/selection"
+	"github.com/unflake/unflake/internal/model"
 )
 
 // GitHub Actions reads these signs as parts of its command.
@@ -21,7 +21,7 @@ func (r *Report) Annotate(w io.Writer, p Policy, dir string) {
 		if p.Fails(f) {
 			level = "error"
 		}
-		if file, line := selection.SplitLine(f.SpecAt); line > 0 {
+		if file, line := model.SplitLine(f.SpecAt); line > 0 {
 			place = fmt.Sprintf("file=%s,line=%d,", inProperty.Replace(file), line)
 		}
 		// The report is on disk.

@@ -1,94 +1,149 @@
 package report
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/unflake/unflake/internal/model"
-	"github.com/unflake/unflake/stress/internal/gosrc/selection"
+	"github.com/unflake/unflake/stress/internal/gosrc"
 	"github.com/unflake/unflake/stress/internal/judge"
-	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
 // linesAround is how much source is shown on each side of a passage's line.
-const linesAround = 3
+const linesAround = 4
+
+// Origin is the code that a finding is about.
+type Origin struct {
+	// Module is the folder that paths start at.
+	Module  string
+	Sources *gosrc.Sources
+}
+
+func (o Origin) short(line string) string { return strings.TrimPrefix(line, o.Module+"/") }
 
 // Describe returns the part of a report's finding that follows from its evidence.
-func Describe(found judge.Finding, x explain.Explanation) Finding {
+func Describe(found judge.Finding, origin Origin) Finding {
 	f := Finding{
 		Node: found.Failure.Node, Verdict: found.Verdict, Says: found.Failure.Says, Counts: found.Counts,
 		MarginMs: found.Margin.Milliseconds(), TrialsToFirstFailure: found.TrialsToFirstFailure, Round: found.Round,
 		After: slices.Concat(found.After, found.Steps), Fault: found.Plan.HasFault(),
 	}
-	if line := found.Failure.Line(); line != "" {
-		f.At = filepath.Base(line)
+	if line := found.Failure.Line(); line != "" && !strings.Contains(line, "/src/runtime/") && !strings.Contains(line, "/src/testing/") {
+		f.At, f.FailedAt = filepath.Base(line), origin.short(line)
 	}
 	f.Summary = strings.TrimSpace(f.At + " " + f.Says)
-	if found.Verdict.IsFinding() {
-		f.Changed, f.Try = x.Changed, x.Try
+	if !found.Verdict.IsFinding() {
+		return f
 	}
+	x := explain.Finding(found)
+	f.Changed, f.Try, f.Also, f.Blame, f.BlameWhy = x.Cause, x.Remedy, x.Also, found.Blame, x.Why
 	if found.Verdict == judge.Race {
-		f.FailsWhen = explain.FailsWhen(found.Plan)
+		f.FailsWhen = cmp.Or(explain.FailsWhen(found.Plan), "nothing is held")
 		f.Summary = "fails when " + f.FailsWhen + ": " + f.Summary
 	}
-	if found.Proved {
-		f.Proved, f.Blame, f.BlameWhy = true, x.Blame, x.Why
-		f.ReversedFailed, f.ReversedRuns = found.ReversedFailed, found.ReversedRuns
-		f.CauseID = causeID(x.Orders)
+	f.Group = groupOf(found)
+	if found.Remedy != nil {
+		f.Proved, f.CauseID = true, f.Group
+		f.ReversedFailed, f.ReversedRuns = found.RemedyFailed, found.RemedyRuns
+		f.Remedy = remedyOf(found.Remedy, x.Workaround, origin)
 	}
 	return f
 }
 
-// causeID is the same for findings whose passages are at the same sites and lines.
-func causeID(orders []causal.Order) string {
-	sum := sha256.New()
-	for _, o := range orders {
-		for _, e := range []model.Event{o.First, o.Then} {
-			_, _ = fmt.Fprintln(sum, e.Uncounted(), filepath.Base(e.Line)) // a hash cannot fail
+func remedyOf(aids model.Remedy, workaround string, origin Origin) *Remedy {
+	aids = slices.Clone(aids)
+	for i := range aids {
+		for _, step := range []*model.Step{&aids[i].At, &aids[i].Through, &aids[i].Since} {
+			step.Line = origin.short(step.Line)
 		}
 	}
-	return fmt.Sprintf("c%x", sum.Sum(nil)[:5])
+	return &Remedy{Aid: aids[0], Line: aids[0].At.Line, Then: aids[1:], Workaround: workaround != "", Reason: workaround}
+}
+
+// groupOf is the same for findings with one remedy, or one controller's bug.
+func groupOf(found judge.Finding) string {
+	var key []string
+	switch l := found.Lapse; {
+	case found.Remedy != nil:
+		aid := found.Remedy[0]
+		key = []string{string(aid.Kind), aid.At.Name}
+		// Specs that go on too soon after one set-up share their wait.
+		if aid.Since.Name != "" {
+			key = []string{aid.Since.Name, aid.Facts[0].Resource, aid.Facts[0].Path, aid.Facts[0].Value}
+		}
+	case found.Blame != judge.BlameController:
+		return ""
+	case found.Failure.Outside:
+		key = []string{found.Failure.ID}
+	case l.Read.Type != "":
+		key = []string{l.Read.Actor, l.Read.Resource, filepath.Base(l.Read.Line)}
+	default:
+		key = []string{found.Failing.HeldActor(), l.Reconcile.Actor, cmp.Or(found.Settles.Name, found.Failure.ID)}
+	}
+	return fmt.Sprintf("g%x", sha256.Sum256([]byte(strings.Join(key, "\x00"))))[:11]
 }
 
 // EvidenceOf returns what a page shows of a finding.
-func EvidenceOf(found judge.Finding, x explain.Explanation) Evidence {
-	e := Evidence{
-		Message: found.Failure.Message,
-		Failing: Run{Trace: found.Failing.Trace, Log: found.Failing.Log, Swapped: unmarked, FailedAt: found.Failure.At},
-		Passing: Run{Trace: found.Passing.Trace, Log: found.Passing.Log, Swapped: unmarked},
+func EvidenceOf(found judge.Finding, origin Origin) Evidence {
+	var named []model.Fact
+	for _, aid := range found.Remedy {
+		named = append(named, aid.Facts...)
 	}
-	if len(x.Orders) == 0 {
-		return e
+	e := Evidence{Message: found.Failure.Message, Failing: runOf(found.Failing, named), Passing: runOf(found.Passing, named)}
+	e.Failing.FailedAt = found.Failure.At
+	show := func(text, line string) { e.Cause = append(e.Cause, origin.passage(text, line, found.Failing.Mask)) }
+	step := found.Settles
+	if found.Remedy != nil {
+		step = found.Remedy[0].At
 	}
-	o := x.Orders[0]
-	for _, run := range []*Run{&e.Failing, &e.Passing} {
-		run.Swapped = Pair{Late: causal.Find(run.Trace, o.Then), Early: causal.Find(run.Trace, o.First)}
+	for _, aid := range found.Remedy {
+		show(explain.Aid(aid), aid.At.Line)
 	}
-	e.Cause = []Passage{passageOf(o.First, found.Failing.Mask)}
-	for _, o := range x.Orders {
-		e.Cause = append(e.Cause, passageOf(o.Then, found.Failing.Mask))
+	if found.Settles != (model.Step{}) {
+		show("the spec passes if the controllers finish before this step", step.Line)
+	}
+	if read := found.Lapse.Read; read.Type != "" && (found.Blame == judge.BlameController || found.MissedWakeUp) {
+		show(explain.Event(read), read.Line)
+	}
+	if step != (model.Step{}) {
+		e.Failing.mark(step, named)
+		e.Passing.mark(step, named)
 	}
 	return e
 }
 
-func passageOf(e model.Event, mask func(string) string) Passage {
-	p := Passage{Text: explain.Event(e)}
-	file, line := selection.SplitLine(e.Line)
-	p.Line = line
-	text, err := os.ReadFile(file)
+func runOf(r judge.Record, named []model.Fact) Run {
+	run := Run{Trace: slices.Clone(r.Trace), Log: r.Log, Swapped: unmarked}
+	for i, e := range run.Trace {
+		facts := slices.DeleteFunc(slices.Clone(named), func(f model.Fact) bool { return f.GroupResource() != e.GroupResource() })
+		run.Trace[i].Changes = explain.Public(e.Changes, facts)
+	}
+	return run
+}
+
+// mark finds the step, and the change that makes the first of the facts true.
+func (r *Run) mark(step model.Step, facts []model.Fact) {
+	r.Swapped.Early = slices.IndexFunc(r.Trace, func(e model.Event) bool { return e.IsStep() && step.Site().Matches(e.Site) })
+	r.Swapped.Late = slices.IndexFunc(r.Trace, func(e model.Event) bool {
+		return len(facts) > 0 && e.GroupResource() == facts[0].GroupResource() && slices.Contains(e.Changes, facts[0].Change)
+	})
+}
+
+func (o Origin) passage(text, line string, mask func(string) string) Passage {
+	file, number := model.SplitLine(line)
+	source := string(o.Sources.File(file).Text)
 	if mask != nil {
-		text = []byte(mask(string(text)))
+		source = mask(source)
 	}
-	lines := strings.Split(string(text), "\n")
-	if err != nil || p.Line < 1 || p.Line > len(lines) {
-		return Passage{Text: p.Text}
+	lines := strings.Split(source, "\n")
+	if source == "" || number < 1 || number > len(lines) {
+		return Passage{Text: text}
 	}
-	p.FirstLine = max(1, p.Line-linesAround)
-	p.Source = lines[p.FirstLine-1 : min(p.Line+linesAround, len(lines))]
-	return p
+	first := max(1, number-linesAround)
+	return Passage{Text: text, File: o.short(file), Line: number, FirstLine: first, Source: lines[first-1 : min(number+linesAround, len(lines))]}
 }

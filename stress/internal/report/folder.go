@@ -151,7 +151,7 @@ type Evidence struct {
 	Message string `json:"message"`
 	Failing Run    `json:"failing"`
 	Passing Run    `json:"passing"`
-	// Cause is the passages whose order decides, as they come in a failing run.
+	// Cause is the places in the source that decide.
 	Cause []Passage `json:"cause,omitempty"`
 	// Patch is the diff that fix has verified since.
 	Patch string `json:"patch,omitempty"`
@@ -160,6 +160,7 @@ type Evidence struct {
 // Passage is one passage in words, with the source around its line.
 type Passage struct {
 	Text      string   `json:"text"`
+	File      string   `json:"file,omitempty"`
 	Line      int      `json:"line,omitempty"`
 	FirstLine int      `json:"firstLine,omitempty"`
 	Source    []string `json:"source,omitempty"`
@@ -167,7 +168,7 @@ type Passage struct {
 
 // Pair is two events by their places in a trace, or -1 where one did not happen.
 type Pair struct {
-	// Late is the event that the hold delayed, and Early the one that overtook it.
+	// In a failing run Early, such as the step, comes before Late, such as the fact that it needs.
 	Late  int `json:"late"`
 	Early int `json:"early"`
 }

@@ -5,7 +5,12 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"net/url"
+	"path/filepath"
 	"slices"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
 var (
@@ -14,27 +19,28 @@ var (
 	page       = template.Must(template.New("page").Parse(pageSource))
 )
 
-// maxDrawn is how many events a page draws in all. Later findings go without timelines.
-const maxDrawn = 60_000
+const (
+	// maxDrawn is how many events a page draws in all. Later findings go without timelines.
+	maxDrawn = 60_000
+	// maxFacts is how many facts before the step, and after it, a run shows.
+	maxFacts = 8
+)
 
 type pageFinding struct {
 	Finding
+	Specs     int
+	Link      string
 	Lines     []Row
 	Message   string
-	Orders    []pageOrder
+	Passages  []pagePassage
+	Stories   []story
 	Patch     string
 	Timelines []timeline
 }
 
-// pageOrder is the passages of a cause in one order.
-type pageOrder struct {
-	Title    string
-	Passages []pagePassage
-}
-
 type pagePassage struct {
-	Label, Text string
-	Source      []sourceLine
+	Text, Place, Link string
+	Source            []sourceLine
 }
 
 type sourceLine struct {
@@ -43,14 +49,21 @@ type sourceLine struct {
 	Own    bool
 }
 
+// story is the facts of one run in the order in which they came, with the step among them.
+type story struct {
+	Title string
+	Lines []storyLine
+}
+
+type storyLine struct{ Class, Text string }
+
 func writeHTML(w io.Writer, r *Report, _ Policy, dir string) error {
 	var findings []pageFinding
 	drawn := 0
 	for _, g := range grouped(slices.Concat(r.Findings, r.Remarks)) {
-		pf := pageFinding{Finding: g.Finding, Lines: g.Rows(dir)}
+		pf := pageFinding{Finding: g.Finding, Specs: 1 + len(g.Others), Link: r.link(g.FailedAt), Lines: g.Rows(dir)}
 		if e, err := readEvidence(dir, g.Finding); err == nil {
-			pf.Message, pf.Orders = e.Message, orders(g.Finding, e.Cause)
-			pf.Patch = e.Patch
+			pf.Message, pf.Patch, pf.Passages, pf.Stories = e.Message, e.Patch, r.passages(e.Cause), stories(e)
 			if drawn < maxDrawn {
 				pf.Timelines = timelines(e)
 				drawn += len(e.Failing.Trace) + len(e.Passing.Trace)
@@ -64,26 +77,66 @@ func writeHTML(w io.Writer, r *Report, _ Policy, dir string) error {
 	}{r, findings})
 }
 
-// orders returns a cause as it fails, and with its first two passages the other way round.
-func orders(f Finding, cause []Passage) []pageOrder {
-	if len(cause) < 2 {
-		return nil
+// link is the address of a line of the module, or "".
+func (r *Report) link(place string) string {
+	file, line := model.SplitLine(place)
+	if r.Source == "" || line == 0 || !filepath.IsLocal(file) {
+		return ""
 	}
-	var failing []pagePassage
-	for i, p := range cause {
-		shown := pagePassage{Label: string(rune('A' + i)), Text: p.Text}
+	return fmt.Sprintf("%s/%s#L%d", r.Source, (&url.URL{Path: file}).EscapedPath(), line)
+}
+
+func (r *Report) passages(cause []Passage) (all []pagePassage) {
+	for _, p := range cause {
+		shown := pagePassage{Text: p.Text}
+		if p.File != "" {
+			shown.Place = fmt.Sprintf("%s:%d", p.File, p.Line)
+			shown.Link = r.link(shown.Place)
+		}
 		for n, text := range p.Source {
 			shown.Source = append(shown.Source, sourceLine{p.FirstLine + n, text, p.FirstLine+n == p.Line})
 		}
-		failing = append(failing, shown)
+		all = append(all, shown)
 	}
-	passing := slices.Clone(failing)
-	passing[0], passing[1] = passing[1], passing[0]
-	if !f.Proved {
-		return []pageOrder{{"A guess at the order that fails", failing}, {"The other order, not tried", passing}}
+	return all
+}
+
+func stories(e Evidence) []story {
+	if e.Failing.Swapped.Early < 0 || e.Passing.Swapped.Early < 0 {
+		return nil
 	}
-	return []pageOrder{
-		{fmt.Sprintf("In this order %d of %d runs fail", f.Failed, f.Runs), failing},
-		{fmt.Sprintf("In this order %d of %d do", f.ReversedFailed, f.ReversedRuns), passing},
+	return []story{storyOf("A failing run", e.Failing), storyOf("A passing run", e.Passing)}
+}
+
+func storyOf(title string, run Run) story {
+	if run.Swapped.Early >= len(run.Trace) {
+		return story{Title: title}
 	}
+	step := run.Trace[run.Swapped.Early]
+	// The step's statement runs once the test is no longer held before it.
+	ran := step.At
+	for _, e := range run.Trace {
+		if e.Type == model.Held && e.Site == step.Site {
+			ran = max(ran, e.End())
+		}
+	}
+	var before, after []storyLine
+	for i, e := range run.Trace {
+		line := storyLine{Text: explain.Event(e)}
+		if i == run.Swapped.Late {
+			line.Class = "fact"
+		}
+		switch {
+		case e.Type != model.Changed && line.Class == "", run.FailedAt > 0 && e.At > run.FailedAt:
+		case e.At <= ran:
+			before = append(before, line)
+		default:
+			after = append(after, line)
+		}
+	}
+	lines := slices.Concat(before[max(0, len(before)-maxFacts):], []storyLine{{"step", explain.Event(step)}}, after[:min(len(after), maxFacts)])
+	if run.FailedAt > 0 {
+		lines = append(lines, storyLine{"fails", "the spec failed"})
+	}
+	return story{title, lines}
 }

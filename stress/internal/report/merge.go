@@ -131,6 +131,7 @@ func (m *merger) add(r Report, dir string) {
 		m.problem(fmt.Sprintf("shard %s in %s was cut off after %.0f s", r.Shard, dir, r.Seconds))
 	}
 	m.Seed, m.Seconds, m.WorkerMiB = cmp.Or(m.Seed, r.Seed), max(m.Seconds, r.Seconds), max(m.WorkerMiB, r.WorkerMiB)
+	m.Commit, m.Source = cmp.Or(m.Commit, r.Commit), cmp.Or(m.Source, r.Source)
 	m.Changed = cmp.Or(m.Changed, r.Changed)
 	m.PlanesStarted += r.PlanesStarted
 	m.PlanesReplaced += r.PlanesReplaced

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/userfile"
 	"github.com/unflake/unflake/stress/internal/judge"
-	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 )
 
@@ -37,6 +37,9 @@ type Report struct {
 	Seconds float64 `json:"seconds"`
 	// Started tells tonight's shards from an earlier night's.
 	Started time.Time `json:"started,omitzero"`
+	// Commit is the one that was hunted, and Source the address of its files, where the remote is known.
+	Commit string `json:"commit,omitempty"`
+	Source string `json:"source,omitempty"`
 	// Changed is the revision of --changed. Such a hunt does not pass while it has left a spec out.
 	Changed string `json:"changed,omitempty"`
 	// NothingChanged is set if --changed selected no spec, which is no failure.
@@ -106,19 +109,24 @@ type Finding struct {
 	Summary string        `json:"summary"`
 	// SpecAt is the spec's own line, from the top of the checkout.
 	SpecAt string `json:"specAt,omitempty"`
-	// At is the failure's line, and Says its message in short.
+	// At is the failure's line with its file's name, FailedAt that from the top of the module, and Says its message in short.
 	At        string `json:"at,omitempty"`
+	FailedAt  string `json:"failedAt,omitempty"`
 	Says      string `json:"says,omitempty"`
 	FailsWhen string `json:"failsWhen,omitempty"`
-	Changed   string `json:"changed,omitempty"`
-	Try       string `json:"try,omitempty"`
-	// Proved says that Changed is the cause. Reversed counts the runs in the other order.
-	Proved         bool         `json:"proved"`
-	ReversedFailed int          `json:"reversedFailed,omitempty"`
-	ReversedRuns   int          `json:"reversedRuns,omitempty"`
-	Blame          causal.Blame `json:"blame,omitempty"`
-	BlameWhy       string       `json:"blameWhy,omitempty"`
-	// CauseID is the same for findings with one proved cause.
+	// Changed is the cause in words, Try the remedy, and Also what else the experiments have shown.
+	Changed string  `json:"changed,omitempty"`
+	Try     string  `json:"try,omitempty"`
+	Also    string  `json:"also,omitempty"`
+	Remedy  *Remedy `json:"remedy,omitempty"`
+	// Proved says that an experiment has shown the cause. Reversed counts its runs with the remedy.
+	Proved         bool        `json:"proved"`
+	ReversedFailed int         `json:"reversedFailed,omitempty"`
+	ReversedRuns   int         `json:"reversedRuns,omitempty"`
+	Blame          judge.Blame `json:"blame,omitempty"`
+	BlameWhy       string      `json:"blameWhy,omitempty"`
+	// Group is the same for findings with one remedy or one controller's bug, and CauseID for those with one proved cause.
+	Group   string `json:"group,omitempty"`
 	CauseID string `json:"causeId,omitempty"`
 	// Round is the one that first had the failure.
 	Round string `json:"round,omitempty"`
@@ -138,6 +146,30 @@ type Finding struct {
 	// Suppressed is the reason why the finding does not fail the job.
 	Suppressed string `json:"suppressed,omitempty"`
 }
+
+// Remedy is a proved change to a test's timing. Its lines are from the top of the module.
+type Remedy struct {
+	model.Aid
+	// Line is that of the step before which it applies.
+	Line string `json:"at"`
+	// Then is the further changes that it needs.
+	Then []model.Aid `json:"then,omitempty"`
+	// Workaround marks one that may hide something, and Reason says what.
+	Workaround bool   `json:"workaround"`
+	Reason     string `json:"reason,omitempty"`
+}
+
+// Aids returns all its changes.
+func (r *Remedy) Aids() model.Remedy { return append(model.Remedy{r.Aid}, r.Then...) }
+
+// IsPatchable reports whether fix can try to write the finding's remedy.
+func (f Finding) IsPatchable() bool { return f.Remedy != nil && f.Remedy.Kind != model.RemedyTransient }
+
+// longStall is the margin from which a race needs a machine that all but stands still.
+const longStall = time.Second
+
+// NeedsLongStall reports whether the race is unlikely to bite.
+func (f Finding) NeedsLongStall() bool { return f.MarginMs > longStall.Milliseconds() }
 
 // Problem is something that kept specs from being hunted.
 type Problem struct {
@@ -202,8 +234,12 @@ func parse(text []byte) (Report, error) {
 	return r, nil
 }
 
-// sort puts first what will bite first: failures that need no hold, then small margins.
+// sort leads with the controllers' bugs, then what can be patched, then the rest. Within each, what will bite
+// first goes first: failures that need no hold, then small margins.
 func (r *Report) sort() {
+	class := func(f Finding) int {
+		return slices.Index([]bool{f.Blame == judge.BlameController && !f.NeedsLongStall(), f.IsPatchable() && !f.NeedsLongStall(), !f.NeedsLongStall(), true}, true)
+	}
 	urgency := func(f Finding) int64 {
 		switch {
 		case f.Verdict != judge.Race:
@@ -215,7 +251,7 @@ func (r *Report) sort() {
 	}
 	for _, list := range [][]Finding{r.Findings, r.Remarks, r.Earlier} {
 		slices.SortFunc(list, func(a, b Finding) int {
-			return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(a.Package, b.Package), cmp.Compare(a.Spec, b.Spec), cmp.Compare(a.ID, b.ID))
+			return cmp.Or(class(a)-class(b), cmp.Compare(urgency(a), urgency(b)), cmp.Compare(a.Package, b.Package), cmp.Compare(a.Spec, b.Spec), cmp.Compare(a.ID, b.ID))
 		})
 	}
 }

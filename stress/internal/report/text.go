@@ -11,8 +11,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
-	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 	"github.com/unflake/unflake/stress/internal/report/explain"
 )
@@ -32,8 +32,9 @@ func (f Finding) Rows(dir string) (rows []Row) {
 			rows = append(rows, Row{label, text})
 		}
 	}
-	add("Cause", f.Changed, f.Proved)
-	add("Proof", fmt.Sprintf("%d of %d runs fail in that order, %d of %d in the other", f.Failed, f.Runs, f.ReversedFailed, f.ReversedRuns), f.Proved)
+	add("Cause", f.Changed, true)
+	add("Remedy", f.Try, true)
+	add("Proof", f.proof(), f.Proved)
 	add("Fails when", f.FailsWhen, !f.Proved)
 	if n := len(f.After); n == 1 {
 		add("Runs after", OneLine(f.After[0]), true)
@@ -41,12 +42,14 @@ func (f Finding) Rows(dir string) (rows []Row) {
 		add("Runs after", fmt.Sprintf("the %d specs that its plan lists, of which the last is: %s", n, OneLine(f.After[n-1])), true)
 	}
 	add("Evidence", f.evidence(), !f.Proved)
-	add("Margin", explain.Length(time.Duration(f.MarginMs)*time.Millisecond), f.MarginMs > 0)
+	margin := explain.Length(time.Duration(f.MarginMs) * time.Millisecond)
+	add("Margin", margin, f.MarginMs > 0 && !f.NeedsLongStall())
+	add("Margin", margin+", so it needs a long stall", f.NeedsLongStall())
 	add("Blame", fmt.Sprintf("the %s: %s", f.Blame, f.BlameWhy), f.Blame != "")
-	add("Try", f.Try, f.Proved)
-	add("A guess", f.Changed, !f.Proved && f.Verdict == judge.Race)
-	add("Seen", f.Changed, f.Verdict != judge.Race)
-	add("If so, try", f.Try, !f.Proved)
+	add("Also", f.Also, true)
+	if f.Remedy != nil {
+		add("Workaround", f.Remedy.Reason, true)
+	}
 	if f.SameAsCI != nil {
 		add("In CI", "the same failure", *f.SameAsCI)
 		add("In CI", "the spec failed in another way", !*f.SameAsCI)
@@ -54,9 +57,26 @@ func (f Finding) Rows(dir string) (rows []Row) {
 	add("Suppressed", f.Suppressed, true)
 	add("Id", strings.TrimSuffix(f.ID+", "+string(f.Status), ", "), true)
 	plan := ShellWord(filepath.Join(dir, f.Plan))
-	add("Fix", "unflake fix "+plan, f.Plan != "" && f.Blame == causal.BlameSpec)
+	add("Fix", fixCommand(dir, f), f.IsPatchable())
 	add("Replay", "unflake replay "+plan, f.Plan != "")
 	return rows
+}
+
+func fixCommand(dir string, findings ...Finding) string {
+	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Remedy != nil && f.Remedy.Workaround }) {
+		return "unflake fix " + ShellWord(dir) + " --workarounds"
+	}
+	return "unflake fix " + ShellWord(dir)
+}
+
+func (f Finding) proof() string {
+	switch {
+	case f.Remedy == nil:
+		return fmt.Sprintf("%d of %d runs fail in that order, %d of %d in the other", f.Failed, f.Runs, f.ReversedFailed, f.ReversedRuns)
+	case f.Remedy.Kind == model.RemedyTransient:
+		return fmt.Sprintf("%d of %d runs fail if the controllers finish first, %d of %d with no hold", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
+	}
+	return fmt.Sprintf("%d of %d runs fail without it, %d of %d with it", f.Failed, f.Runs, f.ReversedFailed, f.ReversedRuns)
 }
 
 func (f Finding) evidence() string {
@@ -73,20 +93,21 @@ func (f Finding) evidence() string {
 	return fmt.Sprintf("%d of %d runs fail with that plan, %d of %d without", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
 }
 
-// Group is a finding with the others that have its cause.
-type Group struct {
+// group is a finding with the others that have its remedy or its bug.
+type group struct {
 	Finding
 	Others []Finding
 }
 
-// grouped shows each proved cause once.
-func grouped(findings []Finding) (groups []Group) {
+// grouped shows each remedy and each bug once.
+func grouped(findings []Finding) (groups []group) {
 	for _, f := range findings {
-		i := slices.IndexFunc(groups, func(g Group) bool {
-			return f.CauseID != "" && g.CauseID == f.CauseID && g.Package == f.Package && g.Status == f.Status && g.Suppressed == f.Suppressed
+		i := slices.IndexFunc(groups, func(g group) bool {
+			id := cmp.Or(f.Group, f.CauseID)
+			return id != "" && cmp.Or(g.Group, g.CauseID) == id && g.Package == f.Package && g.Status == f.Status && g.Suppressed == f.Suppressed
 		})
 		if i < 0 {
-			groups = append(groups, Group{Finding: f})
+			groups = append(groups, group{Finding: f})
 		} else {
 			groups[i].Others = append(groups[i].Others, f)
 		}
@@ -95,7 +116,7 @@ func grouped(findings []Finding) (groups []Group) {
 }
 
 // Rows is the finding's, after a row for each of the others.
-func (g Group) Rows(dir string) (rows []Row) {
+func (g group) Rows(dir string) (rows []Row) {
 	for _, other := range g.Others {
 		rows = append(rows, Row{"Also fails", fmt.Sprintf("%s (%s)", other.Title(), other.ID)})
 	}
@@ -123,9 +144,9 @@ func OneLine(text string) string {
 }
 
 // Text is a finding of the report in dir, for a terminal.
-func (f Finding) Text(dir string) string { return Group{Finding: f}.text(dir) }
+func (f Finding) Text(dir string) string { return group{Finding: f}.text(dir) }
 
-func (f Group) text(dir string) string {
+func (f group) text(dir string) string {
 	var b strings.Builder
 	verdict := strings.ToUpper(string(f.Verdict))
 	fmt.Fprintf(&b, "%s  %s\n%*s  %s\n\n", verdict, OneLine(f.Title()), len(verdict), "", OneLine(strings.TrimSpace(f.At+"  "+f.Says)))
@@ -197,8 +218,55 @@ func (r *Report) Print(w io.Writer, dir string) {
 	for _, note := range r.Notes {
 		fmt.Fprintf(&b, "%-11s %s\n", "note", OneLine(note.String()))
 	}
+	r.printOverview(&b, dir)
 	fmt.Fprintf(&b, "\nreport: %s\n%s\n", filepath.Join(dir, htmlName), r.Totals())
 	_, _ = io.WriteString(w, b.String()) // the report is on disk
+}
+
+// maxOverview keeps the overview within one screen.
+const maxOverview = 30
+
+// printOverview writes a line for each group, and the command to run next.
+func (r *Report) printOverview(b *strings.Builder, dir string) {
+	groups := grouped(r.Findings)
+	if len(groups) < 2 {
+		return
+	}
+	b.WriteString("\n")
+	for _, g := range groups[:min(len(groups), maxOverview)] {
+		fmt.Fprintf(b, "%-11s %-8s %.120s\n", g.Label(), Count(1+len(g.Others), "spec"), OneLine(g.Headline()))
+	}
+	if len(groups) > maxOverview {
+		fmt.Fprintf(b, "and %d more\n", len(groups)-maxOverview)
+	}
+	if slices.ContainsFunc(r.Findings, Finding.IsPatchable) {
+		fmt.Fprintf(b, "\nnext: %s\n", fixCommand(dir, r.Findings...))
+	} else {
+		fmt.Fprintf(b, "\nnext: unflake replay %s\n", ShellWord(filepath.Join(dir, groups[0].Plan)))
+	}
+}
+
+// Label says in a word what is to be done about a finding.
+func (f Finding) Label() string {
+	switch {
+	case f.NeedsLongStall():
+		return "long stall"
+	case f.Blame == judge.BlameController:
+		return "controller"
+	case f.Remedy != nil && f.Remedy.Workaround:
+		return "workaround"
+	case f.Remedy != nil:
+		return string(f.Remedy.Kind)
+	}
+	return string(f.Verdict)
+}
+
+// Headline says in a line what is to be done about a finding, or else what failed.
+func (f Finding) Headline() string {
+	if f.Blame == judge.BlameController {
+		return strings.TrimSpace(f.At + " " + f.BlameWhy)
+	}
+	return cmp.Or(f.Try, strings.TrimSpace(f.At+" "+f.Says))
 }
 
 // Count puts a number before a noun, in the plural if need be.

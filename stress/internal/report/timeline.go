@@ -38,7 +38,7 @@ type mark struct {
 
 func laneOf(e model.Event) string {
 	name := e.Actor
-	if e.Kind == model.KindWatch {
+	if e.Kind == model.KindWatch || name == "" {
 		name = "(watches)"
 	}
 	if e.Manager > 1 {

@@ -8,59 +8,63 @@ import (
 	"strings"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/internal/nearest"
+	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
+	"github.com/unflake/unflake/stress/internal/judge"
 )
 
 // Replay runs a plan, and reports whether its failure came back. An error means that
 // the runs show neither that nor a pass.
 func Replay(ctx context.Context, o Options) (failed bool, err error) {
-	s, err := open(o)
+	s, plan, err := openPlan(o)
 	if err != nil {
 		return false, err
 	}
 	defer s.close()
-	subject, err := s.build(ctx, s.workingTree())
+	subject, err := s.subject(ctx, plan, build.Options{})
 	if err != nil {
 		return false, err
 	}
-	outcomes, err := s.runAll(ctx, slices.Repeat([]run{{subject, s.plan.Holds}}, o.Count))
-	if err != nil {
+	if err := s.runAll(ctx, slices.Repeat([]run{subject.under(plan.Holds)}, o.Count)); err != nil {
 		return false, err
 	}
-	for _, d := range [][3]string{{"commit", s.plan.Commit, checkout.Commit(ctx, o.Dir)}, {"API server", s.plan.APIServer, s.pool.Server(subject.suite)}} {
+	for _, d := range [][3]string{{"commit", plan.Commit, checkout.Commit(ctx, o.Dir)}, {"API server", plan.APIServer, s.pool.Server(subject.Suite)}} {
 		if d[1] != "" && d[2] != "" && d[1] != d[2] {
 			s.say("the plan was made with %s %s; this is %s", d[0], d[1], d[2])
 		}
 	}
-	return s.conclude(outcomes)
+	return s.conclude(subject)
 }
 
-func (s *session) conclude(outcomes []model.Outcome) (failed bool, err error) {
-	t := s.tally(outcomes)
-	s.say("%d of %d runs failed, %d passed%s", len(t.same), len(outcomes), len(t.passed), t.oddities())
+func (s *subject) tally() judge.Tally { return s.Evidence.Tally(s.plan.Holds, s.plan.Failure.ID) }
+
+func (s *session) conclude(subject *subject) (failed bool, err error) {
+	t, recorded := subject.tally(), subject.plan.Failure
+	s.say("%d of %d runs failed, %d passed%s", len(t.Same), t.Runs(), len(t.Passed), oddities(t))
 	switch {
-	case len(t.same) > 0:
-		s.say("\n%s", quote(*t.same[0].Failure))
+	case len(t.Same) > 0:
+		s.say("\n%s", quote(*t.Same[0].Failure))
 		return true, nil
-	case len(t.other) > 0:
-		return false, fmt.Errorf("it failed, but not as recorded (%s %s):\n%s", s.plan.Failure.At, s.plan.Failure.Says, quote(*t.other[0].Failure))
-	case t.skipped != "":
-		return false, errors.New("the spec did not run: " + t.skipped)
-	case len(t.unfired) > 0:
-		return false, errors.New("it passed, but that shows nothing:" + s.unfired(t.unfired[0]))
-	case len(t.slow) > 0:
+	case len(t.Other) > 0:
+		return false, fmt.Errorf("it failed, but not as recorded (%s %s):\n%s", recorded.At, recorded.Says, quote(*t.Other[0].Failure))
+	case len(t.Skipped) > 0:
+		return false, errors.New("the spec did not run: " + t.Skipped[0].Skipped)
+	case len(t.Unfired) > 0:
+		return false, errors.New("it passed, but that shows nothing:" + unfired(t.Unfired[0]))
+	case len(t.Slow) > 0:
 		return false, errors.New("the holds used up a timeout, which is slow and no race; shorten them")
 	}
 	return false, nil
 }
 
-func (t tally) oddities() (text string) {
+func oddities(t judge.Tally) (text string) {
 	for _, odd := range []struct {
-		what     string
-		outcomes []model.Outcome
-	}{{"failed in another way", t.other}, {"were slow", t.slow}, {"passed with a hold unfired", t.unfired}} {
-		if len(odd.outcomes) > 0 {
-			text += fmt.Sprintf(", %d %s", len(odd.outcomes), odd.what)
+		what string
+		runs judge.Spec
+	}{{"failed in another way", t.Other}, {"were slow", t.Slow}, {"passed with a hold unfired", t.Unfired}} {
+		if len(odd.runs) > 0 {
+			text += fmt.Sprintf(", %d %s", len(odd.runs), odd.what)
 		}
 	}
 	return text
@@ -76,23 +80,56 @@ func quote(f model.Failure) string {
 	return "  " + strings.Join(lines, "\n  ")
 }
 
+// unfired names the holds that did not fire, each with the nearest site that was passed.
+func unfired(o judge.Record) (text string) {
+	for _, h := range o.Unfired(o.Plan) {
+		var seen []string
+		for _, e := range o.Trace {
+			if site := e.Site; e.Type == model.Passed {
+				seen = append(seen, asPrecise(site, h.Site).String())
+			}
+		}
+		text += fmt.Sprintf("\n  the hold at %q never fired", h.Site)
+		for _, name := range nearest.Names(h.Site.String(), slices.Compact(slices.Sorted(slices.Values(seen))), 1) {
+			text += fmt.Sprintf("; the nearest site is %q", name)
+		}
+	}
+	return text
+}
+
+// asPrecise leaves out of a passage what a hold's site leaves out.
+func asPrecise(passage, site model.Site) model.Site {
+	passage.When = site.When
+	if site.Nth == 0 {
+		passage.Nth = 0
+	}
+	if site.Ordinal == 0 {
+		passage.Ordinal, passage.Time = 0, 0
+	}
+	if site.Group == "" {
+		passage.Group = ""
+	}
+	return passage
+}
+
 // Debug is Replay of one run under Delve, which listens on a port of loopback.
 func Debug(ctx context.Context, o Options, port int) (failed bool, err error) {
 	o.Flags = append([]string{"-gcflags=all=-N -l"}, o.Flags...)
-	s, err := open(o)
+	s, plan, err := openPlan(o)
 	if err != nil {
 		return false, err
 	}
 	defer s.close()
-	subject, err := s.build(ctx, s.workingTree())
+	subject, err := s.subject(ctx, plan, build.Options{})
 	if err != nil {
 		return false, err
 	}
-	address := fmt.Sprintf("127.0.0.1:%d", port)
+	address, r := fmt.Sprintf("127.0.0.1:%d", port), subject.under(plan.Holds)
 	s.say("attach your editor to %s, or run: dlv connect %s", address, address)
-	outcome, err := s.pool.Debug(ctx, subject.suite, s.job(run{subject, s.plan.Holds}), address)
+	outcome, err := s.pool.Debug(ctx, subject.Suite, r.job(), address)
 	if err != nil {
 		return false, err
 	}
-	return s.conclude([]model.Outcome{outcome})
+	subject.Evidence = subject.Evidence.Add(r.Question, outcome)
+	return s.conclude(subject)
 }

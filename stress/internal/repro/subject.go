@@ -13,9 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/unflake/unflake/internal/controlplane"
 	"github.com/unflake/unflake/internal/model"
-	"github.com/unflake/unflake/internal/nearest"
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
@@ -27,7 +25,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/search/schedule"
 )
 
-// Options is what replay and verify share.
+// Options is what replay, verify and fix share.
 type Options struct {
 	Dir, Plan      string
 	Count, Workers int
@@ -36,32 +34,46 @@ type Options struct {
 	Out, Log io.Writer
 }
 
-// session is a plan with the workers to run it.
+// session is one command with its workers.
 type session struct {
 	Options
-	plan planfile.File
 	tmp  *scratch.Dir
 	pool *runner.Pool
 }
 
-func open(o Options) (s *session, err error) {
+func open(o Options, leaks bool) (s *session, err error) {
 	s = &session{Options: o}
-	if s.plan, err = planfile.Read(o.Plan); err != nil {
-		return nil, err
-	}
-	if s.plan.Package == "" || s.plan.Spec == "" {
-		return nil, fmt.Errorf(`%s: needs both "package" and "spec"`, o.Plan)
-	}
-	if err := checkFlags(s.plan.Flags, o.Flags); err != nil {
-		return nil, fmt.Errorf("%s: %w", o.Plan, err)
-	}
 	if s.tmp, err = scratch.New(); err != nil {
 		return nil, err
 	}
-	if s.pool, err = runner.NewPool(runner.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: s.plan.Leaks, Log: o.Log}); err != nil {
+	if s.pool, err = runner.NewPool(runner.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: leaks, Log: o.Log}); err != nil {
 		s.tmp.Remove()
 	}
 	return s, err
+}
+
+// openPlan opens a session for the one plan of its options.
+func openPlan(o Options) (*session, planfile.File, error) {
+	plan, err := readPlan(o.Plan, o.Flags)
+	if err != nil {
+		return nil, plan, err
+	}
+	s, err := open(o, plan.Leaks)
+	return s, plan, err
+}
+
+func readPlan(path string, userFlags []string) (planfile.File, error) {
+	plan, err := planfile.Read(path)
+	if err != nil {
+		return plan, err
+	}
+	if plan.Package == "" || plan.Spec == "" {
+		return plan, fmt.Errorf(`%s: needs both "package" and "spec"`, path)
+	}
+	if err := checkFlags(plan.Flags, userFlags); err != nil {
+		return plan, fmt.Errorf("%s: %w", path, err)
+	}
+	return plan, nil
 }
 
 func (s *session) close() {
@@ -74,66 +86,71 @@ func (s *session) say(format string, args ...any) {
 }
 
 // home is the folder to build the plan's package in.
-func (s *session) home() string {
-	dir := filepath.Join(checkout.Top(s.Dir), s.plan.Module)
+func (s *session) home(plan planfile.File) string {
+	dir := filepath.Join(checkout.Top(s.Dir), plan.Module)
 	if _, err := os.Stat(filepath.Join(dir, "go.mod")); err != nil {
 		return s.Dir
 	}
 	return dir
 }
 
-// subject is the plan's spec in one tree.
+// build builds a plan's package. from may say where and how, and else it is the working tree.
+func (s *session) build(ctx context.Context, plan planfile.File, from build.Options) (*build.Suite, error) {
+	flags, err := gocmd.ParseFlags(slices.Concat(plan.Flags, s.Flags))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Plan, err)
+	}
+	if from.Dir == "" {
+		from.Dir, from.Env = s.home(plan), os.Environ()
+	}
+	from.Patterns, from.Flags, from.Scratch, from.Log = []string{plan.Package}, flags, s.tmp.Path, s.Log
+	suite, err := build.One(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	return suite, s.pool.Provide(ctx, suite)
+}
+
+// subject is a plan's spec in one build, with the evidence on it.
 type subject struct {
-	suite *build.Suite
-	spec  runner.Spec
-	// patched is the files that the build took from elsewhere, by their places in the tree.
-	patched map[string]string
+	schedule.Target
+	plan planfile.File
 }
 
-// tree says where and how to build.
-type tree struct {
-	dir     string
-	env     []string
-	assets  controlplane.Assets
-	patched map[string]string
-}
-
-func (s *session) workingTree() tree { return tree{dir: s.home(), env: os.Environ()} }
-
-func (s *session) build(ctx context.Context, from tree) (subject, error) {
-	flags, err := gocmd.ParseFlags(slices.Concat(s.plan.Flags, s.Flags))
+func (s *session) subject(ctx context.Context, plan planfile.File, from build.Options) (*subject, error) {
+	suite, err := s.build(ctx, plan, from)
 	if err != nil {
-		return subject{}, fmt.Errorf("%s: %w", s.Plan, err)
+		return nil, err
 	}
-	suite, err := build.One(ctx, build.Options{
-		Dir: from.dir, Patterns: []string{s.plan.Package}, Flags: flags, Env: from.env, Scratch: s.tmp.Path, Assets: from.assets, Patched: from.patched, Log: s.Log,
-	})
-	if err == nil {
-		err = s.pool.Provide(ctx, suite)
-	}
-	if err != nil {
-		return subject{}, err
-	}
-	spec, err := s.pool.Find(ctx, suite, s.plan.Spec)
-	return subject{suite, spec, from.patched}, err
+	spec, err := s.pool.Find(ctx, suite, plan.Spec)
+	return &subject{schedule.Target{Suite: suite, Spec: spec}, plan}, err
 }
 
-func (s *session) setting() model.Setting {
+func (s *subject) setting() model.Setting {
 	return model.Setting{After: s.plan.After, Steps: s.plan.Steps}
 }
 
-// run is a plan to run on a subject, with the suite's teardown.
+// run is one trial of a subject.
 type run struct {
-	subject
-	holds model.Plan
+	*subject
+	judge.Question
 }
 
-func (s *session) job(r run) runner.Job {
-	return runner.Job{Spec: r.spec, Trial: model.Trial{Plan: r.holds, Setting: s.setting(), Teardown: true}}
+// under is a run of the holds, with the suite's teardown.
+func (s *subject) under(holds model.Plan) run {
+	trial := model.Trial{Plan: holds, Setting: s.setting(), Teardown: true}
+	return run{s, judge.Question{Purpose: judge.Confirm, About: s.plan.Failure.ID, Trial: trial}}
 }
 
-// runAll starts the runs in order, so that two subjects take turns.
-func (s *session) runAll(ctx context.Context, runs []run) ([]model.Outcome, error) {
+// control is a run with no hold. If it is alone, our load is no excuse for being late.
+func (s *subject) control(alone bool) run {
+	return run{s, judge.Question{Purpose: judge.Control, Trial: model.Trial{Setting: s.setting(), Teardown: true, Alone: alone}}}
+}
+
+func (r run) job() runner.Job { return runner.Job{Spec: r.Spec, Trial: r.Trial} }
+
+// runAll starts the runs in order, so that two subjects take turns, and adds each to its subject's evidence.
+func (s *session) runAll(ctx context.Context, runs []run) error {
 	outcomes := make([]model.Outcome, len(runs))
 	group, running := errgroup.WithContext(ctx)
 	for i, r := range runs {
@@ -142,105 +159,44 @@ func (s *session) runAll(ctx context.Context, runs []run) ([]model.Outcome, erro
 			break
 		}
 		group.Go(func() error {
-			ran, err := slot.Run(running, r.suite, s.job(r))
+			ran, err := slot.Run(running, r.Suite, r.job())
 			if err == nil {
 				outcomes[i] = ran[0]
 			}
 			return err
 		})
 	}
-	err := group.Wait()
-	return outcomes, cmp.Or(err, ctx.Err())
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return err
+	}
+	for i, r := range runs {
+		r.Evidence = r.Evidence.Add(r.Question, outcomes[i])
+		r.Latest = outcomes[i]
+	}
+	return nil
 }
 
-// search searches a subject until it has no more to try, or until enough says so.
-func (s *session) search(ctx context.Context, in subject, cfg search.Config, enough func(judge.Judgement) bool) (judge.Spec, error) {
+// prepareSearch gives the subject a search that goes on from its evidence.
+func (s *subject) prepareSearch(cfg search.Config) {
 	cfg.Own, cfg.Faults = s.setting(), s.plan.Holds.HasFault()
-	t := &schedule.Target{Suite: in.suite, Spec: in.spec, Search: search.New(cfg)}
+	s.Search = search.New(cfg)
+}
+
+// search runs the subjects' searches until none has more to try, or until enough says so.
+func (s *session) search(ctx context.Context, subjects []*subject, enough func() bool) error {
+	var targets []*schedule.Target
+	for _, subject := range subjects {
+		targets = append(targets, &subject.Target)
+	}
 	errEnough := errors.New("enough")
-	err := schedule.Run(ctx, s.pool, []*schedule.Target{t}, schedule.Listener{Changed: func(*schedule.Target) error {
-		if t.Err == nil && enough(judge.Judge(t.Evidence)) {
+	err := schedule.Run(ctx, s.pool, targets, schedule.Listener{Changed: func(t *schedule.Target) error {
+		if t.Err == nil && enough() {
 			return errEnough
 		}
 		return t.Err
 	}})
 	if errors.Is(err, errEnough) {
-		return t.Evidence, nil
+		return nil
 	}
-	return t.Evidence, cmp.Or(err, ctx.Err())
-}
-
-// followUp takes the failure that a plan brings on in a subject through the reducers, with no rounds.
-func (s *session) followUp(ctx context.Context, in subject, plan model.Plan, id string, enough func(judge.Finding) bool) (found judge.Finding, err error) {
-	cfg := search.Config{
-		OnlyKnown: true, Known: []search.Known{{FailureID: id, Plan: plan, Setting: s.setting()}},
-		Ignore: func(f model.Failure) bool { return f.ID != id },
-	}
-	_, err = s.search(ctx, in, cfg, func(j judge.Judgement) bool {
-		i := slices.IndexFunc(j.Findings, func(f judge.Finding) bool { return f.Failure.ID == id })
-		if i >= 0 {
-			found = j.Findings[i]
-		}
-		return i >= 0 && enough(found)
-	})
-	return found, err
-}
-
-// tally sorts the outcomes of one plan.
-type tally struct {
-	// same failed in the recorded way, and other in any other.
-	same, other, slow, unfired, passed []model.Outcome
-	skipped                            string
-}
-
-func (s *session) tally(outcomes []model.Outcome) (t tally) {
-	for _, o := range outcomes {
-		switch {
-		case o.Failure != nil && (s.plan.Failure.ID == "" || o.Failed(s.plan.Failure.ID)):
-			t.same = append(t.same, o)
-		case o.Failure != nil:
-			t.other = append(t.other, o)
-		case o.Skipped != "":
-			t.skipped = o.Skipped
-		case o.Slow != "":
-			t.slow = append(t.slow, o)
-		case len(o.Unfired(s.plan.Holds)) > 0:
-			t.unfired = append(t.unfired, o)
-		default:
-			t.passed = append(t.passed, o)
-		}
-	}
-	return t
-}
-
-// unfired names the holds that did not fire, each with the nearest site that was passed.
-func (s *session) unfired(o model.Outcome) (text string) {
-	for _, h := range o.Unfired(s.plan.Holds) {
-		var seen []string
-		for _, e := range o.Trace {
-			if site := e.Site; e.Type == model.Passed {
-				seen = append(seen, asPrecise(site, h.Site).String())
-			}
-		}
-		text += fmt.Sprintf("\n  the hold at %q never fired", h.Site)
-		for _, name := range nearest.Names(h.Site.String(), slices.Compact(slices.Sorted(slices.Values(seen))), 1) {
-			text += fmt.Sprintf("; the nearest site is %q", name)
-		}
-	}
-	return text
-}
-
-// asPrecise leaves out of a passage what a hold's site leaves out.
-func asPrecise(passage, site model.Site) model.Site {
-	passage.When = site.When
-	if site.Nth == 0 {
-		passage.Nth = 0
-	}
-	if site.Ordinal == 0 {
-		passage.Ordinal, passage.Time = 0, 0
-	}
-	if site.Group == "" {
-		passage.Group = ""
-	}
-	return passage
+	return cmp.Or(err, ctx.Err())
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"os"
 	"os/exec"
@@ -15,7 +14,10 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/internal/procgroup"
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/gosrc"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
@@ -24,242 +26,186 @@ import (
 	"github.com/unflake/unflake/stress/internal/search"
 )
 
-const (
-	// maxChance is the most that Fisher's test may give: three against three just pass.
-	maxChance = 0.0501
-	// longestSleep is the longest that a hold sits out. Nobody mends a spec with a longer one.
-	longestSleep = 2 * time.Minute
-)
+// longestSleep is the longest that a hold sits out. Nobody mends a spec with a longer one.
+const longestSleep = 2 * time.Minute
 
-// notFixed is why a change is no fix.
-type notFixed string
-
-func (n notFixed) Error() string { return string(n) }
-
-// verification compares a base with the working tree.
-type verification struct {
-	*session
-	base, work subject
-	// recorded is the failure as the base shows it.
-	recorded model.Failure
-	// unfailing counts the working tree's runs under the plan.
-	unfailing int
+// Comparison says what verify compares the working tree with.
+type Comparison struct {
+	Base, Prepare string
+	// NewAssertion accepts a spec that asserts something else than it did.
+	NewAssertion bool
 }
 
 // Verify reports whether the working tree fixes the failure that a plan brings on in
-// the revision base. An error means that it could not tell.
-func Verify(ctx context.Context, o Options, base, prepare string) (fixed bool, err error) {
-	s, err := open(o)
+// the base. An error means that it could not tell.
+func Verify(ctx context.Context, o Options, c Comparison) (fixed bool, err error) {
+	s, plan, err := openPlan(o)
 	if err != nil {
 		return false, err
 	}
 	defer s.close()
-	v := &verification{session: s}
-	if err := v.buildBoth(ctx, base, prepare); err != nil {
+	base, work, err := s.buildBoth(ctx, plan, c)
+	if err != nil {
 		return false, err
 	}
-	return v.run(ctx)
-}
-
-func (v *verification) run(ctx context.Context) (fixed bool, err error) {
-	for _, step := range []func(context.Context) error{v.compare, v.stillAsserts, v.control, v.outlast, v.sweep} {
-		var why notFixed
-		if err := step(ctx); errors.As(err, &why) {
-			v.say("not fixed: %s", why)
-			return false, nil
-		} else if err != nil {
-			return false, fmt.Errorf("could not tell: %w", err)
-		}
+	objection, err := s.verify(ctx, base, work, c.NewAssertion)
+	switch {
+	case err != nil:
+		return false, fmt.Errorf("could not tell: %w", err)
+	case objection == nil:
+		s.say("fixed: no failure in %d runs under the plan bounds its rate there below %.0f %%, with 95 %% confidence", s.Count, math.Ceil(100*stats.Bound(s.Count)))
+		return true, nil
+	case objection.Certain:
+		s.say("not fixed: %s", spoken(objection))
+		return false, nil
 	}
-	v.say("fixed: no failure in %d runs under the plan bounds its rate there below %.0f %%, with 95 %% confidence", v.unfailing, math.Ceil(100*stats.Bound(v.unfailing)))
-	return true, nil
+	return false, errors.New("could not tell: " + spoken(objection))
 }
 
-func (v *verification) buildBoth(ctx context.Context, rev, prepare string) (err error) {
-	top := checkout.Top(v.Dir)
-	clone := filepath.Join(v.tmp.Path, "base", filepath.Base(top))
-	if err := checkout.Export(ctx, top, rev, clone); err != nil {
-		return err
+func spoken(o *judge.Objection) string {
+	if o.Failure == nil {
+		return o.Why
+	}
+	return o.Why + "\n" + quote(*o.Failure)
+}
+
+func (s *session) buildBoth(ctx context.Context, plan planfile.File, c Comparison) (base, work *subject, err error) {
+	top := checkout.Top(s.Dir)
+	clone := filepath.Join(s.tmp.Path, "base", filepath.Base(top))
+	if err := checkout.Export(ctx, top, c.Base, clone); err != nil {
+		return nil, nil, err
 	}
 	env := checkout.Rebase(os.Environ(), top, clone)
-	if prepare != "" {
-		cmd := exec.Command("/bin/sh", "-c", prepare)
+	if c.Prepare != "" {
+		cmd := exec.Command("/bin/sh", "-c", c.Prepare)
 		cmd.Dir, cmd.Env = clone, append(env, "PWD="+clone)
-		cmd.Stdout, cmd.Stderr = v.Log, v.Log
+		cmd.Stdout, cmd.Stderr = s.Log, s.Log
 		if err := procgroup.Run(ctx, cmd); err != nil {
-			return fmt.Errorf("--prepare: %w", err)
+			return nil, nil, fmt.Errorf("--prepare: %w", err)
 		}
 	}
-	if v.work, err = v.build(ctx, v.workingTree()); err != nil {
-		return err
+	from := build.Options{Variant: build.Variant{Marks: (*gosrc.File).ReachMarks}}
+	if work, err = s.subject(ctx, plan, from); err != nil {
+		return nil, nil, err
 	}
-	if v.base, err = v.build(ctx, tree{dir: filepath.Join(clone, strings.TrimPrefix(v.home(), top)), env: env, assets: v.work.suite.Assets}); err != nil {
-		return fmt.Errorf("the base: %w\n(if it needs files that git ignores, make them with --prepare)", err)
+	from.Dir, from.Env, from.Assets = filepath.Join(clone, strings.TrimPrefix(s.home(plan), top)), env, work.Suite.Assets
+	if base, err = s.subject(ctx, plan, from); err != nil {
+		return nil, nil, fmt.Errorf("the base: %w\n(if it needs files that git ignores, make them with --prepare)", err)
 	}
-	return nil
+	return base, work, nil
 }
 
-// compare runs the plan on both, interleaved.
-func (v *verification) compare(ctx context.Context) error {
-	outcomes, err := v.runAll(ctx, slices.Repeat([]run{{v.base, v.plan.Holds}, {v.work, v.plan.Holds}}, v.Count))
-	if errors.Is(err, runner.ErrSuite) {
-		return fmt.Errorf("%w\n(if the base needs files that git ignores, make them with --prepare)", err)
+func (s *session) verify(ctx context.Context, base, work *subject, newAssertion bool) (*judge.Objection, error) {
+	m, err := s.compare(ctx, base, work)
+	if err != nil {
+		return nil, err
+	}
+	if objection := m.UnderPlan(); objection != nil {
+		for _, r := range work.tally().Unfired {
+			if r.LacksAnActor() && !objection.Certain {
+				objection.Why += unfired(r)
+				break
+			}
+		}
+		return objection, nil
+	}
+	if unmarked := slices.Concat(base.Suite.Unmarked, work.Suite.Unmarked); len(unmarked) > 0 {
+		return nil, fmt.Errorf("%s cannot be marked, so nothing shows which assertions run", unmarked[0])
+	}
+	checks := work.Suite.Checks()
+	changed := judge.Checks{
+		Before: base.Evidence.Checked(base.Suite.Checks()), Failed: m.Recorded.Lines,
+		After: work.Evidence.Checked(checks), Always: work.Evidence.AlwaysChecked(checks),
+	}.Kept()
+	if changed != nil && changed.Certain {
+		return changed, nil
+	}
+	objection, err := s.tryHarder(ctx, work, m)
+	if objection == nil && !newAssertion {
+		objection = changed
+	}
+	return objection, err
+}
+
+// compare runs the plan on both, interleaved, and then each with no hold.
+func (s *session) compare(ctx context.Context, base, work *subject) (m judge.Mending, err error) {
+	holds := base.plan.Holds
+	runs := append(slices.Repeat([]run{base.under(holds), work.under(holds)}, s.Count), base.control(false), work.control(true))
+	if err := s.runAll(ctx, runs); errors.Is(err, runner.ErrSuite) {
+		return m, fmt.Errorf("%w\n(if the base needs files that git ignores, make them with --prepare)", err)
 	} else if err != nil {
-		return err
+		return m, err
 	}
-	var sides [2][]model.Outcome
-	for i, o := range outcomes {
-		sides[i%2] = append(sides[i%2], o)
+	before, after := base.tally(), work.tally()
+	s.say("base          %d of %d runs fail in the recorded way%s", len(before.Same), s.Count, oddities(before))
+	s.say("working tree  %d of %d runs fail in the recorded way%s", len(after.Same), s.Count, oddities(after))
+	if len(before.Same) == 0 {
+		return m, errors.New("the base does not fail in the recorded way")
 	}
-	base, work := v.tally(sides[0]), v.tally(sides[1])
-	v.say("base          %d of %d runs fail in the recorded way%s", len(base.same), v.Count, base.oddities())
-	v.say("working tree  %d of %d runs fail in the recorded way%s", len(work.same), v.Count, work.oddities())
-	switch {
-	case len(base.same) == 0:
-		return errors.New("the base does not fail in the recorded way")
-	case work.skipped != "":
-		return errors.New("the spec does not run in the working tree: " + work.skipped)
-	}
-	v.recorded = *base.same[0].Failure
-	if err := v.judgeFailures(ctx, v.plan.Holds, slices.Concat(work.same, work.other)); err != nil {
-		return err
-	}
-	for _, o := range work.unfired {
-		if slices.ContainsFunc(o.Unfired(v.plan.Holds), func(h model.Hold) bool { return !hasActorOf(o.Trace, h) }) {
-			return errors.New("the working tree passes, but that shows nothing; edit the plan if a site was renamed:" + v.unfired(o))
-		}
-	}
-	if (stats.Counts{Failed: len(base.same), Runs: v.Count, ControlRuns: v.Count}).Fisher() > maxChance {
-		return errors.New("the counts could be chance; raise --count")
-	}
-	v.unfailing = v.Count
-	return nil
+	return judge.Mending{
+		Plan: holds, Recorded: *before.Same[0].Failure, Before: stats.Counts{Failed: len(before.Same), Runs: s.Count},
+		After: work.Evidence, IsOld: isIn(base.Suite),
+	}, nil
 }
 
-// hasActorOf tells a site that was renamed from a passage that the fix has done away with.
-func hasActorOf(trace model.Trace, h model.Hold) bool {
-	actor := model.Site{Actor: h.Actor}
-	if h.Kind == model.KindWatch {
-		actor = model.Site{Kind: h.Kind, Resource: h.Resource}
+// isIn reports of a failure whether a build has its statement.
+func isIn(suite *build.Suite) func(model.Failure) bool {
+	var all strings.Builder
+	for _, f := range suite.TestFiles() {
+		all.WriteString(gosrc.Tokens(f.Text))
 	}
-	return slices.ContainsFunc(trace, func(e model.Event) bool { return e.Type == model.Passed && actor.Matches(e.Site) })
+	return func(f model.Failure) bool { return f.Statement != "" && strings.Contains(all.String(), f.Statement) }
 }
 
-// judgeFailures returns why failures of the working tree make it no fix. One that may be a wait which
-// our own holds used up is left to the judge.
-func (v *verification) judgeFailures(ctx context.Context, plan model.Plan, failed []model.Outcome) error {
-	judged := map[string]bool{}
-	for _, o := range failed {
-		f := *o.Failure
-		if judged[f.ID] {
+// longer returns a plan whose holds last until the test waits, however long it sleeps.
+func longer(holds model.Plan) model.Plan {
+	plan := slices.Clone(holds)
+	for i, h := range plan {
+		if h.Fault != "" {
 			continue
 		}
-		if o.Pressed != nil && f.ID != v.recorded.ID {
-			judged[f.ID] = true
-			found, err := v.followUp(ctx, v.work, plan, f.ID, func(f judge.Finding) bool { return f.Verdict.IsFinding() })
-			if err != nil {
-				return err
-			}
-			if found.Verdict == "" {
-				continue
-			}
-		}
-		if f.ID == v.recorded.ID {
-			return notFixed("the failure is still there\n" + quote(f))
-		}
-		return notFixed("the spec now fails in another way\n" + quote(f))
-	}
-	return nil
-}
-
-// stillAsserts catches a spec that passes because it no longer looks.
-func (v *verification) stillAsserts(context.Context) error {
-	if assertionRemoved(v.recorded, v.base, v.work) {
-		return notFixed("the assertion that failed was removed, and none took its place\n" + quote(v.recorded))
-	}
-	return nil
-}
-
-// control catches a change that needs the holds to pass.
-func (v *verification) control(ctx context.Context) error {
-	outcomes, err := v.runAll(ctx, []run{{v.work, nil}})
-	if err == nil && outcomes[0].Failure != nil {
-		return notFixed("the spec now fails with no hold\n" + quote(*outcomes[0].Failure))
-	}
-	return err
-}
-
-// outlast holds the plan's sites until the test waits, however long it sleeps.
-func (v *verification) outlast(ctx context.Context) error {
-	if len(v.plan.Holds) == 0 || v.plan.Holds.HasFault() {
-		return nil
-	}
-	plan := slices.Clone(v.plan.Holds)
-	for i, h := range plan {
 		plan[i].For = model.Length(longestSleep)
-		if h.Timed() && h.Kind == model.KindTest {
+		if h.Timed() && (h.Kind == model.KindTest || h.Kind == model.KindStep) {
 			plan[i].Until.State = model.StateQuiet
 		} else if h.Timed() {
 			plan[i].Until.State = model.StateWaiting
 		}
 	}
-	outcomes, err := v.runAll(ctx, []run{{v.work, plan}})
-	if err != nil {
-		return err
-	}
-	o := outcomes[0]
-	if o.Failure != nil {
-		found, err := v.followUp(ctx, v.work, plan, o.Failure.ID, func(f judge.Finding) bool { return f.Margin > 0 })
-		switch was := time.Duration(v.plan.MarginMs) * time.Millisecond; {
-		case err != nil:
-			return err
-		case found.Margin > 0 && was > 0:
-			return notFixed(fmt.Sprintf("the margin moved from %s to %s\n%s", explain.Length(was), explain.Length(found.Margin), quote(*o.Failure)))
-		case found.Verdict.IsFinding():
-			return notFixed("it still fails under a longer hold\n" + quote(*o.Failure))
-		}
-	}
-	v.say("longer holds  none fails it")
-	return nil
+	return plan
 }
 
-// sweep runs the rounds on the new code, in case the failure has a second cause.
-func (v *verification) sweep(ctx context.Context) error {
-	others := map[string]string{}
-	isOther := func(f model.Failure) bool {
-		// A statement that the change wrote may fail for the old reason.
-		if f.ID == v.recorded.ID || f.Statement == v.recorded.Statement || !v.base.has(f) {
-			return false
+// tryHarder runs longer holds and then the rounds on the new code, in case the failure has a second cause.
+func (s *session) tryHarder(ctx context.Context, work *subject, m judge.Mending) (*judge.Objection, error) {
+	if err := s.runAll(ctx, []run{work.under(longer(m.Plan))}); err != nil {
+		return nil, err
+	}
+	outlasted := work.Latest.Failure != nil && !m.IsAnother(*work.Latest.Failure)
+	work.prepareSearch(search.Config{Ignore: m.IsAnother, NoRemedy: true})
+	err := s.search(ctx, []*subject{work}, func() bool {
+		m.After = work.Evidence
+		remaining := m.Remaining()
+		settled := func(f judge.Finding) bool {
+			return f.Verdict.IsFinding() && (f.Margin > 0 || !outlasted || f.Verdict != judge.Race)
 		}
-		others[f.ID] = filepath.Base(f.Line()) + " " + f.Says
-		return true
-	}
-	ours := func(j judge.Judgement) []judge.Finding {
-		return slices.DeleteFunc(j.Findings, func(f judge.Finding) bool { return isOther(f.Failure) })
-	}
-	confirmed := func(f judge.Finding) bool { return f.Verdict.IsFinding() }
-	all, err := v.search(ctx, v.work, search.Config{Ignore: isOther}, func(j judge.Judgement) bool {
-		findings := ours(j)
-		return slices.ContainsFunc(findings, confirmed) || len(findings) == 0 && slices.Contains(j.Stages, 2)
+		return slices.ContainsFunc(remaining, settled) || len(remaining) == 0 && slices.Contains(judge.Judge(m.After).Stages, 2)
 	})
-	if err != nil {
-		return err
+	m.After = work.Evidence
+	objection := m.AfterSearch(func(f judge.Finding) string {
+		if was := time.Duration(work.plan.MarginMs) * time.Millisecond; outlasted && f.Margin > 0 && was > 0 {
+			return fmt.Sprintf("the margin moved from %s to %s", explain.Length(was), explain.Length(f.Margin))
+		}
+		return stillFails(f)
+	})
+	if err != nil || objection != nil {
+		return objection, err
 	}
-	judged := judge.Judge(all)
-	findings := ours(judged)
-	if i := slices.IndexFunc(findings, confirmed); i >= 0 {
-		f := findings[i]
-		return notFixed(fmt.Sprintf("it still fails when %s (%d of %d runs)\n%s", cmp.Or(explain.FailsWhen(f.Plan), "nothing is held"), f.Failed, f.Runs, quote(f.Failure)))
+	s.say("longer holds and the rounds: the failure is in none of %d trials", len(m.After))
+	for _, other := range judge.Judge(m.After).Findings {
+		s.say("              another failure showed, which a hunt can follow up: %s %s", filepath.Base(other.Failure.Line()), other.Failure.Says)
 	}
-	if len(findings) > 0 {
-		return errors.New("the failure came back in the rounds, and could not be confirmed\n" + quote(findings[0].Failure))
-	}
-	if judged.Verdict == judge.Untested {
-		return errors.New("the new code was not tested: " + judged.Reason)
-	}
-	v.say("the rounds    the failure is in none of %d trials", len(all))
-	for _, other := range slices.Sorted(maps.Values(others)) {
-		v.say("              another failure showed, which a hunt can follow up: %s", other)
-	}
-	return nil
+	return nil, nil
+}
+
+func stillFails(f judge.Finding) string {
+	return fmt.Sprintf("it still fails when %s (%d of %d runs)", cmp.Or(explain.FailsWhen(f.Plan), "nothing is held"), f.Failed, f.Runs)
 }

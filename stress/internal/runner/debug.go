@@ -57,7 +57,7 @@ func (p *Pool) Debug(ctx context.Context, suite *build.Suite, job Job, address s
 	if err != nil || ended != nil && !errors.Is(ended, exec.ErrWaitDelay) {
 		return o, errors.Join(err, ended)
 	}
-	outcomes, err := rec.outcomes([]Job{job}, request, suite.Dir)
+	outcomes, err := rec.outcomes([]Job{job}, request, suite)
 	if err != nil {
 		return o, err
 	}

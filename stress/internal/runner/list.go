@@ -4,10 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"go/ast"
-	"go/parser"
-	"go/token"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -171,25 +167,13 @@ func plainSpecs(tests []testResult, bootstraps []string) []Spec {
 
 // declaredTests returns the package's Go tests, those of them that call RunSpecs, and the line of each.
 func declaredTests(suite *build.Suite) (tests, bootstraps []string, lines map[string]string) {
-	fset, lines := token.NewFileSet(), map[string]string{}
-	for _, name := range slices.Concat(suite.TestGoFiles, suite.XTestGoFiles) {
-		// It compiled a moment ago, so an error is syntax of a newer Go, which costs only its declaration.
-		file, _ := parser.ParseFile(fset, filepath.Join(suite.Dir, name), nil, parser.SkipObjectResolution|parser.AllErrors)
-		if file == nil {
-			continue
-		}
-		for _, decl := range file.Decls {
-			f, ok := decl.(*ast.FuncDecl)
-			if !ok || f.Recv != nil || !strings.HasPrefix(f.Name.Name, "Test") || f.Name.Name == "TestMain" {
-				continue
-			}
-			tests = append(tests, f.Name.Name)
-			lines[f.Name.Name] = fmt.Sprintf("%s:%d", filepath.Join(suite.Dir, name), fset.Position(f.Pos()).Line)
-			for n := range ast.Preorder(f) {
-				if id, ok := n.(*ast.Ident); ok && strings.HasPrefix(id.Name, "RunSpecs") && suite.Imports("github.com/onsi/ginkgo/v2") {
-					bootstraps = append(bootstraps, f.Name.Name)
-					break
-				}
+	lines = map[string]string{}
+	for _, file := range suite.TestFiles() {
+		for _, test := range file.Tests() {
+			tests = append(tests, test.Name)
+			lines[test.Name] = test.At
+			if test.RunsSpecs && suite.Imports("github.com/onsi/ginkgo/v2") {
+				bootstraps = append(bootstraps, test.Name)
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/failure"
 )
 
@@ -34,8 +35,8 @@ type ending struct {
 	began, finished bool
 }
 
-// outcomes reads the record of jobs. dir is the package's folder.
-func (r *record) outcomes(jobs []Job, request model.Request, dir string) (outcomes []model.Outcome, err error) {
+// outcomes reads the record of jobs.
+func (r *record) outcomes(jobs []Job, request model.Request, suite *build.Suite) (outcomes []model.Outcome, err error) {
 	if err := r.blocked(); err != nil {
 		return nil, err
 	}
@@ -48,7 +49,7 @@ func (r *record) outcomes(jobs []Job, request model.Request, dir string) (outcom
 			p = r.parts[i]
 		}
 		job := jobs[len(outcomes)]
-		o, err := r.outcome(job, p, i >= len(r.parts)-1, dir)
+		o, err := r.outcome(job, p, i >= len(r.parts)-1, suite)
 		outcomes = append(outcomes, o)
 		if err != nil || i >= len(r.parts)-1 {
 			return outcomes, err
@@ -58,16 +59,18 @@ func (r *record) outcomes(jobs []Job, request model.Request, dir string) (outcom
 }
 
 // outcome reads one part. What befell the process is the last part's.
-func (r *record) outcome(job Job, p part, last bool, dir string) (model.Outcome, error) {
-	o := model.Outcome{Trace: p.trace, Began: p.specBegan(), Took: p.ended, Log: r.log(p), OpenWatch: r.notes.OpenWatch, Controllers: r.controllers}
+func (r *record) outcome(job Job, p part, last bool, suite *build.Suite) (model.Outcome, error) {
+	o := model.Outcome{Trace: p.trace, Began: p.specBegan(), Took: p.ended, Log: r.log(p), OpenWatch: r.notes.OpenWatch, Controllers: r.controllers, Reached: r.reached, Holdings: r.holdings}
 	end := r.ginkgoSpec(job, last)
 	if job.Spec.Plain {
-		end = r.goTest(job.Spec, dir)
+		end = r.goTest(job.Spec, suite)
 	}
-	if last {
+	if last && r.notes.Abandoned {
+		end = ending{skipped: "it was given up in a hopeless wait", began: true}
+	} else if last {
 		end.raw = r.processFailure(end, job.Spec, p)
 	}
-	failure.Classify(&o, end.raw)
+	o.Failure = failure.Of(o.Trace, end.raw, suite.Sources)
 	r.mask(&o)
 	if o.Passed() {
 		o.Skipped = r.secrets.Mask(end.skipped)
@@ -113,6 +116,9 @@ func (r *record) mask(o *model.Outcome) {
 	for i, e := range o.Trace {
 		if e.Type == model.Stepped || e.Type == model.Violated {
 			o.Trace[i].Text = o.Mask(e.Text)
+		}
+		for j, c := range e.Changes {
+			e.Changes[j] = model.Change{Path: o.Mask(c.Path), Value: o.Mask(c.Value)}
 		}
 	}
 }
@@ -163,7 +169,7 @@ func (r *record) rawOf(result model.Result) *failure.Raw {
 	return raw
 }
 
-func (r *record) goTest(spec Spec, dir string) (end ending) {
+func (r *record) goTest(spec Spec, suite *build.Suite) (end ending) {
 	end.began = r.anyTestBegan()
 	if i := slices.IndexFunc(r.tests, func(t testResult) bool { return t.verdict == "FAIL" && !inOneLine(t.name, spec.Name) }); i >= 0 {
 		end.skipped = stepFailed + r.tests[i].name
@@ -173,7 +179,7 @@ func (r *record) goTest(spec Spec, dir string) (end ending) {
 		end.finished = end.finished || t.name == spec.Name
 		switch {
 		case t.verdict == "FAIL" && end.raw == nil:
-			end.raw = failure.OfGoTest(r.lines, dir)
+			end.raw = failure.OfGoTest(r.lines, suite.Dir, suite.Sources)
 			end.raw.At = cmp.Or(end.raw.At, r.took)
 		case t.verdict == "SKIP" && strings.HasPrefix(spec.Name+"/", t.name+"/"):
 			end.skipped = "skipped"

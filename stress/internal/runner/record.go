@@ -36,6 +36,8 @@ type record struct {
 	listings    []model.Listing
 	notes       model.Message
 	controllers []string
+	reached     map[string]bool
+	holdings    []model.Holding
 	secrets     secrets.Set
 }
 
@@ -60,6 +62,7 @@ func (r *record) read(path string) error {
 	}
 	defer func() { _ = f.Close() }()
 	r.parts = []part{{ended: r.took}}
+	r.reached = map[string]bool{}
 	// The last line of a process that died may be cut off.
 	for dec, m := json.NewDecoder(bufio.NewReader(f)), (model.Message{}); dec.Decode(&m) == nil; m = (model.Message{}) {
 		r.add(m)
@@ -83,6 +86,10 @@ func (r *record) add(m model.Message) {
 		r.secrets.Add(m.Secrets)
 	case m.Controller != "":
 		r.controllers = append(r.controllers, m.Controller)
+	case m.Reached != "":
+		r.reached[m.Reached] = true
+	case m.Holding != nil:
+		r.holdings = append(r.holdings, *m.Holding)
 	case m.NextPart > 0:
 		current.ended = m.NextPart
 		r.parts = append(r.parts, part{began: m.NextPart, ended: r.took})
@@ -91,6 +98,7 @@ func (r *record) add(m model.Message) {
 		n.Refused = cmp.Or(n.Refused, m.Refused)
 		n.Unstarted = cmp.Or(n.Unstarted, m.Unstarted)
 		n.OpenWatch = cmp.Or(n.OpenWatch, m.OpenWatch)
+		n.Abandoned = n.Abandoned || m.Abandoned
 		n.OwnAssets = n.OwnAssets || m.OwnAssets
 	}
 }

@@ -127,7 +127,7 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) 
 		return nil, err
 	}
 	h.sharing.notePorts(rec.ports, s.loan.WebhookPorts())
-	outcomes, err := rec.outcomes(jobs, request, h.suite.Dir)
+	outcomes, err := rec.outcomes(jobs, request, h.suite)
 	for i := range outcomes {
 		outcomes[i].NewPlane = !s.loan.Used()
 		outcomes[i].Beside = beside
@@ -149,7 +149,7 @@ func requestFor(jobs []Job) (model.Request, []string) {
 			request.Parts = append(request.Parts, model.Part{Specs: unheld, Untraced: true, Looking: j.Looking})
 		}
 		specs := append(slices.Clone(j.Steps), j.Spec.Name)
-		part := model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger}
+		part := model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger, Abandon: j.Abandon}
 		if j.Frozen != nil {
 			part.Plan, part.Frozen = j.Frozen, true
 		}

@@ -1,6 +1,8 @@
 package search
 
 import (
+	"slices"
+
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
@@ -13,7 +15,7 @@ const (
 	maxRuns = 4 * judge.Runs
 )
 
-// followUp takes a failure as far as it goes: to a verdict, a cause and a margin.
+// followUp takes a failure as far as it goes: to a verdict, a remedy and a margin.
 func (in inquiry) followUp(id string) {
 	showing := in.evidence.Showing(id)
 	if showing.First().Failure.Late {
@@ -39,7 +41,7 @@ func (in inquiry) followUp(id string) {
 	if in.search.Quick && in.evidence.Finding(id).Verdict == judge.Race {
 		return
 	}
-	if showing.First().Plan.HasFault() || in.sharpen(id) == pending || !in.findCause(id) {
+	if in.sharpen(id) == pending || !in.search.NoRemedy && !in.findRemedy(id) {
 		return
 	}
 	if f := in.evidence.Finding(id); f.Verdict == judge.Race {
@@ -111,7 +113,7 @@ func (in inquiry) confirmAny(id string) bool {
 	plans := in.failedPlans(id)
 	// A weak plan needs many runs, so the other plans, the other specs and a sharper plan go first.
 	for _, r := range plans {
-		if !in.isWeak(r.Plan) && !in.confirm(Confirming, id, r.Plan) {
+		if !in.isWeak(r.Plan) && !in.confirm(Confirming, confirming(id, r.Plan)) {
 			return false
 		}
 	}
@@ -119,7 +121,7 @@ func (in inquiry) confirmAny(id string) bool {
 		return false
 	}
 	for _, r := range plans {
-		if !in.confirm(Proving, id, r.Plan) {
+		if !in.confirm(Proving, confirming(id, r.Plan)) {
 			return false
 		}
 	}
@@ -131,10 +133,18 @@ func (in inquiry) isWeak(plan model.Plan) bool {
 	return len(in.evidence.For(judge.Confirm).Under(plan).Passing()) > 1
 }
 
+func confirming(id string, plan model.Plan) judge.Question {
+	return judge.Question{Purpose: judge.Confirm, About: id, Trial: model.Trial{Plan: plan}}
+}
+
 // confirm runs a plan and as many controls until the counts are clear, and reports whether they are.
-func (in inquiry) confirm(tier Tier, id string, plan model.Plan) bool {
-	q := judge.Question{Purpose: judge.Confirm, About: id, Trial: model.Trial{Plan: plan}}
+func (in inquiry) confirm(tier Tier, q judge.Question) bool {
+	id, plan := q.About, q.Plan
 	showing, done := in.evidence.Showing(id), in.evidence.For(judge.Confirm).Under(plan)
+	// Once one run has sat out the wait in vain, the others need not.
+	if slices.ContainsFunc(showing, func(r judge.Record) bool { return !r.CutShort && r.Purpose == judge.Confirm }) {
+		q.Hopeless = in.hopelessAfter()
+	}
 	decided := in.decideReasons(tier, showing.Under(plan))
 	onUnused := done.Count(func(r judge.Record) bool { return r.UnusedPlane })
 	if onUnused == 0 && !judge.NotDueToLending(showing, id) {
@@ -153,7 +163,8 @@ func (in inquiry) confirm(tier Tier, id string, plan model.Plan) bool {
 		if judge.Significant(c) {
 			return in.tryNewPlanes(tier, append(showing, done.Passing()...), id, q)
 		}
-		if !isPromising(c) || runs >= maxRuns {
+		// Beside controls that fail as well, it takes a remedy to make a race of it.
+		if !isPromising(c) || runs >= maxRuns || c.ControlFailed > 1 && c.Failed == c.Runs {
 			return true
 		}
 	}

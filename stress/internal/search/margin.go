@@ -7,6 +7,7 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 
 // measureMargin bisects for the shortest timed hold that still fails.
 func (in inquiry) measureMargin(f judge.Finding) {
-	if f.Margin > 0 {
+	if f.Margin > 0 || len(f.Plan) == 0 || f.Plan.HasFault() {
 		return
 	}
 	id, longest := f.Failure.ID, firstLength
@@ -39,13 +40,19 @@ func (in inquiry) measureMargin(f judge.Finding) {
 	in.want(Measuring, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Trial: model.Trial{Plan: timed(f, length), Hopeless: in.hopelessAfter()}})
 }
 
-// timed returns a finding's plan with a timed hold in place of its first.
+// timed returns a finding's plan with a timed hold in place of its first. Of a whole actor it holds only the
+// passage that the test overtook, or the delays would add up.
 func timed(f judge.Finding, length time.Duration) model.Plan {
-	plan := slices.Clone(f.Plan)
-	if f.Cause != nil {
-		// Those only make the order certain, and would add to the length.
-		plan = slices.DeleteFunc(plan, func(h model.Hold) bool { return h.Until.State == model.StateQuiet && h != f.Plan[0] })
+	site, overtaken := f.Plan[0].Site, f.Failure.At
+	for _, c := range f.Failing.Courses() {
+		if len(f.Remedy) > 0 && c.Site() == f.Remedy[0].At.Site() || c.Site() == f.Settles.Site() {
+			overtaken = c.At
+		}
 	}
-	plan[0] = model.Hold{Site: plan[0].Site, For: model.Length(length)}
-	return plan
+	for _, e := range slices.Backward(f.Failing.Trace) {
+		if f.Plan[0].Kind == "" && e.Type == model.Held && e.Hold == 0 && e.End() >= overtaken {
+			site = causal.Holdable(e)
+		}
+	}
+	return append(model.Plan{{Site: site, For: model.Length(length)}}, f.Plan[1:]...)
 }

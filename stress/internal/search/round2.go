@@ -71,7 +71,7 @@ func reverseOrders(t traces) (plans []model.Plan) {
 		for _, batch := range batches(orders) {
 			var plan model.Plan
 			for _, o := range batch {
-				plan = append(plan, t.CauseOf(o.Reversed(), run.Trace).Force...)
+				plan = append(plan, t.ForceRead(o.Reversed(), run.Trace))
 			}
 			plans = append(plans, append(plan, run.Plan...))
 		}

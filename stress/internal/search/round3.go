@@ -41,7 +41,7 @@ func randomHold(t traces, passage model.Event) model.Hold {
 	case t.rand.IntN(3) == 0:
 		length := float64(shortestHold) * math.Pow(float64(longestHold/shortestHold), t.rand.Float64())
 		return model.Hold{Site: site, For: model.Length(time.Duration(length).Round(10 * time.Millisecond))}
-	case passage.Kind == model.KindTest:
+	case passage.Actor == model.ActorTest:
 		return t.Last(site)
 	}
 	t.Patience = maxPatience

@@ -7,7 +7,6 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
-	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 // Tier is how soon a trial should run. Every spec's lower tiers go before any spec's higher ones.
@@ -55,6 +54,8 @@ type Config struct {
 	Faults        bool
 	// Quick ends with the verdict: after round 1, and with no proof or margin.
 	Quick bool
+	// NoRemedy takes a race straight to its margin.
+	NoRemedy bool
 	// Endless goes on with round 3 for as long as nothing is found.
 	Endless bool
 	// Known is replayed first.
@@ -75,14 +76,13 @@ type Search struct {
 	// Neighbours is the specs whose leftovers this one could meet.
 	Neighbours []string
 	Needed     bool
-	// stages and suspects remember what takes long to work out, and never changes.
-	stages   map[string][]look
-	suspects map[int][]*causal.Cause
+	// stages remembers what takes long to work out, and never changes.
+	stages map[string][]look
 }
 
 // New returns a spec's search.
 func New(cfg Config) *Search {
-	return &Search{Config: cfg, stages: map[string][]look{}, suspects: map[int][]*causal.Cause{}}
+	return &Search{Config: cfg, stages: map[string][]look{}}
 }
 
 // Next returns all the trials that the evidence calls for. With none, the search is over.

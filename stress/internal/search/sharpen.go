@@ -8,6 +8,9 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
+// sharpRuns failures in a row show that a plan is better, and not lucky.
+const sharpRuns = 2
+
 // sharpen is for a failure whose first plan is weak. It looks for the order that this leaves to chance, and
 // confirms the plan with that forced too.
 func (in inquiry) sharpen(id string) answer {
@@ -15,26 +18,34 @@ func (in inquiry) sharpen(id string) answer {
 	if len(weak) == 0 || !in.isWeak(weak) {
 		return no
 	}
+	plans := in.sharperThan(id, weak)
+	for _, plan := range plans[:min(len(plans), maxTries)] {
+		q := judge.Question{Purpose: judge.Narrow, About: id, Trial: in.looking(plan)}
+		answers, _ := in.want(Proving, 0, q)
+		if len(answers.Failing(id)) < len(answers) || slices.ContainsFunc(answers, in.evidence.IsSlow) || in.isWeak(plan) {
+			continue
+		}
+		if _, sharp := in.want(Proving, sharpRuns, q); !sharp || !in.confirm(Proving, confirming(id, plan)) {
+			return pending
+		}
+		return yes
+	}
+	return no
+}
+
+// sharperThan adds to a plan each order in which its failing and passing runs differ.
+func (in inquiry) sharperThan(id string, weak model.Plan) (plans []model.Plan) {
 	failing := in.evidence.Showing(id).Under(weak).First()
 	passing := in.evidence.For(judge.Confirm).Under(weak).Passing().First()
 	free := slices.DeleteFunc(actorsOf(passing.Trace), func(actor model.Site) bool {
 		return slices.ContainsFunc(weak, func(h model.Hold) bool { return h.Site == actor })
 	})
-	var plans []model.Plan
 	for _, o := range causal.Differences(failing.Trace, passing.Trace, free) {
 		force := model.Plan{in.forcing().Force(o)}
 		if o.First.Kind == model.KindTest {
-			force = in.forcing().CauseThrough(o, failing.Trace).Force
+			force = in.forcing().ForceThrough(o)
 		}
 		plans = append(plans, slices.Concat(force, weak))
 	}
-	return in.narrowToAny(id, plans, maxPlans, func(i int, _ judge.Record) answer {
-		switch {
-		case in.isWeak(plans[i]):
-			return no
-		case in.confirm(Proving, id, plans[i]):
-			return yes
-		}
-		return pending
-	})
+	return plans
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/gosrc"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/runner/failure"
@@ -96,7 +97,7 @@ func (p program) run(t model.Trial, r *rand.Rand) model.Outcome {
 	}
 	slices.SortStableFunc(s.trace, func(a, b model.Event) int { return int(a.At - b.At) })
 	o := model.Outcome{Trace: model.Link(s.trace), Took: s.now + 100*ms, NewPlane: t.UnusedPlane}
-	failure.Classify(&o, s.failed)
+	o.Failure = failure.Of(o.Trace, s.failed, gosrc.NewSources(nil))
 	return o
 }
 

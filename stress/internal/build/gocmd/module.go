@@ -172,3 +172,6 @@ func (m *Module) command(args ...string) *exec.Cmd {
 	cmd.Dir, cmd.Env = m.Dir, m.env
 	return cmd
 }
+
+// Settings returns the environment and the flags with which the go command runs here.
+func (m *Module) Settings() (env, flags []string) { return m.env, slices.Clone(m.flags) }

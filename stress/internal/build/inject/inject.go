@@ -22,8 +22,8 @@ const FilePrefix = "unflake_"
 
 // Overlay is a build's injection.
 type Overlay struct {
-	// File is the value for -overlay.
-	File string
+	dir     string
+	replace map[string]string
 	// Modules are the modules that were patched.
 	Modules []string
 	// Untried names the patched modules that are newer than any that unflake is known to work with.
@@ -32,8 +32,8 @@ type Overlay struct {
 	Packages []string
 }
 
-// Prepare writes the overlay for the suites of a module. It also has the files that are patched.
-func Prepare(ctx context.Context, m *gocmd.Module, suites []gocmd.Package, patched map[string]string) (Overlay, error) {
+// Prepare writes the overlay for the suites of a module.
+func Prepare(ctx context.Context, m *gocmd.Module, suites []gocmd.Package) (Overlay, error) {
 	byPath := map[string]patch{}
 	var paths []string
 	for _, p := range patches {
@@ -46,9 +46,8 @@ func Prepare(ctx context.Context, m *gocmd.Module, suites []gocmd.Package, patch
 		return Overlay{}, err
 	}
 
-	o := Overlay{File: filepath.Join(m.Scratch, "overlay.json")}
-	replace, roots := map[string]string{}, map[string]string{}
-	maps.Copy(replace, patched)
+	o := Overlay{dir: m.Scratch, replace: map[string]string{}}
+	roots := map[string]string{}
 	for _, host := range hosts {
 		if host.Module == nil {
 			return o, fmt.Errorf("%s: %s", host.ImportPath, host.Problem())
@@ -62,7 +61,7 @@ func Prepare(ctx context.Context, m *gocmd.Module, suites []gocmd.Package, patch
 		o.Packages = append(o.Packages, host.ImportPath)
 		root, seen := roots[host.Module.Path]
 		if !seen {
-			if root, err = overlayable(ctx, m, host.Module); err != nil {
+			if root, err = Overlayable(ctx, m, host.Module); err != nil {
 				return o, err
 			}
 			roots[host.Module.Path] = root
@@ -72,24 +71,44 @@ func Prepare(ctx context.Context, m *gocmd.Module, suites []gocmd.Package, patch
 			}
 		}
 		for name, text := range files {
-			stored := filepath.Join(m.Scratch, fmt.Sprintf("overlay%d.go", len(replace)))
-			replace[filepath.Join(root, strings.TrimPrefix(host.Dir, host.Module.Dir), name)] = stored
-			if err := os.WriteFile(stored, text, 0o600); err != nil {
+			if err := o.add(filepath.Join(root, strings.TrimPrefix(host.Dir, host.Module.Dir), name), text); err != nil {
 				return o, err
 			}
 		}
 	}
-	data, err := json.Marshal(struct{ Replace map[string]string }{replace})
-	if err != nil {
-		return o, err
-	}
-	return o, os.WriteFile(o.File, data, 0o600)
+	return o, nil
 }
 
-// overlayable returns a folder with the module that the build uses and an overlay
+func (o Overlay) add(path string, text []byte) error {
+	o.replace[path] = filepath.Join(o.dir, fmt.Sprintf("overlay-%x.go", sha256.Sum256(text)))
+	return os.WriteFile(o.replace[path], text, 0o600)
+}
+
+// With returns the value for -overlay, for a build that has those files too.
+func (o Overlay) With(files map[string][]byte) (string, error) {
+	o.replace = maps.Clone(o.replace)
+	for path, text := range files {
+		if err := o.add(path, text); err != nil {
+			return "", err
+		}
+	}
+	data, err := json.Marshal(struct{ Replace map[string]string }{o.replace})
+	if err != nil {
+		return "", err
+	}
+	file := filepath.Join(o.dir, fmt.Sprintf("overlay-%x.json", sha256.Sum256(data)))
+	return file, os.WriteFile(file, data, 0o600)
+}
+
+// Mentions reports whether a compiler's error is about a file of the overlay.
+func (o Overlay) Mentions(text string) bool {
+	return strings.Contains(text, FilePrefix) || strings.Contains(text, filepath.Join(o.dir, "overlay"))
+}
+
+// Overlayable returns a folder with the module that the build uses and an overlay
 // may change. In the module cache it may not, so those get a copy. The copy's path
 // is always the same, which keeps the build cache warm.
-func overlayable(ctx context.Context, m *gocmd.Module, v *gocmd.Version) (string, error) {
+func Overlayable(ctx context.Context, m *gocmd.Module, v *gocmd.Version) (string, error) {
 	if m.Vendored || !strings.HasPrefix(v.Dir, filepath.Clean(m.ModCache)+string(filepath.Separator)) {
 		return v.Dir, nil
 	}

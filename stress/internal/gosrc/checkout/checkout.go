@@ -48,6 +48,20 @@ func Commit(ctx context.Context, dir string) string {
 	return commit
 }
 
+// remote matches the addresses of the forges whose links we know. It leaves out a user and a password.
+var remote = regexp.MustCompile(`^(?:https://|ssh://)?(?:[^@/]+@)?(github\.com|gitlab\.com)[:/]([\w./-]+?)(?:\.git)?/?$`)
+
+// Address returns where a folder's files can be read in a browser, as they are at its commit, or "".
+func Address(ctx context.Context, dir string) string {
+	origin, _ := git(ctx, dir, "config", "--get", "remote.origin.url") // then there is none
+	m := remote.FindStringSubmatch(origin)
+	commit := Commit(ctx, dir)
+	if m == nil || commit == "" {
+		return ""
+	}
+	return fmt.Sprintf("https://%s/%s/blob/%s%s", m[1], m[2], commit, strings.TrimPrefix(dir, Top(dir)))
+}
+
 // Export checks out rev of the repository at top into a clone in the folder to.
 func Export(ctx context.Context, top, rev, to string) error {
 	commit, err := git(ctx, top, "rev-parse", "--verify", "--end-of-options", rev+"^{commit}")

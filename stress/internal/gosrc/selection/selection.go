@@ -5,8 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // Selection is some of a package's specs, known by their code.
@@ -45,7 +46,7 @@ func (u *unit) has(spec Spec) bool {
 		return strings.Contains(spec.Name+"/", "/"+u.method+"/")
 	case u.test == "":
 		return slices.ContainsFunc(spec.Nodes, func(node string) bool {
-			file, line := SplitLine(node)
+			file, line := model.SplitLine(node)
 			return sameFile(file, u.file) && line >= u.from && line <= u.to
 		})
 	case u.parent == nil:
@@ -56,16 +57,9 @@ func (u *unit) has(spec Spec) bool {
 	})
 }
 
-// sameFile allows for -trimpath, under which a file's path begins with its module's.
+// sameFile allows for -trimpath, and for a suite that is built from a copy of its module.
 func sameFile(compiled, file string) bool {
-	return compiled == file || !filepath.IsAbs(compiled) && filepath.Base(compiled) == filepath.Base(file)
-}
-
-// SplitLine splits file:number. The number is 0 if there is none.
-func SplitLine(place string) (file string, line int) {
-	cut := strings.LastIndex(place, ":")
-	line, _ = strconv.Atoi(place[cut+1:])
-	return place[:max(cut, 0)], line
+	return filepath.Base(compiled) == filepath.Base(file)
 }
 
 // Add adds the innermost spec, table entry or container at a line.

@@ -11,6 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"pgregory.net/rapid"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 )
 
@@ -195,7 +196,7 @@ func TestLine(t *testing.T) {
 		"specs_test.go:9": "packed weighed cheap dear", "plain_test.go:8": "TestTable/one_box", "plain_test.go:14": "TestTable/by_hand", "plain_test.go:3": "",
 	} {
 		var s Selection
-		err := s.Add(SplitLine(filepath.Join(suite.Dir, place)))
+		err := s.Add(model.SplitLine(filepath.Join(suite.Dir, place)))
 		if got := names(s, all); got != want || (err != nil) != (want == "") {
 			t.Errorf("%s: got %q, %v; want %q", place, got, err, want)
 		}

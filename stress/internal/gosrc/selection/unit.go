@@ -4,7 +4,6 @@ package selection
 import (
 	"go/ast"
 	"go/parser"
-	"go/scanner"
 	"go/token"
 	"go/types"
 	"path"
@@ -12,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
 type role int
@@ -137,7 +138,7 @@ func (s *splitter) declare(decl *ast.GenDecl, parent *unit) {
 			s.add(spec, &unit{name: spec.Name.Name, parent: parent}, nil)
 		case *ast.ValueSpec:
 			u := &unit{name: namesOf(spec.Names), parent: parent}
-			if call, ok := firstOf(spec.Values).(*ast.CallExpr); ok && parent == nil && setUpNode.MatchString(calledName(call)) {
+			if call, ok := firstOf(spec.Values).(*ast.CallExpr); ok && parent == nil && setUpNode.MatchString(gosrc.CalledName(call)) {
 				u.role = suiteLevel
 			}
 			s.add(spec, u, s.node)
@@ -151,9 +152,9 @@ func (s *splitter) node(n ast.Node, parent *unit) bool {
 	switch {
 	case !ok || len(call.Args) == 0:
 		return false
-	case subjectNode.MatchString(calledName(call)):
+	case subjectNode.MatchString(gosrc.CalledName(call)):
 		s.add(call, &unit{role: specs, parent: parent}, nil)
-	case containerNode.MatchString(calledName(call)) && len(call.Args) > 1:
+	case containerNode.MatchString(gosrc.CalledName(call)) && len(call.Args) > 1:
 		text, _ := tokens(s.between(call.Args[0].Pos(), call.Args[0].End()))
 		s.add(call, &unit{role: specs, parent: parent, place: text}, s.insideOf(call))
 	default:
@@ -204,7 +205,7 @@ func (s *splitter) subtest(test *ast.FuncDecl) (take func(ast.Node, *unit) bool)
 			return true
 		}
 		call, ok := n.(*ast.CallExpr)
-		if !ok || calledName(call) != "Run" || len(call.Args) != 2 {
+		if !ok || gosrc.CalledName(call) != "Run" || len(call.Args) != 2 {
 			return false
 		}
 		name, fixed := call.Args[0].(*ast.BasicLit)
@@ -249,19 +250,9 @@ func textsIn(node ast.Node) (texts []string) {
 	return append(texts, "")
 }
 
-func calledName(call *ast.CallExpr) string {
-	switch f := call.Fun.(type) {
-	case *ast.Ident:
-		return f.Name
-	case *ast.SelectorExpr:
-		return f.Sel.Name
-	}
-	return ""
-}
-
 func calls(node ast.Node, name *regexp.Regexp) bool {
 	for n := range ast.Preorder(node) {
-		if call, ok := n.(*ast.CallExpr); ok && name.MatchString(calledName(call)) {
+		if call, ok := n.(*ast.CallExpr); ok && name.MatchString(gosrc.CalledName(call)) {
 			return true
 		}
 	}
@@ -286,27 +277,11 @@ func namesOf[E ast.Expr](declared []E) string {
 	return strings.Join(names, " ")
 }
 
-// tokens returns code without its comments and layout, and the names in it.
+// tokens returns code without its comments and layout, and the names in it. Those after a dot have that dot.
 func tokens(code []byte) (text string, uses map[string]bool) {
-	var s scanner.Scanner
-	s.Init(token.NewFileSet().AddFile("", -1, len(code)), code, nil, 0)
-	var b strings.Builder
-	uses = map[string]bool{}
-	for dot := ""; ; {
-		_, tok, literal := s.Scan()
-		switch tok {
-		case token.EOF:
-			return b.String(), uses
-		case token.SEMICOLON, token.COMMA:
-			// Where lines break decides which of these there are.
-			continue
-		case token.IDENT:
-			uses[dot+literal] = true
-		}
-		b.WriteString(tok.String() + literal + " ")
-		dot = ""
-		if tok == token.PERIOD {
-			dot = "."
-		}
+	text, uses = gosrc.Tokens(code), map[string]bool{}
+	for _, word := range strings.Fields(strings.ReplaceAll(text, ". ", ".")) {
+		uses[word] = true
 	}
+	return text, uses
 }

@@ -2,7 +2,6 @@ package causal
 
 import (
 	"slices"
-	"time"
 
 	"github.com/unflake/unflake/internal/model"
 )
@@ -12,34 +11,7 @@ const maxPassages = 2000
 
 // Order is one passage before another.
 type Order struct {
-	First model.Event `json:"first"`
-	Then  model.Event `json:"then"`
-}
-
-// Timing is the lengths that a spec's holds get.
-type Timing struct {
-	// Patience outlasts the spec's usual waits, and Limit the whole spec.
-	Patience, Limit time.Duration
-}
-
-// Until returns a hold that ends on an event.
-func (t Timing) Until(site model.Site, until model.Until) model.Hold {
-	return model.Hold{Site: site, Until: until, Patience: model.Length(t.Patience), For: model.Length(t.Limit)}
-}
-
-// Starve returns a hold that lets the site's passages go on only when nothing else can.
-func (t Timing) Starve(site model.Site) model.Hold {
-	return t.Until(site, model.Until{State: model.StateWaiting})
-}
-
-// Last returns a hold that lets all other actors finish first.
-func (t Timing) Last(site model.Site) model.Hold {
-	return model.Hold{Site: site, Until: model.Until{State: model.StateQuiet}, For: model.Length(t.Limit)}
-}
-
-// Force returns the hold that brings an order about. A call is held before it is sent, unless Then says otherwise.
-func (t Timing) Force(o Order) model.Hold {
-	return t.Until(Holdable(o.Then), model.Until{Passage: Name(o.First)})
+	First, Then model.Event
 }
 
 // Name names a passage in a plan.

@@ -15,6 +15,9 @@ func FailsWhen(plan model.Plan) string {
 	phrases := make([]string, len(plan))
 	for i, h := range plan {
 		phrases[i] = describeHold(h)
+		if h.From != (model.Site{}) {
+			phrases[i] += ", from " + describeSite(h.From) + " on"
+		}
 		if h.Manager > 1 {
 			phrases[i] += fmt.Sprintf(", in manager %d", h.Manager)
 		}
@@ -46,6 +49,12 @@ func describeHold(h model.Hold) string {
 		return passage + " comes only when the test waits for it"
 	case h.Until.State == model.StateQuiet:
 		return passage + " comes only when all others are done"
+	case h.Until.State == model.StateSettled:
+		return "the controllers finish before " + passage
+	case h.Until.State == model.StateFact:
+		return passage + " waits until " + Facts([]model.Fact{h.Fact})
+	case h.Until.State != "":
+		return passage + " is " + string(h.Until.State)
 	case h.Until.Passage.When == model.Before:
 		return passage + " comes just before " + describeSite(h.Until.Passage)
 	}
@@ -62,6 +71,8 @@ func describeSite(s model.Site) string {
 	switch s.Kind {
 	case "":
 		return "each step of " + who
+	case model.KindStep:
+		return cmp.Or(s.Step, "each step")
 	case model.KindStart:
 		return "the start of " + who
 	case model.KindWatch:
@@ -135,7 +146,15 @@ func Event(e model.Event) string {
 	case e.Type == model.Waiting && e.Took == 0:
 		return "the test began to wait" + at(e.Line)
 	case e.Type == model.Stepped:
-		return "the test began the step " + e.Text + at(e.Line)
+		return "the test began " + e.Text + at(e.Line)
+	case e.IsStep():
+		return "the test came to " + e.Step + at(e.Line)
+	case e.Type == model.Changed:
+		return object + " " + changes(e.Changes)
+	case e.Type == model.Staying:
+		return "the test began to assert that something stays so for " + Length(e.Took) + at(e.Line)
+	case e.Type == model.Again:
+		return "the second reconcile began"
 	case e.Type == model.Waiting:
 		return "the test began to wait, for up to " + Length(e.Took) + at(e.Line)
 	case e.Type == model.Requeued:

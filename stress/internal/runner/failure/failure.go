@@ -1,9 +1,7 @@
-// Package failure decides which failure a trial had, and what its trace says of the time that
-// holds took from the spec.
+// Package failure finds the failure in what a test process left, and names it.
 package failure
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
@@ -13,6 +11,7 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
 // Raw is a failure as a test framework or the runtime reported it.
@@ -30,32 +29,13 @@ type Raw struct {
 	Late, Outside bool
 }
 
-// Classify completes an outcome, whose Trace is set, with its failure if raw is not nil.
-func Classify(o *model.Outcome, raw *Raw) {
-	raw = fromTrace(o.Trace, raw)
-	for _, e := range o.Trace {
-		switch _, held := o.Trace.Last(model.Held); {
-		case e.Ended != model.Overtime || raw != nil && e.At > raw.At:
-		case held:
-			// Without our extra time the spec would have stopped here, so nothing later counts.
-			o.Slow = cmp.Or(e.Line, "a wait")
-			return
-		case raw == nil:
-			raw = late(o.Trace, e)
-		}
+// Of returns the failure of a trial, or nil. raw is the one that was reported, if any was.
+func Of(trace model.Trace, raw *Raw, sources *gosrc.Sources) *model.Failure {
+	if raw = fromTrace(trace, raw); raw == nil {
+		return nil
 	}
-	if raw == nil {
-		return
-	}
-	f := identify(*raw)
-	if assertionOf(*raw) == "" {
-		o.Pressed, o.CutShort = lastWait(o.Trace, *raw)
-	}
-	if w := o.Pressed; w != nil && w.RanOut && w.Unheld < w.Length/2 {
-		o.Slow = cmp.Or(w.Line, f.Line(), "the spec's deadline")
-		return
-	}
-	o.Failure = &f
+	f := identify(*raw, sources)
+	return &f
 }
 
 // late is the failure that go test would have had in a wait that got extra time from us.
@@ -69,7 +49,7 @@ func late(trace model.Trace, waited model.Event) *Raw {
 	return raw
 }
 
-// fromTrace prefers a broken invariant to the failure that it led to, and finds leaks.
+// fromTrace prefers a broken invariant to the failure that it led to, and finds leaks and late waits.
 func fromTrace(trace model.Trace, raw *Raw) *Raw {
 	if v, ok := first(trace, model.Violated); ok {
 		broken := &Raw{Message: "invariant broken: " + v.Text, Line: v.Line, At: v.At, Outside: true}
@@ -80,6 +60,9 @@ func fromTrace(trace model.Trace, raw *Raw) *Raw {
 	}
 	if leak, ok := first(trace, model.Leaked); ok && raw == nil {
 		return &Raw{Message: leak.Text, Node: "leak check", At: leak.At}
+	}
+	if i := slices.IndexFunc(trace, func(e model.Event) bool { return e.Ended == model.Overtime }); i >= 0 && raw == nil {
+		return late(trace, trace[i])
 	}
 	return raw
 }
@@ -97,8 +80,8 @@ var (
 )
 
 // identify names a failure by the text of its statements, not by their lines.
-func identify(raw Raw) model.Failure {
-	f := model.Failure{Message: raw.Message, Says: Summary(raw.Message), Node: raw.Node, At: raw.At, Late: raw.Late, Outside: raw.Outside}
+func identify(raw Raw, sources *gosrc.Sources) model.Failure {
+	f := model.Failure{Message: raw.Message, Says: Summary(raw.Message), Node: raw.Node, At: raw.At, Late: raw.Late, Outside: raw.Outside, OutOfTime: raw.OutOfTime, Abrupt: assertionOf(raw) != ""}
 	var lines []string
 	if strings.Contains(raw.Line, "_test.go:") {
 		lines = append(lines, raw.Line)
@@ -112,21 +95,21 @@ func identify(raw Raw) model.Failure {
 		lines = append(lines, raw.Line)
 	}
 
-	var site statement
-	var kept []statement
+	var site gosrc.Statement
+	var kept []gosrc.Statement
 	key := []string{raw.Node, assertionOf(raw)}
 	for _, line := range lines {
-		s := statementAt(line)
+		s := sources.StatementAt(line)
 		// By("…", func() {…}) around a failure is not a call site of its own.
-		if slices.ContainsFunc(kept, s.encloses) {
+		if slices.ContainsFunc(kept, s.Encloses) {
 			continue
 		}
 		if kept = append(kept, s); len(kept) == 1 {
 			site = s
 		}
-		f.Lines, key = append(f.Lines, line), append(key, filepath.Base(s.file), s.text, fmt.Sprint(s.twin))
+		f.Lines, key = append(f.Lines, line), append(key, filepath.Base(s.File), s.Text, fmt.Sprint(s.Twin))
 	}
-	if f.Statement = site.text; site.text == "" || !inTest && assertionOf(raw) != "data race" {
+	if f.Statement = site.Text; site.Text == "" || !inTest && assertionOf(raw) != "data race" {
 		key = append(key, volatile.ReplaceAllString(f.Says, ""))
 	}
 	if raw.Hung {

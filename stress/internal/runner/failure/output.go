@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
 // Printed is a line of a test process's output.
@@ -69,7 +71,7 @@ var (
 
 // OfGoTest finds the failure in a Go test's verbose output. That marks errors no
 // differently from logs, so the source of each line decides. dir is the package's.
-func OfGoTest(lines []Printed, dir string) *Raw {
+func OfGoTest(lines []Printed, dir string, sources *gosrc.Sources) *Raw {
 	fallback := &Raw{Message: "the test failed without a message"}
 	for i, l := range lines {
 		m := logged.FindStringSubmatch(l.Text)
@@ -88,7 +90,7 @@ func OfGoTest(lines []Printed, dir string) *Raw {
 			raw.Message += "\n" + text
 		}
 		raw.Message = strings.TrimSpace(raw.Message)
-		source := statementAt(raw.Line).text
+		source := sources.StatementAt(raw.Line).Text
 		switch {
 		case logs.MatchString(source):
 		// Package testing only reports what followed from a failure.
@@ -100,6 +102,3 @@ func OfGoTest(lines []Printed, dir string) *Raw {
 	}
 	return fallback
 }
-
-// Asserts reports whether the tokens of a statement are those of one that can fail a test.
-func Asserts(statement string) bool { return asserts.MatchString(statement) }

@@ -1,6 +1,7 @@
-package failure
+package judge
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -11,18 +12,42 @@ import (
 // a moment early, and a failure takes a moment to be reported.
 const beforeDeadline, afterDeadline = 20 * time.Millisecond, 250 * time.Millisecond
 
+// withTiming completes an outcome with what its trace says of the time that holds took from the spec.
+func withTiming(o model.Outcome) model.Outcome {
+	f := o.Failure
+	if f == nil {
+		return o
+	}
+	_, held := o.Trace.Last(model.Held)
+	for _, e := range o.Trace {
+		// Without our extra time the spec would have stopped here, so nothing later counts.
+		if held && e.Ended == model.Overtime && e.At <= f.At {
+			o.Slow, o.Failure = cmp.Or(e.Line, "a wait"), nil
+			return o
+		}
+	}
+	if !f.Abrupt {
+		pressed, cutShort := lastWait(o.Trace, *f)
+		o.Pressed, o.CutShort = cmp.Or(pressed, o.Pressed), cutShort
+	}
+	if w := o.Pressed; w != nil && w.RanOut && w.Unheld < w.Length/2 {
+		o.Slow, o.Failure = cmp.Or(w.Line, f.Line(), "the spec's deadline"), nil
+	}
+	return o
+}
+
 // lastWait returns the wait that the failure came out of, if holds took time from it that it did not
 // get back, and whether it was given up early.
-func lastWait(trace model.Trace, raw Raw) (pressed *model.Wait, cutShort bool) {
-	if raw.OutOfTime {
-		w := model.Wait{Length: raw.At, RanOut: true}
+func lastWait(trace model.Trace, f model.Failure) (pressed *model.Wait, cutShort bool) {
+	if f.OutOfTime {
+		w := model.Wait{Length: f.At, RanOut: true}
 		if !slices.ContainsFunc(trace, func(e model.Event) bool { return e.Type == model.Held }) {
 			return nil, false
 		}
 		return &w, false
 	}
-	begin, end := waitBefore(trace, raw.At)
-	if call, ok := expiredContext(trace, raw.At); ok && end.Ended != model.Expired {
+	begin, end := waitBefore(trace, f.At)
+	if call, ok := expiredContext(trace, f.At); ok && end.Ended != model.Expired {
 		w := pressedWait(trace, model.Wait{ID: begin.Text, Line: call.Line, RanOut: true}, call.Sent(), call.Deadline)
 		// A deadline that is older than the last wait is the whole spec's. Every hold counts against it.
 		if w != nil && call.At < begin.At {
@@ -37,7 +62,7 @@ func lastWait(trace model.Trace, raw Raw) (pressed *model.Wait, cutShort bool) {
 		w := model.Wait{ID: begin.Text, Line: begin.Line, RanOut: end.Ended == model.TimedOut}
 		middle := (begin.At + end.At) / 2
 		for _, gap := range model.Gaps(trace) {
-			if gap.From <= middle && middle < gap.From+gap.Length && gap.From+gap.Length <= raw.At {
+			if gap.From <= middle && middle < gap.From+gap.Length && gap.From+gap.Length <= f.At {
 				w.Gap = gap
 			}
 		}

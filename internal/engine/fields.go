@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+)
+
+// maxValue is the longest value that is kept. Longer ones are messages and documents, which no spec waits for whole.
+const maxValue = 64
+
+// bookkeeping is the fields that change with every write, or never.
+var bookkeeping = map[string]bool{
+	"apiVersion": true, "kind": true, "metadata.name": true, "metadata.namespace": true, "metadata.uid": true,
+	"metadata.resourceVersion": true, "metadata.generation": true, "metadata.managedFields": true,
+}
+
+// fields is an object's scalars by their paths.
+type fields map[string]string
+
+func fieldsOf(object []byte) fields {
+	f := fields{}
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	decoder.UseNumber()
+	var tree map[string]any
+	_ = decoder.Decode(&tree) // what is no object has no fields
+	f.add("", tree)
+	return f
+}
+
+func (f fields) add(path string, value any) {
+	if bookkeeping[path] {
+		return
+	}
+	switch value := value.(type) {
+	case nil:
+	case map[string]any:
+		for key, inner := range value {
+			f.add(below(path, key), inner)
+		}
+	case []any:
+		f.addList(path, value)
+	default:
+		if text := fmt.Sprint(value); text != "" && !isTime(text) {
+			f[path] = text
+		}
+	}
+}
+
+func (f fields) addList(path string, list []any) {
+	for i, entry := range list {
+		if name, ok := entry.(string); ok && path == "metadata.finalizers" {
+			f[path+"["+name+"]"] = model.Set
+			continue
+		}
+		key := strconv.Itoa(i)
+		object, _ := entry.(map[string]any)
+		for _, field := range []string{"name", "type"} {
+			if text, ok := object[field].(string); ok {
+				key = text
+				break
+			}
+		}
+		f.add(path+"["+key+"]", entry)
+	}
+}
+
+func below(path, key string) string {
+	switch {
+	case path == "":
+		return key
+	case path == "metadata.labels", strings.ContainsAny(key, "./[]"):
+		return path + "[" + key + "]"
+	}
+	return path + "." + key
+}
+
+func isTime(text string) bool {
+	_, err := time.Parse(time.RFC3339, text)
+	return err == nil
+}
+
+// changesFrom returns what differs from an earlier state, in the order of the paths.
+func (f fields) changesFrom(earlier fields, secret bool) (changes []model.Change) {
+	for path, value := range f {
+		change := model.Change{Path: path, Value: value}
+		if len(value) > maxValue || secret && !change.IsPublic() {
+			change.Value = model.Set
+		}
+		if earlier[path] != value {
+			changes = append(changes, change)
+		}
+	}
+	for path := range earlier {
+		if f[path] == "" {
+			changes = append(changes, model.Change{Path: path})
+		}
+	}
+	slices.SortFunc(changes, func(a, b model.Change) int { return strings.Compare(a.Path, b.Path) })
+	return changes
+}

@@ -1,0 +1,193 @@
+package engine
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+)
+
+// AtStep is passed before each step of a spec.
+func (e *Engine) AtStep(name, file string, line int) {
+	e.mu.Lock()
+	t := e.trial
+	if !t.armed || len(e.test.waits) > 0 {
+		e.mu.Unlock()
+		return
+	}
+	close(t.step)
+	t.step, t.retrying = make(chan struct{}), false
+	site := t.number(model.Site{Kind: model.KindStep, Actor: model.ActorTest, Step: name}, model.Object{})
+	now := time.Now()
+	e.testActs(now)
+	e.recordLocked(model.Event{Type: model.Passed, Site: site, Line: file + ":" + strconv.Itoa(line)}, now)
+	e.mu.Unlock()
+
+	e.hold(context.Background(), site, model.Object{}, now)
+	if name == t.Abandon {
+		e.whenStuck(t, t.Hopeless, e.abandon)
+	}
+}
+
+// abandon ends the process in a wait that would otherwise be sat out.
+func (e *Engine) abandon(w *wait) {
+	if w.kind != extendable {
+		e.emit(model.Message{Abandoned: true})
+		os.Exit(1)
+	}
+}
+
+// Holds notes which object a variable holds at a step, in a build that asks.
+func (e *Engine) Holds(step, variable, namespace, name string) {
+	e.emit(model.Message{Holding: &model.Holding{Step: step, Variable: variable, Namespace: namespace, Name: name}})
+}
+
+// aid carries out a hold that only a step can have.
+func (e *Engine) aid(t *trial, hold int, step model.Site) {
+	h, ended := t.Plan[hold], model.Reached
+	e.mu.Lock()
+	e.recordLocked(model.Event{Type: model.Held, Site: step, Hold: hold}, time.Now())
+	t.fired[hold] = true
+	t.retrying = t.retrying || h.Until.State == model.StateRetried
+	e.mu.Unlock()
+
+	switch {
+	case h.Until.State == model.StateSettled:
+		ended = e.settle(h)
+	case h.Until.State == model.StateFact:
+		ended = e.await(time.Duration(h.For), func() bool { return e.isTrue(h.Fact) })
+	case h.Until.State == model.StateReconciled && h.When == model.Before:
+		e.settle(h)
+		e.reconcileAgain()
+		ended = e.settle(h)
+	case h.Until.State == model.StateReconciled:
+		e.whenStuck(t, patienceOf(h), func(*wait) { e.reconcileAgain() })
+	}
+	e.record(model.Event{Type: model.Released, Site: step, Hold: hold, Ended: ended})
+}
+
+// standIn makes a wait of ours the test's until the function that is returned is called.
+func (e *Engine) standIn(w *wait) (done func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	w.began = time.Now()
+	e.test.waits = append(e.test.waits, w)
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.test.waits = slices.DeleteFunc(e.test.waits, func(other *wait) bool { return other == w })
+		e.test.acted = time.Now()
+	}
+}
+
+// settle lets what is held go on in the plan's order. To release it all at once would bring about another order.
+func (e *Engine) settle(h model.Hold) model.Ending {
+	w := &wait{kind: settling}
+	defer e.standIn(w)()
+	w.stepped = w.began
+	for ; time.Since(w.began) < time.Duration(h.For); time.Sleep(tick) {
+		if e.settleFurther(w, patienceOf(h)) {
+			return model.Reached
+		}
+	}
+	return model.HitLimit
+}
+
+func (e *Engine) settleFurther(w *wait, calm time.Duration) (settled bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	if len(e.parked) == 0 || !e.activity.still(now) && now.Sub(w.stepped) < stall {
+		return e.isQuiet(now, calm)
+	}
+	next := e.parked[0]
+	for _, p := range e.parked {
+		if p.goesBefore(next) {
+			next = p
+		}
+	}
+	w.stepped = now
+	e.releaseWhere(func(p *parked) bool { return p == next }, whenYielding(e.trial.Plan[next.hold]))
+	return false
+}
+
+// isQuiet reports whether nothing is held, and nothing has moved for that long. Where a controller
+// never rests, it is enough that nothing has changed for longer.
+func (e *Engine) isQuiet(now time.Time, calm time.Duration) bool {
+	a := &e.activity
+	if !e.heldUntil(now).Before(now) || !a.still(now) {
+		return false
+	}
+	unchanged := now.Sub(latest(a.changed, e.trial.lastHeld)) > calm+nearRequeue
+	return unchanged || a.restedSince(now.Add(-calm)) && !a.retrying()
+}
+
+// await waits as an Eventually would, so starved actors get the steps that it needs and no more.
+func (e *Engine) await(limit time.Duration, satisfied func() bool) model.Ending {
+	w := &wait{kind: extendable, timeout: limit, unpolled: true}
+	defer e.standIn(w)()
+	for ; !satisfied(); time.Sleep(tick) {
+		e.mu.Lock()
+		hopeless := e.isQuiet(time.Now(), nearRequeue)
+		e.mu.Unlock()
+		if hopeless || time.Since(w.began) > limit {
+			return model.HitLimit
+		}
+	}
+	return model.Reached
+}
+
+// whenStuck calls act once for each wait of this step that goes on although all has been quiet for that long.
+func (e *Engine) whenStuck(t *trial, calm time.Duration, act func(*wait)) {
+	e.mu.Lock()
+	step := t.step
+	e.mu.Unlock()
+	go func() {
+		var last *wait
+		for {
+			select {
+			case <-step:
+				return
+			case <-t.over:
+				return
+			case <-time.After(handOver):
+			}
+			if w := e.stuckWait(calm); w != nil && w != last {
+				last = w
+				act(w)
+			}
+		}
+	}()
+}
+
+func (e *Engine) stuckWait(calm time.Duration) *wait {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	if w := e.test.currentWait(now); w != nil && w.kind != staying && now.Sub(w.began) > calm && e.isQuiet(now, calm) {
+		return w
+	}
+	return nil
+}
+
+// reconcileAgain gives each controller each object that it has reconciled once more.
+func (e *Engine) reconcileAgain() {
+	var enqueues []func()
+	e.mu.Lock()
+	for key, loop := range e.activity.loops {
+		// One that has asked to run again later has missed nothing.
+		if !key.manager.stopped() && !loop.timer.After(time.Now()) {
+			enqueues = append(enqueues, loop.enqueue)
+		}
+	}
+	e.activity.moved = time.Now()
+	e.activity.changed = e.activity.moved
+	e.recordLocked(model.Event{Type: model.Again, Site: model.Site{Actor: model.ActorTest}}, time.Now())
+	e.mu.Unlock()
+	for _, enqueue := range enqueues {
+		enqueue()
+	}
+}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+)
+
+// world is the objects as the writes that passed the engine have left them. Engine.mu guards its maps.
+type world struct {
+	// asJSON is nil where no runner wants facts.
+	asJSON  func(protobuf []byte) []byte
+	objects map[objectKey]state
+	// versions has each state whole, while a plan may have to retry a write that was made from one.
+	versions map[string][]byte
+}
+
+// state is one object's. Its fields are nil once it is gone.
+type state struct {
+	server  string
+	version int64
+	fields  fields
+}
+
+func newWorld(asJSON func([]byte) []byte) world {
+	return world{asJSON, map[objectKey]state{}, map[string][]byte{}}
+}
+
+func (w world) json(body []byte) []byte {
+	if bytes.HasPrefix(body, protobufMagic) {
+		return w.asJSON(body)
+	}
+	return body
+}
+
+// hasFacts leaves out what every controller writes and no spec waits for, and the subresources that are of another kind.
+func hasFacts(s model.Site) bool {
+	incidental := s.Resource == "events" || s.Resource == "leases" || s.BaseResource() == "customresourcedefinitions"
+	return !incidental && (s.Resource == s.BaseResource() || strings.HasSuffix(s.Resource, "/status"))
+}
+
+// observe takes in the answer to a call that succeeded.
+func (e *Engine) observe(c *call, req *http.Request, answer model.Object, body []byte) {
+	if e.world.asJSON == nil || !hasFacts(c.site) || req.URL.Query().Has("dryRun") {
+		return
+	}
+	e.keepVersion(c.site, answer, body)
+	if !c.site.IsWrite() {
+		return
+	}
+	now := state{server: req.URL.Host}
+	now.version, _ = strconv.ParseInt(answer.Version, 10, 64) // the answer to a delete may have none
+	if answer.Name == "" {
+		answer = c.object
+	} else {
+		now.fields = fieldsOf(e.world.json(body))
+	}
+	if c.site.Verb == "delete" && !answer.Deleting || answer.Deleting && !now.fields.keepsItThere() {
+		now.fields = nil
+	}
+	e.noteState(c.site, answer, now, c.reconcile)
+}
+
+// keepsItThere reports whether an object that is being deleted has still to wait for something.
+func (f fields) keepsItThere() bool {
+	for path := range f {
+		if strings.HasPrefix(path, "metadata.finalizers[") || strings.HasPrefix(path, "spec.finalizers[") {
+			return true
+		}
+	}
+	return cmp.Or(f["metadata.deletionGracePeriodSeconds"], "0") != "0"
+}
+
+// observeDeleted takes in a watch's word that an object is gone. The answer to the write that removed its
+// last finalizer may still have listed that.
+func (e *Engine) observeDeleted(watch model.Site, server string, object model.Object) {
+	if e.world.asJSON != nil && hasFacts(watch) {
+		version, _ := strconv.ParseInt(object.Version, 10, 64)
+		e.noteState(watch, object, state{server: server, version: version}, 0)
+	}
+}
+
+func (e *Engine) noteState(by model.Site, object model.Object, now state, reconcile int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	key := objectKey{by.GroupResource(), object.Namespace, object.Name}
+	before, known := e.world.objects[key]
+	// Answers can overtake each other.
+	if object.Name == "" || before.server == now.server && now.version > 0 && now.version < before.version {
+		return
+	}
+	if len(e.world.objects) >= maxRemembered {
+		clear(e.world.objects)
+	}
+	now.version = cmp.Or(now.version, before.version)
+	e.world.objects[key] = now
+
+	var changes []model.Change
+	switch {
+	case now.fields == nil && (before.fields != nil || !known):
+		changes = []model.Change{{Value: model.Gone}}
+	case by.Verb == "create":
+		changes = []model.Change{{Value: model.There}}
+	default:
+		changes = now.fields.changesFrom(before.fields, by.GroupResource() == "secrets")
+	}
+	if len(changes) > 0 && e.trial.armed {
+		site := model.Site{Actor: by.Actor, Manager: by.Manager, Group: by.Group, Resource: by.BaseResource(), Ordinal: e.trial.ordinal(by, object)}
+		e.recordLocked(model.Event{Type: model.Changed, Site: site, Object: object, Changes: changes, Reconcile: reconcile}, time.Now())
+	}
+}
+
+// isTrue looks at the object of that name which the trial has met last, since an earlier spec may have left another.
+func (e *Engine) isTrue(f model.Fact) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var found state
+	newest, known := 0, false
+	for key, ordinal := range e.trial.ordinals {
+		named := ordinal == f.Ordinal || f.Ordinal == 0 && key.name == f.Name
+		if key.resource == f.GroupResource() && key.name != "" && named && ordinal > newest {
+			newest = ordinal
+			found, known = e.world.objects[key]
+		}
+	}
+	value := found.fields[f.Path]
+	switch {
+	case !known:
+		return false
+	case f.Path == "":
+		return (found.fields == nil) == (f.Value == model.Gone)
+	}
+	return found.fields != nil && (value == f.Value || f.Value == model.Set && value != "")
+}

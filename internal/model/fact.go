@@ -1,0 +1,67 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+)
+
+// The values that are no field's own.
+const (
+	// There and Gone go with an empty path.
+	There = "there"
+	Gone  = "gone"
+	// Set stands for a value that is not kept, and for an entry of a set such as the finalizers.
+	Set = "*"
+)
+
+// Change is a field with its new value, which is empty if the field was removed.
+type Change struct {
+	// Path is such as status.conditions[Active].status. A key in brackets is a map's, or the type or name of a list's entry.
+	Path  string `json:"path,omitempty"`
+	Value string `json:"value"`
+}
+
+// Fact is a field of one object with its value, or that the object is there or gone.
+type Fact struct {
+	Group    string `json:"group,omitempty"`
+	Resource string `json:"resource"`
+	Kind     string `json:"kind,omitempty"`
+	Name     string `json:"name"`
+	// Ordinal, if set, is how the object is known, since its name is generated. It counts as in Site.
+	Ordinal int `json:"object,omitempty"`
+	Change
+}
+
+// GroupResource names the kind of object that the fact is about.
+func (f Fact) GroupResource() string {
+	return Site{Group: f.Group, Resource: f.Resource}.GroupResource()
+}
+
+func (f Fact) String() string {
+	name := f.Name
+	if f.Ordinal > 0 {
+		name = fmt.Sprint("object=", f.Ordinal)
+	}
+	return fmt.Sprintf("%s %s %s=%s", f.GroupResource(), name, f.Path, f.Value)
+}
+
+// Condition is the type of the condition whose status the change is to, or "".
+func (c Change) Condition() string {
+	if rest, ok := strings.CutPrefix(c.Path, "status.conditions["); ok && strings.HasSuffix(rest, "].status") {
+		return strings.TrimSuffix(rest, "].status")
+	}
+	return ""
+}
+
+// Finalizer is the one that the change adds or removes, or "".
+func (c Change) Finalizer() string {
+	if rest, ok := strings.CutPrefix(c.Path, "metadata.finalizers["); ok {
+		return strings.TrimSuffix(rest, "]")
+	}
+	return ""
+}
+
+// IsPublic reports whether the value may be stored though no remedy names it. CI jobs upload the report.
+func (c Change) IsPublic() bool {
+	return c.Path == "" || c.Finalizer() != "" || strings.HasPrefix(c.Path, "status.") || strings.HasPrefix(c.Path, "metadata.labels[")
+}

@@ -1,0 +1,55 @@
+package model
+
+// RemedyKind is a kind of change to a test's timing.
+type RemedyKind string
+
+// The kinds of remedy.
+const (
+	RemedyWait  RemedyKind = "wait"
+	RemedyPoll  RemedyKind = "poll"
+	RemedyRetry RemedyKind = "retry"
+	RemedyMove  RemedyKind = "move"
+	// RemedyTransient is an assertion on a state that passes by. No timing makes that safe.
+	RemedyTransient RemedyKind = "transient"
+)
+
+// Step is one passage of a statement of the spec.
+type Step struct {
+	Name string `json:"name"`
+	Nth  int    `json:"nth,omitempty"`
+	Line string `json:"line"`
+}
+
+// StepOf returns the step that an event is the beginning of.
+func StepOf(e Event) Step { return Step{e.Step, e.Nth, e.Line} }
+
+// Site names the step in a plan.
+func (s Step) Site() Site { return Site{Kind: KindStep, Step: s.Name, Nth: s.Nth} }
+
+// Aid is one change to a test's timing.
+type Aid struct {
+	Kind RemedyKind `json:"kind"`
+	// At is the step before which it applies.
+	At Step `json:"step"`
+	// Through is the assertion that is polled with At, or the step that moves above it.
+	Through Step `json:"through,omitzero"`
+	// Since is the step that last wrote the object of the first fact, if any did.
+	Since Step   `json:"since,omitzero"`
+	Facts []Fact `json:"facts,omitempty"`
+	// Holds makes the change, with no source written.
+	Holds Plan `json:"-"`
+}
+
+// Remedy is the aids that together make a failing plan pass. Most have one.
+type Remedy []Aid
+
+// Holds returns those of all its aids.
+func (r Remedy) Holds() (holds Plan) {
+	for _, aid := range r {
+		holds = append(holds, aid.Holds...)
+	}
+	return holds
+}
+
+// Holding is a variable of the spec that held an object at a step.
+type Holding struct{ Step, Variable, Namespace, Name string }

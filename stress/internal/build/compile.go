@@ -1,0 +1,139 @@
+package build
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/build/inject"
+	"github.com/unflake/unflake/stress/internal/gosrc"
+)
+
+//go:embed marks.go.txt
+var marksFile string
+
+// Variant says how a build differs from the tree.
+type Variant struct {
+	// Patched is files to build in place of those in the tree.
+	Patched map[string][]byte
+	// Marks, if set, returns further marks for a test file.
+	Marks func(*gosrc.File) []gosrc.Edit
+}
+
+// Rebuild returns a variant of the suite. It has only the package itself to compile.
+func (s *Suite) Rebuild(ctx context.Context, v Variant) (*Suite, error) {
+	variant := *s
+	return &variant, variant.compile(ctx, v)
+}
+
+// compile builds the test binary with its steps marked or, if that fails, without.
+func (s *Suite) compile(ctx context.Context, v Variant) error {
+	dir, err := os.MkdirTemp(s.module.Scratch, "suite")
+	if err != nil {
+		return err
+	}
+	s.Binary, s.Sources, s.patched = filepath.Join(dir, filepath.Base(s.Dir)+".test"), gosrc.NewSources(v.Patched), v.Patched
+	marked, unmarked := s.marked(v)
+	if err := s.link(ctx, marked); err == nil || ctx.Err() != nil {
+		s.Unmarked = unmarked
+		return cmp.Or(ctx.Err(), err)
+	}
+	s.Unmarked = slices.Concat(s.TestGoFiles, s.XTestGoFiles)
+	if err := s.link(ctx, v.Patched); err != nil {
+		return cmp.Or[error](ctx.Err(), Problem{s.ImportPath, compileError(err, s.overlay)})
+	}
+	return nil
+}
+
+// marked returns the files of a variant with their marks, and the names of those that cannot have any.
+func (s *Suite) marked(v Variant) (files map[string][]byte, unmarked []string) {
+	files = map[string][]byte{}
+	maps.Copy(files, v.Patched)
+	for _, f := range s.TestFiles() {
+		if f.Err != nil {
+			unmarked = append(unmarked, filepath.Base(f.Path))
+			continue
+		}
+		edits := f.StepMarks()
+		if v.Marks != nil {
+			edits = append(edits, v.Marks(f)...)
+		}
+		pkg := f.Tree.Name.Name
+		files[f.Path] = gosrc.Apply(f.Text, edits)
+		files[filepath.Join(s.Dir, inject.FilePrefix+pkg+"_marks_test.go")] = []byte(strings.Replace(marksFile, "marks", pkg, 1))
+	}
+	return files, unmarked
+}
+
+func (s *Suite) link(ctx context.Context, files map[string][]byte) error {
+	overlay, err := s.overlay.With(files)
+	if err != nil {
+		return err
+	}
+	args := []string{"-c", "-vet=off", "-overlay", overlay, "-o", s.Binary}
+	if !slices.ContainsFunc(slices.Concat(s.module.Implied.Build, s.Flags.Build), needsSymbols) {
+		// Debugging information is a third of a binary's size, and of the time to link it.
+		args = append(args, "-ldflags=-s -w")
+	}
+	_, err = s.module.Go(ctx, "test", append(args, s.ImportPath)...)
+	return err
+}
+
+// TestFiles returns the suite's test files, as they were built.
+func (s *Suite) TestFiles() (files []*gosrc.File) {
+	for _, name := range slices.Concat(s.TestGoFiles, s.XTestGoFiles) {
+		files = append(files, s.Sources.File(filepath.Join(s.Dir, name)))
+	}
+	return files
+}
+
+// Checks returns the assertions of the suite's test files, and of the helpers in its module.
+func (s *Suite) Checks() (checks []model.Check) {
+	for _, f := range s.TestFiles() {
+		checks = append(checks, f.Checks()...)
+	}
+	for _, path := range s.OwnFiles() {
+		if strings.HasSuffix(path, "_test.go") {
+			continue
+		}
+		if f := s.Sources.File(path); bytes.Contains(f.Text, []byte("onsi/gomega")) || bytes.Contains(f.Text, []byte("stretchr/testify")) {
+			for _, c := range f.Checks() {
+				c.Mark = ""
+				checks = append(checks, c)
+			}
+		}
+	}
+	return checks
+}
+
+// Types loads the suite's packages with their types, from what its build has left in the cache.
+func (s *Suite) Types(ctx context.Context) ([]*packages.Package, error) {
+	overlay, err := s.overlay.With(s.patched)
+	if err != nil {
+		return nil, err
+	}
+	env, flags := s.module.Settings()
+	return gosrc.Load(packages.Config{Context: ctx, Dir: s.module.Dir, Env: env, BuildFlags: append(flags, "-overlay", overlay)}, s.ImportPath, s.Sources)
+}
+
+// needsSymbols also reports a flag of the user's that ours would replace.
+func needsSymbols(flag string) bool {
+	return strings.HasPrefix(flag, "-gcflags") || strings.HasPrefix(flag, "-ldflags")
+}
+
+func compileError(err error, overlay inject.Overlay) string {
+	if text := err.Error(); overlay.Mentions(text) {
+		return fmt.Sprintf("one of %s cannot be instrumented:\n%s\n(unflake knows %s)", strings.Join(overlay.Modules, ", "), text, inject.Known())
+	}
+	return "does not build:\n" + err.Error()
+}

@@ -1,0 +1,235 @@
+package gosrc
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/internal/model"
+)
+
+var (
+	gomegaVerb  = regexp.MustCompile(`^(To|ToNot|NotTo|Should|ShouldNot)$`)
+	gomegaRoot  = regexp.MustCompile(`^(Expect|Ω|Eventually|Consistently)(WithOffset)?$`)
+	failsTest   = regexp.MustCompile(`^(Fatalf?|Errorf?|Fail|FailNow)$`)
+	helperName  = regexp.MustCompile(`^(?i:expect|assert|require|must|check|verify|wait|await|ensure)`)
+	testifyHead = regexp.MustCompile(`^(assert|require)$|\. (Require|Assert) \( \)$`)
+)
+
+// Assertion is one of Gomega's: Root(Subject).Options.Verb(Matcher).
+type Assertion struct {
+	Root, Verb       *ast.CallExpr
+	Options          []*ast.CallExpr
+	Subject, Matcher ast.Expr
+	// Timing is Root's arguments after the subject.
+	Timing []ast.Expr
+}
+
+// AssertionOf takes a call apart, if it is one of Gomega's assertions.
+func AssertionOf(call *ast.CallExpr) (a Assertion, ok bool) {
+	if call == nil || !gomegaVerb.MatchString(CalledName(call)) || len(call.Args) == 0 {
+		return a, false
+	}
+	a = Assertion{Verb: call, Matcher: call.Args[0]}
+	for a.Root == nil {
+		selector, ok := call.Fun.(*ast.SelectorExpr)
+		if !ok {
+			return a, false
+		}
+		if call, ok = selector.X.(*ast.CallExpr); !ok {
+			return a, false
+		}
+		if gomegaRoot.MatchString(CalledName(call)) {
+			a.Root = call
+		} else {
+			a.Options = slices.Insert(a.Options, 0, call)
+		}
+	}
+	args := a.Root.Args
+	if strings.HasSuffix(CalledName(a.Root), "WithOffset") && len(args) > 0 {
+		args = args[1:]
+	}
+	// A context may come before the function.
+	if len(args) > 1 {
+		if _, second := args[1].(*ast.FuncLit); second {
+			args = args[1:]
+		}
+	}
+	if len(args) == 0 {
+		return a, false
+	}
+	a.Subject, a.Timing = args[0], args[1:]
+	return a, true
+}
+
+// Is reports whether the assertion begins with that function.
+func (a Assertion) Is(root string) bool { return strings.HasPrefix(CalledName(a.Root), root) }
+
+// Checks returns each statement of the file that may assert something.
+func (f *File) Checks() (checks []model.Check) {
+	if f.Tree != nil {
+		f.addChecks(&checks, f.Tree, "")
+	}
+	return checks
+}
+
+// addChecks adds those under a node. always is what the Consistently around it, if any, adds to their meanings.
+func (f *File) addChecks(checks *[]model.Check, root ast.Node, always string) {
+	ast.Inspect(root, func(n ast.Node) bool {
+		statement, ok := n.(ast.Stmt)
+		if !ok {
+			return true
+		}
+		c, inner, isCheck := f.checkOf(statement)
+		if !isCheck {
+			return true
+		}
+		for i := range c.Meanings {
+			c.Meanings[i] = always + inner + c.Meanings[i]
+		}
+		c.Mark, c.Source, c.File, c.First, c.Last = f.mark(statement), f.Source(statement), f.Path, f.Line(n.Pos()), f.Line(n.End())
+		*checks = append(*checks, c)
+		if call := CallOf(statement); call != nil {
+			f.addChecks(checks, call, always+inner)
+			return false
+		}
+		return true
+	})
+}
+
+func (f *File) mark(s ast.Stmt) string {
+	return fmt.Sprintf("%s:%d", filepath.Base(f.Path), f.Offset(s.Pos()))
+}
+
+func (f *File) checkOf(s ast.Stmt) (c model.Check, always string, ok bool) {
+	if test, ok := s.(*ast.IfStmt); ok && slices.ContainsFunc(test.Body.List, failsTheTest) {
+		return model.Check{Meanings: f.meanings([]ast.Expr{test.Cond}, "is false"), Routine: f.tokens(test.Cond) == "err != nil"}, "", true
+	}
+	call := CallOf(s)
+	if a, ok := AssertionOf(call); ok {
+		return f.gomegaCheck(a)
+	}
+	if call == nil || failsTheTest(s) {
+		return c, "", false
+	}
+	if selector, ok := call.Fun.(*ast.SelectorExpr); ok && testifyHead.MatchString(f.tokens(selector.X)) {
+		return f.testifyCheck(call, selector), "", true
+	}
+	// A node with a body is no check itself, and its text changes with anything inside it.
+	if slices.ContainsFunc(call.Args, isFunction) {
+		return c, "", false
+	}
+	return model.Check{Meanings: []string{f.tokens(s)}, Opaque: !helperName.MatchString(CalledName(call))}, "", true
+}
+
+func failsTheTest(s ast.Stmt) bool {
+	call := CallOf(s)
+	return call != nil && failsTest.MatchString(CalledName(call))
+}
+
+func isFunction(e ast.Expr) bool {
+	_, ok := e.(*ast.FuncLit)
+	return ok
+}
+
+func (f *File) gomegaCheck(a Assertion) (c model.Check, always string, ok bool) {
+	want := strings.ReplaceAll(f.tokens(a.Matcher), "gomega . ", "")
+	if strings.Contains(CalledName(a.Verb), "Not") {
+		want = "not " + want
+	}
+	if c.Routine = want == "Succeed ( )" || want == "not HaveOccurred ( )"; c.Routine {
+		want = "succeeds"
+	}
+	arguments := ""
+	for _, option := range a.Options {
+		if CalledName(option) == "WithArguments" {
+			arguments = " ( " + f.tokensOf(option.Args) + " )"
+		} else {
+			a.Timing = slices.Concat(a.Timing, option.Args)
+		}
+	}
+	if a.Is("Consistently") {
+		always = "for " + f.tokensOf(a.Timing) + " always "
+	}
+	c.Meanings = f.meanings(resultsOf(a.Subject), want)
+	for i, meaning := range c.Meanings {
+		c.Meanings[i] = strings.TrimSuffix(meaning, " "+want) + arguments + " " + want
+	}
+	return c, always, true
+}
+
+func (f *File) testifyCheck(call *ast.CallExpr, selector *ast.SelectorExpr) model.Check {
+	name, args := selector.Sel.Name, call.Args
+	if _, ofPackage := selector.X.(*ast.Ident); ofPackage && len(args) > 0 {
+		args = args[1:]
+	}
+	switch {
+	case len(args) == 0, name == "EventuallyWithT":
+		return model.Check{}
+	case name == "Eventually", name == "True":
+		return model.Check{Meanings: f.meanings(resultsOf(args[0]), "BeTrue ( )")}
+	case name == "NoError":
+		return model.Check{Meanings: f.meanings(args[:1], "succeeds"), Routine: true}
+	case !slices.ContainsFunc(args, varies), len(args) > 1 && f.tokens(args[0]) == f.tokens(args[1]):
+		return model.Check{}
+	}
+	return model.Check{Meanings: []string{name + " " + f.tokensOf(args)}}
+}
+
+func (f *File) tokensOf(list []ast.Expr) string {
+	var each []string
+	for _, e := range list {
+		each = append(each, f.tokens(e))
+	}
+	return strings.Join(each, " ")
+}
+
+// resultsOf returns what a function literal may return, and any other expression as it is.
+func resultsOf(subject ast.Expr) (results []ast.Expr) {
+	function, ok := subject.(*ast.FuncLit)
+	if !ok {
+		return []ast.Expr{subject}
+	}
+	ast.Inspect(function.Body, func(n ast.Node) bool {
+		if r, ok := n.(*ast.ReturnStmt); ok && len(r.Results) > 0 {
+			results = append(results, r.Results[0])
+		}
+		_, nested := n.(*ast.FuncLit)
+		return !nested
+	})
+	return results
+}
+
+// meanings leaves out a subject that is a constant, or is compared with itself. If such a subject
+// is what is wanted, the others need not hold.
+func (f *File) meanings(subjects []ast.Expr, want string) (all []string) {
+	escape := ""
+	for _, subject := range subjects {
+		text := strings.TrimSuffix(f.tokens(subject), " ( )")
+		compared := strings.HasSuffix(want, "( "+text+" )") || strings.HasSuffix(want, "( "+text+" ( ) )")
+		switch {
+		case compared, text == "true" && want == "BeTrue ( )":
+			escape = "unless " + text + ": "
+		case varies(subject):
+			all = append(all, text+" "+want)
+		}
+	}
+	for i := range all {
+		all[i] = escape + all[i]
+	}
+	return all
+}
+
+// varies reports whether an expression has any name in it but the predeclared ones.
+func varies(e ast.Expr) bool {
+	for n := range ast.Preorder(e) {
+		if id, ok := n.(*ast.Ident); ok && types.Universe.Lookup(id.Name) == nil {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,29 @@
+package gosrc
+
+import (
+	"fmt"
+	"go/ast"
+)
+
+// ReachMarks returns the edits that make each check tell the engine when it has run. No line moves.
+func (f *File) ReachMarks() (edits []Edit) {
+	for n := range ast.Preorder(f.Tree) {
+		for _, s := range Statements(n) {
+			edits = append(edits, f.Before(s, fmt.Sprintf("unflakeReach(%q); ", f.mark(s))))
+		}
+	}
+	return edits
+}
+
+// Before returns the edit that puts text before a node.
+func (f *File) Before(n ast.Node, text string) Edit {
+	return Edit{f.Offset(n.Pos()), f.Offset(n.Pos()), text}
+}
+
+// StepMarks returns the edits that make each step a site. No line moves.
+func (f *File) StepMarks() (edits []Edit) {
+	for _, step := range f.Steps() {
+		edits = append(edits, f.Before(step.Statement, fmt.Sprintf("unflakeStep(%q); ", step.Name)))
+	}
+	return edits
+}

@@ -1,0 +1,164 @@
+package gosrc
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"regexp"
+	"strings"
+)
+
+var (
+	// runsBody matches the functions that run a function literal as a part of a spec, on the test's goroutine.
+	runsBody = regexp.MustCompile(`^([FPX]?(It|Specify|DescribeTable)|(Just)?(Before|After)(Each|All)|DeferCleanup|Cleanup|By|Run)$`)
+	// namesScope matches those whose first argument tells one part of a file from another.
+	namesScope = regexp.MustCompile(`^([FPX]?(It|Specify|Describe\w*|Context|When)|Run)$`)
+	polls      = regexp.MustCompile(`^(Eventually|Consistently|Never|Poll|Retry|OnError)`)
+	testName   = regexp.MustCompile(`^(Test[^a-z].*|Test|(Setup|TearDown)(Test|SubTest)|(Before|After)Test)$`)
+	// doesNothing matches the calls that are not worth a step.
+	doesNothing = regexp.MustCompile(`^(By|GinkgoHelper|Helper|Parallel|RegisterFailHandler|RunSpecs\w*)$`)
+	textLiteral = regexp.MustCompile(`"(\\.|[^"\\])*"|` + "`[^`]*`")
+)
+
+// Step is one statement of a spec, or of its set-up or teardown.
+type Step struct {
+	// Name has its node and its text, and a hash of those and of the nodes around it. So it outlives edits elsewhere.
+	Name string
+	// Node is the Ginkgo node or the Go function that it is a part of.
+	Node      string
+	Statement ast.Stmt
+}
+
+// scope is where a walk stands.
+type scope struct {
+	path, node string
+}
+
+type stepFinder struct {
+	*File
+	steps []Step
+	twins map[string]int
+	// bodies has the functions that a node is given by name.
+	bodies map[string]string
+}
+
+// Steps returns the file's steps. A loop is one step, since it may be a poll, and so is a call of a helper.
+func (f *File) Steps() []Step {
+	finder := stepFinder{File: f, twins: map[string]int{}, bodies: map[string]string{}}
+	for n := range ast.Preorder(f.Tree) {
+		if call, ok := n.(*ast.CallExpr); ok && runsBody.MatchString(CalledName(call)) && len(call.Args) > 0 {
+			if name, ok := call.Args[len(call.Args)-1].(*ast.Ident); ok {
+				finder.bodies[name.Name] = CalledName(call)
+			}
+		}
+	}
+	for _, decl := range f.Tree.Decls {
+		function, ok := decl.(*ast.FuncDecl)
+		if !ok || function.Body == nil {
+			finder.findBodies(decl, scope{})
+			continue
+		}
+		name := function.Name.Name
+		if testName.MatchString(name) && name != "TestMain" || finder.bodies[name] != "" {
+			finder.addSteps(function.Body, scope{name, name})
+		} else {
+			finder.findBodies(function.Body, scope{name, name})
+		}
+	}
+	return finder.steps
+}
+
+// findBodies adds the steps of the function literals under a node that are parts of a spec.
+func (f *stepFinder) findBodies(root ast.Node, in scope) {
+	ast.Inspect(root, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.GoStmt:
+			return false
+		case *ast.KeyValueExpr:
+			// An entry of a table may bring the subtest's body.
+			if body, ok := n.Value.(*ast.FuncLit); ok && f.takesT(body) {
+				f.addSteps(body.Body, in)
+				return false
+			}
+		case *ast.CallExpr:
+			f.findInCall(n, in)
+			return false
+		}
+		return true
+	})
+}
+
+func (f *stepFinder) takesT(function *ast.FuncLit) bool {
+	return strings.Contains(f.tokens(function.Type.Params), "* testing . T")
+}
+
+func (f *stepFinder) findInCall(call *ast.CallExpr, in scope) {
+	name := CalledName(call)
+	if polls.MatchString(name) {
+		return
+	}
+	if namesScope.MatchString(name) && len(call.Args) > 1 {
+		in.path += "/" + f.tokens(call.Args[0])
+	}
+	if runsBody.MatchString(name) && name != "By" && name != "Run" {
+		in.node = strings.TrimLeft(name, "FPX")
+	}
+	f.findBodies(call.Fun, in)
+	for _, arg := range call.Args {
+		if body, ok := arg.(*ast.FuncLit); ok && runsBody.MatchString(name) {
+			f.addSteps(body.Body, in)
+		} else {
+			f.findBodies(arg, in)
+		}
+	}
+}
+
+// addSteps adds the statements of a block, and those of its branches.
+func (f *stepFinder) addSteps(block ast.Node, in scope) {
+	for _, s := range Statements(block) {
+		if isStep(s) {
+			f.steps = append(f.steps, Step{f.nameOf(s, in), in.node, s})
+		}
+		f.descend(s, in)
+	}
+}
+
+func (f *stepFinder) descend(s ast.Stmt, in scope) {
+	switch s := s.(type) {
+	case nil:
+	case *ast.BlockStmt:
+		f.addSteps(s, in)
+	case *ast.IfStmt:
+		f.addSteps(s.Body, in)
+		f.descend(s.Else, in)
+	case *ast.SwitchStmt:
+		for _, clause := range s.Body.List {
+			f.addSteps(clause, in)
+		}
+	default:
+		f.findBodies(s, in)
+	}
+}
+
+func isStep(s ast.Stmt) bool {
+	switch s := s.(type) {
+	case *ast.DeferStmt, *ast.BlockStmt, *ast.EmptyStmt, *ast.BranchStmt:
+		return false
+	case *ast.DeclStmt:
+		return s.Decl.(*ast.GenDecl).Tok == token.VAR
+	}
+	call := CallOf(s)
+	return call == nil || !doesNothing.MatchString(CalledName(call)) && !runsBody.MatchString(CalledName(call)) || CalledName(call) == "Run"
+}
+
+func (f *stepFinder) nameOf(s ast.Stmt, in scope) string {
+	const maxRunes = 60
+	identity := in.path + "\x00" + in.node + "\x00" + f.tokens(s)
+	f.twins[identity]++
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%d", identity, f.twins[identity]))
+	// A literal may be the value of a Secret, and plans are stored.
+	head, _, _ := strings.Cut(textLiteral.ReplaceAllString(f.Source(s), `"…"`), "\n")
+	text := []rune(strings.TrimSpace(head))
+	return fmt.Sprintf("%s: %s #%x", in.node, string(text[:min(len(text), maxRunes)]), sum[:3])
+}

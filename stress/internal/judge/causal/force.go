@@ -1,0 +1,79 @@
+// Package causal says which orders in a trace nothing enforces, how to turn them round, and what a controller overlooked.
+package causal
+
+import (
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+)
+
+// Timing is the lengths that a spec's holds get.
+type Timing struct {
+	// Patience outlasts the spec's usual waits, and Limit the whole spec.
+	Patience, Limit time.Duration
+}
+
+// Until returns a hold that ends on an event.
+func (t Timing) Until(site model.Site, until model.Until) model.Hold {
+	return model.Hold{Site: site, Until: until, Patience: model.Length(t.Patience), For: model.Length(t.Limit)}
+}
+
+// Starve returns a hold that lets the site's passages go on only when nothing else can.
+func (t Timing) Starve(site model.Site) model.Hold {
+	return t.Until(site, model.Until{State: model.StateWaiting})
+}
+
+// Last returns a hold that lets all other actors finish first.
+func (t Timing) Last(site model.Site) model.Hold {
+	return model.Hold{Site: site, Until: model.Until{State: model.StateQuiet}, For: model.Length(t.Limit)}
+}
+
+// Force returns the hold that brings an order about. A call is held before it is sent, unless Then says otherwise.
+func (t Timing) Force(o Order) model.Hold {
+	return t.Until(Holdable(o.Then), model.Until{Passage: Name(o.First)})
+}
+
+// ForceRead is Force for an order of that trace whose first passage may be a cached read.
+func (t Timing) ForceRead(o Order, trace model.Trace) model.Hold {
+	force := t.Force(o)
+	// How often a controller reads differs from run to run. What it does about the read does not.
+	if write, ok := writeAfter(trace, o.First); ok {
+		force.Until.Passage = Name(write)
+	}
+	return force
+}
+
+// answered is the quiet after which the others have answered a write. It is well below the test's own pause.
+const answered = 50 * time.Millisecond
+
+// ForceThrough is for a write of the test that matters by what it sets off. The held passage comes
+// once that has happened, and before the test's next step.
+func (t Timing) ForceThrough(o Order) model.Plan {
+	settled := t.Last(Holdable(o.Then))
+	settled.Patience = model.Length(answered)
+	return model.Plan{t.Force(o), settled, t.Last(Name(o.First).At(model.After))}
+}
+
+// writeAfter returns the first write that a controller made after a cached read, in the same reconcile.
+func writeAfter(trace model.Trace, read model.Event) (model.Event, bool) {
+	if read.Kind != model.KindRead || read.Reconcile == 0 {
+		return model.Event{}, false
+	}
+	return first(trace, func(e model.Event) bool { return e.Reconcile == read.Reconcile && e.At > read.At && e.Wrote() })
+}
+
+func first(trace model.Trace, is func(model.Event) bool) (model.Event, bool) {
+	if i := slices.IndexFunc(trace, is); i >= 0 {
+		return trace[i], true
+	}
+	return model.Event{}, false
+}
+
+// Between returns the plan that puts a write between the test's read and its update.
+func (t Timing) Between(write, update model.Event) model.Plan {
+	return model.Plan{
+		t.Until(Holdable(write), model.Until{Passage: Holdable(update)}),
+		t.Force(Order{write, update}),
+	}
+}

@@ -1,0 +1,97 @@
+package causal
+
+import (
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+)
+
+// Lapse is what a controller overlooked. A field is zero where the trace does not show it.
+type Lapse struct {
+	// Reconcile is the one that went wrong, and Read its read of something that was or became out of date.
+	Reconcile, Read model.Event
+	// Truth is the change that it did not see.
+	Truth model.Event
+	// Mended is what the second reconcile changed.
+	Mended model.Event
+}
+
+// StaleRead returns the last cached read before a time that missed a change whose event was being held. One
+// that its reconcile acted on goes before any other.
+func StaleRead(trace model.Trace, before time.Duration) (lapse Lapse) {
+	acted := false
+	for _, read := range trace {
+		if read.Type != model.Read || read.At > before {
+			continue
+		}
+		held, stale := first(trace, func(e model.Event) bool {
+			return e.Type == model.Held && e.Kind == model.KindWatch && e.At <= read.At && read.At < e.End() && touches(e, read)
+		})
+		_, wrote := writeAfter(trace, read)
+		if stale && (wrote || !acted) {
+			acted = wrote
+			lapse = Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: changeBehind(trace, held)}
+		}
+	}
+	return lapse
+}
+
+// MissedWakeUp reads a trace with a second reconcile. It returns the controller that had work left, and
+// what that one read differently than the time before.
+func MissedWakeUp(trace model.Trace) (lapse Lapse) {
+	again, made := first(trace, func(e model.Event) bool { return e.Type == model.Again })
+	for i, second := range trace {
+		if !made || second.At < again.At || second.Type != model.Passed || second.Kind != model.KindReconcile {
+			continue
+		}
+		found := Lapse{Reconcile: second}
+		found.Mended, _ = first(trace[i:], func(e model.Event) bool { return e.Type == model.Changed && e.Reconcile == second.Reconcile })
+		found.Read, found.Truth = outdatedRead(trace, second, again.At)
+		if found.Mended.Type != "" {
+			return found
+		}
+		if lapse.Read.Type == "" && found.Read.Type != "" {
+			lapse = found
+		}
+	}
+	return lapse
+}
+
+// outdatedRead returns a read of the last reconcile before a time that was like this one, and a change
+// that has reached its cache since. The controller's own changes do not count.
+func outdatedRead(trace model.Trace, reconcile model.Event, before time.Duration) (read, truth model.Event) {
+	var previous model.Event
+	for _, e := range trace {
+		if e.Type == model.Passed && e.At < before && e.Uncounted() == reconcile.Uncounted() && e.Name == reconcile.Name && e.Namespace == reconcile.Namespace {
+			previous = e
+		}
+	}
+	for _, read := range trace {
+		if read.Type != model.Read || read.Reconcile != previous.Reconcile || previous.Type == "" {
+			continue
+		}
+		event, changed := first(trace, func(e model.Event) bool {
+			later := e.Type == model.Passed && e.Kind == model.KindWatch && read.At < e.At && e.At < before
+			return later && touches(e, read) && changeBehind(trace, e).Actor != read.Actor
+		})
+		if changed {
+			return read, changeBehind(trace, event)
+		}
+	}
+	return model.Event{}, model.Event{}
+}
+
+// changeBehind returns the change that a watch event tells of or, if that is not in the trace, the event.
+func changeBehind(trace model.Trace, event model.Event) model.Event {
+	if change, ok := first(trace, func(e model.Event) bool {
+		return e.Type == model.Changed && e.SameObject(event) && e.Version == event.Version
+	}); ok {
+		return change
+	}
+	return event
+}
+
+func reconcileOf(trace model.Trace, passage model.Event) model.Event {
+	begin, _ := first(trace, func(e model.Event) bool { return e.Reconcile > 0 && e.Reconcile == passage.Reconcile })
+	return begin
+}

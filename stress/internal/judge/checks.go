@@ -1,0 +1,97 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/internal/model"
+)
+
+// Checked returns the checks that ran in any of the trials.
+func (s Spec) Checked(all []model.Check) []model.Check {
+	return slices.DeleteFunc(slices.Clone(all), func(c model.Check) bool {
+		return c.Mark != "" && !slices.ContainsFunc(s, func(r Record) bool { return r.Reached[c.Mark] })
+	})
+}
+
+// AlwaysChecked returns the checks that ran in each of the trials that passed.
+func (s Spec) AlwaysChecked(all []model.Check) []model.Check {
+	return slices.DeleteFunc(slices.Clone(all), func(c model.Check) bool {
+		return c.Mark != "" && slices.ContainsFunc(s.Passing(), func(r Record) bool { return !r.Reached[c.Mark] })
+	})
+}
+
+// Checks is what a spec asserts before a change and after it.
+type Checks struct {
+	// Before and After ran at least once, and Always in each run under the plan.
+	Before, After, Always []model.Check
+	// Failed is the lines of the recorded failure, in the code before.
+	Failed []string
+}
+
+// Kept objects if the spec no longer checks what it did.
+func (c Checks) Kept() *Objection {
+	var failing, others []string
+	for _, check := range c.Before {
+		switch failed := c.failed(check); {
+		case failed && isLost(check, c.Before, c.After), failed && len(check.Meanings) > 0 && !slices.ContainsFunc(c.Always, means(check)):
+			failing = append(failing, check.Source)
+		case !check.Opaque && !check.Routine && isLost(check, c.Before, c.After):
+			others = append(others, check.Source)
+		}
+	}
+	var added []string
+	for _, check := range c.After {
+		if !check.Opaque && isLost(check, c.After, c.Before) {
+			added = append(added, check.Source)
+		}
+	}
+	lost := slices.Concat(failing, others)
+	switch {
+	case len(lost) == 0:
+		return nil
+	case len(added) > 0:
+		return cannotTell(fmt.Sprintf("the spec now asserts something else; if that is meant, add --new-assertion\nit asserted:%s\nit asserts:%s", indented(lost), indented(added)), nil)
+	case len(failing) > 0:
+		return notFixed("the assertion that failed was removed, made trivial or is not reached, and none took its place"+indented(failing), nil)
+	}
+	return notFixed("the spec no longer checks all that it did"+indented(others), nil)
+}
+
+// failed reports whether a check is at a line of the failure, or inside one that is.
+func (c Checks) failed(check model.Check) bool {
+	return slices.ContainsFunc(c.Before, func(outer model.Check) bool {
+		around := outer.File == check.File && outer.First <= check.First && check.Last <= outer.Last
+		return around && slices.ContainsFunc(c.Failed, func(place string) bool {
+			file, line := model.SplitLine(place)
+			return file == outer.File && outer.First <= line && line <= outer.Last
+		})
+	})
+}
+
+func means(check model.Check) func(model.Check) bool {
+	return func(other model.Check) bool {
+		return slices.ContainsFunc(check.Meanings, func(meaning string) bool { return slices.Contains(other.Meanings, meaning) })
+	}
+}
+
+// isLost counts, since a spec may assert the same at several points.
+func isLost(check model.Check, from, to []model.Check) bool {
+	count := func(all []model.Check) (n int) {
+		for _, other := range all {
+			if means(check)(other) {
+				n++
+			}
+		}
+		return n
+	}
+	return count(to) < count(from)
+}
+
+func indented(statements []string) (text string) {
+	for _, statement := range slices.Compact(statements) {
+		text += "\n    " + strings.ReplaceAll(statement, "\n", "\n    ")
+	}
+	return text
+}

@@ -1,0 +1,132 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge/stats"
+)
+
+// maxChanceOfFix is the most that Fisher's test may give for a fix: three against three just pass.
+const maxChanceOfFix = 0.0501
+
+// Objection is why a change is not known to be a fix.
+type Objection struct {
+	// Certain is set if it is none. Otherwise we could not tell.
+	Certain bool
+	Why     string
+	// Failure is the one that shows it, if any does.
+	Failure *model.Failure
+}
+
+func notFixed(why string, f *model.Failure) *Objection { return &Objection{true, why, f} }
+
+func cannotTell(why string, f *model.Failure) *Objection { return &Objection{false, why, f} }
+
+// Tally sorts the runs of one plan.
+type Tally struct {
+	// Same failed in the recorded way, and Other in any other.
+	Same, Other, Slow, Unfired, Passed, Skipped Spec
+}
+
+// Tally sorts the runs that replay a plan. With no id, any failure is the recorded one.
+func (s Spec) Tally(plan model.Plan, id string) (t Tally) {
+	for _, r := range s.For(Confirm).Under(plan) {
+		switch {
+		case r.Failure != nil && (id == "" || r.Failed(id)):
+			t.Same = append(t.Same, r)
+		case r.Failure != nil:
+			t.Other = append(t.Other, r)
+		case r.Skipped != "":
+			t.Skipped = append(t.Skipped, r)
+		case r.Slow != "":
+			t.Slow = append(t.Slow, r)
+		case !r.AllFired():
+			t.Unfired = append(t.Unfired, r)
+		default:
+			t.Passed = append(t.Passed, r)
+		}
+	}
+	return t
+}
+
+// Runs counts them all.
+func (t Tally) Runs() int {
+	return len(t.Same) + len(t.Other) + len(t.Slow) + len(t.Unfired) + len(t.Passed) + len(t.Skipped)
+}
+
+// Mending is the evidence on a change that is meant to end a failure.
+type Mending struct {
+	Plan model.Plan
+	// Recorded is the failure, and Before how often the plan brought it on.
+	Recorded model.Failure
+	Before   stats.Counts
+	// After is the trials of the changed code.
+	After Spec
+	// IsOld reports whether a failure is of a statement that the change has left alone.
+	IsOld func(model.Failure) bool
+}
+
+// UnderPlan judges the runs of the plan, and the controls. A failure that may be a wait which our own holds
+// used up is left to the search.
+func (m Mending) UnderPlan() *Objection {
+	t := m.After.Tally(m.Plan, m.Recorded.ID)
+	certain := t.Other.Where(func(r Record) bool { return r.Pressed == nil && !m.IsAnother(*r.Failure) })
+	unheld := m.After.For(Control).Where(func(r Record) bool { return r.Failure != nil && !m.After.IsSlow(r) })
+	switch {
+	case len(t.Skipped) > 0:
+		return notFixed("the spec does not run any more: "+t.Skipped[0].Skipped, nil)
+	case len(t.Same) > 0:
+		return notFixed("the failure is still there", t.Same[0].Failure)
+	case len(unheld) > 0 && (unheld[0].Failure.Late || !m.IsAnother(*unheld[0].Failure)):
+		return notFixed("the spec now fails with no hold", unheld[0].Failure)
+	case len(certain) > 0:
+		return notFixed("the spec now fails in another way", certain[0].Failure)
+	case slices.ContainsFunc(t.Unfired, Record.LacksAnActor):
+		return cannotTell("it passes, but that shows nothing; edit the plan if a site was renamed", nil)
+	case len(t.Other) == t.Runs() && m.IsAnother(*t.Other[0].Failure):
+		return cannotTell("under the plan it now fails at another statement, which the change has left alone", t.Other[0].Failure)
+	case (stats.Counts{Failed: m.Before.Failed, Runs: m.Before.Runs, ControlRuns: t.Runs()}).Fisher() > maxChanceOfFix:
+		return cannotTell("the counts could be chance; raise --count", nil)
+	}
+	return nil
+}
+
+// LacksAnActor tells a site that was renamed from a passage that the fix has done away with.
+func (r Record) LacksAnActor() bool {
+	for i, h := range r.Plan {
+		actor := model.Site{Actor: h.Actor}
+		if h.Kind == model.KindWatch {
+			actor = model.Site{Kind: h.Kind, Resource: h.Resource}
+		}
+		if !r.Fired[i] && !slices.ContainsFunc(r.Trace, func(e model.Event) bool { return e.Type == model.Passed && actor.Matches(e.Site) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsAnother reports whether a failure is a race of its own, which the change neither had to mend nor has brought in.
+func (m Mending) IsAnother(f model.Failure) bool {
+	return f.ID != m.Recorded.ID && f.Statement != m.Recorded.Statement && !f.Late && m.IsOld(f)
+}
+
+// Remaining returns the findings and remarks that speak against the change.
+func (m Mending) Remaining() []Finding {
+	return slices.DeleteFunc(Judge(m.After).Findings, func(f Finding) bool { return m.IsAnother(f.Failure) })
+}
+
+// AfterSearch judges all the evidence, once the search has followed up whatever failed. describe puts a finding into words.
+func (m Mending) AfterSearch(describe func(Finding) string) *Objection {
+	remaining := m.Remaining()
+	if i := slices.IndexFunc(remaining, func(f Finding) bool { return f.Verdict.IsFinding() }); i >= 0 {
+		return notFixed(describe(remaining[i]), &remaining[i].Failure)
+	}
+	if len(remaining) > 0 {
+		return cannotTell("a failure came back, and could not be confirmed", &remaining[0].Failure)
+	}
+	if judged := Judge(m.After); judged.Verdict == Untested {
+		return cannotTell("the new code was not tested: "+judged.Reason, nil)
+	}
+	return nil
+}

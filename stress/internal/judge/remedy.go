@@ -1,0 +1,131 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/stress/internal/judge/stats"
+)
+
+// Blame says whose fault a race is. It is empty where no experiment shows that.
+type Blame string
+
+// Those who can be to blame.
+const (
+	BlameSpec       Blame = "spec"
+	BlameController Blame = "controller"
+)
+
+// Diagnosis is what the experiments on a race have shown.
+type Diagnosis struct {
+	// Remedy is set once it is proved. With it, RemedyFailed of RemedyRuns failed.
+	Remedy                   model.Remedy
+	RemedyFailed, RemedyRuns int
+	Blame                    Blame
+	// MissedWakeUp is set if the second reconcile makes the spec pass.
+	MissedWakeUp bool
+	// HidesStart is set if the remedy waits for what a Consistently then asserts.
+	HidesStart bool
+	// Settles is the step at which settling helps, where no fact does.
+	Settles model.Step
+	Lapse   causal.Lapse
+}
+
+// IsWorkaround reports whether the remedy may hide something that a person should weigh.
+func (d Diagnosis) IsWorkaround() bool { return d.Remedy != nil && (d.MissedWakeUp || d.HidesStart) }
+
+// Courses returns the steps of a failing run, up to the one that failed.
+func (r Record) Courses() causal.Courses { return causal.CoursesOf(r.Trace, r.Failure.At) }
+
+// HeldActor names the controller that the plan is about, if it is about one.
+func (r Record) HeldActor() string {
+	if len(r.Plan) == 0 || r.Plan[0].Actor == model.ActorTest {
+		return ""
+	}
+	return r.Plan[0].Actor
+}
+
+// Rescues reports whether a trial got past the step at which another failed. It may have met a later race.
+func (r Record) Rescues(failing Record) bool {
+	return r.Passed() || r.Failure != nil && !r.Failed(failing.Failure.ID) && r.StepsTaken > failing.StepsTaken
+}
+
+// TookEffect reports whether the plan's first hold and each hold of the remedy did what it was there for.
+func (r Record) TookEffect() bool {
+	return !r.HitLimit && (len(r.Fired) == 0 || r.Fired[0]) && !slices.Contains(r.Fired[len(r.base()):], false)
+}
+
+// base is the plan without its remedy.
+func (q Question) base() model.Plan { return q.Plan[:len(q.Plan)-len(q.Remedy.Holds())] }
+
+// ProofCounts sets the failures of a question's plan without its remedy against those with it.
+func (s Spec) ProofCounts(q Question) stats.Counts {
+	c := s.CountsOf(q.base(), q.About)
+	failing := s.Showing(q.About).Under(q.base()).First()
+	with := s.For(Prove).Under(q.Plan)
+	c.ControlFailed = len(with.Failing(q.About))
+	c.ControlRuns = c.ControlFailed + with.Count(func(r Record) bool { return failing.Seq > 0 && r.TookEffect() && r.Rescues(failing) })
+	return c
+}
+
+// Proves reports whether the remedy of a question decides between its failure and a pass.
+func (s Spec) Proves(q Question) bool {
+	c := s.ProofCounts(q)
+	// Many remedies are tried on a spec that fails by itself, and one of them will pass a few runs by luck.
+	if len(s.For(Control).Failing(q.About)) > 0 {
+		return c.ControlFailed == 0 && c.Fisher() < maxChanceIfFlaky
+	}
+	return c.ControlFailed == 0 && c.Fisher() < maxChance
+}
+
+// proofOf returns a run of the last remedy that was proved, since a later one covers more plans.
+func (s Spec) proofOf(id string) (proof Record, proved bool) {
+	about := s.Where(func(r Record) bool { return r.About == id && r.Remedy != nil })
+	for _, r := range about.firstOfEach(func(r Record) string { return r.key }) {
+		// What shows a state to pass by is that the spec fails when it is late, and passes when it is not.
+		transient := r.Purpose == Confirm && Significant(s.CountsOf(r.Plan, id))
+		if transient || r.Purpose == Prove && s.Proves(r.Question) && len(r.Remedy.Holds()) >= len(proof.Remedy.Holds()) {
+			proof, proved = r, true
+		}
+	}
+	return proof, proved
+}
+
+// diagnose gives a race its remedy and its blame. proof may be the zero Record.
+func (s Spec) diagnose(f *Finding, proof Record) {
+	id, courses := f.Failure.ID, f.Failing.Courses()
+	second := s.Where(func(r Record) bool { return r.Purpose == Diagnose && r.About == id }).Latest()
+	_, reconciled := second.Trace.Last(model.Again)
+	f.MissedWakeUp = reconciled && second.Rescues(f.Failing)
+	if f.Lapse = causal.StaleRead(f.Failing.Trace, f.Failure.At); f.MissedWakeUp {
+		f.Lapse = causal.MissedWakeUp(second.Trace)
+	}
+	switch {
+	case f.Plan.HasFault():
+	case f.Failure.Outside:
+		f.Blame = BlameController
+	case proof.Seq > 0:
+		s.blameSpec(f, proof, courses)
+	case second.Seq > 0 && len(second.Remedy) > 0 && !second.base().HoldsServer():
+		f.Settles = second.Remedy[0].At
+		if f.MissedWakeUp || f.Settles != (model.Step{}) || f.Lapse.Read.Type != "" && !second.Rescues(f.Failing) {
+			f.Blame = BlameController
+		}
+	}
+}
+
+func (s Spec) blameSpec(f *Finding, proof Record, courses causal.Courses) {
+	f.Remedy, f.Blame = proof.Remedy, BlameSpec
+	if proof.Purpose == Confirm {
+		return
+	}
+	c := s.ProofCounts(proof.Question)
+	f.RemedyFailed, f.RemedyRuns = c.ControlFailed, c.ControlRuns
+	if passed := s.For(Prove).Under(proof.Plan).Passing(); len(passed) > 0 {
+		f.Passing = passed.First()
+	}
+	aid := proof.Remedy[len(proof.Remedy)-1]
+	from := courses.Last(func(c causal.Course) bool { return c.Site() == aid.At.Site() })
+	f.HidesStart = from >= 0 && courses[len(courses)-1].Stays && !courses[from:].Sum().Wrote() && aid.Kind != model.RemedyMove
+}

@@ -1,0 +1,167 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge"
+)
+
+// maxStates is how many of the states that pass by are shown.
+const maxStates = 6
+
+func ofRemedy(f judge.Finding, failing model.Trace) (x Explanation) {
+	var remedies []string
+	for _, aid := range f.Remedy {
+		remedies = append(remedies, Aid(aid))
+	}
+	x.Remedy = strings.Join(remedies, "; and ")
+	switch aid := f.Remedy[0]; aid.Kind {
+	case model.RemedyWait:
+		x.Cause = doing(aid.At, failing) + " before " + Facts(aid.Facts)
+		x.Why = "it goes on before a state that it could wait for"
+	case model.RemedyPoll:
+		x.Cause = doing(aid.At, failing) + " before the controllers are done"
+		x.Why = "it asserts a state that comes right by itself"
+	case model.RemedyRetry:
+		x.Cause = doing(aid.At, failing) + ", and the API server refuses that"
+		x.Why = "it does not retry a write that succeeds later"
+	case model.RemedyMove:
+		x.Cause = fmt.Sprintf("%s, and a controller acts on that before the test is past %s", doing(aid.At, failing), filepath.Base(aid.Through.Line))
+		x.Why = "it counts on being quicker than a controller"
+	case model.RemedyTransient:
+		x.Cause = fmt.Sprintf("the state that the test looks for%s is gone once the controllers are done", at(aid.At.Line))
+		x.Why = "it asserts a state that passes by"
+		x.Also = states(f, failing)
+	}
+	if f.MissedWakeUp {
+		x.Also = lapse(f, failing)
+		x.Workaround = "a controller misses a wake-up if this comes later"
+	}
+	if f.HidesStart {
+		x.Workaround = "the Consistently no longer sees the state before this"
+	}
+	return x
+}
+
+// Aid says what to change.
+func Aid(aid model.Aid) string {
+	line := filepath.Base(aid.At.Line)
+	switch aid.Kind {
+	case model.RemedyWait:
+		return fmt.Sprintf("before %s, wait until %s", line, Facts(aid.Facts))
+	case model.RemedyPoll:
+		if aid.At == aid.Through {
+			return "poll the assertion at " + line
+		}
+		return fmt.Sprintf("poll from %s through the assertion at %s", line, filepath.Base(aid.Through.Line))
+	case model.RemedyRetry:
+		return "retry the write at " + line + ", from its read if it conflicts"
+	case model.RemedyMove:
+		return fmt.Sprintf("move %s above %s", filepath.Base(aid.Through.Line), line)
+	}
+	return "no timing makes it safe; at " + line + ", assert a state that lasts"
+}
+
+// Facts says that facts are true.
+func Facts(facts []model.Fact) string {
+	var each []string
+	for _, f := range facts {
+		each = append(each, cmp.Or(f.Kind, f.Resource)+" "+f.Name+" "+change(f.Change))
+	}
+	return strings.Join(each, " and ")
+}
+
+func change(c model.Change) string {
+	switch {
+	case c.Path == "":
+		return "is " + c.Value
+	case c.Condition() != "" && c.Value == "True":
+		return "has the condition " + c.Condition()
+	case c.Finalizer() != "" && c.Value != "":
+		return "has the finalizer " + c.Finalizer()
+	case c.Finalizer() != "":
+		return "has no finalizer " + c.Finalizer()
+	case c.Value == "":
+		return "has no " + c.Path
+	case c.Value == model.Set:
+		return "has " + c.Path + " set"
+	}
+	return "has " + c.Path + " = " + c.Value
+}
+
+var presentTense = map[string]string{
+	"create": "creates", "update": "updates", "patch": "patches", "delete": "deletes", "deletecollection": "deletes all", "get": "reads", "list": "lists",
+}
+
+// doing says what the test does in a step: its first write, or else its first read.
+func doing(step model.Step, trace model.Trace) string {
+	var call model.Event
+	for _, e := range during(step, trace) {
+		if e.Type == model.Passed && e.Kind == model.KindTest && (call.Type == "" || e.IsWrite() && !call.IsWrite()) {
+			call = e
+		}
+	}
+	if call.Type == "" {
+		return "the test goes on" + at(step.Line)
+	}
+	return fmt.Sprintf("the test %s %s%s", presentTense[call.Verb], objectOf(call), at(step.Line))
+}
+
+// during returns the events from a step up to the next.
+func during(step model.Step, trace model.Trace) model.Trace {
+	from := slices.IndexFunc(trace, func(e model.Event) bool { return e.IsStep() && step.Site().Matches(e.Site) })
+	if from < 0 {
+		return nil
+	}
+	if to := slices.IndexFunc(trace[from+1:], model.Event.IsStep); to >= 0 {
+		return trace[from : from+1+to]
+	}
+	return trace[from:]
+}
+
+// states lists what became of the objects that a step reads.
+func states(f judge.Finding, trace model.Trace) string {
+	reads := during(f.Remedy[0].At, trace)
+	var all []string
+	for _, e := range trace {
+		read := func(r model.Event) bool { return r.Kind == model.KindTest && r.SameObject(e) }
+		if e.Type == model.Changed && e.Actor != model.ActorTest && slices.ContainsFunc(reads, read) {
+			all = append(all, told(e))
+		}
+	}
+	if len(all) == 0 {
+		return ""
+	}
+	return "the states, the last at rest: " + strings.Join(all[max(0, len(all)-maxStates):], "; then ")
+}
+
+// changes says what a write did. A condition's status stands for its other fields.
+func changes(all []model.Change) string {
+	const most = 4
+	var each []string
+	for _, c := range all {
+		if !strings.HasPrefix(c.Path, "status.conditions[") || c.Condition() != "" || strings.HasSuffix(c.Path, ".reason") {
+			each = append(each, change(c))
+		}
+	}
+	if len(each) > most {
+		each = append(each[:most], fmt.Sprintf("and %d more", len(each)-most))
+	}
+	return cmp.Or(strings.Join(each, ", "), "has changed")
+}
+
+// Public returns the changes without the values that a report must not have.
+func Public(all []model.Change, named []model.Fact) []model.Change {
+	all = slices.Clone(all)
+	for i, c := range all {
+		if c.Value != "" && !c.IsPublic() && !slices.ContainsFunc(named, func(f model.Fact) bool { return f.Change == c }) {
+			all[i].Value = model.Set
+		}
+	}
+	return all
+}

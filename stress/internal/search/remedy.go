@@ -1,0 +1,232 @@
+package search
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+)
+
+const (
+	// maxAids is how many changes one remedy may have. A spec that needs more has several races.
+	maxAids = 4
+	// maxLuck is the chance that a plan which fails only at times passes all runs of one question.
+	maxLuck = 0.05
+	// oftenFails is the share of its controls that a spec must fail to be examined with no plan.
+	oftenFails = 0.25
+)
+
+// answer is the result of an experiment that may still be running.
+type answer int
+
+const (
+	pending answer = iota
+	yes
+	no
+)
+
+// examination is the search for the aid that one plan needs.
+type examination struct {
+	inquiry
+	id string
+	// base is the plan with the aids that were found so far, and failing a run of it.
+	base    model.Plan
+	failing judge.Record
+	steps   causal.Courses
+	// runs is how many must pass to show that a change rescues the plan.
+	runs int
+}
+
+// ways is how an aid is looked for, in order. A way that finds none may still return the step at which settling helps.
+var ways = []func(examination) (model.Aid, answer){
+	examination.retryConflict, examination.tooEarly, examination.retryRefusal, examination.tooLate,
+}
+
+// findRemedy looks for the smallest change to the test's timing that makes a failure go, and proves it. If
+// there is none, it asks whether a controller is to blame. It reports whether it has got as far as it can.
+func (in inquiry) findRemedy(id string) bool {
+	first, found := in.examine(id)
+	if !found {
+		return true
+	}
+	var remedy model.Remedy
+	for x, more := first, yes; more == yes && len(remedy) < maxAids; {
+		aid, result := x.findAid()
+		switch {
+		case result == pending:
+			return false
+		case result == no && remedy == nil:
+			return x.secondReconcile(model.Remedy{{At: aid.At}})
+		case result == no:
+			return first.prove(remedy)
+		case aid.Kind == model.RemedyTransient:
+			late := confirming(id, x.settleAt(aid.At))
+			late.Remedy = model.Remedy{aid}
+			return in.confirm(Proving, late)
+		}
+		remedy = withAid(remedy, aid)
+		if x, more = first.stillFailing(remedy); more == pending {
+			return false
+		}
+	}
+	return first.prove(remedy)
+}
+
+// examine chooses the plan to start from: the first that fails surely or significantly, or else none.
+func (in inquiry) examine(id string) (x examination, found bool) {
+	showing := in.evidence.Showing(id).Where(func(r judge.Record) bool { return r.Trace != nil && r.Remedy == nil })
+	var best judge.Record
+	var bestRate float64
+	for _, r := range append(showing.For(judge.Confirm).Distinct(), showing.For(judge.Control).Distinct()...) {
+		c := in.evidence.CountsOf(r.Plan, id)
+		rate := float64(c.Failed) / float64(c.Runs)
+		usable := judge.Significant(c) || c.Runs >= judge.Runs && c.ControlFailed > 1 && rate >= oftenFails
+		if usable && rate > bestRate {
+			best, bestRate = r, rate
+		}
+	}
+	if best.Seq == 0 || best.Failure.Outside || best.Plan.HasFault() || best.StepsTaken == 0 {
+		return x, false
+	}
+	runs := max(1, int(math.Ceil(math.Log(maxLuck)/math.Log(1-bestRate))))
+	return examination{in, id, best.Plan, best, best.Courses(), runs}, true
+}
+
+func (x examination) findAid() (settles model.Aid, result answer) {
+	for _, way := range ways {
+		aid, result := way(x)
+		if result != no {
+			return aid, result
+		}
+		settles.At = cmp.Or(settles.At, aid.At)
+	}
+	return settles, no
+}
+
+// withAid joins the waits at one step.
+func withAid(remedy model.Remedy, aid model.Aid) model.Remedy {
+	remedy = slices.Clone(remedy)
+	if n := len(remedy) - 1; n >= 0 && remedy[n].Kind == model.RemedyWait && aid.Kind == model.RemedyWait && remedy[n].At == aid.At {
+		aid.Since = remedy[n].Since
+		aid.Facts, aid.Holds = slices.Concat(remedy[n].Facts, aid.Facts), slices.Concat(remedy[n].Holds, aid.Holds)
+		remedy = remedy[:n]
+	}
+	return append(remedy, aid)
+}
+
+// stillFailing tries a remedy under each plan that has had the failure, since a fact may come before the state
+// that it stands for. With yes it returns one that needs more.
+func (x examination) stillFailing(remedy model.Remedy) (examination, answer) {
+	if len(remedy.Holds()) >= maxAids {
+		return x, no
+	}
+	result := no
+	if x.rounds && !x.search.OnlyKnown && !x.doneWithRound1() {
+		result = pending
+	}
+	for _, r := range append(judge.Spec{x.failing}, x.failedPlans(x.id)...).Distinct() {
+		other := x
+		other.base = slices.Concat(r.Plan, remedy.Holds())
+		switch run, rescued := other.try(nil); {
+		case rescued == pending:
+			result = pending
+		case rescued == no && run.Failed(x.id) && run.Trace != nil && result == no:
+			other.failing, other.steps = run, run.Courses()
+			return other, yes
+		}
+	}
+	return x, result
+}
+
+// try runs the plan with further holds. It answers yes if they rescue it, and returns a run that shows the answer.
+func (x examination) try(holds model.Plan) (judge.Record, answer) {
+	return x.tryPlan(slices.Concat(x.base, holds))
+}
+
+func (x examination) tryPlan(plan model.Plan) (judge.Record, answer) {
+	q := judge.Question{Purpose: judge.Narrow, About: x.id, Trial: x.looking(plan)}
+	// A failure that needs no hold hangs on the spec's own polling.
+	q.Looking, q.Abandon = len(x.failing.Plan) > 0, x.steps[len(x.steps)-1].Name
+	answers, _ := x.want(Proving, 0, q)
+	if spoilt := answers.Where(func(r judge.Record) bool { return !r.Rescues(x.failing) }); len(spoilt) > 0 {
+		return spoilt.First(), no
+	}
+	if _, complete := x.want(Proving, x.runs, q); !complete {
+		return judge.Record{}, pending
+	}
+	return answers.First(), yes
+}
+
+// prove runs the plan with the remedy until the counts are clear, and reports whether they are.
+func (x examination) prove(remedy model.Remedy) bool {
+	// A wait that the second reconcile would save is a workaround. That must be known before the remedy is.
+	from := x.steps.Last(func(c causal.Course) bool { return c.Site() == remedy[0].At.Site() })
+	if remedy[0].Kind == model.RemedyWait && x.steps[max(from, 0):].Sum().Wrote() && !x.secondReconcile(nil) {
+		return false
+	}
+	q := judge.Question{Purpose: judge.Prove, About: x.id, Remedy: remedy, Trial: model.Trial{Plan: slices.Concat(x.base, remedy.Holds())}}
+	for runs := judge.Runs; !x.evidence.Proves(q) && runs <= maxRuns; runs += judge.Runs {
+		answers, ran := x.want(Proving, runs, q)
+		switch {
+		case len(answers.Failing(x.id)) > 0:
+			return true
+		case !x.wantRuns(x.base, runs) || !ran:
+			return false
+		}
+	}
+	return x.tryNewPlanes(Proving, x.evidence.Showing(x.id), x.id, x.sample(x.base))
+}
+
+// sample is the question whose answers say how often a plan fails.
+func (x examination) sample(plan model.Plan) judge.Question {
+	if len(plan) == 0 {
+		return judge.Question{Purpose: judge.Control}
+	}
+	return judge.Question{Purpose: judge.Confirm, About: x.id, Trial: model.Trial{Plan: plan, Hopeless: x.hopelessAfter()}}
+}
+
+func (x examination) wantRuns(plan model.Plan, runs int) (complete bool) {
+	q := x.sample(plan)
+	special := x.evidence.For(q.Purpose).Under(plan).Count(func(r judge.Record) bool { return r.UnusedPlane || r.Alone })
+	_, complete = x.want(Proving, runs-special, q)
+	return complete
+}
+
+// secondReconcile makes that where the spec would fail: in the wait that fails, or else before the read that
+// feeds the assertion. It reports whether that is done.
+func (x examination) secondReconcile(found model.Remedy) bool {
+	at := len(x.steps) - 1
+	hold := x.stepHold(x.steps[at].Step, model.StateReconciled)
+	if !x.steps[at].Waits {
+		at = max(x.steps.Last(causal.Course.Wrote)+1, x.steps.Last(func(c causal.Course) bool { return c.Calls > 0 }))
+		if at == len(x.steps) {
+			return true // the step that fails is a write, so no state has stayed wrong
+		}
+		hold = x.stepHold(x.steps[at].Step, model.StateReconciled)
+		hold.When = model.Before
+	}
+	q := judge.Question{Purpose: judge.Diagnose, About: x.id, Remedy: found, Trial: x.looking(append(slices.Clone(x.base), hold))}
+	_, done := x.want(Proving, 1, q)
+	return done
+}
+
+func (x examination) stepHold(step model.Step, until model.State) model.Hold {
+	return timingOf(x.reference()).Until(step.Site(), model.Until{State: until})
+}
+
+func (x examination) settleAt(step model.Step) model.Plan {
+	return model.Plan{x.stepHold(step, model.StateSettled)}
+}
+
+// settleFrom settles before that step and each later one. It is empty past the step that failed.
+func (x examination) settleFrom(i int) model.Plan {
+	if i >= len(x.steps) {
+		return nil
+	}
+	hold := x.stepHold(model.Step{}, model.StateSettled)
+	hold.From = x.steps[i].Site()
+	return model.Plan{hold}
+}

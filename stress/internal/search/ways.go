@@ -1,0 +1,137 @@
+package search
+
+import (
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+)
+
+// maxTries is how many facts, or earlier writes, are tried for one aid. The first mostly does it.
+const maxTries = 6
+
+// lastStep bisects for the last step that is so, where all earlier ones are too. It is -1 if there is none.
+func lastStep(steps int, is func(step int) answer) (last int, done bool) {
+	last = -1
+	for end := steps; last+1 < end; {
+		switch middle := (last + end + 1) / 2; is(middle) {
+		case pending:
+			return -1, false
+		case yes:
+			last = middle
+		case no:
+			end = middle
+		}
+	}
+	return last, true
+}
+
+// tooEarly finds the last step from which settling rescues the spec, and what the test must wait for there.
+func (x examination) tooEarly() (model.Aid, answer) {
+	at, done := lastStep(len(x.steps), func(i int) answer {
+		run, rescued := x.try(x.settleFrom(i))
+		// Settling this early fails the spec sooner and in another way, which says nothing of the later steps.
+		if rescued == no && run.StepsTaken < x.failing.StepsTaken && !run.Failed(x.id) {
+			return yes
+		}
+		return rescued
+	})
+	if !done {
+		return model.Aid{}, pending
+	} else if at < 0 {
+		return model.Aid{}, no
+	}
+	settled, rescued := x.try(x.settleFrom(at))
+	if rescued != yes {
+		return model.Aid{}, rescued
+	}
+
+	step, rest := x.steps[at].Step, x.steps[at:].Sum()
+	poll := model.Aid{Kind: model.RemedyPoll, At: step, Through: x.steps[len(x.steps)-1].Step, Holds: x.settleAt(step)}
+	if !rest.Wrote() && !rest.Waits && !rest.Stays {
+		return poll, yes
+	}
+	wait, found := x.forWhat(at, settled)
+	if found == no && !rest.Wrote() {
+		return poll, yes
+	}
+	return wait, found
+}
+
+// forWhat tries the facts that became true while the test settled at a step.
+func (x examination) forWhat(at int, settled judge.Record) (model.Aid, answer) {
+	step := x.steps[at].Step
+	facts := causal.FactsWhileSettling(settled.Trace, step, x.reference().Trace)
+	for _, fact := range facts[:min(len(facts), maxTries)] {
+		hold := x.stepHold(step, model.StateFact)
+		hold.Fact = fact
+		// A later step may need an aid of its own.
+		run, rescued := x.try(append(model.Plan{hold}, x.settleFrom(at+1)...))
+		if rescued == pending || rescued == yes && !run.HitLimit {
+			return model.Aid{Kind: model.RemedyWait, At: step, Since: causal.LastToWrite(settled.Trace, fact, step), Facts: []model.Fact{fact}, Holds: model.Plan{hold}}, rescued
+		}
+	}
+	return model.Aid{At: step}, no
+}
+
+func (x examination) retryConflict() (model.Aid, answer) {
+	if !x.failing.Conflicted {
+		return model.Aid{}, no
+	}
+	return x.retryRefusal()
+}
+
+// retryRefusal makes the test's last write again, if the API server refused that.
+func (x examination) retryRefusal() (model.Aid, answer) {
+	if x.steps.Sum().Refused == 0 {
+		return model.Aid{}, no
+	}
+	step := x.steps[x.steps.Last(causal.Course.Wrote)].Step
+	aid := model.Aid{Kind: model.RemedyRetry, At: step, Through: x.steps[len(x.steps)-1].Step, Holds: model.Plan{x.stepHold(step, model.StateRetried)}}
+	if _, rescued := x.try(aid.Holds); rescued != no {
+		return aid, rescued
+	}
+	return model.Aid{}, no
+}
+
+// tooLate finds the last step before which settling, with no other hold, fails the spec.
+func (x examination) tooLate() (model.Aid, answer) {
+	at, done := lastStep(len(x.steps), func(i int) answer {
+		switch run, passes := x.tryPlan(x.settleFrom(i)); {
+		case passes == pending:
+			return pending
+		case passes == no && (run.Failed(x.id) || run.Skipped != ""):
+			return yes
+		}
+		return no
+	})
+	if !done {
+		return model.Aid{}, pending
+	} else if at < 0 {
+		return model.Aid{}, no
+	}
+	late, rest := x.steps[at], x.steps[at:].Sum()
+	// It does something in memory, and what fails is a later look at the cluster.
+	if late.Calls == 0 && !late.Waits && rest.Calls > 0 {
+		return x.move(at)
+	}
+	if rest.Wrote() {
+		return model.Aid{}, no
+	}
+	return model.Aid{Kind: model.RemedyTransient, At: late.Step}, yes
+}
+
+// move finds the latest write from which the others must be frozen until the test is past a step.
+func (x examination) move(late int) (model.Aid, answer) {
+	for write, tries := late, 0; tries < maxTries; tries++ {
+		if write = x.steps[:write].Last(causal.Course.Wrote); write < 0 {
+			break
+		}
+		freeze := x.forcing().Until(model.Site{Kind: model.KindHandler}, model.Until{Passage: x.steps[late+1].Site()})
+		freeze.From = x.steps[write].Site()
+		aid := model.Aid{Kind: model.RemedyMove, At: x.steps[write].Step, Through: x.steps[late].Step, Holds: model.Plan{freeze}}
+		if _, rescued := x.try(aid.Holds); rescued != no {
+			return aid, rescued
+		}
+	}
+	return model.Aid{}, no
+}
