@@ -48,14 +48,18 @@ type trial struct {
 	events   int
 	passages map[model.Site]int
 	ordinals map[objectKey]int
-	calls    map[testCall]*testPassage
-	turns    map[uint64]int
-	starts   map[int]int
+	// leftovers get no ordinal. How many of them a trial meets, and when, is chance.
+	leftovers map[objectKey]bool
+	calls     map[testCall]*testPassage
+	turns     map[uint64]int
+	starts    map[int]int
 	// These are by hold. One has begun once its From has passed, and is spent once it has hit its limit.
 	begun, fired, reached, spent []bool
 	// step ends when the test comes to its next step. retrying is set if a write of this one is to be retried.
 	step     chan struct{}
 	retrying bool
+	// inLastStep is set while the test is in the step that the trial is about.
+	inLastStep bool
 	// lastHeld is the latest moment at which anything is known to be held.
 	lastHeld time.Time
 	// timed is for how long timed holds have been on.
@@ -103,7 +107,7 @@ func (e *Engine) begin(part model.Part) *trial {
 	}
 	holds := len(part.Plan)
 	e.trial = &trial{
-		Part: part, over: make(chan struct{}), step: make(chan struct{}),
+		Part: part, over: make(chan struct{}), step: make(chan struct{}), leftovers: e.world.leftovers(),
 		fired: make([]bool, holds), reached: make([]bool, holds), spent: make([]bool, holds),
 		passages: map[model.Site]int{}, ordinals: map[objectKey]int{}, calls: map[testCall]*testPassage{}, turns: map[uint64]int{}, starts: map[int]int{},
 	}
@@ -142,7 +146,7 @@ func (t *trial) ordinal(site model.Site, object model.Object) int {
 		all.resource = "reconciled by " + site.Actor
 	}
 	key := objectKey{all.resource, object.Namespace, object.Name}
-	if object.Name == "" || t.ordinals[all] >= maxEvents {
+	if object.Name == "" || t.leftovers[objectKey{"", object.Namespace, object.Name}] || t.ordinals[all] >= maxEvents {
 		return 0
 	}
 	if t.ordinals[key] == 0 {

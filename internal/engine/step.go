@@ -24,20 +24,29 @@ func (e *Engine) AtStep(name, file string, line int) {
 	now := time.Now()
 	e.testActs(now)
 	e.recordLocked(model.Event{Type: model.Passed, Site: site, Line: file + ":" + strconv.Itoa(line)}, now)
+	past := t.inLastStep
+	t.inLastStep = t.LastStep.Kind != "" && t.LastStep.Matches(site)
+	last := t.inLastStep
 	e.mu.Unlock()
 
+	// A Go test may go on after it has failed, so only its end tells.
+	if past && !e.link.request.Plain {
+		e.abandon(model.PastLastStep)
+	}
 	e.hold(context.Background(), site, model.Object{}, now)
-	if name == t.Abandon {
-		e.whenStuck(t, t.Hopeless, e.abandon)
+	if last && t.Hopeless > 0 {
+		e.whenStuck(t, t.Hopeless, func(w *wait) {
+			if w.kind != extendable {
+				e.abandon(model.StuckInLastStep)
+			}
+		})
 	}
 }
 
-// abandon ends the process in a wait that would otherwise be sat out.
-func (e *Engine) abandon(w *wait) {
-	if w.kind != extendable {
-		e.emit(model.Message{Abandoned: true})
-		os.Exit(1)
-	}
+// abandon ends the process, once it has shown what it was to show.
+func (e *Engine) abandon(why string) {
+	e.emit(model.Message{Abandoned: why})
+	os.Exit(1)
 }
 
 // Holds notes which object a variable holds at a step, in a build that asks.

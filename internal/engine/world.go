@@ -22,9 +22,11 @@ type world struct {
 
 // state is one object's. Its fields are nil once it is gone.
 type state struct {
-	server  string
-	version int64
-	fields  fields
+	server string
+	// born is the version with which it was made, and maker the trial that was running then.
+	version, born int64
+	maker         *trial
+	fields        fields
 }
 
 func newWorld(asJSON func([]byte) []byte) world {
@@ -97,7 +99,10 @@ func (e *Engine) noteState(by model.Site, object model.Object, now state, reconc
 	if len(e.world.objects) >= maxRemembered {
 		clear(e.world.objects)
 	}
-	now.version = cmp.Or(now.version, before.version)
+	now.version, now.born, now.maker = cmp.Or(now.version, before.version), before.born, before.maker
+	if by.Verb == "create" && e.trial.armed {
+		now.born, now.maker = now.version, e.trial
+	}
 	e.world.objects[key] = now
 
 	var changes []model.Change
@@ -115,17 +120,27 @@ func (e *Engine) noteState(by model.Site, object model.Object, now state, reconc
 	}
 }
 
-// isTrue looks at the object of that name which the trial has met last, since an earlier spec may have left another.
+// leftovers returns the names of the objects that earlier specs made and left.
+func (w world) leftovers() map[objectKey]bool {
+	names := map[objectKey]bool{}
+	for key, object := range w.objects {
+		if object.maker != nil && object.fields != nil {
+			names[objectKey{"", key.namespace, key.name}] = true
+		}
+	}
+	return names
+}
+
+// isTrue looks at the newest object of that name, since an earlier spec may have left another.
 func (e *Engine) isTrue(f model.Fact) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var found state
-	newest, known := 0, false
-	for key, ordinal := range e.trial.ordinals {
-		named := ordinal == f.Ordinal || f.Ordinal == 0 && key.name == f.Name
-		if key.resource == f.GroupResource() && key.name != "" && named && ordinal > newest {
-			newest = ordinal
-			found, known = e.world.objects[key]
+	known, resource := false, f.GroupResource()
+	for key, object := range e.world.objects {
+		named := f.Ordinal == 0 && key.name == f.Name || f.Ordinal > 0 && e.trial.ordinals[key] == f.Ordinal
+		if key.resource == resource && named && object.born >= found.born {
+			found, known = object, true
 		}
 	}
 	value := found.fields[f.Path]

@@ -43,8 +43,8 @@ type Part struct {
 	// Hopeless, if set, is after how long a calm a wait is given up.
 	Hopeless time.Duration
 	Linger   Linger
-	// Abandon is a step in which a hopeless wait ends the process, if it is one that cannot be given up.
-	Abandon string
+	// LastStep is as in Trial.
+	LastStep Site
 	// Frozen keeps all other actors still while the test is held.
 	Frozen bool
 }
@@ -76,8 +76,8 @@ type Message struct {
 	// Reached names a statement that has run for the first time.
 	Reached string   `json:",omitempty"`
 	Holding *Holding `json:",omitempty"`
-	// Abandoned says that the process ends as Part.Abandon asks.
-	Abandoned bool `json:",omitempty"`
+	// Abandoned is why the process ends in or after its last step.
+	Abandoned string `json:",omitempty"`
 	// Unstarted is why a plane did not start.
 	Unstarted string `json:",omitempty"`
 }

@@ -11,8 +11,9 @@ type Trial struct {
 	// Hopeless, if set, is after how long a calm a wait is given up.
 	Hopeless time.Duration `json:"hopeless,omitempty"`
 	Linger   Linger        `json:"linger,omitzero"`
-	// Abandon is a step in which a hopeless wait of the spec's own making ends the trial, as Skipped.
-	Abandon string `json:"abandon,omitempty"`
+	// LastStep, if set, is the step that the trial is about. The trial ends as Skipped once the spec is past it, or
+	// is stuck there in a wait that cannot be given up.
+	LastStep Site `json:"lastStep,omitzero"`
 	// Frozen, if set, runs in place of Plan. It holds the test alone, and all others stand still meanwhile.
 	Frozen Plan `json:"frozen,omitempty"`
 	// Alone asks that no other trial runs beside it.
@@ -22,6 +23,12 @@ type Trial struct {
 	// Teardown lets the suite go on to its end after a failure.
 	Teardown bool `json:"teardown,omitempty"`
 }
+
+// Why a trial with a LastStep is skipped.
+const (
+	PastLastStep    = "it got past the step in question"
+	StuckInLastStep = "it was stuck in the step in question"
+)
 
 // Setting is the specs that run first.
 type Setting struct {

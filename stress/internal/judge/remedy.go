@@ -48,7 +48,7 @@ func (r Record) HeldActor() string {
 
 // Rescues reports whether a trial got past the step at which another failed. It may have met a later race.
 func (r Record) Rescues(failing Record) bool {
-	return r.Passed() || r.Failure != nil && !r.Failed(failing.Failure.ID) && r.StepsTaken > failing.StepsTaken
+	return r.Passed() || r.Skipped == model.PastLastStep || r.Failure != nil && !r.Failed(failing.Failure.ID) && r.StepsTaken > failing.StepsTaken
 }
 
 // TookEffect reports whether the plan's first hold and each hold of the remedy did what it was there for.

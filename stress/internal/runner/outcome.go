@@ -65,8 +65,8 @@ func (r *record) outcome(job Job, p part, last bool, suite *build.Suite) (model.
 	if job.Spec.Plain {
 		end = r.goTest(job.Spec, suite)
 	}
-	if last && r.notes.Abandoned {
-		end = ending{skipped: "it was given up in a hopeless wait", began: true}
+	if last && r.notes.Abandoned != "" {
+		end = ending{skipped: r.notes.Abandoned, began: true}
 	} else if last {
 		end.raw = r.processFailure(end, job.Spec, p)
 	}

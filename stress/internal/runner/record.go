@@ -98,7 +98,7 @@ func (r *record) add(m model.Message) {
 		n.Refused = cmp.Or(n.Refused, m.Refused)
 		n.Unstarted = cmp.Or(n.Unstarted, m.Unstarted)
 		n.OpenWatch = cmp.Or(n.OpenWatch, m.OpenWatch)
-		n.Abandoned = n.Abandoned || m.Abandoned
+		n.Abandoned = cmp.Or(n.Abandoned, m.Abandoned)
 		n.OwnAssets = n.OwnAssets || m.OwnAssets
 	}
 }

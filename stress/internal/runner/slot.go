@@ -149,7 +149,7 @@ func requestFor(jobs []Job) (model.Request, []string) {
 			request.Parts = append(request.Parts, model.Part{Specs: unheld, Untraced: true, Looking: j.Looking})
 		}
 		specs := append(slices.Clone(j.Steps), j.Spec.Name)
-		part := model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger, Abandon: j.Abandon}
+		part := model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger, LastStep: j.LastStep}
 		if j.Frozen != nil {
 			part.Plan, part.Frozen = j.Frozen, true
 		}

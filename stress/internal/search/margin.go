@@ -19,7 +19,7 @@ const (
 
 // measureMargin bisects for the shortest timed hold that still fails.
 func (in inquiry) measureMargin(f judge.Finding) {
-	if f.Margin > 0 || len(f.Plan) == 0 || f.Plan.HasFault() {
+	if in.search.Brief || f.Margin > 0 || len(f.Plan) == 0 || f.Plan.HasFault() {
 		return
 	}
 	id, longest := f.Failure.ID, firstLength

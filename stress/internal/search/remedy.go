@@ -38,6 +38,8 @@ type examination struct {
 	steps   causal.Courses
 	// runs is how many must pass to show that a change rescues the plan.
 	runs int
+	// earlier is the step of the aid that was found last, which the next one often has too.
+	earlier model.Step
 }
 
 // ways is how an aid is looked for, in order. A way that finds none may still return the step at which settling helps.
@@ -92,7 +94,7 @@ func (in inquiry) examine(id string) (x examination, found bool) {
 		return x, false
 	}
 	runs := max(1, int(math.Ceil(math.Log(maxLuck)/math.Log(1-bestRate))))
-	return examination{in, id, best.Plan, best, best.Courses(), runs}, true
+	return examination{inquiry: in, id: id, base: best.Plan, failing: best, steps: best.Courses(), runs: runs}, true
 }
 
 func (x examination) findAid() (settles model.Aid, result answer) {
@@ -134,7 +136,7 @@ func (x examination) stillFailing(remedy model.Remedy) (examination, answer) {
 		case rescued == pending:
 			result = pending
 		case rescued == no && run.Failed(x.id) && run.Trace != nil && result == no:
-			other.failing, other.steps = run, run.Courses()
+			other.failing, other.steps, other.earlier = run, run.Courses(), remedy[len(remedy)-1].At
 			return other, yes
 		}
 	}
@@ -149,7 +151,7 @@ func (x examination) try(holds model.Plan) (judge.Record, answer) {
 func (x examination) tryPlan(plan model.Plan) (judge.Record, answer) {
 	q := judge.Question{Purpose: judge.Narrow, About: x.id, Trial: x.looking(plan)}
 	// A failure that needs no hold hangs on the spec's own polling.
-	q.Looking, q.Abandon = len(x.failing.Plan) > 0, x.steps[len(x.steps)-1].Name
+	q.Looking, q.LastStep = len(x.failing.Plan) > 0, x.steps[len(x.steps)-1].Site()
 	answers, _ := x.want(Proving, 0, q)
 	if spoilt := answers.Where(func(r judge.Record) bool { return !r.Rescues(x.failing) }); len(spoilt) > 0 {
 		return spoilt.First(), no
@@ -209,6 +211,7 @@ func (x examination) secondReconcile(found model.Remedy) bool {
 		hold.When = model.Before
 	}
 	q := judge.Question{Purpose: judge.Diagnose, About: x.id, Remedy: found, Trial: x.looking(append(slices.Clone(x.base), hold))}
+	q.LastStep = x.steps[len(x.steps)-1].Site()
 	_, done := x.want(Proving, 1, q)
 	return done
 }

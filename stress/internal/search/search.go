@@ -54,6 +54,10 @@ type Config struct {
 	Faults        bool
 	// Quick ends with the verdict: after round 1, and with no proof or margin.
 	Quick bool
+	// OnlyRound1 ends the rounds as Quick does, and still follows each failure up.
+	OnlyRound1 bool
+	// Brief leaves out the margin, and the repeats for a failure that needs luck.
+	Brief bool
 	// NoRemedy takes a race straight to its margin.
 	NoRemedy bool
 	// Endless goes on with round 3 for as long as nothing is found.

@@ -45,6 +45,11 @@ var rounds = []round{
 // StartOrders is the round whose trials the report counts.
 const StartOrders = "start orders"
 
+// IsInRound1 reports whether a failure that a round of that name saw first would show by the end of round 1.
+func IsInRound1(name string) bool {
+	return !slices.ContainsFunc(rounds, func(r round) bool { return r.name == name && r.stage > 1 })
+}
+
 // traces is what a round works from.
 type traces struct {
 	causal.Timing
@@ -95,13 +100,13 @@ func (in inquiry) runRounds(followingUp bool) {
 		}
 		return
 	}
-	if !in.runStage(1, max(Round1, in.earliest)) || in.search.Quick || !in.runStage(2, max(Round2, in.earliest)) {
+	if !in.runStage(1, max(Round1, in.earliest)) || in.search.Quick || in.search.OnlyRound1 || !in.runStage(2, max(Round2, in.earliest)) {
 		return
 	}
 	if followingUp || slices.ContainsFunc(in.evidence.Failures(), func(id string) bool { return in.evidence.Finding(id).Verdict.IsFinding() }) {
 		return
 	}
-	if in.role != judge.Extra {
+	if in.role != judge.Extra && !in.search.Brief {
 		in.repeat()
 	}
 	if in.search.Endless {

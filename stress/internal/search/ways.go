@@ -9,25 +9,43 @@ import (
 // maxTries is how many facts, or earlier writes, are tried for one aid. The first mostly does it.
 const maxTries = 6
 
-// lastStep bisects for the last step that is so, where all earlier ones are too. It is -1 if there is none.
-func lastStep(steps int, is func(step int) answer) (last int, done bool) {
-	last = -1
-	for end := steps; last+1 < end; {
-		switch middle := (last + end + 1) / 2; is(middle) {
-		case pending:
+// lastStep bisects for the last step that is so, where all earlier ones are too. It is -1 if there is none. It
+// begins with a guess and the step after that, and asks about two steps at a time, since workers are mostly idle.
+func lastStep(steps, guess int, is func(step int) answer) (last int, done bool) {
+	last, end := -1, steps
+	for probes := []int{guess, guess + 1}; last+1 < end; probes = []int{last + (end-last+2)/3, last + 2*(end-last)/3} {
+		waiting := false
+		for _, step := range probes {
+			if step <= last || step >= end {
+				continue
+			}
+			switch is(step) {
+			case pending:
+				waiting = true
+			case yes:
+				last = step
+			case no:
+				end = step
+			}
+		}
+		if waiting && last+1 < end {
 			return -1, false
-		case yes:
-			last = middle
-		case no:
-			end = middle
 		}
 	}
 	return last, true
 }
 
+// likeliest is the step of the last aid, or else the last that wrote.
+func (x examination) likeliest() int {
+	if at := x.steps.Last(func(c causal.Course) bool { return c.Step == x.earlier }); at >= 0 {
+		return at
+	}
+	return x.steps.Last(causal.Course.Wrote)
+}
+
 // tooEarly finds the last step from which settling rescues the spec, and what the test must wait for there.
 func (x examination) tooEarly() (model.Aid, answer) {
-	at, done := lastStep(len(x.steps), func(i int) answer {
+	at, done := lastStep(len(x.steps), x.likeliest(), func(i int) answer {
 		run, rescued := x.try(x.settleFrom(i))
 		// Settling this early fails the spec sooner and in another way, which says nothing of the later steps.
 		if rescued == no && run.StepsTaken < x.failing.StepsTaken && !run.Failed(x.id) {
@@ -95,11 +113,14 @@ func (x examination) retryRefusal() (model.Aid, answer) {
 
 // tooLate finds the last step before which settling, with no other hold, fails the spec.
 func (x examination) tooLate() (model.Aid, answer) {
-	at, done := lastStep(len(x.steps), func(i int) answer {
+	if len(x.base) > 0 && x.failing.TestHeld == 0 {
+		return model.Aid{}, no
+	}
+	at, done := lastStep(len(x.steps), x.likeliest()+1, func(i int) answer {
 		switch run, passes := x.tryPlan(x.settleFrom(i)); {
 		case passes == pending:
 			return pending
-		case passes == no && (run.Failed(x.id) || run.Skipped != ""):
+		case passes == no && (run.Failed(x.id) || run.Skipped == model.StuckInLastStep):
 			return yes
 		}
 		return no

@@ -19,7 +19,9 @@ func FactsWhileSettling(trace model.Trace, step model.Step, other model.Trace) (
 	}
 	made := map[model.Fact]bool{}
 	for _, e := range trace {
-		if e.Type != model.Changed || e.At > hold.End() {
+		// What an earlier spec has left has no ordinal, and matters only if this one uses it.
+		used := func(o model.Event) bool { return o.Kind == model.KindTest && o.SameObject(e) }
+		if e.Type != model.Changed || e.At > hold.End() || e.Ordinal == 0 && !slices.ContainsFunc(trace, used) {
 			continue
 		}
 		for _, change := range e.Changes {
@@ -36,7 +38,7 @@ func FactsWhileSettling(trace model.Trace, step model.Step, other model.Trace) (
 	// Of two that are as good, the later stands for more.
 	slices.Reverse(facts)
 	slices.SortStableFunc(facts, func(a, b model.Fact) int {
-		return cmp.Or(rank(a.Change)-rank(b.Change), unless(made[objectOf(a)])-unless(made[objectOf(b)]))
+		return cmp.Or(Rank(a.Change)-Rank(b.Change), unless(made[objectOf(a)])-unless(made[objectOf(b)]))
 	})
 	return facts
 }
@@ -60,8 +62,8 @@ func unless(yes bool) int {
 	return 1
 }
 
-// rank is lower for what maintainers wait for more often.
-func rank(c model.Change) int {
+// Rank is lower for what maintainers wait for more often.
+func Rank(c model.Change) int {
 	return slices.Index([]bool{
 		c.Condition() != "" && c.Value == "True",
 		c.Path == "" || c.Finalizer() != "" && c.Value != "",
@@ -87,4 +89,15 @@ func LastToWrite(trace model.Trace, f model.Fact, before model.Step) (writer mod
 		}
 	}
 	return writer
+}
+
+// NameIn returns the name that the object of a fact has in a trace.
+func NameIn(trace model.Trace, f model.Fact) string {
+	met, ok := first(trace, func(e model.Event) bool {
+		return f.Ordinal > 0 && e.Ordinal == f.Ordinal && e.GroupResource() == f.GroupResource()
+	})
+	if ok {
+		return met.Name
+	}
+	return f.Name
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 // maxStates is how many of the states that pass by are shown.
@@ -140,19 +141,17 @@ func states(f judge.Finding, trace model.Trace) string {
 	return "the states, the last at rest: " + strings.Join(all[max(0, len(all)-maxStates):], "; then ")
 }
 
-// changes says what a write did. A condition's status stands for its other fields.
+// changes says what a write did, by the changes that specs most often wait for.
 func changes(all []model.Change) string {
-	const most = 4
+	const most = 2
+	all = slices.SortedStableFunc(slices.Values(all), func(a, b model.Change) int { return causal.Rank(a) - causal.Rank(b) })
 	var each []string
-	for _, c := range all {
-		if !strings.HasPrefix(c.Path, "status.conditions[") || c.Condition() != "" || strings.HasSuffix(c.Path, ".reason") {
+	for _, c := range all[:min(len(all), most)] {
+		if len(each) == 0 || causal.Rank(c) == causal.Rank(all[0]) {
 			each = append(each, change(c))
 		}
 	}
-	if len(each) > most {
-		each = append(each[:most], fmt.Sprintf("and %d more", len(each)-most))
-	}
-	return cmp.Or(strings.Join(each, ", "), "has changed")
+	return cmp.Or(strings.Join(each, " and "), "has changed")
 }
 
 // Public returns the changes without the values that a report must not have.
