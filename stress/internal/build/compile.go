@@ -117,13 +117,13 @@ func (s *Suite) Checks() (checks []model.Check) {
 }
 
 // Types loads the suite's packages with their types, from what its build has left in the cache.
-func (s *Suite) Types(ctx context.Context) ([]*packages.Package, error) {
+func (s *Suite) Types(ctx context.Context) (*gosrc.Program, error) {
 	overlay, err := s.overlay.With(s.patched)
 	if err != nil {
 		return nil, err
 	}
 	env, flags := s.module.Settings()
-	return gosrc.Load(packages.Config{Context: ctx, Dir: s.module.Dir, Env: env, BuildFlags: append(flags, "-overlay", overlay)}, s.ImportPath, s.Sources)
+	return gosrc.Load(packages.Config{Context: ctx, Dir: s.module.Dir, Env: env, BuildFlags: append(flags, "-overlay", overlay)}, s.Module.Path, s.ImportPath, s.Sources)
 }
 
 // needsSymbols also reports a flag of the user's that ours would replace.

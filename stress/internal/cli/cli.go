@@ -33,11 +33,11 @@ func Main() int {
 	root := &cobra.Command{
 		Use:   "unflake",
 		Short: "Find the order that fails a Kubernetes controller spec",
-		Long: `unflake repeats envtest specs while it delays their controllers, proves which
-order fails a spec, replays it, and writes or verifies the fix.`,
+		Long: `unflake repeats envtest specs while it delays their controllers, finds where a spec
+must wait and for what, or the controller's bug, and writes or verifies the fix.`,
 		Example: `  unflake hunt ./internal/controller --focus "marks the widget ready"
   unflake replay .unflake/plans/marks-the-widget-ready-1a2b3c4d.yaml
-  unflake fix .unflake/plans/marks-the-widget-ready-1a2b3c4d.yaml --write
+  unflake fix .unflake --write
   unflake verify .unflake/plans/marks-the-widget-ready-1a2b3c4d.yaml --base HEAD`,
 		Version:       release(),
 		SilenceErrors: true,

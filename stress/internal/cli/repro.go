@@ -76,19 +76,20 @@ Exit code: 0 fixed; 1 not fixed; 2 could not tell.`,
 
 func fixCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "fix PLAN [--write] [flags] [-- go test flags]",
-		Short: "Print a verified patch for a race that is the spec's fault",
-		Long: `Prove the cause of a plan's failure, write a patch for the spec, and verify it in a
-scratch copy. The patch is printed as a diff for git apply; all else goes to the
-standard error.
+		Use:   "fix REPORT_FOLDER | PLAN [--write] [--workarounds] [flags] [-- go test flags]",
+		Short: "Print verified patches for the races that are their specs' fault",
+		Long: `Write the remedies of a report's findings, or of one plan's, as patches. Each is
+verified in a scratch copy. They are printed as one diff for git apply; all else, such as
+a description for the pull request, goes to the standard error.
 
-Exit code: 0 a patch that verify accepts; 1 no patch, or the controller is to blame;
-2 it could not run.`,
-		Example: "  unflake fix plan.yaml | git apply\n  unflake fix plan.yaml --write",
+Exit code: 0 at least one verified patch; 1 none; 2 it could not run.`,
+		Example: "  unflake fix .unflake | git apply\n  unflake fix .unflake --write --workarounds\n  unflake fix plan.yaml --write",
 	}
-	write := cmd.Flags().Bool("write", false, "apply the patch too")
+	var fo repro.FixOptions
+	cmd.Flags().BoolVar(&fo.Write, "write", false, "apply the patches too")
+	cmd.Flags().BoolVar(&fo.Workarounds, "workarounds", false, "also write the remedies that may hide something, each with its reason in a comment")
 	return planCommand(cmd, 5, func(o repro.Options) error {
-		fixed, err := repro.Fix(cmd.Context(), o, *write)
+		fixed, err := repro.Fix(cmd.Context(), o, fo)
 		return failIf(!fixed, err)
 	})
 }

@@ -107,7 +107,7 @@ func (f *File) mark(s ast.Stmt) string {
 
 func (f *File) checkOf(s ast.Stmt) (c model.Check, always string, ok bool) {
 	if test, ok := s.(*ast.IfStmt); ok && slices.ContainsFunc(test.Body.List, failsTheTest) {
-		return model.Check{Meanings: f.meanings([]ast.Expr{test.Cond}, "is false"), Routine: f.tokens(test.Cond) == "err != nil"}, "", true
+		return model.Check{Meanings: f.meanings([]ast.Expr{test.Cond}, "is false"), Routine: f.Tokens(test.Cond) == "err != nil"}, "", true
 	}
 	call := CallOf(s)
 	if a, ok := AssertionOf(call); ok {
@@ -116,14 +116,14 @@ func (f *File) checkOf(s ast.Stmt) (c model.Check, always string, ok bool) {
 	if call == nil || failsTheTest(s) {
 		return c, "", false
 	}
-	if selector, ok := call.Fun.(*ast.SelectorExpr); ok && testifyHead.MatchString(f.tokens(selector.X)) {
+	if selector, ok := call.Fun.(*ast.SelectorExpr); ok && testifyHead.MatchString(f.Tokens(selector.X)) {
 		return f.testifyCheck(call, selector), "", true
 	}
 	// A node with a body is no check itself, and its text changes with anything inside it.
 	if slices.ContainsFunc(call.Args, isFunction) {
 		return c, "", false
 	}
-	return model.Check{Meanings: []string{f.tokens(s)}, Opaque: !helperName.MatchString(CalledName(call))}, "", true
+	return model.Check{Meanings: []string{f.Tokens(s)}, Opaque: !helperName.MatchString(CalledName(call))}, "", true
 }
 
 func failsTheTest(s ast.Stmt) bool {
@@ -137,7 +137,7 @@ func isFunction(e ast.Expr) bool {
 }
 
 func (f *File) gomegaCheck(a Assertion) (c model.Check, always string, ok bool) {
-	want := strings.ReplaceAll(f.tokens(a.Matcher), "gomega . ", "")
+	want := strings.ReplaceAll(f.Tokens(a.Matcher), "gomega . ", "")
 	if strings.Contains(CalledName(a.Verb), "Not") {
 		want = "not " + want
 	}
@@ -174,7 +174,7 @@ func (f *File) testifyCheck(call *ast.CallExpr, selector *ast.SelectorExpr) mode
 		return model.Check{Meanings: f.meanings(resultsOf(args[0]), "BeTrue ( )")}
 	case name == "NoError":
 		return model.Check{Meanings: f.meanings(args[:1], "succeeds"), Routine: true}
-	case !slices.ContainsFunc(args, varies), len(args) > 1 && f.tokens(args[0]) == f.tokens(args[1]):
+	case !slices.ContainsFunc(args, varies), len(args) > 1 && f.Tokens(args[0]) == f.Tokens(args[1]):
 		return model.Check{}
 	}
 	return model.Check{Meanings: []string{name + " " + f.tokensOf(args)}}
@@ -183,7 +183,7 @@ func (f *File) testifyCheck(call *ast.CallExpr, selector *ast.SelectorExpr) mode
 func (f *File) tokensOf(list []ast.Expr) string {
 	var each []string
 	for _, e := range list {
-		each = append(each, f.tokens(e))
+		each = append(each, f.Tokens(e))
 	}
 	return strings.Join(each, " ")
 }
@@ -209,7 +209,7 @@ func resultsOf(subject ast.Expr) (results []ast.Expr) {
 func (f *File) meanings(subjects []ast.Expr, want string) (all []string) {
 	escape := ""
 	for _, subject := range subjects {
-		text := strings.TrimSuffix(f.tokens(subject), " ( )")
+		text := strings.TrimSuffix(f.Tokens(subject), " ( )")
 		compared := strings.HasSuffix(want, "( "+text+" )") || strings.HasSuffix(want, "( "+text+" ( ) )")
 		switch {
 		case compared, text == "true" && want == "BeTrue ( )":

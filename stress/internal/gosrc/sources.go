@@ -63,7 +63,8 @@ func (f *File) Offset(p token.Pos) int { return f.Fset.PositionFor(p, false).Off
 // Source returns a node as it stands in the file.
 func (f *File) Source(n ast.Node) string { return string(f.Text[f.Offset(n.Pos()):f.Offset(n.End())]) }
 
-func (f *File) tokens(n ast.Node) string { return Tokens([]byte(f.Source(n))) }
+// Tokens returns a node without its layout and comments.
+func (f *File) Tokens(n ast.Node) string { return Tokens([]byte(f.Source(n))) }
 
 // CalledName is the name of the function or method that is called, or "".
 func CalledName(call *ast.CallExpr) string {

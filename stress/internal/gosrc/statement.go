@@ -50,9 +50,9 @@ func (all *Sources) StatementAt(line string) Statement {
 		s.Text = Tokens([]byte(strings.Split(string(f.Text), "\n")[min(max(number, 1), f.Line(f.Tree.End()))-1]))
 		return s
 	}
-	s.First, s.Last, s.Text = f.Line(found.Pos()), f.Line(found.End()), f.tokens(found)
+	s.First, s.Last, s.Text = f.Line(found.Pos()), f.Line(found.End()), f.Tokens(found)
 	ast.Inspect(inFunction, func(n ast.Node) bool {
-		if _, ok := n.(*ast.ExprStmt); ok && n.End() < found.Pos() && f.tokens(n) == s.Text {
+		if _, ok := n.(*ast.ExprStmt); ok && n.End() < found.Pos() && f.Tokens(n) == s.Text {
 			s.Twin++
 		}
 		return n != nil && n.Pos() < found.Pos()

@@ -26,13 +26,16 @@ type Step struct {
 	// Name has its node and its text, and a hash of those and of the nodes around it. So it outlives edits elsewhere.
 	Name string
 	// Node is the Ginkgo node or the Go function that it is a part of.
-	Node      string
+	Node string
+	// Body is that node's.
+	Body      *ast.BlockStmt
 	Statement ast.Stmt
 }
 
 // scope is where a walk stands.
 type scope struct {
 	path, node string
+	body       *ast.BlockStmt
 }
 
 type stepFinder struct {
@@ -61,9 +64,9 @@ func (f *File) Steps() []Step {
 		}
 		name := function.Name.Name
 		if testName.MatchString(name) && name != "TestMain" || finder.bodies[name] != "" {
-			finder.addSteps(function.Body, scope{name, name})
+			finder.addSteps(function.Body, scope{name, name, function.Body})
 		} else {
-			finder.findBodies(function.Body, scope{name, name})
+			finder.findBodies(function.Body, scope{name, name, function.Body})
 		}
 	}
 	return finder.steps
@@ -78,6 +81,7 @@ func (f *stepFinder) findBodies(root ast.Node, in scope) {
 		case *ast.KeyValueExpr:
 			// An entry of a table may bring the subtest's body.
 			if body, ok := n.Value.(*ast.FuncLit); ok && f.takesT(body) {
+				in.body = body.Body
 				f.addSteps(body.Body, in)
 				return false
 			}
@@ -90,7 +94,7 @@ func (f *stepFinder) findBodies(root ast.Node, in scope) {
 }
 
 func (f *stepFinder) takesT(function *ast.FuncLit) bool {
-	return strings.Contains(f.tokens(function.Type.Params), "* testing . T")
+	return strings.Contains(f.Tokens(function.Type.Params), "* testing . T")
 }
 
 func (f *stepFinder) findInCall(call *ast.CallExpr, in scope) {
@@ -99,7 +103,7 @@ func (f *stepFinder) findInCall(call *ast.CallExpr, in scope) {
 		return
 	}
 	if namesScope.MatchString(name) && len(call.Args) > 1 {
-		in.path += "/" + f.tokens(call.Args[0])
+		in.path += "/" + f.Tokens(call.Args[0])
 	}
 	if runsBody.MatchString(name) && name != "By" && name != "Run" {
 		in.node = strings.TrimLeft(name, "FPX")
@@ -107,6 +111,9 @@ func (f *stepFinder) findInCall(call *ast.CallExpr, in scope) {
 	f.findBodies(call.Fun, in)
 	for _, arg := range call.Args {
 		if body, ok := arg.(*ast.FuncLit); ok && runsBody.MatchString(name) {
+			if name != "By" {
+				in.body = body.Body
+			}
 			f.addSteps(body.Body, in)
 		} else {
 			f.findBodies(arg, in)
@@ -118,7 +125,7 @@ func (f *stepFinder) findInCall(call *ast.CallExpr, in scope) {
 func (f *stepFinder) addSteps(block ast.Node, in scope) {
 	for _, s := range Statements(block) {
 		if isStep(s) {
-			f.steps = append(f.steps, Step{f.nameOf(s, in), in.node, s})
+			f.steps = append(f.steps, Step{f.nameOf(s, in), in.node, in.body, s})
 		}
 		f.descend(s, in)
 	}
@@ -154,7 +161,7 @@ func isStep(s ast.Stmt) bool {
 
 func (f *stepFinder) nameOf(s ast.Stmt, in scope) string {
 	const maxRunes = 60
-	identity := in.path + "\x00" + in.node + "\x00" + f.tokens(s)
+	identity := in.path + "\x00" + in.node + "\x00" + f.Tokens(s)
 	f.twins[identity]++
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%d", identity, f.twins[identity]))
 	// A literal may be the value of a Secret, and plans are stored.

@@ -65,31 +65,36 @@ type Mending struct {
 	After Spec
 	// IsOld reports whether a failure is of a statement that the change has left alone.
 	IsOld func(model.Failure) bool
+	// MendsInTurn lets the plan bring on a race that lay behind the first, since that is mended next.
+	MendsInTurn bool
 }
 
 // UnderPlan judges the runs of the plan, and the controls. A failure that may be a wait which our own holds
 // used up is left to the search.
 func (m Mending) UnderPlan() *Objection {
 	t := m.After.Tally(m.Plan, m.Recorded.ID)
-	certain := t.Other.Where(func(r Record) bool { return r.Pressed == nil && !m.IsAnother(*r.Failure) })
-	unheld := m.After.For(Control).Where(func(r Record) bool { return r.Failure != nil && !m.After.IsSlow(r) })
+	certain := t.Other.Where(func(r Record) bool { return r.Pressed == nil && (!m.MendsInTurn || !m.IsAnother(*r.Failure)) })
+	unheld := m.After.FailingUnheld()
 	switch {
 	case len(t.Skipped) > 0:
 		return notFixed("the spec does not run any more: "+t.Skipped[0].Skipped, nil)
 	case len(t.Same) > 0:
 		return notFixed("the failure is still there", t.Same[0].Failure)
-	case len(unheld) > 0 && (unheld[0].Failure.Late || !m.IsAnother(*unheld[0].Failure)):
+	case len(unheld) > 0:
 		return notFixed("the spec now fails with no hold", unheld[0].Failure)
 	case len(certain) > 0:
 		return notFixed("the spec now fails in another way", certain[0].Failure)
 	case slices.ContainsFunc(t.Unfired, Record.LacksAnActor):
 		return cannotTell("it passes, but that shows nothing; edit the plan if a site was renamed", nil)
-	case len(t.Other) == t.Runs() && m.IsAnother(*t.Other[0].Failure):
-		return cannotTell("under the plan it now fails at another statement, which the change has left alone", t.Other[0].Failure)
 	case (stats.Counts{Failed: m.Before.Failed, Runs: m.Before.Runs, ControlRuns: t.Runs()}).Fisher() > maxChanceOfFix:
 		return cannotTell("the counts could be chance; raise --count", nil)
 	}
 	return nil
+}
+
+// FailingUnheld returns the controls that would have failed under go test.
+func (s Spec) FailingUnheld() Spec {
+	return s.For(Control).Where(func(r Record) bool { return r.Failure != nil && !s.IsSlow(r) })
 }
 
 // LacksAnActor tells a site that was renamed from a passage that the fix has done away with.

@@ -1,18 +1,10 @@
 package report
 
-import (
-	"path/filepath"
-	"slices"
-)
+import "path/filepath"
 
-// AddPatch shows a verified patch on the page of the report that a plan is part of, and returns that
-// page. A plan that is in no report has none, and a hunt that is under way keeps its folder.
-func AddPatch(plan string, diff []byte) (page string, err error) {
-	dir := filepath.Dir(filepath.Dir(plan))
-	r, shown, found := findingOf(dir, plan)
-	if !found {
-		return "", nil
-	}
+// AddPatches shows verified patches, by the ids of their findings, in the report in dir. It returns the
+// page, or "" if a hunt that is under way has the folder.
+func AddPatches(dir string, diffs map[string][]byte) (page string, err error) {
 	if err := checkNothingIsLost(dir); err != nil {
 		return "", err
 	}
@@ -21,25 +13,40 @@ func AddPatch(plan string, diff []byte) (page string, err error) {
 		return "", err
 	}
 	defer f.Close()
-	e, err := readEvidence(dir, shown)
+	r, _, err := Read(dir)
 	if err != nil {
 		return "", err
 	}
-	e.Patch = string(diff)
-	if _, err := f.SaveEvidence(shown.ID, e); err != nil {
-		return "", err
+	for _, g := range grouped(r.Findings) {
+		var diff []byte
+		for _, member := range append(g.Others, g.Finding) {
+			if diffs[member.ID] != nil {
+				diff = diffs[member.ID]
+			}
+		}
+		if diff == nil || !findingID.MatchString(g.ID) {
+			continue
+		}
+		e, err := readEvidence(dir, g.Finding)
+		if err != nil {
+			return "", err
+		}
+		e.Patch = string(diff)
+		if _, err := f.SaveEvidence(g.ID, e); err != nil {
+			return "", err
+		}
 	}
 	return filepath.Join(dir, htmlName), f.render(htmlName, &r, Policy{})
 }
 
-// findingOf returns the finding that stands for a plan's cause in the report in dir.
-func findingOf(dir, plan string) (r Report, shown Finding, found bool) {
-	r, _, err := Read(dir)
-	hasPlan := func(f Finding) bool { return filepath.Join(dir, f.Plan) == filepath.Clean(plan) }
-	for _, g := range grouped(r.Findings) {
-		if hasPlan(g.Finding) || slices.ContainsFunc(g.Others, hasPlan) {
-			return r, g.Finding, err == nil && findingID.MatchString(g.ID)
+// FindingOf returns the finding that has a plan, and the folder of its report. That is "" for a plan that is in none.
+func FindingOf(plan string) (f Finding, dir string) {
+	dir = filepath.Dir(filepath.Dir(plan))
+	r, _, _ := Read(dir) // then it has no findings
+	for _, f := range r.Findings {
+		if filepath.Join(dir, f.Plan) == filepath.Clean(plan) {
+			return f, dir
 		}
 	}
-	return r, shown, false
+	return Finding{}, ""
 }

@@ -1,12 +1,209 @@
 package repro
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/internal/planfile"
+	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
+	"github.com/unflake/unflake/stress/internal/gosrc/patch"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/search"
 )
 
-// Fix declines: no patch that reads only syntax can be shown to be safe.
-func Fix(_ context.Context, o Options, _ bool) (fixed bool, err error) {
-	_, err = fmt.Fprintln(o.Log, "no patch: apply the remedy in the report by hand")
-	return false, err
+// FixOptions says what fix does with its patches.
+type FixOptions struct{ Write, Workarounds bool }
+
+// race is a finding that fix has been given, or has met behind one.
+type race struct {
+	report.Finding
+	plan planfile.File
+	// planPath is empty for one that is in no report.
+	planPath string
+	// unproved is set if nobody has looked for its remedy yet.
+	unproved bool
+	// holdings is what the variables held at the steps of its waits, and trace that run's.
+	holdings []model.Holding
+	trace    model.Trace
+}
+
+// fixing is one run of fix.
+type fixing struct {
+	*session
+	FixOptions
+	// files is those that were patched so far, and mended the units whose patches they have.
+	files  map[string]patch.Change
+	mended []*unit
+}
+
+// Fix prints one diff with the verified patches for a report's findings, or for one plan's, and reports whether
+// there is any. All else that it says goes to the log.
+func Fix(ctx context.Context, o Options, fo FixOptions) (fixed bool, err error) {
+	races, dir, err := readRaces(o)
+	if err != nil {
+		return false, err
+	}
+	out := o.Out
+	o.Out = o.Log
+	s, err := open(o, slices.ContainsFunc(races, func(r *race) bool { return r.plan.Leaks }))
+	if err != nil {
+		return false, err
+	}
+	defer s.close()
+	f := &fixing{session: s, FixOptions: fo, files: map[string]patch.Change{}}
+	races = f.worthTrying(races)
+	for len(races) > 0 {
+		first := races[0].plan
+		elsewhere := func(r *race) bool { return r.plan.Package != first.Package || !slices.Equal(r.plan.Flags, first.Flags) }
+		if err := f.mendPackage(ctx, slices.DeleteFunc(slices.Clone(races), elsewhere)); err != nil {
+			return false, err
+		}
+		races = slices.DeleteFunc(races, func(r *race) bool { return !elsewhere(r) })
+	}
+	if len(f.mended) == 0 {
+		s.say("no patch")
+		return false, nil
+	}
+	return true, f.deliver(out, dir)
+}
+
+// readRaces reads a report's folder, or one plan. dir is the folder of the report, if there is one.
+func readRaces(o Options) (races []*race, dir string, err error) {
+	if info, err := os.Stat(o.Plan); filepath.Base(o.Plan) != "report.json" && (err != nil || !info.IsDir()) {
+		plan, err := readPlan(o.Plan, o.Flags)
+		finding, dir := report.FindingOf(o.Plan)
+		unproved := finding.Remedy == nil && finding.Blame != judge.BlameController
+		return []*race{{Finding: finding, plan: plan, planPath: o.Plan, unproved: unproved}}, dir, err
+	}
+	r, dir, err := report.Read(o.Plan)
+	if err != nil {
+		return nil, "", err
+	}
+	for _, finding := range r.Findings {
+		if finding.Plan == "" {
+			continue
+		}
+		path := filepath.Join(dir, finding.Plan)
+		plan, err := readPlan(path, o.Flags)
+		if err != nil {
+			return nil, "", err
+		}
+		unproved := finding.Remedy == nil && finding.Verdict == judge.Race && finding.Blame != judge.BlameController && (r.Quick || finding.Proved)
+		races = append(races, &race{Finding: finding, plan: plan, planPath: path, unproved: unproved})
+	}
+	return races, dir, nil
+}
+
+// worthTrying leaves out the races that get no patch whatever their code, and says why.
+func (f *fixing) worthTrying(races []*race) []*race {
+	return slices.DeleteFunc(races, func(r *race) bool {
+		why := f.whyNone(r)
+		if why != "" {
+			f.say("no patch for %s: %s", report.OneLine(r.plan.Spec), report.OneLine(why))
+		}
+		return why != ""
+	})
+}
+
+func (f *fixing) whyNone(r *race) string {
+	switch {
+	case r.unproved:
+		return ""
+	case r.Verdict == "":
+		return "the plan does not bring its failure on here"
+	case r.Blame == judge.BlameController:
+		return "the controller is to blame: " + r.BlameWhy
+	case r.Remedy == nil:
+		return fmt.Sprintf("the failure is %s, and no remedy was proved", r.Verdict)
+	case !r.IsPatchable():
+		return r.Try
+	case r.Remedy.Workaround && !f.Workarounds:
+		return fmt.Sprintf("there is only a workaround, which --workarounds writes: %s; it may hide that %s", r.Try, r.Remedy.Reason)
+	}
+	return ""
+}
+
+// findRemedies takes the races that have none yet through the reducers, with no rounds.
+func (f *fixing) findRemedies(ctx context.Context, w *workshop, races []*race) ([]*race, error) {
+	subjects := map[*race]*subject{}
+	for _, r := range races {
+		if !r.unproved {
+			continue
+		}
+		s := w.subject(w.suite, r.plan)
+		s.prepareSearch(search.Config{
+			OnlyKnown: true, Brief: true, Known: []search.Known{{FailureID: r.plan.Failure.ID, Plan: r.plan.Holds, Setting: s.setting()}},
+			Ignore: func(failure model.Failure) bool { return r.plan.Failure.ID != "" && failure.ID != r.plan.Failure.ID },
+		})
+		subjects[r] = s
+	}
+	if len(subjects) == 0 {
+		return races, nil
+	}
+	f.say("finding the remedy of %s", report.Count(len(subjects), "race"))
+	if err := f.search(ctx, slices.Collect(maps.Values(subjects)), func() bool { return false }); err != nil {
+		return nil, err
+	}
+	for r, s := range subjects {
+		id := r.ID
+		r.Finding, r.unproved = report.Finding{}, false
+		for _, found := range judge.Judge(s.Evidence).Findings {
+			if found.Failure.ID == cmp.Or(r.plan.Failure.ID, found.Failure.ID) && r.Remedy == nil {
+				*r = s.raceOf(found, r.planPath)
+			}
+		}
+		r.ID = id
+	}
+	return f.worthTrying(races), nil
+}
+
+// raceOf returns a finding of the subject's search as a race to mend.
+func (s *subject) raceOf(found judge.Finding, planPath string) race {
+	r := race{Finding: report.Describe(found, report.Origin{Module: s.Suite.Module.Dir, Sources: s.Suite.Sources}), plan: s.plan, planPath: planPath}
+	r.plan.Holds, r.plan.Failure = found.Plan, planfile.Failure{ID: found.Failure.ID, At: r.At, Says: r.Says}
+	return r
+}
+
+// deliver writes the files if it was asked to, and prints the diff and its description.
+func (f *fixing) deliver(out io.Writer, dir string) error {
+	changes := slices.SortedFunc(maps.Values(f.files), func(a, b patch.Change) int { return strings.Compare(a.Path, b.Path) })
+	diff, err := patch.Diff(checkout.Top(f.Dir), changes)
+	if err != nil {
+		return err
+	}
+	if _, err := out.Write(diff); err != nil {
+		return err
+	}
+	diffs := map[string][]byte{}
+	for _, u := range f.mended {
+		f.say("\n%s", u.description())
+		for _, r := range u.races {
+			diffs[r.ID] = u.diff
+		}
+	}
+	if dir != "" {
+		f.showInReport(dir, diffs)
+	}
+	if f.Write {
+		return patch.Write(changes)
+	}
+	return nil
+}
+
+// showInReport only says what went wrong, since the patches are good all the same.
+func (f *fixing) showInReport(dir string, diffs map[string][]byte) {
+	if page, err := report.AddPatches(dir, diffs); err != nil {
+		f.say("\nthe patches could not be added to their report: %v", err)
+	} else if page != "" {
+		f.say("\n%s shows the patches", page)
+	}
 }

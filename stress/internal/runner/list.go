@@ -193,14 +193,23 @@ func exactly(names []string) string {
 	return strings.Join(patterns, "|")
 }
 
+// ListFor lists the specs with those names and their siblings, and runs no other Go test for that.
+func (p *Pool) ListFor(ctx context.Context, suite *build.Suite, names []string) ([]Spec, error) {
+	tests, bootstraps, _ := declaredTests(suite)
+	var wanted []string
+	for _, name := range names {
+		if top, _, _ := strings.Cut(name, "/"); slices.Contains(tests, top) {
+			wanted = append(wanted, top)
+		} else if wanted = append(wanted, bootstraps...); len(bootstraps) == 0 {
+			return p.List(ctx, suite, Selection{})
+		}
+	}
+	return p.List(ctx, suite, Selection{Run: exactly(slices.Compact(slices.Sorted(slices.Values(wanted))))})
+}
+
 // Find returns the spec with that name.
 func (p *Pool) Find(ctx context.Context, suite *build.Suite, name string) (Spec, error) {
-	sel := Selection{PreferGinkgo: true}
-	tests, _, _ := declaredTests(suite)
-	if top, _, _ := strings.Cut(name, "/"); slices.Contains(tests, top) {
-		sel.Run = exactly([]string{top})
-	}
-	specs, err := p.List(ctx, suite, sel)
+	specs, err := p.ListFor(ctx, suite, []string{name})
 	if err != nil {
 		return Spec{}, err
 	}

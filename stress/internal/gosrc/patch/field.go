@@ -1,0 +1,193 @@
+package patch
+
+import (
+	"cmp"
+	"fmt"
+	"go/constant"
+	"go/types"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/unflake/unflake/internal/model"
+)
+
+var pathPart = regexp.MustCompile(`\[([^\]]*)\]|[^.\[]+`)
+
+func isTrue(condition string) claim { return claim{condition, "To(·BeTrue())", condition} }
+
+// claimsOf returns the claims that together say a fact of the object in a variable.
+func (s *site) claimsOf(fact model.Fact, variable string, kind *types.Named) ([]claim, error) {
+	var path []string
+	for _, m := range pathPart.FindAllStringSubmatch(fact.Path, -1) {
+		path = append(path, cmp.Or(m[1], m[0]))
+	}
+	w := walker{s, fact, variable, kind.Obj().Pkg()}
+	claims, ok := w.walk(variable, kind, path)
+	if !ok {
+		return nil, fmt.Errorf("unflake cannot write %s of a %s in Go", fact.Path, kind.Obj().Name())
+	}
+	return claims, nil
+}
+
+// walker follows a fact's path through the Go types.
+type walker struct {
+	*site
+	fact     model.Fact
+	variable string
+	api      *types.Package
+}
+
+func (w walker) walk(e string, t types.Type, path []string) ([]claim, bool) {
+	if pointer, ok := t.Underlying().(*types.Pointer); ok {
+		if len(path) == 0 && w.fact.Value == "" {
+			return []claim{{e, "To(·BeNil())", e + " == nil"}}, true
+		}
+		inner := e
+		if _, isStruct := pointer.Elem().Underlying().(*types.Struct); !isStruct {
+			inner = "*" + e
+		}
+		claims, ok := w.walk(inner, pointer.Elem(), path)
+		return append([]claim{{e, "NotTo(·BeNil())", e + " != nil"}}, claims...), ok && w.fact.Value != ""
+	}
+	if len(path) == 0 {
+		return w.scalar(e, t)
+	}
+	switch u := t.Underlying().(type) {
+	case *types.Struct:
+		if field := fieldByTag(u, path[0]); field != nil && field.Embedded() {
+			return w.walk(e, field.Type(), path[1:])
+		} else if field != nil {
+			return w.walk(e+"."+field.Name(), field.Type(), path[1:])
+		}
+	case *types.Map:
+		return w.walk(fmt.Sprintf("%s[%s]", e, w.text(path[0], u.Key())), u.Elem(), path[1:])
+	case *types.Slice:
+		return w.entry(e, u.Elem(), path)
+	}
+	return nil, false
+}
+
+// fieldByTag returns the field that JSON has under a name, or nil.
+func fieldByTag(t *types.Struct, name string) *types.Var {
+	for i := range t.NumFields() {
+		tag, _, _ := strings.Cut(reflect.StructTag(t.Tag(i)).Get("json"), ",")
+		if tag == name {
+			return t.Field(i)
+		}
+		if inline, ok := t.Field(i).Type().Underlying().(*types.Struct); ok && tag == "" && t.Field(i).Embedded() {
+			if field := fieldByTag(inline, name); field != nil {
+				return field
+			}
+		}
+	}
+	return nil
+}
+
+// entry is for a path that goes on in an entry of a list.
+func (w walker) entry(list string, elem types.Type, path []string) ([]claim, bool) {
+	key := w.text(path[0], types.Typ[types.String])
+	if w.fact.Finalizer() != "" {
+		contains := fmt.Sprintf("%sContains(%s, %s)", w.lazy("slices"), list, key)
+		if w.fact.Value == "" {
+			return []claim{{list, "NotTo(·ContainElement(" + key + "))", "!" + contains}}, true
+		}
+		return []claim{{list, "To(·ContainElement(" + key + "))", contains}}, true
+	}
+	if w.fact.Condition() != "" && elem.String() == "k8s.io/apimachinery/pkg/apis/meta/v1.Condition" && (w.fact.Value == "True" || w.fact.Value == "False") {
+		return []claim{isTrue(fmt.Sprintf("%sIsStatusCondition%s(%s, %s)", w.qualifier(metaPath), w.fact.Value, list, key))}, true
+	}
+	if w.fact.Value == "" {
+		return nil, false
+	}
+	fields, _ := elem.Underlying().(*types.Struct)
+	var keyField *types.Var
+	if fields != nil {
+		keyField = cmp.Or(fieldByTag(fields, "name"), fieldByTag(fields, "type"))
+	}
+	if index, err := strconv.Atoi(path[0]); err == nil && keyField == nil {
+		claims, ok := w.walk(fmt.Sprintf("%s[%d]", list, index), elem, path[1:])
+		return append([]claim{isTrue(fmt.Sprintf("len(%s) > %d", list, index))}, claims...), ok
+	}
+	if keyField == nil {
+		return nil, false
+	}
+	name := w.freeName(fmt.Sprint("entry", strings.Repeat("Of", strings.Count(list, "entry"))))
+	claims, ok := w.walk(name, elem, path[1:])
+	conditions := []string{fmt.Sprintf("%s.%s == %s", name, keyField.Name(), w.text(path[0], keyField.Type()))}
+	for _, c := range claims {
+		conditions = append(conditions, c.condition)
+	}
+	found := fmt.Sprintf("%sContainsFunc(%s, func(%s %s) bool {\nreturn %s\n})", w.qualifier("slices"), list, name, w.typeName(elem), strings.Join(conditions, " && "))
+	return []claim{isTrue(found)}, ok
+}
+
+// lazy is qualifier for a package that only a condition needs, which Gomega's style does not write.
+func (w walker) lazy(importPath string) string {
+	if style, _ := w.styleOf(nil); reflect.TypeOf(style) == reflect.TypeFor[gomegaStyle]() {
+		return ""
+	}
+	return w.qualifier(importPath)
+}
+
+func (w walker) scalar(e string, t types.Type) ([]claim, bool) {
+	basic, _ := t.Underlying().(*types.Basic)
+	value := w.fact.Value
+	switch {
+	case basic == nil:
+		// A quantity has a text of its own, but a map's entry has no address to ask for it.
+		known := hasMethod(types.NewPointer(t), "String") && !strings.HasSuffix(e, "]") && value != "" && value != model.Set
+		return equal(e+".String()", strconv.Quote(value), true), known
+	case basic.Info()&types.IsString != 0 && value == model.Set:
+		return []claim{{e, "NotTo(·BeEmpty())", e + ` != ""`}}, true
+	case basic.Info()&types.IsString != 0:
+		text := w.text(value, t)
+		return equal(e, text, t == basic || !strings.HasPrefix(text, `"`) && w.isTyped(value, t)), true
+	case basic.Info()&types.IsBoolean != 0:
+		return equal(e, cmp.Or(value, "false"), t == basic), true
+	case strings.HasSuffix(w.fact.Path, ".observedGeneration"):
+		return equal(e, w.variable+".Generation", true), true
+	}
+	return equal(e, cmp.Or(value, "0"), t == types.Typ[types.Int]), value != model.Set
+}
+
+func equal(e, value string, sameType bool) []claim {
+	matcher := "BeEquivalentTo"
+	if sameType {
+		matcher = "Equal"
+	}
+	return []claim{{e, "To(·" + matcher + "(" + value + "))", e + " == " + value}}
+}
+
+// text returns the API's own constant for a string, or else the literal.
+func (w walker) text(value string, t types.Type) string {
+	if c := w.constant(value, t); c != nil {
+		return w.qualifier(c.Pkg().Path()) + c.Name()
+	}
+	return strconv.Quote(value)
+}
+
+func (w walker) isTyped(value string, t types.Type) bool {
+	return types.Identical(w.constant(value, t).Type(), t)
+}
+
+// constant returns the one constant with that value and type, or else the one whose name begins with the object's kind.
+func (w walker) constant(value string, t types.Type) *types.Const {
+	var all []*types.Const
+	for _, name := range w.api.Scope().Names() {
+		c, ok := w.api.Scope().Lookup(name).(*types.Const)
+		if ok && c.Exported() && c.Val().Kind() == constant.String && constant.StringVal(c.Val()) == value && types.AssignableTo(c.Type(), t) {
+			all = append(all, c)
+		}
+	}
+	// A short word may be the value of a constant that means something else.
+	if len(all) == 1 && (types.Identical(all[0].Type(), t) && t != types.Typ[types.String] || strings.Contains(value, "/")) {
+		return all[0]
+	}
+	if i := slices.IndexFunc(all, func(c *types.Const) bool { return strings.HasPrefix(c.Name(), w.fact.Kind) }); i >= 0 {
+		return all[i]
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package patch
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"go/ast"
+	"slices"
+	"strings"
+
+	"github.com/unflake/unflake/stress/internal/gosrc"
+)
+
+// gomegaStyle has the receiver of Eventually: none, the package, or a variable from NewWithT.
+type gomegaStyle struct {
+	*site
+	receiver, inner string
+}
+
+func (s *site) gomega(a gosrc.Assertion, body []ast.Stmt) gomegaStyle {
+	style := gomegaStyle{site: s, receiver: strings.TrimSuffix(s.Source(a.Root.Fun), gosrc.CalledName(a.Root))}
+	// The poll's own Gomega may shadow the test's, which it stands in for.
+	if style.inner = "g"; style.receiver != "g." {
+		style.inner = s.freeName("g", body...)
+	}
+	return style
+}
+
+func (s gomegaStyle) poll(body string, atLeast sleep) string {
+	usual, _ := s.usualTiming(gomegaTiming)
+	if usual.arguments+usual.options == "" && !s.setsDefaultTimeout() {
+		usual.timeout = gomegaTimeout
+	}
+	if usual.timeout > 0 && usual.timeout < atLeast.length {
+		usual = timing{arguments: ", " + atLeast.source}
+	}
+	q := s.qualifier(gomegaPath)
+	return fmt.Sprintf("%sEventually(func(%s %sGomega) {\n%s\n}%s)%s.Should(%sSucceed())", s.receiver, s.inner, q, body, usual.arguments, usual.options, q)
+}
+
+func (s gomegaStyle) setsDefaultTimeout() bool {
+	return slices.ContainsFunc(s.program.Suite, func(f gosrc.Typed) bool { return bytes.Contains(f.Text, []byte("SetDefaultEventuallyTimeout(")) })
+}
+
+func gomegaTiming(file gosrc.Typed, call *ast.CallExpr) (t timing, parts []ast.Expr, ok bool) {
+	a, ok := gosrc.AssertionOf(call)
+	if !ok || !a.Is("Eventually") {
+		return t, nil, false
+	}
+	for _, e := range a.Timing {
+		t.arguments += ", " + file.Source(e)
+	}
+	if parts = a.Timing; len(parts) > 0 {
+		t.timeout = lengthOf(file, parts[0])
+	}
+	for _, option := range a.Options {
+		switch name := gosrc.CalledName(option); name {
+		case "WithTimeout", "Within":
+			t.timeout = lengthOf(file, option.Args[0])
+			fallthrough
+		case "WithPolling", "ProbeEvery":
+			t.options += "." + name + "(" + file.Source(option.Args[0]) + ")"
+			parts = slices.Concat(parts, option.Args)
+		}
+	}
+	return t, parts, true
+}
+
+func (s gomegaStyle) state(c claim) string {
+	matcher := cmp.Or(c.matcher, "To(·Succeed())")
+	return fmt.Sprintf("%s.Expect(%s).%s", s.inner, c.subject, strings.ReplaceAll(matcher, "·", s.qualifier(gomegaPath)))
+}
+
+func (s gomegaStyle) adapt(call *ast.CallExpr) (gosrc.Edit, bool) {
+	a, ok := gosrc.AssertionOf(call)
+	if !ok {
+		return gosrc.Edit{}, false
+	}
+	return s.edit(a.Root.Fun.Pos(), a.Root.Fun.End(), s.inner+"."+gosrc.CalledName(a.Root)), true
+}

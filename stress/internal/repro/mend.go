@@ -1,0 +1,166 @@
+package repro
+
+import (
+	"context"
+	"slices"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/internal/planfile"
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/gosrc"
+	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
+	"github.com/unflake/unflake/stress/internal/gosrc/patch"
+	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/runner"
+	"github.com/unflake/unflake/stress/internal/search/schedule"
+)
+
+// maxPasses is how many races in a row are mended in one spec. Each pass costs two builds.
+const maxPasses = 3
+
+// workshop is one package while it is being mended.
+type workshop struct {
+	// suite has the patches that were accepted so far, which files has too.
+	suite *build.Suite
+	files map[string][]byte
+	specs []runner.Spec
+}
+
+func (w *workshop) subject(suite *build.Suite, plan planfile.File) *subject {
+	i := slices.IndexFunc(w.specs, func(s runner.Spec) bool { return s.Name == plan.Spec })
+	return &subject{schedule.Target{Suite: suite, Spec: w.specs[i]}, plan}
+}
+
+// mendPackage patches the races of one package, and then those that lay behind them.
+func (f *fixing) mendPackage(ctx context.Context, races []*race) error {
+	w := &workshop{files: map[string][]byte{}}
+	var err error
+	if w.suite, err = f.build(ctx, races[0].plan, build.Options{}); err != nil {
+		return err
+	}
+	if _, err := patch.Diff(checkout.Top(f.Dir), []patch.Change{{Path: w.suite.Dir}}); err != nil {
+		for _, r := range slices.DeleteFunc(races, func(r *race) bool { return r.Remedy == nil }) {
+			f.decline(r, err.Error())
+		}
+		return nil
+	}
+	if races, err = f.listSpecs(ctx, w, races); err != nil {
+		return err
+	}
+	if races, err = f.findRemedies(ctx, w, races); err != nil {
+		return err
+	}
+	original := w.suite.Sources
+	for pass := 0; pass < maxPasses && len(races) > 0; pass++ {
+		if races, err = f.mendOnce(ctx, w, races); err != nil {
+			return err
+		}
+	}
+	for _, r := range races {
+		f.decline(r, "it lies behind too many other races; run fix again after a new hunt")
+	}
+	for path, text := range w.files {
+		f.files[path] = patch.Change{Path: path, Old: original.File(path).Text, New: text}
+	}
+	return nil
+}
+
+// listSpecs returns the races whose specs are still there.
+func (f *fixing) listSpecs(ctx context.Context, w *workshop, races []*race) (left []*race, err error) {
+	var names []string
+	for _, r := range races {
+		names = append(names, r.plan.Spec)
+	}
+	if w.specs, err = f.pool.ListFor(ctx, w.suite, names); err != nil {
+		return nil, err
+	}
+	for _, r := range races {
+		if slices.ContainsFunc(w.specs, func(s runner.Spec) bool { return s.Name == r.plan.Spec }) {
+			left = append(left, r)
+		} else {
+			f.say("no patch for %s: %s has no such spec any more", report.OneLine(r.plan.Spec), w.suite.ImportPath)
+		}
+	}
+	return left, nil
+}
+
+// mendOnce patches races, and returns those that the patches have laid bare.
+func (f *fixing) mendOnce(ctx context.Context, w *workshop, races []*race) (behind []*race, err error) {
+	program, err := w.suite.Types(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.probe(ctx, w, program, races); err != nil {
+		return nil, err
+	}
+	b := &batch{fixing: f, workshop: w}
+	together, apart := withoutOverlaps(f.unitsOf(program, races))
+	doubtful, err := b.tryTogether(ctx, together)
+	if err != nil {
+		return nil, err
+	}
+	for _, u := range append(doubtful, apart...) {
+		if err := b.tryAlone(ctx, u); err != nil {
+			return nil, err
+		}
+	}
+	if len(b.accepted) == 0 {
+		return nil, nil
+	}
+	f.mended = append(f.mended, b.accepted...)
+	w.files = b.filesWith(nil)
+	if behind = f.worthTrying(b.behind); len(behind) > 0 {
+		w.suite, err = w.suite.Rebuild(ctx, build.Variant{Patched: w.files})
+	}
+	return behind, err
+}
+
+// probe learns by running which variables hold the objects that are waited for.
+func (f *fixing) probe(ctx context.Context, w *workshop, program *gosrc.Program, races []*race) error {
+	var waits []model.Aid
+	var waiting []*race
+	for _, r := range races {
+		if aids := slices.DeleteFunc(r.Remedy.Aids(), func(aid model.Aid) bool { return aid.Kind != model.RemedyWait }); len(aids) > 0 {
+			waits, waiting = append(waits, aids...), append(waiting, r)
+		}
+	}
+	if len(waits) == 0 {
+		return nil
+	}
+	f.say("looking at the variables of %s", report.Count(len(waiting), "spec"))
+	probed, err := w.suite.Rebuild(ctx, build.Variant{Patched: w.files, Marks: patch.Probes(program, waits)})
+	if err != nil {
+		return err
+	}
+	var runs []run
+	for _, r := range waiting {
+		runs = append(runs, w.subject(probed, r.plan).control(false))
+	}
+	if err := f.runAll(ctx, runs); err != nil {
+		return err
+	}
+	for i, r := range waiting {
+		r.holdings, r.trace = runs[i].Latest.Holdings, runs[i].Latest.Trace
+	}
+	return nil
+}
+
+// withoutOverlaps sets aside the units that cannot be built together with an earlier one.
+func withoutOverlaps(units []*unit) (together, apart []*unit) {
+	for _, u := range units {
+		if overlaps(u, together) {
+			apart = append(apart, u)
+		} else {
+			together = append(together, u)
+		}
+	}
+	return together, apart
+}
+
+func overlaps(u *unit, others []*unit) bool {
+	all := u.patches()
+	for _, other := range others {
+		all = slices.Concat(all, other.patches())
+	}
+	return slices.ContainsFunc(u.patches(), func(p patch.Patch) bool { return slices.ContainsFunc(all, p.Overlaps) })
+}
