@@ -76,6 +76,15 @@ func New() *Engine {
 	return e
 }
 
+// Local returns an engine that runs one part with no runner, and passes on what it would tell one.
+func Local(part model.Part, emit func(model.Message)) *Engine {
+	e := New()
+	e.emit, e.world = emit, newWorld(func([]byte) []byte { return nil })
+	e.begin(part)
+	e.arm()
+	return e
+}
+
 // String makes the engine an expvar.Var.
 func (e *Engine) String() string { return `"unflake"` }
 

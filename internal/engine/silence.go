@@ -63,7 +63,7 @@ func (e *Engine) noticeSilence() {
 
 var (
 	runsTest    = []string{"testing.tRunner(", "internal.(*Suite).runNode.func", ".TestMain("}
-	awaitsTests = []string{"testing.(*T).Run(", "testing.(*M).Run(", "testing.(*T).Parallel(", "testing.tRunner.func1(", "internal.(*Suite).runNode("}
+	awaitsTests = []string{"testing.(*T).Run(", "testing.(*M).Run(", "testing.(*T).Parallel(", "testing.tRunner.func1(", "internal.(*Suite).runNode(", "testing/synctest.Test("}
 	sleepLength = regexp.MustCompile(`\ntime\.Sleep\((0x[0-9a-f]+)`)
 	testLine    = regexp.MustCompile(`\n\t(.+_test\.go):(\d+)`)
 )

@@ -1,6 +1,10 @@
 package model
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // version names one state of one object.
 type objectVersion struct{ resource, namespace, name, version string }
@@ -133,4 +137,28 @@ func Ancestors(trace Trace, place int) map[int]bool {
 		}
 	}
 	return found
+}
+
+// FoldReleases gives each hold its length and ending, and puts the trace in order of time.
+func FoldReleases(written Trace, end time.Duration) (trace Trace) {
+	type holding struct {
+		hold    int
+		passage Site
+	}
+	open := map[holding]int{}
+	for _, e := range written {
+		key := holding{e.Hold, e.Site}
+		if e.Type == Held && e.Ended == "" {
+			open[key] = len(trace)
+			e.Took = end - e.At
+		}
+		if e.Type != Released {
+			trace = append(trace, e)
+		} else if i, ok := open[key]; ok {
+			trace[i].Took = e.At - trace[i].At
+			trace[i].Ended = e.Ended
+		}
+	}
+	slices.SortStableFunc(trace, func(a, b Event) int { return cmp.Compare(a.At, b.At) })
+	return trace
 }

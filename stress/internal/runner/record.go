@@ -68,7 +68,7 @@ func (r *record) read(path string) error {
 		r.add(m)
 	}
 	for i, p := range r.parts {
-		r.parts[i].trace = model.Link(foldReleases(p.trace, p.ended))
+		r.parts[i].trace = model.Link(model.FoldReleases(p.trace, p.ended))
 	}
 	return nil
 }
@@ -101,30 +101,6 @@ func (r *record) add(m model.Message) {
 		n.Abandoned = cmp.Or(n.Abandoned, m.Abandoned)
 		n.OwnAssets = n.OwnAssets || m.OwnAssets
 	}
-}
-
-// foldReleases gives each hold its length and ending, and puts the trace in order of time.
-func foldReleases(written model.Trace, end time.Duration) (trace model.Trace) {
-	type holding struct {
-		hold    int
-		passage model.Site
-	}
-	open := map[holding]int{}
-	for _, e := range written {
-		key := holding{e.Hold, e.Site}
-		if e.Type == model.Held && e.Ended == "" {
-			open[key] = len(trace)
-			e.Took = end - e.At
-		}
-		if e.Type != model.Released {
-			trace = append(trace, e)
-		} else if i, ok := open[key]; ok {
-			trace[i].Took = e.At - trace[i].At
-			trace[i].Ended = e.Ended
-		}
-	}
-	slices.SortStableFunc(trace, func(a, b model.Event) int { return cmp.Compare(a.At, b.At) })
-	return trace
 }
 
 // blocked returns what kept the process from doing as it was asked, if anything did.

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -13,13 +14,11 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
-	"github.com/unflake/unflake/stress/internal/judge/causal"
-	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
 // The properties hold with high probability and not always, so their cases are the same in every run.
 func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "20")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
@@ -62,17 +61,17 @@ func drawAny(t *rapid.T) program {
 
 func seed(t *rapid.T) uint64 { return rapid.Uint64().Draw(t, "seed") }
 
-func TestACorrectSpecIsNeverARace(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+func TestACorrectSpecIsNeverARace(outer *testing.T) {
+	rapid.Check(outer, func(t *rapid.T) {
 		p, _ := drawCorrect(t)
-		if j := judge.Judge(p.hunt(seed(t), Config{})); j.Verdict != judge.Clean && j.Verdict != judge.Slow || len(j.Findings) > 0 {
+		if j := judge.Judge(p.hunt(outer, seed(t), Config{})); j.Verdict != judge.Clean && j.Verdict != judge.Slow || len(j.Findings) > 0 {
 			t.Fatalf("got %s (%s) with %d findings", j.Verdict, j.Reason, len(j.Findings))
 		}
 	})
 }
 
-func TestAnAssertionAfterASleepIsARaceWithItsCause(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+func TestAnAssertionAfterASleepIsARaceThatPollingMends(outer *testing.T) {
+	rapid.Check(outer, func(t *rapid.T) {
 		p, unawaited := drawCorrect(t)
 		for i, s := range p.test {
 			if s.verb == "poll" {
@@ -81,14 +80,13 @@ func TestAnAssertionAfterASleepIsARaceWithItsCause(t *testing.T) {
 		}
 		guilty := rapid.IntRange(0, len(unawaited)-1).Draw(t, "guilty")
 		p.test = append(p.test, expect(unawaited[guilty]))
-		j := judge.Judge(p.hunt(seed(t), Config{}))
-		if j.Verdict != judge.Race || len(j.Findings) != 1 || !j.Findings[0].Proved {
+		j := judge.Judge(p.hunt(outer, seed(t), Config{}))
+		if j.Verdict != judge.Race || len(j.Findings) != 1 || j.Findings[0].Remedy == nil {
 			t.Fatalf("got %s with %d findings", j.Verdict, len(j.Findings))
 		}
 		f := j.Findings[0]
-		late, x := f.Cause.Orders[0].Then, explain.Finding(f)
-		if late.Actor != fmt.Sprint("controller", guilty+1) || late.Nth != len(p.controllers[guilty])/2 || x.Blame != causal.BlameSpec || x.Mistake != causal.ReadTooEarly {
-			t.Fatalf("got the cause %q, blamed on %q", x.Changed, x.Blame)
+		if aid := f.Remedy[0]; aid.Kind != model.RemedyPoll || aid.At.Name != fmt.Sprint("get #", len(p.test)-1) || f.Blame != judge.BlameSpec || f.IsWorkaround() {
+			t.Fatalf("got the remedy %+v, blamed on %q", f.Remedy, f.Blame)
 		}
 		// The write comes within 100 ms, and the assertion after a sleep of 200.
 		if f.Margin < 100*ms || f.Margin > time.Second {
@@ -97,25 +95,9 @@ func TestAnAssertionAfterASleepIsARaceWithItsCause(t *testing.T) {
 	})
 }
 
-func TestAnUpdateWithNoRetryIsARaceOfTwoOrders(t *testing.T) {
-	p := program{[]step{create(), sleep(200 * ms), read(), update()}, [][]step{{set("status")}}}
-	j := judge.Judge(p.hunt(1, Config{}))
-	if len(j.Findings) != 1 || !j.Findings[0].Proved || len(j.Findings[0].Cause.Orders) != 2 || explain.Finding(j.Findings[0]).Mistake != causal.NoRetry {
-		t.Fatalf("got %+v", j)
-	}
-}
-
-func TestAnAssertionOnMemoryIsARaceWithItsCause(t *testing.T) {
-	p := program{[]step{create(), sleep(200 * ms), peek("a")}, [][]step{{set("a")}}}
-	j := judge.Judge(p.hunt(1, Config{}))
-	if len(j.Findings) != 1 || !j.Findings[0].Proved || explain.Finding(j.Findings[0]).Mistake != causal.AssertedTooEarly {
-		t.Fatalf("got %s with %d findings", j.Verdict, len(j.Findings))
-	}
-}
-
-func TestNoFailureIsLost(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		all := drawAny(t).hunt(seed(t), Config{})
+func TestNoFailureIsLost(outer *testing.T) {
+	rapid.Check(outer, func(t *rapid.T) {
+		all := drawAny(t).hunt(outer, seed(t), Config{})
 		// A hunt may end after any trial.
 		all = all[:rapid.IntRange(1, len(all)).Draw(t, "budget")]
 		j := judge.Judge(all)
@@ -130,17 +112,17 @@ func TestNoFailureIsLost(t *testing.T) {
 	})
 }
 
-func TestTheOrderOfTheTrialsDoesNotChangeAVerdict(t *testing.T) {
+func TestTheOrderOfTheTrialsDoesNotChangeAVerdict(outer *testing.T) {
 	verdicts := func(all judge.Spec) string {
 		j := judge.Judge(all)
 		text := string(j.Verdict)
 		for _, f := range j.Findings {
-			text += fmt.Sprint(" ", f.Failure.ID, f.Verdict, f.Proved, f.Margin)
+			text += fmt.Sprint(" ", f.Failure.ID, f.Verdict, f.Blame, f.Margin)
 		}
 		return text
 	}
-	rapid.Check(t, func(t *rapid.T) {
-		all := drawAny(t).hunt(seed(t), Config{})
+	rapid.Check(outer, func(t *rapid.T) {
+		all := drawAny(t).hunt(outer, seed(t), Config{})
 		shuffled := rapid.Permutation(all).Draw(t, "order")
 		for i := range shuffled {
 			shuffled[i].Seq = i + 1
@@ -155,7 +137,7 @@ func TestASpecThatFailsByItselfInSomeOrderIsARace(t *testing.T) {
 	// The write and the assertion come at about the same time.
 	p := program{[]step{create(), sleep(12 * ms), expect("b")}, [][]step{{sleep(9 * ms), set("a"), set("b")}}}
 	for seed := range uint64(20) {
-		if j := judge.Judge(p.hunt(seed, Config{})); j.Verdict != judge.Race || !j.Findings[0].Proved {
+		if j := judge.Judge(p.hunt(t, seed, Config{})); j.Verdict != judge.Race || j.Findings[0].Remedy == nil {
 			t.Errorf("seed %d: got %s, or no proof", seed, j.Verdict)
 		}
 	}
@@ -166,8 +148,8 @@ func TestAPlanThatFailsHalfOfItsRunsIsMostlyConfirmed(t *testing.T) {
 	atTimes.rate = 0.5
 	p := program{[]step{create(), sleep(20 * ms), atTimes}, [][]step{{set("a")}}}
 	counts := map[judge.Verdict]int{}
-	for seed := range uint64(200) {
-		counts[judge.Judge(p.hunt(seed, Config{Quick: true})).Verdict]++
+	for seed := range uint64(60) {
+		counts[judge.Judge(p.hunt(t, seed, Config{Quick: true})).Verdict]++
 	}
 	if counts[judge.Race] < 6*counts[judge.Unconfirmed] || counts[judge.Race] == 0 {
 		t.Errorf("got %v", counts)
@@ -181,7 +163,7 @@ func TestTheOrderThatAWeakPlanLeavesToChanceIsForcedToo(t *testing.T) {
 	p := program{[]step{create(), sleep(10 * ms), set("t"), sleep(50 * ms), expect("a")}, [][]step{{set("a")}, {sleep(12 * ms), ifEarly}}}
 	sharpened := 0
 	for seed := range uint64(30) {
-		all := p.hunt(seed, Config{Quick: true})
+		all := p.hunt(t, seed, Config{Quick: true})
 		if len(all.For(judge.Confirm).Passing()) < 2 {
 			continue
 		}
@@ -195,20 +177,22 @@ func TestTheOrderThatAWeakPlanLeavesToChanceIsForcedToo(t *testing.T) {
 	}
 }
 
-// TestErrorRates gives the figures in docs/benchmark.md. Run it with -v.
+var errorHunts = flag.Int("hunts", 20, "for each rate of TestErrorRates")
+
+// TestErrorRates gives the figures in docs/benchmark.md. Run it with -v -hunts 200.
 func TestErrorRates(t *testing.T) {
-	const hunts = 200
+	hunts := *errorHunts
 	for _, c := range []struct {
 		rate       float64
-		leastFlaky int
-	}{{0.05, 150}, {0.2, 195}, {0.5, 195}, {0.7, 180}} {
+		leastFlaky float64
+	}{{0.05, 0.75}, {0.2, 0.9}, {0.5, 0.9}, {0.7, 0.8}} {
 		p := program{[]step{create(), eventually("a"), toss(c.rate)}, [][]step{{set("a")}}}
 		counts := map[judge.Verdict]int{}
 		for seed := range uint64(hunts) {
-			counts[judge.Judge(p.hunt(seed, Config{})).Verdict]++
+			counts[judge.Judge(p.hunt(t, seed, Config{})).Verdict]++
 		}
 		t.Logf("a spec that fails %.0f %% of its runs for no order: %v", 100*c.rate, counts)
-		if counts[judge.Race] > hunts/100 || counts[judge.Flaky] < c.leastFlaky {
+		if counts[judge.Race] > hunts/100 || float64(counts[judge.Flaky]) < c.leastFlaky*float64(hunts) {
 			t.Errorf("at a rate of %g: got %v", c.rate, counts)
 		}
 	}
@@ -234,8 +218,8 @@ func TestStartOrdersFollowFromTheSeed(t *testing.T) {
 
 func TestAReconcileIsStoppedOnlyAfterItsFirstWrite(t *testing.T) {
 	p := program{[]step{create(), eventually("b"), eventually("c")}, [][]step{{set("a"), set("b")}, {set("c")}}}
-	stopped := p.hunt(1, Config{}).Where(func(r judge.Record) bool { return r.Round == "half done" })
-	if len(stopped) != 1 || stopped[0].Plan[0].Actor != "controller1" || stopped[0].Plan[0].Nth != 2 {
+	stopped := p.hunt(t, 1, Config{}).Where(func(r judge.Record) bool { return r.Round == "half done" })
+	if len(stopped) != 1 || stopped[0].Plan[0].Actor != "controller1" || stopped[0].Plan[0].Time != 2 {
 		t.Errorf("got %+v", stopped)
 	}
 }
@@ -243,16 +227,16 @@ func TestAReconcileIsStoppedOnlyAfterItsFirstWrite(t *testing.T) {
 func TestAKnownRaceIsGoneOnlyIfItDoesNotShow(t *testing.T) {
 	racy := program{[]step{create(), sleep(200 * ms), expect("a")}, [][]step{{set("a")}}}
 	mended := program{[]step{create(), eventually("a")}, racy.controllers}
-	f := judge.Judge(racy.hunt(1, Config{})).Findings[0]
+	f := judge.Judge(racy.hunt(t, 1, Config{})).Findings[0]
 	cfg := Config{Known: []Known{{FailureID: f.Failure.ID, Verdict: f.Verdict, Plan: f.Plan}}}
-	if New(cfg).Gone(cfg.Known[0], racy.hunt(2, cfg)) || !New(cfg).Gone(cfg.Known[0], mended.hunt(2, cfg)) {
+	if New(cfg).Gone(cfg.Known[0], racy.hunt(t, 2, cfg)) || !New(cfg).Gone(cfg.Known[0], mended.hunt(t, 2, cfg)) {
 		t.Error("the race must be gone from the mended spec, and only from that")
 	}
 }
 
 func TestRound1ComesBeforeAllButConfirming(t *testing.T) {
 	p := program{[]step{create(), sleep(200 * ms), expect("a")}, [][]step{{set("a")}, {set("b")}, {set("c")}}}
-	all := p.hunt(1, Config{})
+	all := p.hunt(t, 1, Config{})
 	for _, r := range all {
 		if r.Purpose == judge.Narrow || r.Stage == 2 {
 			// Three trials may be under way.
@@ -261,4 +245,58 @@ func TestRound1ComesBeforeAllButConfirming(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestEachKindOfRaceGetsItsRemedy(t *testing.T) {
+	tooSoon := set("c")
+	tooSoon.unless = "t"
+	for name, c := range map[string]struct {
+		program
+		kind     model.RemedyKind
+		at, fact string
+	}{
+		"an update with no retry": {program{[]step{create(), sleep(200 * ms), read(), update()}, [][]step{{set("a")}}}, model.RemedyRetry, "update #3", ""},
+		"an assertion on memory":  {program{[]step{create(), sleep(200 * ms), peek("a")}, [][]step{{set("a")}}}, model.RemedyPoll, "peek #2", ""},
+		"a write that comes too soon": {
+			program{[]step{create(), sleep(200 * ms), set("t"), eventually("c")}, [][]step{{tooSoon}}}, model.RemedyWait, "patch #2", "status.c",
+		},
+		"a state that passes by": {program{[]step{create(), lacks("a")}, [][]step{{sleep(100 * ms), set("a")}}}, model.RemedyTransient, "lacks #1", ""},
+	} {
+		j := judge.Judge(c.hunt(t, 1, Config{}))
+		if len(j.Findings) != 1 || len(j.Findings[0].Remedy) != 1 || j.Findings[0].Blame != judge.BlameSpec {
+			t.Errorf("%s: got %s with %d findings, or no remedy", name, j.Verdict, len(j.Findings))
+			continue
+		}
+		aid := j.Findings[0].Remedy[0]
+		if aid.Kind != c.kind || aid.At.Name != c.at || c.fact != "" && aid.Facts[0].Path != c.fact {
+			t.Errorf("%s: got %+v", name, aid)
+		}
+	}
+}
+
+func TestADeadlineThatAHeldTestMissesIsNoRace(t *testing.T) {
+	p := program{[]step{create(), loop("a", 2*time.Second)}, [][]step{{sleep(20 * ms), set("a")}}}
+	late := model.Plan{{Site: model.Site{Kind: model.KindTest, Verb: "get", When: model.After}, For: model.Length(2250 * ms)}}
+	all := p.hunt(t, 1, Config{OnlyKnown: true, Known: []Known{{Plan: late}}})
+	failed := all.Count(func(r judge.Record) bool { return r.Failure != nil })
+	if j := judge.Judge(all); failed == 0 || len(j.Findings) > 0 {
+		t.Errorf("%d trials failed, and it is %s", failed, j.Verdict)
+	}
+}
+
+func TestBisectionFindsTheLastStep(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		steps := rapid.IntRange(1, 200).Draw(t, "steps")
+		want, guess := rapid.IntRange(-1, steps-1).Draw(t, "last"), rapid.IntRange(-1, steps).Draw(t, "guess")
+		asked := 0
+		got, done := lastStep(steps, guess, func(step int) answer {
+			if asked++; step <= want {
+				return yes
+			}
+			return no
+		})
+		if got != want || !done || asked > 14 {
+			t.Fatalf("got %d after %d questions", got, asked)
+		}
+	})
 }

@@ -1,21 +1,30 @@
 package search
 
 import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
+	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine"
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc"
 	"github.com/unflake/unflake/stress/internal/judge"
-	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/runner/failure"
 )
 
-// The simulator runs small programs of actors on a virtual clock, under a plan. The programs know
-// nothing of the search: whether one fails follows from the order of its steps.
+// The simulator runs small programs under the real engine, on a fake clock and against an API server in memory.
+// The programs know nothing of the search: whether one fails follows from the order of its steps.
 
 const (
 	ms           = time.Millisecond
@@ -40,6 +49,7 @@ func update() step                            { return step{verb: "update"} }
 func expect(field string) step                { return step{verb: "get", field: field} }
 func eventually(field string) step            { return step{verb: "poll", field: field} }
 func loop(field string, d time.Duration) step { return step{verb: "poll", field: field, length: d} }
+func lacks(field string) step                 { return step{verb: "lacks", field: field} }
 func sleep(d time.Duration) step              { return step{verb: "sleep", length: d} }
 func peek(field string) step                  { return step{verb: "peek", field: field} }
 func toss(rate float64) step                  { return step{verb: "toss", rate: rate} }
@@ -50,196 +60,192 @@ type program struct {
 	controllers [][]step
 }
 
-type simulatedActor struct {
-	name  string
-	steps []step
-	wakes time.Duration
-	// passage is where it stands, held by the plan's holds from nextHold on.
-	passage   model.Site
-	nextHold  int
-	held      *model.Event
-	passages  map[model.Site]int
-	version   int
-	polling   bool
-	pollBegan time.Duration
-	lastPoll  time.Duration
-}
+const address = "https://127.0.0.1/api/v1/things"
 
-type simulation struct {
-	model.Trial
+// server has the one object. Its fields are those of its status.
+type server struct {
+	mu      sync.Mutex
 	rand    *rand.Rand
-	now     time.Duration
-	changed time.Duration
-	fields  map[string]bool
 	version int
-	actors  []*simulatedActor
-	reached map[model.Site]bool
-	trace   model.Trace
-	failed  *failure.Raw
+	fields  map[string]bool
+	created chan struct{}
 }
 
-func (p program) run(t model.Trial, r *rand.Rand) model.Outcome {
-	s := &simulation{Trial: t, rand: r, fields: map[string]bool{}, reached: map[model.Site]bool{}}
-	for i, steps := range append([][]step{p.test}, p.controllers...) {
-		s.actors = append(s.actors, &simulatedActor{name: "controller" + strconv.Itoa(i), steps: steps, passages: map[model.Site]int{}})
-	}
-	test := s.actors[0]
-	test.name = model.ActorTest
-	for ; len(test.steps) > 0 && s.failed == nil; s.now += ms {
-		for _, a := range s.actors {
-			if len(a.steps) > 0 && a.wakes <= s.now && (a == test || s.version > 0) && s.failed == nil {
-				s.move(a)
-			}
-		}
-	}
-	for _, a := range s.actors {
-		s.release(a, "")
-	}
-	slices.SortStableFunc(s.trace, func(a, b model.Event) int { return int(a.At - b.At) })
-	o := model.Outcome{Trace: model.Link(s.trace), Took: s.now + 100*ms, NewPlane: t.UnusedPlane}
-	o.Failure = failure.Of(o.Trace, s.failed, gosrc.NewSources(nil))
-	return o
+type thing struct {
+	Kind     string `json:"kind"`
+	Metadata struct {
+		Name    string `json:"name"`
+		Version string `json:"resourceVersion,omitempty"`
+	} `json:"metadata"`
+	Status map[string]bool `json:"status"`
 }
 
-func (s *simulation) move(a *simulatedActor) {
-	next := a.steps[0]
-	switch next.verb {
-	case "sleep":
-		a.wakes = s.now + next.length
-	case "peek":
-		s.check(s.fields[next.field], "its memory lacks "+next.field)
-	case "toss":
-		s.check(s.rand.Float64() >= next.rate, "tails")
-	default:
-		if !a.polling && s.holds(a, next) || !s.call(a, next) {
-			return
-		}
-		a.wakes = s.now + time.Duration(1+s.rand.IntN(4))*ms
-	}
-	a.steps = a.steps[1:]
-	a.passage, a.nextHold = model.Site{}, 0
+func (s *server) chance() float64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.rand.Float64()
 }
 
-func (s *simulation) check(ok bool, message string) {
-	if !ok {
-		s.failed = &failure.Raw{Message: message, At: s.now}
-	}
+func (s *server) has(field string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fields[field]
 }
 
-// call reports whether the actor is done with the step.
-func (s *simulation) call(a *simulatedActor, next step) bool {
-	e := model.Event{Type: model.Passed, At: s.now, Site: a.passage, Code: http.StatusOK, Repeat: a.polling}
-	if e.Kind == model.KindRequest {
-		e.Reconcile = slices.Index(s.actors, a)
-	}
+func (s *server) RoundTrip(req *http.Request) (*http.Response, error) {
+	time.Sleep(ms + time.Duration(s.chance()*float64(3*ms)))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var sent thing
+	_ = json.NewDecoder(req.Body).Decode(&sent)
+	code := http.StatusOK
 	switch {
-	case next.verb == "update" && a.version != s.version:
-		e.Code, e.Futile = http.StatusConflict, true
-		s.check(false, "conflict")
-	case e.IsWrite():
-		s.version++
-		s.fields[next.field] = s.fields[next.field] || next.unless == "" || !s.fields[next.unless]
-		s.changed = s.now
-	case next.verb == "get" && next.field != "":
-		s.check(s.fields[next.field] || next.rate > 0 && s.rand.Float64() < next.rate, "lacks "+next.field)
+	case req.Method == http.MethodPut && sent.Metadata.Version != strconv.Itoa(s.version):
+		code = http.StatusConflict
+	case req.Method != http.MethodGet:
+		if s.version++; s.version == 1 {
+			close(s.created)
+		}
+		if !s.fields[req.Header.Get("Unless")] {
+			maps.Copy(s.fields, sent.Status)
+		}
 	}
-	a.version = s.version
-	e.Object = model.Object{Name: "it", Version: strconv.Itoa(s.version)}
-	s.reached[causal.Name(e)] = true
-	if !a.polling || s.fields[next.field] || a.lastPoll == a.pollBegan {
-		s.trace = append(s.trace, e)
-	}
-	return next.verb != "poll" || s.polled(a, next)
+	answer := thing{Kind: "Thing", Status: s.fields}
+	answer.Metadata.Name, answer.Metadata.Version = "it", strconv.Itoa(s.version)
+	body, err := json.Marshal(answer)
+	return &http.Response{StatusCode: code, Body: io.NopCloser(bytes.NewReader(body))}, err
 }
 
-func (s *simulation) polled(a *simulatedActor, next step) (done bool) {
-	if !a.polling && s.fields[next.field] {
-		return true
+// actor is the test or a controller, with the object as it last saw that.
+type actor struct {
+	engine *engine.Engine
+	server *server
+	ctx    context.Context
+	seen   thing
+}
+
+func (a *actor) call(method, path string, sent thing, unless string) (accepted bool) {
+	body, _ := json.Marshal(sent)
+	req, _ := http.NewRequestWithContext(a.ctx, method, address+path, bytes.NewReader(body))
+	req.Header.Set("Unless", unless)
+	resp, _ := a.engine.Transport(context.Background(), a.server).RoundTrip(req)
+	a.seen = thing{}
+	return json.NewDecoder(resp.Body).Decode(&a.seen) == nil && resp.StatusCode == http.StatusOK
+}
+
+func (a *actor) get(field string) bool {
+	return a.call(http.MethodGet, "/it", thing{}, "") && a.seen.Status[field]
+}
+
+// do reports whether the step's assertion holds.
+func (a *actor) do(s step) bool {
+	switch s.verb {
+	case "sleep":
+		time.Sleep(s.length)
+	case "peek":
+		return a.server.has(s.field)
+	case "toss":
+		return a.server.chance() >= s.rate
+	case "create":
+		return a.call(http.MethodPost, "", thing{}, "")
+	case "patch":
+		return a.call(http.MethodPatch, "/it", thing{Status: map[string]bool{s.field: true}}, s.unless)
+	case "update":
+		return a.call(http.MethodPut, "/it", a.seen, "")
+	case "get":
+		return a.get(s.field) || s.field == "" || s.rate > 0 && a.server.chance() < s.rate
+	case "lacks":
+		return !a.get(s.field)
+	case "poll":
+		return a.poll(s)
 	}
-	if !a.polling {
-		a.polling, a.pollBegan = true, s.now
-		s.trace = append(s.trace, model.Event{Type: model.Waiting, At: s.now, Site: model.Site{Actor: a.name}, Text: next.field})
-	}
-	a.lastPoll, a.wakes = s.now, s.now+pollInterval
-	gaveUp := next.length > 0 && s.now-a.pollBegan >= next.length
-	if !gaveUp && !s.fields[next.field] {
-		return false
-	}
-	ended := model.Satisfied
-	if next.length > 0 {
-		ended = model.Left
-	}
-	a.polling = false
-	s.trace = append(s.trace, model.Event{Type: model.Waited, At: s.now, Took: s.now - a.pollBegan, Site: model.Site{Actor: a.name}, Text: next.field, Ended: ended})
-	s.check(s.fields[next.field], "never got "+next.field)
 	return true
 }
 
-// holds reports whether the plan keeps the actor before its step.
-func (s *simulation) holds(a *simulatedActor, next step) bool {
-	if a.passage.Kind == "" {
-		site := model.Site{Kind: model.KindRequest, Actor: a.name, Resource: "things", Verb: next.verb}
-		if a.name == model.ActorTest {
-			site.Kind = model.KindTest
+// poll is a loop by hand if the step has a length, and else an Eventually as the hook in Gomega runs it.
+func (a *actor) poll(s step) (passed bool) {
+	if s.length > 0 {
+		for end := time.Now().Add(s.length); time.Now().Before(end); time.Sleep(pollInterval) {
+			if a.get(s.field) {
+				return true
+			}
 		}
-		if next.verb == "poll" {
-			site.Verb = "get"
-		}
-		a.passages[site]++
-		site.Nth = a.passages[site]
-		a.passage = site
-		s.reached[site.At(model.Before)] = true
+		return false
 	}
-	for ; a.nextHold < len(s.Plan); a.nextHold++ {
-		h := s.Plan[a.nextHold]
-		if !h.Matches(a.passage.At(model.Before)) {
-			continue
+	stretch, pause, done := a.engine.Eventually(3*time.Second, time.Time{}, true)
+	for !passed && stretch() > 0 {
+		if passed = a.get(s.field); !passed {
+			<-pause(time.After(pollInterval))
 		}
-		if a.held == nil {
-			a.held = &model.Event{Type: model.Held, At: s.now, Site: a.passage.At(model.Before), Hold: a.nextHold, Object: model.Object{Name: "it"}}
-		}
-		ended := s.due(a, h)
-		if ended == "" {
-			return true
-		}
-		s.release(a, ended)
 	}
-	return false
+	done(passed)
+	return passed
 }
 
-func (s *simulation) release(a *simulatedActor, ended model.Ending) {
-	if a.held != nil {
-		a.held.Took, a.held.Ended = s.now-a.held.At, ended
-		s.trace = append(s.trace, *a.held)
-		a.held = nil
+// within gives each step a stack of its own, as statements on different lines have.
+func within(depth int, do func()) {
+	if depth == 0 {
+		do()
+		return
+	}
+	within(depth-1, do)
+}
+
+func (p program) run(t *testing.T, trial model.Trial, r *rand.Rand) (o model.Outcome) {
+	synctest.Test(t, func(*testing.T) {
+		part := model.Part{Plan: trial.Plan, Looking: trial.Looking, Hopeless: trial.Hopeless, Linger: trial.Linger}
+		if trial.Frozen != nil {
+			part.Plan, part.Frozen = trial.Frozen, true
+		}
+		var written model.Trace
+		var mu sync.Mutex
+		e, began := engine.Local(part, func(m model.Message) {
+			mu.Lock()
+			defer mu.Unlock()
+			written = append(written, *m.Event)
+		}), time.Now()
+		s := &server{rand: r, fields: map[string]bool{}, created: make(chan struct{})}
+		p.startControllers(e, s)
+		failed := p.runTest(&actor{engine: e, server: s, ctx: context.Background()}, began)
+
+		mu.Lock()
+		o = model.Outcome{Trace: model.Link(model.FoldReleases(written, time.Since(began))), Took: time.Since(began) + 100*ms, NewPlane: trial.UnusedPlane}
+		mu.Unlock()
+		o.Failure = failure.Of(o.Trace, failed, gosrc.NewSources(nil))
+		e.Begin(nil)
+		time.Sleep(time.Hour) // until all others have ended
+	})
+	return o
+}
+
+func (p program) startControllers(e *engine.Engine, s *server) {
+	base := e.NewManager(context.Background())
+	for i, steps := range p.controllers {
+		go func() {
+			<-s.created
+			ctx, done := e.Reconcile(e.Runnable(base, fmt.Sprint("controller", i+1), false)(base), "", "it", func() {})
+			defer done(0, false)
+			a := &actor{engine: e, server: s, ctx: ctx}
+			for _, step := range steps {
+				a.do(step)
+			}
+		}()
 	}
 }
 
-func (s *simulation) due(a *simulatedActor, h model.Hold) model.Ending {
-	test := s.actors[0]
-	quiet := !slices.ContainsFunc(s.actors[1:], func(o *simulatedActor) bool { return o != a && s.version > 0 && len(o.steps) > 0 && o.held == nil })
-	waited := s.now - test.pollBegan
-	switch {
-	case test.polling && test.steps[0].field == s.Linger.Wait && waited < s.Linger.For:
-		return ""
-	case h.Timed() && s.now-a.held.At >= time.Duration(h.For), s.reached[h.Until.Passage]:
-		return model.Reached
-	case s.now-a.held.At >= time.Duration(h.For):
-		return model.HitLimit
-	case h.Timed() || !quiet:
-		return ""
-	case h.Until.State == model.StateQuiet:
-		return model.Reached
-	case a == test && s.now-a.held.At > time.Duration(h.Patience):
-		return model.GaveWay
-	case test.polling && test.lastPoll > s.changed && waited > time.Duration(h.Patience):
-		return model.GaveWay
+func (p program) runTest(a *actor, began time.Time) *failure.Raw {
+	for i, s := range p.test {
+		a.engine.AtStep(fmt.Sprint(s.verb, " #", i), "spec.go", i)
+		held := false
+		if within(i, func() { held = a.do(s) }); !held {
+			return &failure.Raw{Message: s.verb + " failed on " + s.field, At: time.Since(began)}
+		}
 	}
-	return ""
+	return nil
 }
 
 // hunt searches a program. Up to three trials are under way at once, and end in any order.
-func (p program) hunt(seed uint64, cfg Config) judge.Spec {
+func (p program) hunt(t *testing.T, seed uint64, cfg Config) judge.Spec {
 	var all judge.Spec
 	r, s := rand.New(rand.NewPCG(seed, 0)), New(cfg)
 	for proposals := s.Next(all); len(proposals) > 0; proposals = s.Next(all) {
@@ -253,7 +259,7 @@ func (p program) hunt(seed uint64, cfg Config) judge.Spec {
 		}
 		started = started[:min(len(started), 1+r.IntN(3))]
 		for _, i := range r.Perm(len(started)) {
-			all = all.Add(started[i], p.run(started[i].Trial, r))
+			all = all.Add(started[i], p.run(t, started[i].Trial, r))
 		}
 	}
 	return all
