@@ -108,7 +108,9 @@ func (s Spec) diagnose(f *Finding, proof Record) {
 	case proof.Seq > 0:
 		s.blameSpec(f, proof, courses)
 	case second.Seq > 0 && len(second.Remedy) > 0 && !second.base().HoldsServer():
-		f.Settles = second.Remedy[0].At
+		if f.Settles = second.Remedy[0].At; f.Lapse.Read.Type == "" && !f.MissedWakeUp && f.Settles.Name != "" {
+			f.Lapse = causal.LateHandler(f.Failing.Trace, f.Settles)
+		}
 		if f.MissedWakeUp || f.Settles != (model.Step{}) || f.Lapse.Read.Type != "" && !second.Rescues(f.Failing) {
 			f.Blame = BlameController
 		}

@@ -8,6 +8,7 @@ import (
 	"go/types"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
@@ -158,7 +159,7 @@ func (in *inspector) function(file gosrc.Typed, call *ast.CallExpr, callee *type
 		in.writes++
 	case isClientMethod(callee) && clientRead.MatchString(name):
 		in.reads = true
-	case decl != nil:
+	case decl != nil && !slices.ContainsFunc(call.Args, func(e ast.Expr) bool { return isOpaqueFunction(file, e) }):
 		in.follow(file, call, declared, decl.Body)
 	case waitName.MatchString(name):
 		in.waits = true
@@ -185,7 +186,9 @@ func (in *inspector) follow(file gosrc.Typed, call ast.Node, declared gosrc.Type
 // variable follows a call of a variable to all that its file assigns to it.
 func (in *inspector) variable(file gosrc.Typed, call *ast.CallExpr, v *types.Var) {
 	values := valuesOf(file, v)
-	if len(values) == 0 && !harmless.MatchString(v.Pkg().Path()+"."+v.Name()) {
+	// A helper is followed only if each function that it is given is a literal, which is inspected where it stands.
+	given := v.Kind() == types.ParamVar && in.depth > 0
+	if len(values) == 0 && !given && !harmless.MatchString(v.Pkg().Path()+"."+v.Name()) {
 		in.note(file, call, "may write")
 	}
 	for _, value := range values {
@@ -199,6 +202,11 @@ func (in *inspector) variable(file gosrc.Typed, call *ast.CallExpr, v *types.Var
 			in.note(file, call, "may write")
 		}
 	}
+}
+
+func isOpaqueFunction(file gosrc.Typed, e ast.Expr) bool {
+	_, isFunction := file.Package.TypesInfo.TypeOf(e).Underlying().(*types.Signature)
+	return isFunction && !isFunctionLiteral(e)
 }
 
 func isFunctionLiteral(e ast.Expr) bool {

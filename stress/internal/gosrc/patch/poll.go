@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
@@ -21,10 +22,24 @@ func (s *site) poll(p Problem) (Patch, error) {
 	if err != nil {
 		return Patch{}, err
 	}
+	if a, ok := gosrc.AssertionOf(gosrc.CallOf(s.block[last])); ok && a.Is("Consistently") && last == s.index && p.Comment != "" {
+		return s.awaitFirst(a, p.Comment)
+	}
 	if e := s.effectsOf(nil, s.block[s.index:last+1]...); !e.repeatable() {
 		return Patch{}, fmt.Errorf("the code from %s on cannot be polled: %s", s.place(s.pos), e.whyNot())
 	}
 	return s.wrap(s.index, last, nil, p.Comment)
+}
+
+// awaitFirst puts before a Consistently an Eventually of the same. It needs to be a workaround that was asked for.
+func (s *site) awaitFirst(a gosrc.Assertion, comment string) (Patch, error) {
+	if len(a.Options) > 0 || s.effectsOf(nil, s.step.Statement).writes > 0 {
+		return Patch{}, fmt.Errorf("the Consistently at %s has options, or writes", s.place(s.pos))
+	}
+	usual, _ := s.usualTiming(gomegaTiming)
+	receiver := strings.TrimSuffix(s.Source(a.Root.Fun), gosrc.CalledName(a.Root))
+	at := s.startOf(s.step.Statement)
+	return s.replace(at, at, comment, fmt.Sprintf("%sEventually(%s%s)%s.%s(%s)", receiver, s.Source(a.Subject), usual.arguments, usual.options, gosrc.CalledName(a.Verb), s.Source(a.Matcher)))
 }
 
 // wrap puts statements of the block into a poll, after the claims.

@@ -1,6 +1,7 @@
 package causal
 
 import (
+	"slices"
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
@@ -14,6 +15,8 @@ type Lapse struct {
 	Truth model.Event
 	// Mended is what the second reconcile changed.
 	Mended model.Event
+	// Late is another controller's handler of Truth, which came only after Read.
+	Late model.Event
 }
 
 // StaleRead returns the last cached read before a time that missed a change whose event was being held. One
@@ -34,6 +37,31 @@ func StaleRead(trace model.Trace, before time.Duration) (lapse Lapse) {
 		}
 	}
 	return lapse
+}
+
+// LateHandler is for a step at which the test goes on while a controller has not yet been handed its last change.
+// It returns the first read of that object by another controller, which then acted on what the first did not know.
+func LateHandler(trace model.Trace, step model.Step) (lapse Lapse) {
+	at, _ := first(trace, func(e model.Event) bool { return e.IsStep() && step.Site().Matches(e.Site) })
+	for _, change := range slices.Backward(trace) {
+		if change.Type != model.Changed || change.At > at.At {
+			continue
+		}
+		late, isLate := first(trace, func(e model.Event) bool {
+			return e.Type == model.Passed && e.Kind == model.KindHandler && e.SameObject(change) && e.Version == change.Version && wasHeldAt(trace, e.Actor, at.At)
+		})
+		read, wasRead := first(trace, func(e model.Event) bool {
+			return e.Type == model.Read && e.SameObject(change) && e.Actor != late.Actor && at.At < e.At && e.At < late.At
+		})
+		if isLate && wasRead {
+			return Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: change, Late: late}
+		}
+	}
+	return lapse
+}
+
+func wasHeldAt(trace model.Trace, actor string, at time.Duration) bool {
+	return slices.ContainsFunc(trace, func(e model.Event) bool { return e.Type == model.Held && e.Actor == actor && e.End() > at })
 }
 
 // MissedWakeUp reads a trace with a second reconcile. It returns the controller that had work left, and

@@ -73,8 +73,10 @@ func lapse(f judge.Finding, trace model.Trace) string {
 		return fmt.Sprintf("%s does not recover: nothing in this suite woke it, and after a second reconcile of %s, %s", who, l.Reconcile.Name, told(l.Mended))
 	case f.MissedWakeUp:
 		return "a controller does not recover: nothing in this suite woke it, and a second reconcile makes the spec pass"
+	case l.Late.Type != "":
+		return fmt.Sprintf("%s read %s%s and acted before %s had heard that %s; the state stays wrong", who, objectOf(read), at(read.Line), actor(l.Late.Actor), told(l.Truth))
 	case read.Type != "":
-		return fmt.Sprintf("%s%s, when in truth %s; the state stays wrong", staleView(read), at(read.Line), told(l.Truth))
+		return fmt.Sprintf("%s%s, while by then %s; the state stays wrong", staleView(read), at(read.Line), told(l.Truth))
 	}
 	return "the state stays wrong once " + who + " has been late, and nothing would have told the test to wait"
 }

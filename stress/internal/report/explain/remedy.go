@@ -43,6 +43,9 @@ func ofRemedy(f judge.Finding, failing model.Trace) (x Explanation) {
 		x.Also = lapse(f, failing)
 		x.Workaround = "a controller misses a wake-up if this comes later"
 	}
+	if f.HidesStart && f.Remedy[0].Kind == model.RemedyPoll {
+		x.Remedy = "before " + filepath.Base(f.Remedy[0].Through.Line) + ", wait until what the Consistently asserts has begun to hold"
+	}
 	if f.HidesStart {
 		x.Workaround = "the Consistently no longer sees the state before this"
 	}
