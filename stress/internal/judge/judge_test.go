@@ -1,6 +1,10 @@
 package judge
 
 import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -82,13 +86,65 @@ func TestAWeakRaceKeepsItsCounts(t *testing.T) {
 	}
 }
 
-func TestAWaitThatWasGivenUpIsNoFailureIfItEndsWell(t *testing.T) {
-	s := evidenceOf(runs{control, "..", nil}, runs{look, "x", nil})
-	s[2].CutShort = true
-	if j := Judge(s); j.Verdict != Unconfirmed {
-		t.Errorf("before it is sat out: got %s", j.Verdict)
+func TestAWaitThatWasGivenUpIsNoFailureOnlyIfItTakesThatLong(t *testing.T) {
+	waited := func(length time.Duration, ended model.Ending) model.Trace {
+		return model.Trace{{Type: model.Held}, {Type: model.Waiting, Text: "w"}, {Type: model.Waited, Text: "w", Took: length, Ended: ended}}
 	}
-	if j := Judge(s.Add(confirm, model.Outcome{Trace: model.Trace{{Type: model.Held}}})); j.Verdict != Clean {
-		t.Errorf("after it has passed: got %s", j.Verdict)
+	cut := evidenceOf(runs{control, "..", nil}).Add(look, model.Outcome{Trace: waited(3*time.Second, model.Hopeless), Failure: &model.Failure{ID: "x"}})
+	for _, c := range []struct {
+		passes int
+		length time.Duration
+		want   Verdict
+	}{{0, 0, Unconfirmed}, {1, 5 * time.Second, Unconfirmed}, {Runs, 5 * time.Second, Clean}, {Runs, time.Second, Unconfirmed}} {
+		s := slices.Clone(cut)
+		for range c.passes {
+			s = s.Add(confirm, model.Outcome{Trace: waited(c.length, model.Satisfied)})
+		}
+		if got := Judge(s).Verdict; got != c.want {
+			t.Errorf("after %d passes of %s: got %s, want %s", c.passes, c.length, got, c.want)
+		}
+	}
+}
+
+func TestAControlThatNeedsExtraTimeIsNeverClean(t *testing.T) {
+	for want, beside := range map[Verdict]bool{Slow: true, Flaky: false} {
+		s := evidenceOf(runs{control, "!.......", nil}, runs{look, ".", nil})
+		for range 2 {
+			s = s.Add(control, model.Outcome{NewPlane: true, Beside: beside, Failure: &model.Failure{ID: "x", Late: true, Abrupt: true}})
+		}
+		if got := Judge(s).Verdict; got != want {
+			t.Errorf("beside others %t: got %s, want %s", beside, got, want)
+		}
+	}
+}
+
+func TestACollisionLosesNoFailure(t *testing.T) {
+	s := evidenceOf(runs{control, "........", nil}, runs{look, ".", nil})
+	for range BaselineRuns {
+		s = s.Add(control, model.Outcome{NewPlane: true, Beside: true, Failure: &model.Failure{ID: "x"}})
+	}
+	if j := Judge(s); !s.Collision().OfSuite || j.Verdict != Unconfirmed {
+		t.Errorf("got the collision %+v and the verdict %s", s.Collision(), j.Verdict)
+	}
+	s = s.SetAside()
+	if j := Judge(s); len(j.Findings) != 1 || j.Verdict != Unconfirmed || len(s.Answering(control)) != 8 {
+		t.Errorf("set aside: got %s with %d findings, and %d controls count", j.Verdict, len(j.Findings), len(s.Answering(control)))
+	}
+}
+
+func TestPlansThatHoldNothingAreNotCounted(t *testing.T) {
+	for fired, want := range map[int]Verdict{1: Untested, 3: Clean} {
+		s := evidenceOf(runs{control, "..", nil})
+		for i := range 4 {
+			q, o := look, model.Outcome{Trace: model.Trace{{Type: model.Passed}}}
+			q.Of, q.Plan = 4, model.Plan{{Site: model.Site{Actor: strconv.Itoa(i)}, For: 1}}
+			if i < fired {
+				o.Trace = append(o.Trace, model.Event{Type: model.Held})
+			}
+			s = s.Add(q, o)
+		}
+		if j := Judge(s); j.Verdict != want || !strings.Contains(j.Reason, fmt.Sprint(4-fired, " of the 4 plans")) {
+			t.Errorf("%d fired: got %s (%s)", fired, j.Verdict, j.Reason)
+		}
 	}
 }
