@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench, defects, browser, slow]
+  build-tags: [bench, defects, browser, record, slow]
 linters:
   default: standard
   enable: [misspell, unconvert]

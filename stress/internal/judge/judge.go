@@ -29,6 +29,10 @@ func Judge(s Spec) Judgement {
 	own, others := s.settings()
 	j := Judgement{Stages: own.CompleteStages()}
 	j.Verdict, j.Reason = own.verdictIfNoFailure()
+	shortcut := s.Where(func(r Record) bool { return r.Role == Shortcut })
+	if verdict, reason := shortcut.verdictIfNoFailure(); j.Reason == OutOfBudget && verdict == Clean && len(shortcut.For(Control).Passing()) == len(shortcut.For(Control)) {
+		j.Verdict, j.Reason, j.Stages = Clean, strings.TrimSuffix("without the specs before it in its Ordered container; "+reason, "; "), shortcut.CompleteStages()
+	}
 	if j.Reason == nothingBeside && slices.ContainsFunc(s, func(r Record) bool { return !r.Solitary }) {
 		j.Reason = "it has orders to try only after other specs"
 	}

@@ -58,7 +58,7 @@ const (
 	Needed Role = "needed"
 	// Extra has specs that may leave something behind.
 	Extra Role = "extra"
-	// Shortcut lacks predecessors that take long. It can show a race, and nothing else.
+	// Shortcut lacks predecessors that take long. It can show a race, and stands in until the spec has run with them.
 	Shortcut Role = "shortcut"
 	// Crowded has the failures that another trial may have caused. They confirm nothing.
 	Crowded Role = "crowded"

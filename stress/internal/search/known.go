@@ -24,7 +24,7 @@ type Known struct {
 
 // settingOf gives a plan that has no predecessors those that the spec always runs after.
 func (s *Search) settingOf(k Known) model.Setting {
-	if len(k.After)+len(k.Steps) == 0 && len(s.Own.After) <= manyPredecessors {
+	if len(k.After)+len(k.Steps) == 0 && len(s.Own.After) <= fewPredecessors {
 		return s.Own
 	}
 	return k.Setting

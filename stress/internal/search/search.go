@@ -97,6 +97,8 @@ func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
 		}
 		return nil
 	}
+	// A race that one setting has confirmed is followed up there alone.
+	races := map[string]bool{}
 	for _, in := range s.settings(all) {
 		in.proposals = &proposals
 		in.runControls()
@@ -104,7 +106,10 @@ func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
 		in.recheckLate()
 		before := len(proposals)
 		for _, id := range in.evidence.Failures() {
-			in.followUp(id)
+			if !races[id] {
+				in.followUp(id)
+				races[id] = in.evidence.Finding(id).Verdict == judge.Race
+			}
 		}
 		in.runRounds(len(proposals) > before)
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge"
 )
 
-// manyPredecessors take minutes for each trial. A spec with more is first searched without them.
-const manyPredecessors = 20
+// fewPredecessors cost less than a second search. A spec with more is first searched without them.
+const fewPredecessors = 2
 
 // settings returns the settings to search in: the spec's own, and others as the evidence calls for them.
 func (s *Search) settings(all judge.Spec) (inquiries []inquiry) {
@@ -21,8 +21,7 @@ func (s *Search) settings(all judge.Spec) (inquiries []inquiry) {
 	}
 
 	earliest := Confirming
-	if s.Ordered && len(s.Own.After) > manyPredecessors {
-		add(model.Setting{}, judge.Shortcut, Confirming, true)
+	if s.Ordered && len(s.Own.After) > fewPredecessors && !add(model.Setting{}, judge.Shortcut, Confirming, true).failsAlone() {
 		earliest = Repeating
 	}
 	own := add(s.Own, "", earliest, true)
