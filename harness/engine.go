@@ -24,6 +24,7 @@ type runningEngine interface {
 	Busy(window time.Duration) string
 	Wait(timeout time.Duration) (done func(passed bool))
 	Restartable(restart func())
+	ReconcileAgain() (busy func() []string)
 }
 
 // own is the engine that runs when none was injected.

@@ -1,6 +1,10 @@
 package harness
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 const (
 	quietWindow  = 500 * time.Millisecond
@@ -31,4 +35,29 @@ func (*Env) quietWithin(t T, timeout time.Duration) {
 	if done(busy == ""); busy != "" {
 		t.Fatalf("Timed out after %.3fs.\nThe controllers do not settle: %s", timeout.Seconds(), busy)
 	}
+}
+
+// Converged fails the test if a controller has missed a wake-up. It waits as Quiet does, and then gives each
+// controller each object that it has reconciled once more: one at rest has nothing to change. A controller that has
+// asked to be requeued, or that writes in every reconcile, is not held against that.
+func (e *Env) Converged(t T) {
+	t.Helper()
+	e.Quiet(t)
+	late := e.reconcileAgain(t)
+	if len(late) > 0 {
+		always := e.reconcileAgain(t)
+		late = slices.DeleteFunc(late, func(controller string) bool { return slices.Contains(always, controller) })
+	}
+	if len(late) > 0 {
+		t.Fatalf("A second reconcile by %s changed an object that was at rest: nothing in this suite woke it.", strings.Join(late, " and "))
+	}
+}
+
+// reconcileAgain returns the controllers that changed something.
+func (e *Env) reconcileAgain(t T) []string {
+	t.Helper()
+	running, _ := currentEngine()
+	busy := running.ReconcileAgain()
+	e.Quiet(t)
+	return busy()
 }

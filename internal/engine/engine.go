@@ -60,6 +60,8 @@ type trial struct {
 	retrying bool
 	// inLastStep is set while the test is in the step that the trial is about.
 	inLastStep bool
+	// rested is set once the end of the spec's body has had its second reconcile.
+	rested bool
 	// lastHeld is the latest moment at which anything is known to be held.
 	lastHeld time.Time
 	// timed is for how long timed holds have been on.

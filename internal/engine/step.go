@@ -70,10 +70,10 @@ func (e *Engine) aid(t *trial, hold int, step model.Site) {
 		ended = e.await(time.Duration(h.For), func() bool { return e.isTrue(h.Fact) })
 	case h.Until.State == model.StateReconciled && h.When == model.Before:
 		e.settle(h)
-		e.reconcileAgain()
+		e.ReconcileAgain()
 		ended = e.settle(h)
 	case h.Until.State == model.StateReconciled:
-		e.whenStuck(t, patienceOf(h), func(*wait) { e.reconcileAgain() })
+		e.whenStuck(t, patienceOf(h), func(*wait) { e.ReconcileAgain() })
 	}
 	e.record(model.Event{Type: model.Released, Site: step, Hold: hold, Ended: ended})
 }
@@ -180,23 +180,4 @@ func (e *Engine) stuckWait(calm time.Duration) *wait {
 		return w
 	}
 	return nil
-}
-
-// reconcileAgain gives each controller each object that it has reconciled once more.
-func (e *Engine) reconcileAgain() {
-	var enqueues []func()
-	e.mu.Lock()
-	for key, loop := range e.activity.loops {
-		// One that has asked to run again later has missed nothing.
-		if !key.manager.stopped() && !loop.timer.After(time.Now()) {
-			enqueues = append(enqueues, loop.enqueue)
-		}
-	}
-	e.activity.moved = time.Now()
-	e.activity.changed = e.activity.moved
-	e.recordLocked(model.Event{Type: model.Again, Site: model.Site{Actor: model.ActorTest}}, time.Now())
-	e.mu.Unlock()
-	for _, enqueue := range enqueues {
-		enqueue()
-	}
 }

@@ -29,6 +29,8 @@ type Request struct {
 	// Teardown lets the suite go on to its end after a failure.
 	Teardown bool
 	Leaks    bool
+	// Converge makes the second reconcile at the end of each spec's body.
+	Converge bool
 	Sent     time.Time
 }
 

@@ -31,6 +31,8 @@ const (
 	Staying EventType = "staying"
 	// Again begins the second reconcile.
 	Again EventType = "again"
+	// Rested is all having come to rest at the end of a spec's body, or Ended at the limit. The second reconcile lies between two.
+	Rested EventType = "rested"
 	// Stepped is a node or a By of Ginkgo, named by Text.
 	Stepped EventType = "step"
 	// Waiting begins a wait whose timeout is Took, or 0 if that is not known. Text tells it from the spec's others.

@@ -144,10 +144,22 @@ type Failure struct {
 	Abrupt bool `json:"abrupt,omitempty"`
 	// Outside marks a crash, a data race or a broken invariant that is not in the test's own code.
 	Outside bool `json:"outside,omitempty"`
+	// AtRest is set where the spec passed, and the controllers did not converge as they do in its controls.
+	AtRest Unrest `json:"atRest,omitempty"`
 	// Node names the suite-level node that failed, and is empty for a spec's failure.
 	Node string        `json:"node,omitempty"`
 	At   time.Duration `json:"at"`
 }
+
+// Unrest is a way in which controllers do not converge.
+type Unrest string
+
+// The ways.
+const (
+	MissedWakeUp      Unrest = "missed wake-up"
+	LastingDifference Unrest = "lasting difference"
+	Restless          Unrest = "never at rest"
+)
 
 // Line is the failure's own line, or "".
 func (f Failure) Line() string {

@@ -35,10 +35,12 @@ type File struct {
 	// After is the specs that run first, with nothing held.
 	After []string `json:"after,omitempty"`
 	// Steps is the specs that run after those, and under the holds.
-	Steps []string   `json:"steps,omitempty"`
-	Flags []string   `json:"flags,omitempty"`
-	Leaks bool       `json:"leaks,omitempty"`
-	Holds model.Plan `json:"holds"`
+	Steps []string `json:"steps,omitempty"`
+	Flags []string `json:"flags,omitempty"`
+	Leaks bool     `json:"leaks,omitempty"`
+	// Converge makes the second reconcile at the end of the spec's body.
+	Converge bool       `json:"converge,omitempty"`
+	Holds    model.Plan `json:"holds"`
 	// Failure is the failure that the plan brings on.
 	Failure   Failure `json:"failure,omitzero"`
 	MarginMs  int64   `json:"marginMs,omitempty"`

@@ -97,6 +97,7 @@ of --changed left a spec out.`,
 	f.BoolVar(&o.Quick, "quick", false, "stop at each spec's verdict: round 1 only, and no proof or margin")
 	f.BoolVar(&o.Faults, "faults", false, "also fail controllers' writes, break watches and restart managers")
 	f.BoolVar(&o.Leaks, "leaks", false, "report the goroutines that a stopped manager leaves behind")
+	f.BoolVar(&o.Converge, "converge", false, "after a trial that passes, check that the controllers come to rest with nothing left to do")
 	workersFlag(cmd, &o.Workers)
 	policy.add(cmd)
 	return cmd

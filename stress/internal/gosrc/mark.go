@@ -20,10 +20,14 @@ func (f *File) Before(n ast.Node, text string) Edit {
 	return Edit{f.Offset(n.Pos()), f.Offset(n.Pos()), text}
 }
 
-// StepMarks returns the edits that make each step a site. No line moves.
+// StepMarks returns the edits that make each step a site, and tell of the end of each spec's body. No line moves.
 func (f *File) StepMarks() (edits []Edit) {
-	for _, step := range f.Steps() {
+	found := f.findSteps()
+	for _, step := range found.steps {
 		edits = append(edits, f.Before(step.Statement, fmt.Sprintf("unflakeStep(%q); ", step.Name)))
+	}
+	for _, body := range found.ends {
+		edits = append(edits, Edit{f.Offset(body.Rbrace), f.Offset(body.Rbrace), "; unflakeEnd() "})
 	}
 	return edits
 }

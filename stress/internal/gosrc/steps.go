@@ -1,6 +1,7 @@
 package gosrc
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"go/ast"
@@ -12,6 +13,7 @@ import (
 var (
 	// runsBody matches the functions that run a function literal as a part of a spec, on the test's goroutine.
 	runsBody = regexp.MustCompile(`^([FPX]?(It|Specify|DescribeTable)|(Just)?(Before|After)(Each|All)|DeferCleanup|Cleanup|By|Run)$`)
+	specBody = regexp.MustCompile(`^([FPX]?(It|Specify|DescribeTable)|Run|Test.*)$`)
 	// namesScope matches those whose first argument tells one part of a file from another.
 	namesScope = regexp.MustCompile(`^([FPX]?(It|Specify|Describe\w*|Context|When)|Run)$`)
 	polls      = regexp.MustCompile(`^(Eventually|Consistently|Never|Poll|Retry|OnError)`)
@@ -41,13 +43,16 @@ type scope struct {
 type stepFinder struct {
 	*File
 	steps []Step
+	ends  []*ast.BlockStmt
 	twins map[string]int
 	// bodies has the functions that a node is given by name.
 	bodies map[string]string
 }
 
 // Steps returns the file's steps. A loop is one step, since it may be a poll, and so is a call of a helper.
-func (f *File) Steps() []Step {
+func (f *File) Steps() []Step { return f.findSteps().steps }
+
+func (f *File) findSteps() stepFinder {
 	finder := stepFinder{File: f, twins: map[string]int{}, bodies: map[string]string{}}
 	for n := range ast.Preorder(f.Tree) {
 		if call, ok := n.(*ast.CallExpr); ok && runsBody.MatchString(CalledName(call)) && len(call.Args) > 0 {
@@ -65,11 +70,12 @@ func (f *File) Steps() []Step {
 		name := function.Name.Name
 		if testName.MatchString(name) && name != "TestMain" || finder.bodies[name] != "" {
 			finder.addSteps(function.Body, scope{name, name, function.Body})
+			finder.addEnd(cmp.Or(finder.bodies[name], name), function.Type, function.Body)
 		} else {
 			finder.findBodies(function.Body, scope{name, name, function.Body})
 		}
 	}
-	return finder.steps
+	return finder
 }
 
 // findBodies adds the steps of the function literals under a node that are parts of a spec.
@@ -99,7 +105,8 @@ func (f *stepFinder) takesT(function *ast.FuncLit) bool {
 
 func (f *stepFinder) findInCall(call *ast.CallExpr, in scope) {
 	name := CalledName(call)
-	if polls.MatchString(name) {
+	// A Run with no name is a mock's, whose function runs on a controller's goroutine.
+	if polls.MatchString(name) || name == "Run" && len(call.Args) < 2 {
 		return
 	}
 	if namesScope.MatchString(name) && len(call.Args) > 1 {
@@ -115,9 +122,17 @@ func (f *stepFinder) findInCall(call *ast.CallExpr, in scope) {
 				in.body = body.Body
 			}
 			f.addSteps(body.Body, in)
+			f.addEnd(name, body.Type, body.Body)
 		} else {
 			f.findBodies(arg, in)
 		}
+	}
+}
+
+// addEnd notes a spec's body. In one with results, nothing may follow the last return.
+func (f *stepFinder) addEnd(node string, typ *ast.FuncType, body *ast.BlockStmt) {
+	if specBody.MatchString(node) && typ.Results == nil {
+		f.ends = append(f.ends, body)
 	}
 }
 

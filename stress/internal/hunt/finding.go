@@ -38,7 +38,7 @@ func (l *ledger) planOf(t *target, found judge.Finding, f report.Finding) planfi
 	}
 	return planfile.File{
 		Package: f.Package, Module: filepath.ToSlash(module), Spec: t.Spec.Name, After: found.After, Steps: found.Steps,
-		Flags: t.Suite.Flags.Given, Leaks: l.options.Leaks, Holds: found.Plan,
+		Flags: t.Suite.Flags.Given, Leaks: l.options.Leaks, Converge: found.Failure.AtRest != "", Holds: found.Plan,
 		Failure:  planfile.Failure{ID: found.Failure.ID, At: f.At, Says: f.Says},
 		MarginMs: f.MarginMs, Commit: l.commit, APIServer: l.pool.Server(t.Suite),
 	}

@@ -23,21 +23,22 @@ import (
 
 // Options is the command line of a hunt.
 type Options struct {
-	Dir                  string
-	Patterns             []string
-	Flags                gocmd.Flags
-	Focus                []string
-	LabelFilter, Run     string
-	From, Previous       string
-	Changed              string
-	Budget               time.Duration
-	Seed                 uint64
-	Workers              int
-	Shard                report.Shard
-	Out                  string
-	Quick, Faults, Leaks bool
-	Policy               report.Policy
-	Log                  io.Writer
+	Dir              string
+	Patterns         []string
+	Flags            gocmd.Flags
+	Focus            []string
+	LabelFilter, Run string
+	From, Previous   string
+	Changed          string
+	Budget           time.Duration
+	Seed             uint64
+	Workers          int
+	Shard            report.Shard
+	Out              string
+	Quick, Faults    bool
+	Leaks, Converge  bool
+	Policy           report.Policy
+	Log              io.Writer
 }
 
 // hunt is the state of one hunt.
@@ -97,7 +98,7 @@ func Run(ctx context.Context, o Options) (r report.Report, dir string, err error
 		return r, "", err
 	}
 	defer tmp.Remove()
-	if h.pool, err = runner.NewPool(runner.Options{Scratch: tmp.Path, Workers: o.Workers, Leaks: o.Leaks, Log: o.Log}); err != nil {
+	if h.pool, err = runner.NewPool(runner.Options{Scratch: tmp.Path, Workers: o.Workers, Leaks: o.Leaks, Converge: o.Converge, Log: o.Log}); err != nil {
 		return r, "", err
 	}
 	defer h.pool.Close()

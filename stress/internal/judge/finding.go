@@ -56,6 +56,9 @@ func (s Spec) counts(r Record) bool {
 	if r.Failure == nil || r.Purpose == Linger {
 		return false
 	}
+	if r.Failure.AtRest != "" {
+		return !s.isUsual(r.unrest, r.rest)
+	}
 	if r.CutShort {
 		return !s.PassesWithFullTimeout(r)
 	}

@@ -40,7 +40,8 @@ func Judge(s Spec) Judgement {
 	for _, setting := range append([]Spec{own}, others...) {
 		for _, id := range setting.Failures() {
 			f := setting.Finding(id)
-			if setting[0].Role == Shortcut && len(f.Plan) == 0 {
+			// No assertion stands behind a failure at rest, so one that is in doubt is left out.
+			if setting[0].Role == Shortcut && len(f.Plan) == 0 || f.Failure.AtRest != "" && f.Verdict != Race {
 				continue
 			}
 			if setting[0].Role == Crowded {

@@ -107,6 +107,9 @@ type Record struct {
 	// Unnamed is the line of a write that is neither the test's nor a known controller's.
 	Unnamed string `json:"unnamed,omitempty"`
 
+	rest   causal.Rest
+	unrest unrest
+
 	// These are made once, since they are compared for every trial that is added.
 	key, plan, setting string
 }
@@ -124,6 +127,8 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 	for i := range q.Plan {
 		r.Fired = append(r.Fired, o.Trace.Fired(i))
 	}
+	r.rest = causal.RestOf(o.Trace)
+	s.judgeRest(&r)
 	r.summarize()
 	if !s.needsTrace(r) {
 		r.Trace, r.Log, r.Mask = nil, "", nil

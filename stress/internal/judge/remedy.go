@@ -98,6 +98,9 @@ func (s Spec) diagnose(f *Finding, proof Record) {
 	second := s.Where(func(r Record) bool { return r.Purpose == Diagnose && r.About == id }).Latest()
 	_, reconciled := second.Trace.Last(model.Again)
 	f.MissedWakeUp = reconciled && second.Rescues(f.Failing)
+	if f.Failure.AtRest == model.MissedWakeUp {
+		f.MissedWakeUp, second = true, f.Failing
+	}
 	if f.Lapse = causal.StaleRead(f.Failing.Trace, f.Failure.At); f.MissedWakeUp {
 		f.Lapse = causal.MissedWakeUp(second.Trace)
 	}

@@ -26,7 +26,12 @@ func Replay(ctx context.Context, o Options) (failed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if err := s.runAll(ctx, slices.Repeat([]run{subject.under(plan.Holds)}, o.Count)); err != nil {
+	runs := slices.Repeat([]run{subject.under(plan.Holds)}, o.Count)
+	if plan.Converge {
+		// A state at rest is wrong only beside another.
+		runs = slices.Insert(runs, 0, subject.control(false))
+	}
+	if err := s.runAll(ctx, runs); err != nil {
 		return false, err
 	}
 	for _, d := range [][3]string{{"commit", plan.Commit, checkout.Commit(ctx, o.Dir)}, {"API server", plan.APIServer, s.pool.Server(subject.Suite)}} {

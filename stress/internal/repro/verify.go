@@ -127,10 +127,10 @@ func (s *session) verify(ctx context.Context, base, work *subject, newAssertion 
 	return objection, err
 }
 
-// compare runs the plan on both, interleaved, and then each with no hold.
+// compare runs each with no hold, and then the plan on both, interleaved.
 func (s *session) compare(ctx context.Context, base, work *subject) (m judge.Mending, err error) {
 	holds := base.plan.Holds
-	runs := append(slices.Repeat([]run{base.under(holds), work.under(holds)}, s.Count), base.control(false), work.control(true))
+	runs := append([]run{base.control(false), work.control(true)}, slices.Repeat([]run{base.under(holds), work.under(holds)}, s.Count)...)
 	if err := s.runAll(ctx, runs); errors.Is(err, runner.ErrSuite) {
 		return m, fmt.Errorf("%w\n(if the base needs files that git ignores, make them with --prepare)", err)
 	} else if err != nil {

@@ -118,7 +118,7 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) 
 		defer s.closeLoan(true)
 	}
 	request, args := requestFor(jobs)
-	request.Leaks = s.pool.options.Leaks
+	request.Leaks, request.Converge = s.pool.options.Leaks, s.pool.options.Converge
 	leaveMachine, files := s.pool.company.enter(jobs[0].Alone), changedAt(h.suite.Dir)
 	s.loan = s.pool.planes.Loan(plane.Terms{Unused: jobs[0].UnusedPlane, Lagging: slices.ContainsFunc(jobs, func(j Job) bool { return j.Plan.HoldsServer() })})
 	rec, err := s.pool.runProcess(ctx, h.suite, s.loan, request, args, h.limit(request))

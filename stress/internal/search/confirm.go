@@ -41,6 +41,9 @@ func (in inquiry) followUp(id string) {
 	if in.search.Quick && in.evidence.Finding(id).Verdict == judge.Race {
 		return
 	}
+	if showing.First().Failure.AtRest != "" {
+		return // no timing of the test's is to blame, and no control will have it
+	}
 	if in.sharpen(id) == pending || !in.search.NoRemedy && !in.findRemedy(id) {
 		return
 	}

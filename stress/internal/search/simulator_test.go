@@ -64,6 +64,8 @@ const address = "https://127.0.0.1/api/v1/things"
 
 // server has the one object. Its fields are those of its status.
 type server struct {
+	// luck is drawn first, so that it does not hang on which goroutine draws next.
+	luck    float64
 	mu      sync.Mutex
 	rand    *rand.Rand
 	version int
@@ -145,7 +147,7 @@ func (a *actor) do(s step) bool {
 	case "peek":
 		return a.server.has(s.field)
 	case "toss":
-		return a.server.chance() >= s.rate
+		return a.server.luck >= s.rate
 	case "create":
 		return a.call(http.MethodPost, "", thing{}, "")
 	case "patch":
@@ -153,7 +155,7 @@ func (a *actor) do(s step) bool {
 	case "update":
 		return a.call(http.MethodPut, "/it", a.seen, "")
 	case "get":
-		return a.get(s.field) || s.field == "" || s.rate > 0 && a.server.chance() < s.rate
+		return a.get(s.field) || s.field == "" || s.rate > 0 && a.server.luck < s.rate
 	case "lacks":
 		return !a.get(s.field)
 	case "poll":
@@ -204,7 +206,7 @@ func (p program) run(t *testing.T, trial model.Trial, r *rand.Rand) (o model.Out
 			defer mu.Unlock()
 			written = append(written, *m.Event)
 		}), time.Now()
-		s := &server{rand: r, fields: map[string]bool{}, created: make(chan struct{})}
+		s := &server{luck: r.Float64(), rand: r, fields: map[string]bool{}, created: make(chan struct{})}
 		p.startControllers(e, s)
 		failed := p.runTest(&actor{engine: e, server: s, ctx: context.Background()}, began)
 
@@ -259,7 +261,7 @@ func (p program) hunt(t *testing.T, seed uint64, cfg Config) judge.Spec {
 		}
 		started = started[:min(len(started), 1+r.IntN(3))]
 		for _, i := range r.Perm(len(started)) {
-			all = all.Add(started[i], p.run(t, started[i].Trial, r))
+			all = all.Add(started[i], p.run(t, started[i].Trial, rand.New(rand.NewPCG(r.Uint64(), 0))))
 		}
 	}
 	return all

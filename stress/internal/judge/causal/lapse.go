@@ -17,12 +17,13 @@ type Lapse struct {
 	Mended model.Event
 	// Late is another controller's handler of Truth, which came only after Read.
 	Late model.Event
+	// Acted is set if the reconcile wrote after a Read that was stale.
+	Acted bool
 }
 
 // StaleRead returns the last cached read before a time that missed a change whose event was being held. One
 // that its reconcile acted on goes before any other.
 func StaleRead(trace model.Trace, before time.Duration) (lapse Lapse) {
-	acted := false
 	for _, read := range trace {
 		if read.Type != model.Read || read.At > before {
 			continue
@@ -31,9 +32,8 @@ func StaleRead(trace model.Trace, before time.Duration) (lapse Lapse) {
 			return e.Type == model.Held && e.Kind == model.KindWatch && e.At <= read.At && read.At < e.End() && touches(e, read)
 		})
 		_, wrote := writeAfter(trace, read)
-		if stale && (wrote || !acted) {
-			acted = wrote
-			lapse = Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: changeBehind(trace, held)}
+		if stale && (wrote || !lapse.Acted) {
+			lapse = Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: changeBehind(trace, held), Acted: wrote}
 		}
 	}
 	return lapse
@@ -88,12 +88,7 @@ func MissedWakeUp(trace model.Trace) (lapse Lapse) {
 // outdatedRead returns a read of the last reconcile before a time that was like this one, and a change
 // that has reached its cache since. The controller's own changes do not count.
 func outdatedRead(trace model.Trace, reconcile model.Event, before time.Duration) (read, truth model.Event) {
-	var previous model.Event
-	for _, e := range trace {
-		if e.Type == model.Passed && e.At < before && e.Uncounted() == reconcile.Uncounted() && e.Name == reconcile.Name && e.Namespace == reconcile.Namespace {
-			previous = e
-		}
-	}
+	previous := previousOf(trace, reconcile, before)
 	for _, read := range trace {
 		if read.Type != model.Read || read.Reconcile != previous.Reconcile || previous.Type == "" {
 			continue
@@ -107,6 +102,16 @@ func outdatedRead(trace model.Trace, reconcile model.Event, before time.Duration
 		}
 	}
 	return model.Event{}, model.Event{}
+}
+
+// previousOf returns the last reconcile of the same controller and object before a time.
+func previousOf(trace model.Trace, reconcile model.Event, before time.Duration) (previous model.Event) {
+	for _, e := range trace {
+		if e.Type == model.Passed && e.At < before && e.Uncounted() == reconcile.Uncounted() && e.Name == reconcile.Name && e.Namespace == reconcile.Namespace {
+			previous = e
+		}
+	}
+	return previous
 }
 
 // changeBehind returns the change that a watch event tells of or, if that is not in the trace, the event.

@@ -27,10 +27,12 @@ func Finding(f judge.Finding) (x Explanation) {
 	switch {
 	case f.Remedy != nil:
 		x = ofRemedy(f, failing)
-	case f.Failure.Outside && f.Blame != "":
+	case f.Failure.AtRest == model.Restless:
+		x.Why = "it keeps writing after the spec's body has ended, and does not in the controls" + at(f.Failure.Line())
+	case f.Failure.Outside && f.Failure.AtRest == "" && f.Blame != "":
 		x.Why = "it crashes, races or breaks an invariant in an order that nothing rules out" + at(crashSite(f.Failure))
 	case f.Blame == judge.BlameController:
-		x.Why = lapse(f, failing)
+		x.Why = strings.TrimPrefix(lapse(f, failing), "the controller ")
 		if f.Settles != (model.Step{}) {
 			x.Cause = fmt.Sprintf("%s before the controllers have caught up, and no object shows when they have", doing(f.Settles, failing))
 		}

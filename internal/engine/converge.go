@@ -1,0 +1,60 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+)
+
+// restLimit outlasts a chain of a few requeues that each count as work left.
+const restLimit = 4 * nearRequeue
+
+// AtEnd is passed at the end of a spec's body, before its teardown.
+func (e *Engine) AtEnd() {
+	e.mu.Lock()
+	t := e.trial
+	asked := t.armed && !t.Untraced && e.link != nil && e.link.request.Converge && len(e.test.waits) == 0 && !t.rested
+	t.rested = t.rested || asked
+	e.mu.Unlock()
+	if asked && e.rest() {
+		e.ReconcileAgain()
+		e.rest()
+	}
+}
+
+func (e *Engine) rest() bool {
+	ended := e.settle(model.Hold{For: model.Length(restLimit)})
+	e.record(model.Event{Type: model.Rested, Site: model.Site{Actor: model.ActorTest}, Ended: ended})
+	return ended == model.Reached
+}
+
+// ReconcileAgain gives each controller each object that it has reconciled once more. The function that it
+// returns names the controllers that have changed something since.
+func (e *Engine) ReconcileAgain() (busy func() []string) {
+	var enqueues []func()
+	writes := map[string]int{}
+	e.mu.Lock()
+	defer func() {
+		e.mu.Unlock()
+		for _, enqueue := range enqueues {
+			enqueue()
+		}
+	}()
+	a, now := &e.activity, time.Now()
+	for key, loop := range a.loops {
+		// One that has asked to run again later has missed nothing.
+		if !key.manager.stopped() && !loop.timer.After(now) {
+			enqueues = append(enqueues, loop.enqueue)
+			writes[key.controller] = a.writes[key.controller]
+		}
+	}
+	a.moved, a.changed, a.last = now, now, now
+	e.recordLocked(model.Event{Type: model.Again, Site: model.Site{Actor: model.ActorTest}}, now)
+	return func() []string {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(writes)), func(controller string) bool { return a.writes[controller] == writes[controller] })
+	}
+}
