@@ -93,7 +93,7 @@ func (t *trial) numberTestCall(c *call) {
 	key := testCall{c.stack.id, c.site, c.object.Namespace, c.object.Name}
 	c.passage, c.repeat = t.calls[key]
 	// A create has no name in its path. After one that succeeded, it is of another object.
-	if c.repeat && c.site.Verb == "create" && c.passage.code < http.StatusBadRequest {
+	if c.repeat && c.site.Verb == "create" && c.site.IsWrite() && c.passage.code < http.StatusBadRequest {
 		c.repeat = false
 	}
 	if !c.repeat {

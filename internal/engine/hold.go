@@ -14,6 +14,8 @@ const (
 	pollingCutoff = time.Second
 	// maxTimed keeps timed holds that fire again and again from adding up to a hang.
 	maxTimed = 20 * time.Second
+	// deadlineShare leaves a reconcile a fifth of its time even after four holds.
+	deadlineShare = 3
 )
 
 // hold makes the passage wait as the plan says. A timed hold counts from arrived, so
@@ -33,6 +35,12 @@ func (e *Engine) holdWhere(ctx context.Context, passage model.Site, object model
 	e.mu.Unlock()
 	for t.Frozen && passage.Actor != model.ActorTest && e.testIsHeld() {
 		time.Sleep(tick)
+	}
+	// To outlast a controller's own deadline would be a fault that no plan has asked for.
+	if deadline, ok := ctx.Deadline(); ok && passage.Actor != model.ActorTest && passage.Kind != model.KindWatch {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/deadlineShare)
+		defer cancel()
 	}
 	for i, h := range t.Plan {
 		switch {

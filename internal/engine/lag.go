@@ -12,6 +12,9 @@ import (
 // takingEffect is how long the API server needs to act on an event. A CRD, which it then writes twice, takes longest.
 const takingEffect = 100 * time.Millisecond
 
+// stalledAfter is more than a call takes on a loaded machine, and less than a spec's shortest timeout.
+const stalledAfter = 500 * time.Millisecond
+
 // cachedByServer is the resources that the API server itself acts on, from its watches on etcd.
 var cachedByServer = map[string][]string{
 	"admissionregistration.k8s.io": {
@@ -38,14 +41,22 @@ func (e *Engine) lagServer(c *call) (answered func(answer model.Object, code int
 	site := model.Site{Kind: model.KindServer, Actor: model.ActorServer, Group: c.site.Group, Resource: c.site.Resource}
 	cached := e.link != nil && serverActsOn(c.site)
 	e.mu.Lock()
-	if cached && c.site.Verb == "list" {
-		// The API server answers a list only once it has caught up.
-		e.releaseWhere(func(p *parked) bool { return site.Matches(p.passage) }, model.GaveWay)
-	}
 	lags, armed := e.trial.Plan.HoldsServer(), e.trial.armed
 	e.mu.Unlock()
-	if !cached || !armed || c.site.Kind != model.KindTest || !c.site.IsWrite() {
+	if !cached || !armed {
 		return func(model.Object, int) {}
+	}
+	// The API server answers a list, and from 1.38 on a get or a delete, only once it has caught up.
+	stalled := time.AfterFunc(stalledAfter, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.releaseWhere(func(p *parked) bool { return site.Matches(p.passage) }, model.GaveWay)
+	})
+	if c.site.Verb == "list" {
+		stalled.Reset(0)
+	}
+	if c.site.Kind != model.KindTest || !c.site.IsWrite() {
+		return func(model.Object, int) { stalled.Stop() }
 	}
 	tell := func(ask model.Ask) {
 		if lags {
@@ -54,6 +65,7 @@ func (e *Engine) lagServer(c *call) (answered func(answer model.Object, code int
 	}
 	tell(model.Ask{Lag: site.Resource})
 	return func(answer model.Object, code int) {
+		stalled.Stop()
 		if code == 0 || code >= http.StatusMultipleChoices {
 			tell(model.Ask{CatchUp: site.Resource})
 			return

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
@@ -187,4 +188,30 @@ func TestAGoroutineThatPollsIsNotTheTestWaiting(t *testing.T) {
 		t.Error("the goroutine's polls released the writer")
 	}
 	<-w.done
+}
+
+func TestALoopThatAsksForAnAccessReviewIsWaiting(t *testing.T) {
+	e, trace := recording(starveWrites(never))
+	for w := startWriter(e, 1); w.writes.Load() == 0; time.Sleep(5 * time.Millisecond) {
+		send(context.Background(), e, http.MethodPost, "/apis/authorization.k8s.io/v1/subjectaccessreviews")
+	}
+	if got := endings(e, trace, model.Waited); len(got) == 0 {
+		t.Error("no wait was seen")
+	}
+}
+
+func TestAHoldLeavesAReconcileMostOfItsDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, _ := recording(model.Plan{{Site: model.Site{Kind: model.KindReconcile}, Until: model.Until{Passage: model.Site{Verb: "delete"}}, Patience: never, For: never}})
+		base := e.NewManager(context.Background())
+		ctx, cancel := context.WithTimeout(e.Runnable(base, "writer", true)(base), 3*time.Second)
+		defer cancel()
+		began := time.Now()
+		_, done := e.Reconcile(ctx, "n", "x", nil)
+		done(0, false)
+		if held := time.Since(began); held != time.Second {
+			t.Errorf("it was held for %s", held)
+		}
+		time.Sleep(time.Second) // until the pacing has ended
+	})
 }

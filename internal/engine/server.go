@@ -91,7 +91,9 @@ func (e *Engine) admit(target *url.URL) (ours bool, err error) {
 	s, starting := e.servers[target.Host], e.starting > 0
 	stopped := s != nil && s.stopped
 	e.mu.Unlock()
-	local := target.Hostname() == "localhost" || net.ParseIP(target.Hostname()).IsLoopback()
+	// To dial 0.0.0.0 is to dial this machine.
+	ip := net.ParseIP(target.Hostname())
+	local := target.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
 	switch {
 	case stopped:
 		return false, &net.OpError{Op: "dial", Net: "tcp", Err: os.NewSyscallError("connect", syscall.ECONNREFUSED)}

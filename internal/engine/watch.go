@@ -37,6 +37,8 @@ func (e *Engine) watch(m *managed, about model.Site, req *http.Request, next htt
 		read = readJSONFrame
 	case strings.HasPrefix(contentType, "application/vnd.kubernetes.protobuf"):
 		read = readProtobufFrame
+	case strings.HasPrefix(contentType, "application/cbor") && e.link != nil:
+		e.Refuse("its clients speak CBOR, which unflake cannot read; turn client-go's feature ClientsAllowCBOR off")
 	default:
 		return resp, nil
 	}

@@ -123,7 +123,9 @@ func allows[T comparable](want, got T) bool {
 
 // IsWrite reports whether the site is an API call that changes an object.
 func (s Site) IsWrite() bool {
-	return s.IsCall() && s.Verb != "get" && s.Verb != "list" && s.Verb != "watch"
+	// An access or token review is a create that stores nothing.
+	review := s.Group == "authorization.k8s.io" || s.Group == "authentication.k8s.io"
+	return s.IsCall() && !review && s.Verb != "get" && s.Verb != "list" && s.Verb != "watch"
 }
 
 // IsCall reports whether the site is an API call.

@@ -80,6 +80,24 @@ func Export(ctx context.Context, top, rev, to string) error {
 		return err
 	}
 	_, err = git(ctx, to, "-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--detach", commit)
+	if err != nil {
+		return err
+	}
+	return exportSubmodules(ctx, top, commit, to)
+}
+
+// exportSubmodules takes each from the user's checkout. One that is not checked out there stays empty here too.
+func exportSubmodules(ctx context.Context, top, commit, to string) error {
+	tree, err := git(ctx, top, "ls-tree", "-r", "-z", "--full-tree", commit)
+	for entry := range strings.SplitSeq(tree, "\x00") {
+		link, isSubmodule := strings.CutPrefix(entry, "160000 commit ")
+		pinned, path, _ := strings.Cut(link, "\t")
+		if from := filepath.Join(top, path); err == nil && isSubmodule && Top(from) == from {
+			if err = Export(ctx, from, pinned, filepath.Join(to, path)); err != nil {
+				err = fmt.Errorf("the submodule %s: %w", path, err)
+			}
+		}
+	}
 	return err
 }
 

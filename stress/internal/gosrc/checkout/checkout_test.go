@@ -29,3 +29,17 @@ func TestRebase(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestExportHasEachSubmoduleAsItWasThen(t *testing.T) {
+	dir := t.TempDir()
+	setUp := exec.Command("sh", "-ec", `commit() { echo $1 >file; git add .; git -c user.name=t -c user.email=t@example.com commit -qm $1; }
+git init -q work; git init -q "work/the crds"; cd work; (cd "the crds"; commit old); commit base; (cd "the crds"; commit new); commit fix`)
+	setUp.Dir = dir
+	if out, err := setUp.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	err := Export(t.Context(), filepath.Join(dir, "work"), "HEAD~", filepath.Join(dir, "base"))
+	if text, _ := os.ReadFile(filepath.Join(dir, "base", "the crds", "file")); err != nil || string(text) != "old\n" {
+		t.Errorf("got %q, %v", text, err)
+	}
+}

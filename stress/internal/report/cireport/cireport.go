@@ -102,12 +102,12 @@ func (c Case) In(importPath, dirInModule string) bool {
 	return c.Package == importPath || dirInModule != "." && strings.HasSuffix(c.Package, "/"+dirInModule)
 }
 
-// XML cannot hold an escape, so writers drop or replace it.
-var colour = regexp.MustCompile(`[\x1b\x{fffd}]\[[0-9;]*m`)
+// XML cannot hold an escape, so writers drop or replace it. gh spells it out.
+var colour = regexp.MustCompile(`([\x1b\x{fffd}]|\^\[)\[[0-9;]*m`)
 
 // Uncoloured returns text without a terminal's colour codes.
 func Uncoloured(text string) string {
-	if !strings.ContainsAny(text, "\x1b\ufffd") {
+	if !strings.ContainsAny(text, "\x1b\ufffd^") {
 		return text
 	}
 	return colour.ReplaceAllString(text, "")

@@ -53,3 +53,10 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestGotestsumsSummary(t *testing.T) {
+	cases, err := parse(strings.NewReader("✖  specs (1.2s)\n\n=== Failed\n=== FAIL: specs TestShop/second (0.31s)\n    a_test.go:7: no\n\nDONE 2 tests, 1 failure in 3.1s\n"))
+	if err != nil || len(cases) != 1 || !cases[0].Failed || cases[0].Name != "TestShop/second" || !cases[0].Mentions([]string{"a_test.go:7"}) {
+		t.Errorf("got %+v, %v", cases, err)
+	}
+}

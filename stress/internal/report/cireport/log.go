@@ -117,8 +117,10 @@ func (c *crash) read(line string) {
 
 var (
 	// timestamp is what GitHub, GitLab, Jenkins and kubectl put before each line.
-	timestamp   = regexp.MustCompile(`^([^\t]+\t[^\t]+\t)?\x{feff}?\[?(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-]\d\d:?\d\d)?\]?( \d\d[OE]\+?)?`)
-	testLine    = regexp.MustCompile(`^\s*(?:=== (RUN|PAUSE|CONT|NAME) +|--- (PASS|FAIL|SKIP): )(\S+)`)
+	timestamp = regexp.MustCompile(`^([^\t]+\t[^\t]+\t)?\x{feff}?\[?(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-]\d\d:?\d\d)?\]?( \d\d[OE]\+?)?`)
+	testLine  = regexp.MustCompile(`^\s*(?:=== (RUN|PAUSE|CONT|NAME) +|--- (PASS|FAIL|SKIP): )(\S+)`)
+	// summaryLine is gotestsum's, in place of go test's own.
+	summaryLine = regexp.MustCompile(`^=== FAIL: (\S+) (\S+) (?:\(re-run \d+\) )?\([\d.]+s\)`)
 	packageLine = regexp.MustCompile(`^(ok|FAIL)\s+(\S+)\s+(?:[\d.]+s|\(cached\))`)
 )
 
@@ -192,6 +194,11 @@ func (l *log) readConsole(line string) {
 	if found := testLine.FindStringSubmatch(line); found != nil {
 		r.current = found[3]
 		r.note(strings.ToLower(found[1]+found[2]), r.current)
+		return
+	}
+	if found := summaryLine.FindStringSubmatch(line); found != nil {
+		r.current = found[2]
+		r.note("fail", r.current)
 		return
 	}
 	if found := packageLine.FindStringSubmatch(line); found != nil {

@@ -88,6 +88,10 @@ func TestLogsAsCILeavesThem(t *testing.T) {
 		}).Draw(t, "stamp")
 		end := rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "end of line")
 		text := strings.TrimSuffix(sample(t, name), "\n")
+		if !strings.HasSuffix(name, ".json") {
+			escape := rapid.SampledFrom([]string{"\x1b", "^["}).Draw(t, "escape")
+			text = strings.ReplaceAll(text, "[FAIL]", escape+"[38;5;9m[FAIL]"+escape+"[0m")
+		}
 		text = stamp + strings.ReplaceAll(text, "\n", end+stamp)
 		wantFailures(t, name, text[:len(text)-rapid.IntRange(0, 30).Draw(t, "bytes cut off")])
 	})
