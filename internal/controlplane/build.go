@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/procgroup"
+	"github.com/unflake/unflake/internal/progress"
 	"github.com/unflake/unflake/internal/usercache"
 )
 
@@ -28,7 +29,7 @@ var (
 	pinsSum []byte
 )
 
-// BuiltDir is where our own build of the control plane is, or will be.
+// BuiltDir is where the control plane that we fetch or build is, or will be.
 func BuiltDir() (string, error) {
 	sum := sha256.Sum256(pinsMod)
 	return usercache.Path("k8s", fmt.Sprintf("%s-%s-%s-%x", version, runtime.GOOS, runtime.GOARCH, sum[:4]))
@@ -36,11 +37,10 @@ func BuiltDir() (string, error) {
 
 func buildOnce(ctx context.Context, target string, log io.Writer, compile func(context.Context, string, io.Writer) error) error {
 	waiting := func() {
-		_, _ = fmt.Fprintln(log, "unflake: another process is building the control plane; waiting for it")
+		_, _ = fmt.Fprintln(log, "unflake: another process is getting the control plane; waiting for it")
 	}
 	return usercache.Fill(ctx, target, waiting, func(dir string) error {
-		_, _ = fmt.Fprintf(log, "unflake: no control plane found; building etcd, kube-apiserver and kubectl %s into %s\n"+
-			"unflake: this happens once, and takes 5 to 7 minutes on 2 cores\n", version, target)
+		_, _ = fmt.Fprintf(log, "unflake: no control plane found; fetching etcd, kube-apiserver and kubectl, once, into %s\n", target)
 		return compile(ctx, dir, log)
 	})
 }
@@ -60,7 +60,10 @@ func compile(ctx context.Context, dir string, log io.Writer) error {
 		cmd.Dir = dir
 		// The user's settings are for the user's module.
 		cmd.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=-mod=readonly", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
-		if _, err := procgroup.Output(ctx, cmd); err != nil {
+		stop := progress.Tell(log, "building "+program)
+		_, err := procgroup.Output(ctx, cmd)
+		stop()
+		if err != nil {
 			return fmt.Errorf("%s: %w", program, err)
 		}
 		_, _ = fmt.Fprintf(log, "unflake: built %s in %s\n", program, time.Since(began).Round(time.Second))

@@ -1,4 +1,4 @@
-// Package controlplane finds etcd and kube-apiserver, or builds them.
+// Package controlplane finds etcd and kube-apiserver, or fetches or builds them.
 package controlplane
 
 import (
@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"golang.org/x/mod/semver"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
 // EnvAssets is the variable with which users and envtest name the folder.
@@ -32,7 +33,7 @@ type Assets struct {
 }
 
 // Ensure returns the control plane for the project around dir. If there is none
-// it builds one, and tells log about that.
+// it fetches or builds one, and tells log about that.
 func Ensure(ctx context.Context, dir string, log io.Writer) (Assets, error) {
 	if found, err := Find(dir); err != nil || found.Dir != "" {
 		return found, err
@@ -41,10 +42,10 @@ func Ensure(ctx context.Context, dir string, log io.Writer) (Assets, error) {
 	if err != nil {
 		return Assets{}, err
 	}
-	if err := buildOnce(ctx, target, log, compile); err != nil {
-		return Assets{}, fmt.Errorf("building the control plane: %w\n(or set %s to a folder with etcd and kube-apiserver)", err, EnvAssets)
+	if err := buildOnce(ctx, target, log, fetchOrBuild(envtest.DefaultBinaryAssetsIndexURL, compile)); err != nil {
+		return Assets{}, fmt.Errorf("getting the control plane: %w\n(or set %s to a folder with etcd and kube-apiserver)", err, EnvAssets)
 	}
-	return Assets{target, "built by unflake"}, nil
+	return Assets{target, "unflake's cache"}, nil
 }
 
 // Find looks for the user's own binaries, and then for those built earlier. The
@@ -76,7 +77,7 @@ func Find(dir string) (Assets, error) {
 		return Assets{found, "setup-envtest's store"}, nil
 	}
 	if built, err := BuiltDir(); err == nil && complete(built) {
-		return Assets{built, "built by unflake"}, nil
+		return Assets{built, "unflake's cache"}, nil
 	}
 	return Assets{}, nil
 }

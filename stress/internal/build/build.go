@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/unflake/unflake/internal/controlplane"
+	"github.com/unflake/unflake/internal/progress"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/build/inject"
 	"github.com/unflake/unflake/stress/internal/gosrc"
@@ -153,8 +154,11 @@ func (r *Result) addModule(ctx context.Context, o Options, home string, patterns
 	for _, p := range chosen {
 		s := &Suite{Package: p, ListedDir: p.Dir, Home: home, Flags: o.Flags, Env: o.Env, Assets: o.Assets, module: m, overlay: overlay}
 		_, _ = fmt.Fprintf(o.Log, "building %s\n", p.ImportPath)
+		stop := progress.Tell(o.Log, "building "+p.ImportPath)
+		err := cmp.Or(s.leaveModuleCache(ctx), s.compile(ctx, o.Variant))
+		stop()
 		var problem Problem
-		if err := cmp.Or(s.leaveModuleCache(ctx), s.compile(ctx, o.Variant)); errors.As(err, &problem) {
+		if errors.As(err, &problem) {
 			r.Problems = append(r.Problems, problem)
 			continue
 		} else if err != nil {
