@@ -4,9 +4,9 @@ go 1.25.0
 
 require (
 	github.com/agnivade/levenshtein v1.2.1
-	github.com/dave/dst v0.27.3
 	github.com/go-logr/logr v1.4.2
 	github.com/gofrs/flock v0.12.1
+	github.com/google/jsonschema-go v0.4.4
 	github.com/google/renameio/v2 v2.0.0
 	github.com/onsi/ginkgo/v2 v2.22.0
 	github.com/onsi/gomega v1.36.1
@@ -20,6 +20,7 @@ require (
 	golang.org/x/sys v0.41.0
 	golang.org/x/term v0.40.0
 	golang.org/x/text v0.34.0
+	golang.org/x/tools v0.42.0
 	k8s.io/api v0.33.0
 	k8s.io/apimachinery v0.33.0
 	k8s.io/client-go v0.33.0
@@ -62,7 +63,6 @@ require (
 	golang.org/x/net v0.50.0 // indirect
 	golang.org/x/oauth2 v0.27.0 // indirect
 	golang.org/x/time v0.9.0 // indirect
-	golang.org/x/tools v0.42.0 // indirect
 	gomodules.xyz/jsonpatch/v2 v2.4.0 // indirect
 	google.golang.org/protobuf v1.36.5 // indirect
 	gopkg.in/evanphx/json-patch.v4 v4.12.0 // indirect
