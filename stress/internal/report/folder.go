@@ -65,6 +65,7 @@ var signatures = map[string]*regexp.Regexp{
 	jsonName:     regexp.MustCompile(`^\s*\{\s*"version": ?\d+,\s*"seed"`),
 	trialsName:   regexp.MustCompile(`^($|\{"version":\d+,"package")`),
 	"junit.xml":  regexp.MustCompile(`^<\?xml .*\s+<testsuites time="[\d.e+]+">\s*(</testsuites>|<testsuite name="[^"]*" tests="\d+" failures="\d+" errors="\d+" skipped="\d+"( time="0")?>)`),
+	sarifName:    regexp.MustCompile(`"driver": \{\s*"name": "unflake"`),
 	"summary.md": regexp.MustCompile(`^## unflake\s`),
 	htmlName:     regexp.MustCompile(`<title>unflake report</title>`),
 }
@@ -246,7 +247,7 @@ func (f *Folder) Write(r *Report, p Policy) error {
 
 // formats is the files that are made from report.json.
 var formats = map[string]func(io.Writer, *Report, Policy, string) error{
-	"junit.xml": writeJUnit, "summary.md": writeMarkdown, htmlName: writeHTML,
+	"junit.xml": writeJUnit, "summary.md": writeMarkdown, htmlName: writeHTML, sarifName: writeSARIF,
 }
 
 func (f *Folder) render(name string, r *Report, p Policy) error {

@@ -1,6 +1,9 @@
 package report
 
-import "path/filepath"
+import (
+	"errors"
+	"path/filepath"
+)
 
 // AddPatches shows verified patches, by the ids of their findings, in the report in dir. It returns the
 // page, or "" if a hunt that is under way has the folder.
@@ -36,7 +39,7 @@ func AddPatches(dir string, diffs map[string][]byte) (page string, err error) {
 			return "", err
 		}
 	}
-	return filepath.Join(dir, htmlName), f.render(htmlName, &r, Policy{})
+	return filepath.Join(dir, htmlName), errors.Join(f.render(htmlName, &r, Policy{}), f.render(sarifName, &r, Policy{}))
 }
 
 // FindingOf returns the finding that has a plan, and the folder of its report. That is "" for a plan that is in none.

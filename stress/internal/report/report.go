@@ -75,6 +75,8 @@ type Spec struct {
 	Verdict judge.Verdict `json:"verdict"`
 	Reason  string        `json:"reason,omitempty"`
 	Trials  int           `json:"trials"`
+	// ControlMs is how long its quickest control took, in this hunt or else an earlier one. It balances the next shards.
+	ControlMs int64 `json:"controlMs,omitempty"`
 	// Rounds is those that ran to their end, and StartOrders how many random ones were tried.
 	Rounds      []int `json:"rounds,omitempty"`
 	StartOrders int   `json:"startOrders,omitempty"`

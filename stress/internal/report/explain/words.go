@@ -47,6 +47,8 @@ func describeHold(h model.Hold) string {
 		return passage + " comes " + Length(time.Duration(h.For)) + " late"
 	case h.Until.State == model.StateWaiting:
 		return passage + " comes only when the test waits for it"
+	case h.Until.State == model.StateNeeded:
+		return passage + " comes only when the test waits for it, and not during a Consistently"
 	case h.Until.State == model.StateQuiet:
 		return passage + " comes only when all others are done"
 	case h.Until.State == model.StateSettled:
