@@ -62,7 +62,7 @@ func (h *hunt) choose(ctx context.Context, suites []*build.Suite) ([]*target, er
 		return nil, h.nothingMatches(listed)
 	}
 	h.nameUnmatched()
-	return shard(chosen, h.Shard), nil
+	return shard(chosen, h.Shard, h.previous.cost), nil
 }
 
 // prefersGinkgo reports whether plain tests can be left out, to save running them for a listing.
@@ -119,14 +119,14 @@ func (h *hunt) nothingMatches(listed []string) error {
 	return errors.New(text)
 }
 
-// shard deals the specs out by name, which every machine sees alike. With fewer specs
-// than shards, the shards that get the same spec divide its orders.
-func shard(all []*target, s report.Shard) []*target {
+// shard deals the specs out by their cost and name, which every machine sees alike, each to the shard that has
+// least so far. With fewer specs than shards, the shards that get the same spec divide its orders.
+func shard(all []*target, s report.Shard, cost func(*target) int64) []*target {
 	if s.Count == 0 || len(all) == 0 {
 		return all
 	}
 	slices.SortFunc(all, func(a, b *target) int {
-		return cmp.Or(cmp.Compare(a.Suite.ImportPath, b.Suite.ImportPath), cmp.Compare(a.Spec.Name, b.Spec.Name))
+		return cmp.Or(cmp.Compare(cost(b), cost(a)), cmp.Compare(a.Suite.ImportPath, b.Suite.ImportPath), cmp.Compare(a.Spec.Name, b.Spec.Name))
 	})
 	var runnable, ours []*target
 	for _, t := range all {
@@ -141,8 +141,13 @@ func shard(all []*target, s report.Shard) []*target {
 		t.part, t.parts = s.Index/n, (s.Count-s.Index%n+n-1)/n
 		return append(ours, t)
 	}
-	for i := s.Index; i < len(runnable); i += s.Count {
-		ours = append(ours, runnable[i])
+	loads := make([]int64, s.Count)
+	for _, t := range runnable {
+		lightest := slices.Index(loads, slices.Min(loads))
+		loads[lightest] += cost(t)
+		if lightest == s.Index {
+			ours = append(ours, t)
+		}
 	}
 	return ours
 }

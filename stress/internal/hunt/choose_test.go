@@ -41,7 +41,7 @@ func TestShardsCoverEachSpecOnce(t *testing.T) {
 			})).Draw(t, "order") {
 				all = append(all, &target{Target: schedule.Target{Suite: &build.Suite{}, Spec: runner.Spec{Name: fmt.Sprint(n)}}})
 			}
-			ours := shard(all, report.Shard{Index: i, Count: shards})
+			ours := shard(all, report.Shard{Index: i, Count: shards}, func(t *target) int64 { return int64(t.Spec.Name[0]) })
 			if len(ours) == 0 {
 				t.Fatalf("shard %d is idle", i)
 			}
@@ -57,4 +57,21 @@ func TestShardsCoverEachSpecOnce(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestShardsAreBalancedByTheLastTimes(t *testing.T) {
+	last := previous{specs: map[specKey]report.Spec{{name: "c"}: {ControlMs: 3000}}}
+	for index, want := range []string{"c", "abd"} {
+		var all []*target
+		for _, name := range []string{"a", "b", "c", "d"} {
+			all = append(all, &target{Target: schedule.Target{Suite: &build.Suite{}, Spec: runner.Spec{Name: name}}})
+		}
+		got := ""
+		for _, ours := range shard(all, report.Shard{Index: index, Count: 2}, last.cost) {
+			got += ours.Spec.Name
+		}
+		if got != want {
+			t.Errorf("shard %d has %s, want %s", index, got, want)
+		}
+	}
 }

@@ -80,7 +80,7 @@ func (l *ledger) add(t *target) {
 	s := report.Spec{
 		Package: t.Suite.ImportPath, Name: t.Spec.Name, Labels: append([]string{}, t.Spec.Labels...), Verdict: judge.Untested, Reason: judge.OutOfBudget,
 		EarlierTrials: l.previous.trials(t), Held: maps.Clone(l.previous.specs[keyOf(t)].Held),
-		Acted: l.previous.specs[keyOf(t)].Acted,
+		Acted: l.previous.specs[keyOf(t)].Acted, ControlMs: l.previous.specs[keyOf(t)].ControlMs,
 	}
 	if t.Spec.Pending {
 		s.Reason = "pending"
@@ -121,6 +121,9 @@ func (l *ledger) judge(t *target) error {
 	s := &l.specs[l.index[keyOf(t)]]
 	s.Verdict, s.Reason, s.Rounds = judged.Verdict, judged.Reason, judged.Stages
 	s.Trials = len(t.Evidence)
+	if controls := t.Evidence.For(judge.Control); len(controls) > 0 {
+		s.ControlMs = slices.MinFunc(controls, func(a, b judge.Record) int { return cmp.Compare(a.Took, b.Took) }).Took.Milliseconds()
+	}
 	s.StartOrders = t.Evidence.Count(func(r judge.Record) bool { return r.Round == search.StartOrders })
 	for _, k := range t.Search.Known {
 		l.gone[idOf(t, model.Failure{ID: k.FailureID, Node: k.Node})] = t.Search.Gone(k, t.Evidence)

@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -72,6 +73,9 @@ func (p previous) trials(t *target) int {
 	s := p.specs[keyOf(t)]
 	return s.EarlierTrials + s.Trials
 }
+
+// cost is how long a trial of a spec takes. A new spec counts as one of a second, which is typical.
+func (p previous) cost(t *target) int64 { return cmp.Or(p.specs[keyOf(t)].ControlMs, 1000) }
 
 // copyTo puts the findings' files into the new report's folder. They stay in each report
 // until they are gone, so that no later hunt calls them new.
