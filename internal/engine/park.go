@@ -111,6 +111,8 @@ func (e *Engine) due(p *parked, now time.Time) model.Ending {
 		return model.Reached
 	case now.Sub(p.since) > time.Duration(h.For):
 		return model.HitLimit
+	case w != nil && w.kind == staying && h.Until.State == model.StateNeeded:
+		return ""
 	case w != nil && w.kind != settling && now.After(w.starveUntil(h)):
 		return whenYielding(h)
 	case h.Until.State == model.StateQuiet && e.activity.restedSince(now.Add(-patienceOf(h))):
@@ -191,7 +193,7 @@ func patienceOf(h model.Hold) time.Duration {
 
 // whenYielding is how the hold ends when its passage goes on for the test's sake.
 func whenYielding(h model.Hold) model.Ending {
-	if h.Until.State == model.StateWaiting {
+	if h.Until.State == model.StateWaiting || h.Until.State == model.StateNeeded {
 		return model.Reached
 	}
 	return model.GaveWay

@@ -68,6 +68,8 @@ type State string
 const (
 	// StateWaiting is the test polling in vain while all else is quiet.
 	StateWaiting State = "waiting"
+	// StateNeeded is StateWaiting, but outlasts a Consistently, which may serve as a sleep for another object.
+	StateNeeded State = "needed"
 	// StateQuiet is all other actors having nothing to do.
 	StateQuiet State = "quiet"
 

@@ -115,6 +115,31 @@ func batches(orders []causal.Order) (all [][]causal.Order) {
 	return all
 }
 
+// starvePastConsistently is for a Consistently that the spec goes on from. Round 1 gives way in the middle of
+// one, so that it sees what comes late.
+func starvePastConsistently(t traces) (plans []model.Plan) {
+	stays := slices.IndexFunc(t.control(), func(e model.Event) bool { return e.Type == model.Staying })
+	if stays < 0 || !slices.ContainsFunc(t.control()[stays:], model.Event.IsStep) {
+		return nil
+	}
+	for _, actor := range actorsOf(t.control()) {
+		plans = append(plans, model.Plan{t.Until(actor, model.Until{State: model.StateNeeded})})
+	}
+	return plans
+}
+
+// reverseSiblings is for a spec that waits on something in memory, which any two controllers may write.
+func reverseSiblings(t traces) (plans []model.Plan) {
+	inMemory := func(c causal.Course) bool { return (c.Waits || c.Stays) && c.Calls == 0 }
+	if causal.CoursesOf(t.control(), t.runs[0].Took).Last(inMemory) < 0 {
+		return nil
+	}
+	for _, o := range causal.Siblings(t.control()) {
+		plans = append(plans, model.Plan{t.Force(o.Reversed())})
+	}
+	return plans
+}
+
 // stopReconcilesHalfDone lets all others go on between two writes of one reconcile. Starving the whole
 // actor holds the first write too, and others' timers have then run before it.
 func stopReconcilesHalfDone(t traces) (plans []model.Plan) {

@@ -37,6 +37,8 @@ var rounds = []round{
 	{StartOrders, 1, randomStartOrders},
 	{"write in between", 2, writeBetweenReadAndUpdate},
 	{"reverse", 2, reverseOrders},
+	{"past a Consistently", 2, starvePastConsistently},
+	{"in memory", 2, reverseSiblings},
 	{"half done", 2, stopReconcilesHalfDone},
 	{"faults", 2, injectFaults},
 	{"random", 3, randomPriorities},
