@@ -60,5 +60,5 @@ func write(path string, text []byte) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(target, text, 0o644, renameio.WithTempDir(filepath.Dir(target)))
+	return renameio.WriteFile(target, text, 0o644, renameio.WithExistingPermissions(), renameio.WithTempDir(filepath.Dir(target)))
 }

@@ -3,6 +3,8 @@ package patch
 import (
 	"fmt"
 	"go/ast"
+	"go/parser"
+	"go/token"
 	"strings"
 	"time"
 
@@ -27,7 +29,20 @@ func (s plainStyle) state(c claim) string {
 	if c.matcher == "" {
 		return fmt.Sprintf("if err := %s; err != nil {\nreturn err\n}", c.subject)
 	}
-	return fmt.Sprintf("if !(%s) {\nreturn %sNew(%q)\n}", c.condition, s.qualifier("errors"), "not yet: "+c.condition)
+	return fmt.Sprintf("if %s {\nreturn %sNew(%q)\n}", negation(c.condition), s.qualifier("errors"), "not yet: "+c.condition)
+}
+
+func negation(condition string) string {
+	parsed, _ := parser.ParseExpr(condition) // we wrote it
+	switch e := parsed.(type) {
+	case *ast.CallExpr:
+		return "!" + condition
+	case *ast.BinaryExpr:
+		if e.Op == token.EQL {
+			return condition[:e.OpPos-1] + "!" + condition[e.OpPos:]
+		}
+	}
+	return "!(" + condition + ")"
 }
 
 func (s plainStyle) adapt(call *ast.CallExpr) (gosrc.Edit, bool) {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/tools/go/types/typeutil"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
@@ -20,6 +21,7 @@ import (
 // An update is repeated from its read, which needs too:
 //   - the object in a variable, and the statement that last read it in the same block
 //   - that all from there to the update can be repeated, so that no change to the object is lost
+//   - that no assertion on the object lies among its changes, since a retry would give that a second chance
 func (s *site) retry(p Problem) (Patch, error) {
 	write := s.clientCall(s.step.Statement, clientWrite)
 	if e := s.effectsOf(nil, s.step.Statement); write == nil || e.writes != 1 || e.waits || e.unknown != "" {
@@ -88,6 +90,8 @@ func (s *site) startOfChange(object types.Object) (first int, hasRead bool, err 
 		e, mentions := s.effectsOf(object, statement), s.uses(statement, object)
 		read := s.clientCall(statement, clientRead)
 		switch {
+		case mentions && read == nil && !e.reads && e.writes == 0 && s.asserts(statement):
+			barrier = cmp.Or(barrier, s.place(statement.Pos())+" asserts on it")
 		case barrier == "" && read != nil && e.repeatable() && len(read.Args) > 2 && rootOf(s.Typed, read.Args[2]) == object:
 			return i, true, nil
 		case mentions && (e.reads || e.writes > 0) && s.refreshes(statement, object):
@@ -104,6 +108,13 @@ func (s *site) startOfChange(object types.Object) (first int, hasRead bool, err 
 		}
 	}
 	return 0, false, fmt.Errorf("%s was last read outside the block of %s, so a new read could lose a change", object.Name(), s.place(s.pos))
+}
+
+// asserts reports whether a statement checks more than an error.
+func (s *site) asserts(statement ast.Stmt) bool {
+	return slices.ContainsFunc(s.Checks(), func(c model.Check) bool {
+		return !c.Opaque && !c.Routine && s.Line(statement.Pos()) <= c.First && c.Last <= s.Line(statement.End())
+	})
 }
 
 // refreshes reports whether a statement that calls the API server gives the object its answer: it declares the

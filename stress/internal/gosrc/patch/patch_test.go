@@ -1,0 +1,138 @@
+package patch
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/diff"
+	"golang.org/x/tools/go/packages"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/gosrc"
+	"github.com/unflake/unflake/stress/internal/testsuite"
+)
+
+var update = flag.Bool("update", false, "write the golden files")
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// example is an aid in one file of the sample project. Its steps are named by a part of their text.
+type example struct {
+	name, file         string
+	kind               model.RemedyKind
+	at, through, since string
+	// variable holds the object of the fact, which is of that kind.
+	variable, object string
+	change           model.Change
+	comment          string
+}
+
+var (
+	inUse = model.Change{Path: "metadata.finalizers[example.com/in-use]", Value: model.Set}
+	gone  = model.Change{Value: model.Gone}
+)
+
+var examples = map[string][]example{
+	"patches": {
+		{name: "a finalizer", file: "ginkgo", kind: model.RemedyWait, at: "Delete", variable: "pod", object: "Pod", change: inUse},
+		{name: "a constant", file: "ginkgo", kind: model.RemedyWait, at: "Delete", variable: "pod", object: "Pod", change: model.Change{Path: "status.phase", Value: "Running"}},
+		{name: "the project's helper", file: "ginkgo", kind: model.RemedyWait, at: "Delete", variable: "pod", object: "Pod", change: model.Change{Path: "metadata.finalizers[example.com/guard]", Value: model.Set}},
+		{name: "in the set-up", file: "ginkgo", kind: model.RemedyWait, at: "Delete", since: "mustCreate(ctx, k8s, pod)", variable: "pod", object: "Pod", change: inUse, comment: "a reason"},
+		{name: "no variable", file: "ginkgo", kind: model.RemedyWait, at: "Delete", object: "Pod", change: inUse},
+		{name: "comments stay", file: "ginkgo", kind: model.RemedyPoll, at: "k8s.Get", through: "HaveLen"},
+		{name: "a mock", file: "ginkgo", kind: model.RemedyMove, at: "k8s, &corev1.Secret", through: `answer = "yes"`},
+		{name: "a mock that needs the write", file: "ginkgo", kind: model.RemedyMove, at: "k8s, secret", through: "secret.Name"},
+		{name: "a poll past a helper that writes", file: "ginkgo", kind: model.RemedyPoll, at: "k8s, secret", through: "secret.Name"},
+		{name: "a condition", file: "testify", kind: model.RemedyWait, at: "Delete", variable: "node", object: "Node", change: model.Change{Path: "status.conditions[Ready].status", Value: "True"}},
+		{name: "an assertion", file: "testify", kind: model.RemedyPoll, at: "k8s.Get", through: "assert.True"},
+		{name: "an update", file: "testify", kind: model.RemedyRetry, at: "Update", through: "Update"},
+		{name: "a label", file: "plain", kind: model.RemedyWait, at: "Delete", variable: "service", object: "Service", change: model.Change{Path: "metadata.labels[a.b/c]", Value: `"d"`}},
+		{name: "an if", file: "plain", kind: model.RemedyPoll, at: "k8s.Get", through: "ClusterIP"},
+		{name: "an update by hand", file: "plain", kind: model.RemedyRetry, at: "Update", through: "Update"},
+	},
+	"traps": {
+		{name: "no shorter than the sleep", file: "drain", kind: model.RemedyWait, at: "k8s.Create", variable: "cm", object: "ConfigMap", change: gone},
+		{name: "both changes", file: "wipe", kind: model.RemedyRetry, at: "Update", through: "Update"},
+		{name: "no second charge", file: "writer", kind: model.RemedyRetry, at: "Update", through: "Update"},
+		{name: "the same variable", file: "shadow", kind: model.RemedyPoll, at: "k8s.Get", through: `"packed"`},
+		{name: "a Consistently unasked", file: "stays", kind: model.RemedyPoll, at: "Consistently", through: "Consistently"},
+		{name: "a Consistently as a workaround", file: "stays", kind: model.RemedyPoll, at: "Consistently", through: "Consistently", comment: "a reason"},
+	},
+}
+
+func (e example) problem(file *gosrc.File) Problem {
+	step := func(text string) model.Step {
+		for _, s := range file.Steps() {
+			if text != "" && strings.Contains(file.Source(s.Statement), text) {
+				return model.Step{Name: s.Name}
+			}
+		}
+		return model.Step{}
+	}
+	return Problem{
+		Aid:      model.Aid{Kind: e.kind, At: step(e.at), Through: step(e.through), Since: step(e.since), Facts: []model.Fact{{Kind: e.object, Name: "one", Change: e.change}}},
+		Holdings: []model.Holding{{Variable: e.variable, Name: "one"}}, Names: []string{"one"}, Comment: e.comment, Hoist: e.since != "",
+	}
+}
+
+func TestPatches(t *testing.T) {
+	dir := testsuite.Copy(t)
+	for pkg, all := range examples {
+		sources := gosrc.NewSources(nil)
+		program := must(gosrc.Load(packages.Config{Dir: dir}, testsuite.Module, testsuite.Module+"/"+pkg, sources))
+		var got []byte
+		for i, e := range all {
+			file := sources.File(filepath.Join(dir, pkg, e.file+"_test.go"))
+			got = fmt.Appendf(got, "\n## %s: %s\n", e.kind, e.name)
+			patches, err := Propose(program, e.problem(file))
+			if err != nil {
+				got = fmt.Appendf(got, "declined: %v\n", err)
+				continue
+			}
+			patched := Apply(sources, patches)[file.Path]
+			got = append(got, must(Diff(dir, []Change{{file.Path, file.Text, patched}}))...)
+			twin := filepath.Join(dir, "patched", fmt.Sprint(pkg, i))
+			must(0, os.CopyFS(twin, os.DirFS(filepath.Dir(file.Path))))
+			must(0, os.WriteFile(filepath.Join(twin, filepath.Base(file.Path)), patched, 0o644))
+		}
+		golden := filepath.Join("testdata", pkg+".txt")
+		if *update {
+			must(0, os.WriteFile(golden, got, 0o644))
+		}
+		if d := diff.Diff(golden, must(os.ReadFile(golden)), "got", got); d != nil {
+			t.Errorf("%s(if that is right, run the test with -update)", d)
+		}
+	}
+	vet := exec.Command("sh", "-c", "gofmt -l patched && go vet $(ls -d ./patched/*)")
+	vet.Dir = dir
+	if out, err := vet.CombinedOutput(); err != nil || len(out) > 0 {
+		t.Errorf("%v: %s", err, out)
+	}
+}
+
+func TestWriteChangesAllFilesOrNone(t *testing.T) {
+	dir := t.TempDir()
+	a, b := filepath.Join(dir, "a.go"), filepath.Join(dir, "b.go")
+	must(0, os.WriteFile(a, []byte("old"), 0o600))
+	must(0, os.WriteFile(b, []byte("edited"), 0o600))
+	both := func() string { return string(must(os.ReadFile(a))) + " " + string(must(os.ReadFile(b))) }
+	if err := Write([]Change{{a, []byte("old"), []byte("new")}, {b, []byte("old"), []byte("new")}}); err == nil || both() != "old edited" {
+		t.Errorf("got %q, %v", both(), err)
+	}
+	if err := Write([]Change{{a, []byte("old"), []byte("new")}, {b, []byte("edited"), []byte("new")}}); err != nil || both() != "new new" {
+		t.Errorf("got %q, %v", both(), err)
+	}
+	if mode := must(os.Stat(a)).Mode(); mode != 0o600 {
+		t.Errorf("its mode is now %s", mode)
+	}
+}

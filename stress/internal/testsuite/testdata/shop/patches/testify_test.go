@@ -1,0 +1,20 @@
+package patches
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func TestWithTestify(t *testing.T) {
+	node := &corev1.Node{}
+	require.NoError(t, k8s.Create(ctx, node))
+	require.NoError(t, k8s.Get(ctx, client.ObjectKeyFromObject(node), node))
+	assert.True(t, node.Spec.Unschedulable)
+	node.Spec.PodCIDR = "10.0.0.0/24"
+	require.NoError(t, k8s.Update(ctx, node))
+	require.NoError(t, k8s.Delete(ctx, node))
+}
