@@ -160,11 +160,12 @@ func TestTheOrderThatAWeakPlanLeavesToChanceIsForcedToo(t *testing.T) {
 	// Either controller sets the field. One does only if it is before the test's write, as it is half the time.
 	ifEarly := set("a")
 	ifEarly.unless = "t"
-	p := program{[]step{create(), sleep(10 * ms), set("t"), sleep(50 * ms), expect("a")}, [][]step{{set("a")}, {sleep(12 * ms), ifEarly}}}
+	p := program{[]step{create(), sleep(10 * ms), set("t"), sleep(50 * ms), expect("a")}, [][]step{{set("a")}, {sleep(10*ms + time.Microsecond), ifEarly}}}
 	sharpened := 0
 	for seed := range uint64(30) {
 		all := p.hunt(t, seed, Config{Quick: true})
-		if len(all.For(judge.Confirm).Passing()) < 2 {
+		first := all.For(judge.Confirm).First()
+		if len(all.For(judge.Confirm).Under(first.Plan).Passing()) < 2 {
 			continue
 		}
 		sharpened++
