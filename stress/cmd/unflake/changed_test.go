@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,15 +10,6 @@ import (
 
 func (p project) commit() {
 	p.run(0, nil, "sh", "-c", "git init -q -b main && git add -A && git -c user.name=a -c user.email=a@example.com commit -qm a")
-}
-
-func (p project) edit(name, old, new string) {
-	p.Helper()
-	text := string(must(os.ReadFile(filepath.Join(p.dir, name))))
-	if !strings.Contains(text, old) {
-		p.Fatalf("%s has no %q", name, old)
-	}
-	p.write(name, strings.Replace(text, old, new, 1))
 }
 
 const addedSpec = `package mend

@@ -52,8 +52,9 @@ func TestSlowSteps(t *testing.T) {
 func TestSlowSharedState(t *testing.T) {
 	p := newProject(t)
 	r := p.hunt(0, says("give each process its own"), "./shared", "--workers", "3", "--budget", "1h")
-	p.wantVerdicts(r, map[string][]judge.Verdict{"TestLedger": {judge.Clean}})
-	if len(r.Notes) != 1 || len(r.Remarks) > 0 {
+	// Its failures beside other trials confirm nothing, and are not lost either.
+	p.wantVerdicts(r, map[string][]judge.Verdict{"TestLedger": {judge.Unconfirmed}})
+	if len(r.Notes) != 1 || len(r.Remarks) == 0 {
 		t.Errorf("got the notes %v and the remarks %v", r.Notes, r.Remarks)
 	}
 }

@@ -3,8 +3,7 @@
 package main
 
 import (
-	"os"
-	"path/filepath"
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -20,6 +19,11 @@ func TestSlowVerify(t *testing.T) {
 		{"one of two causes", "Eventually(stamps).ShouldNot(BeEmpty())", `Eventually(stamps).Should(HaveKey("packer"))`, 1, "not fixed: it still fails when "},
 		{"a timeout that the plan's hold outlasts", "time.Sleep(time.Second)", `Eventually(stamps, time.Second).Should(HaveLen(2))`, 0, "fixed: no failure in 3 runs"},
 		{"no assertion", "Expect(stamps()).To(HaveLen(2))", "", 1, "not fixed: the assertion that failed was removed"},
+		{"an assertion that cannot fail", "Expect(stamps()).To(HaveLen(2))", "Expect(true).To(BeTrue())", 1, "not fixed: the assertion that failed was removed, made trivial"},
+		{"an assertion that is not reached", "Expect(stamps()).To(HaveLen(2))", "if len(stamps()) == 2 {\nExpect(stamps()).To(HaveLen(2))\n}", 1, "or is not reached"},
+		{"another assertion", "Expect(stamps()).To(HaveLen(2))", "Expect(len(stamps())).To(BeNumerically(`<`, 3))", 2, "add --new-assertion"},
+		{"another assertion that is meant", "Expect(stamps()).To(HaveLen(2))", "Expect(len(stamps())).To(BeNumerically(`<`, 3))", 0, "fixed: no failure in 3 runs"},
+		{"a timeout that needs our extra time", "time.Sleep(time.Second)", `began := time.Now(); Eventually(func() bool { return len(stamps()) == 2 && time.Since(began) > time.Second }, "500ms").Should(BeTrue())`, 1, "not fixed: the spec now fails with no hold"},
 		{"no change", "", "", 1, "not fixed: the failure is still there"},
 		{"a renamed controller", `"packer"`, `"wrapper"`, 2, `the hold at "start packer" never fired`},
 	} {
@@ -27,12 +31,12 @@ func TestSlowVerify(t *testing.T) {
 			p := newProject(t)
 			p.write(".gitignore", "generated\n")
 			p.env = append(p.env, "SHOP_GENERATED="+p.write("generated", ""))
-			p.run(0, nil, "sh", "-c", "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm base")
+			p.commit()
 			plan := p.write("plan.yaml", "version: 1\npackage: example.com/shop/fix\nspec: is packed and billed\nmarginMs: 1000\nholds:\n- {kind: start, actor: packer, for: 3s}\n")
-			p.write("fix/fix_test.go", strings.Replace(string(must(os.ReadFile(filepath.Join(p.dir, "fix/fix_test.go")))), c.old, c.new, 1))
+			p.edit("fix/fix_test.go", c.old, c.new)
 
 			before := p.fingerprint()
-			p.run(c.code, says(c.says), "unflake", "verify", plan, "--base", "HEAD", "--count", "3", "--prepare", `touch "$SHOP_GENERATED" && test -e generated`)
+			p.run(c.code, says(c.says), "unflake", "verify", plan, "--base", "HEAD", "--count", "3", fmt.Sprint("--new-assertion=", strings.HasSuffix(c.name, "is meant")), "--prepare", `touch "$SHOP_GENERATED" && test -e generated`)
 			if p.fingerprint() != before {
 				t.Error("verify changed the checkout or its git state")
 			}

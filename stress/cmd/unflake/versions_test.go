@@ -13,9 +13,9 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge"
 )
 
-// TestSlowVersions hunts on the oldest, a middle and the newest libraries, in each kind of
-// build. Each compiles Kubernetes' client anew.
-func TestSlowVersions(t *testing.T) {
+// TestLatestAndOldest hunts on the oldest, a middle and the newest libraries, in each kind of
+// build. Each compiles Kubernetes' client anew, so it is for the nightly job.
+func TestLatestAndOldest(t *testing.T) {
 	versions := []struct{ runtime, ginkgo, gomega, layout string }{
 		{"v0.16.6", "v2.14.0", "v1.30.0", "go mod vendor"},
 		{"v0.21.0", "v2.22.0", "v1.36.1", "go work init ."},
@@ -31,19 +31,19 @@ func TestSlowVersions(t *testing.T) {
 			p.run(0, nil, "go", "mod", "verify")
 		})
 	}
+}
 
-	t.Run("too old", func(t *testing.T) {
-		p := newBareProject(t)
-		p.write("go.mod", "module example.com/shop\ngo 1.22\nrequire sigs.k8s.io/controller-runtime v0.15.3\n")
-		p.run(0, nil, "go", "mod", "tidy")
-		p.hunt(2, says("controller-runtime v0.15.3 cannot be instrumented"), "./specs")
-	})
+func TestSlowTooOld(t *testing.T) {
+	p := newBareProject(t)
+	p.write("go.mod", "module example.com/shop\ngo 1.22\nrequire sigs.k8s.io/controller-runtime v0.15.3\n")
+	p.run(0, nil, "go", "mod", "tidy")
+	p.hunt(2, says("controller-runtime v0.15.3 cannot be instrumented"), "./specs")
+}
 
-	t.Run("data race", func(t *testing.T) {
-		p := newProject(t)
-		r := p.hunt(1, says("data race"), "./racy", "--", "-race")
-		p.wantVerdicts(r, map[string][]judge.Verdict{"TestCounter": {judge.Broken}})
-	})
+func TestSlowDataRace(t *testing.T) {
+	p := newProject(t)
+	r := p.hunt(1, says("data race"), "./racy", "--", "-race")
+	p.wantVerdicts(r, map[string][]judge.Verdict{"TestCounter": {judge.Broken}})
 }
 
 // newBareProject leaves out the packages whose imports would make go mod tidy take newer libraries.
