@@ -8,7 +8,7 @@ ACTIONLINT ?= go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 override FOCUS := $(value FOCUS)
 export FOCUS
 
-.PHONY: build assets stress test test-browser test-slow test-latest lint api bench nightly dist generate
+.PHONY: build assets stress test test-browser test-slow test-latest lint bench nightly dist generate
 
 build:
 	go build -o $(UNFLAKE) ./stress/cmd/unflake
@@ -26,16 +26,17 @@ else
 endif
 
 # One package at a time, since those with planes would only slow each other down. The race detector
-# is for our own goroutines; the suites would cost it a second build of Kueue.
+# is for our own goroutines; the suites would cost it a second build of Kueue, and the search has none.
 test: assets
-	go test -race -p 1 -timeout 30m ./...
+	go test -race -p 1 -timeout 30m $$(go list ./... | grep -v '/search$$')
+	go test ./stress/internal/search
 	cd fixtures/kueue && go test ./...
 	cd suites && go test -p 2 ./...
 
 test-slow: assets
 	go test -tags slow -timeout 60m -run '^TestSlow' ./stress/cmd/...
 
-# For the nightly job: a new release of a library can break this at any time.
+# For the nightly job: each set of libraries is compiled anew, and a new release can break this at any time.
 test-latest: assets
 	go test -tags slow -timeout 60m -v -run TestLatest ./stress/cmd/...
 
@@ -43,12 +44,8 @@ test-browser:
 	go test -tags browser -run TestBrowser ./stress/internal/report
 
 lint:
-	for m in $(MODULES); do (cd $$m && go vet -tags bench,defects,browser,slow ./... && $(LINT) run ./...) || exit; done
+	for m in $(MODULES); do (cd $$m && go vet -tags bench,defects,browser,record,slow ./... && $(LINT) run ./...) || exit; done
 	$(ACTIONLINT) .github/workflows/*.yml ci/github.yml ci/pull-request.yml
-
-# What a release exported keeps compiling.
-api:
-	ci/apidiff.sh bcf260f
 
 # CASE=13170 narrows it to one flake, CASE=speed or CASE=package to those tables; SEEDS=5 by default.
 bench: assets

@@ -43,14 +43,10 @@ jobs:
         if: always() && hashFiles('.unflake/report.json') != ''
         run: |
           cat .unflake/summary.md >>"$GITHUB_STEP_SUMMARY"
-          jq -r '.findings[] | select(.verdict == "race" and .status != "still there") | .plan' .unflake/report.json |
-            while read -r plan; do
-              # Lines that are indented cannot end the block.
-              if unflake fix ".unflake/$plan" >"$RUNNER_TEMP/patch" </dev/null; then
-                printf '\nA verified patch, for git apply:\n\n'
-                sed 's/^/    /' "$RUNNER_TEMP/patch"
-              fi
-            done >>"$GITHUB_STEP_SUMMARY"
+          # Lines that are indented cannot end the block.
+          if unflake fix .unflake >"$RUNNER_TEMP/patch"; then
+            { printf '\nVerified patches, for git apply:\n\n' && sed 's/^/    /' "$RUNNER_TEMP/patch"; } >>"$GITHUB_STEP_SUMMARY"
+          fi
       - uses: actions/upload-artifact@v7
         if: failure()
         with:
