@@ -1,16 +1,14 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
 )
-
-func (p project) commit() {
-	p.run(0, nil, "sh", "-c", "git init -q -b main && git add -A && git -c user.name=a -c user.email=a@example.com commit -qm a")
-}
 
 const addedSpec = `package mend
 
@@ -71,4 +69,17 @@ func TestAChangedControllerSelectsThePackagesThatImportIt(t *testing.T) {
 	p.run(0, nil, "git", "clone", "-q", "--depth=1", "file://"+p.dir, shallow)
 	p.dir = shallow
 	p.run(2, says("git fetch --unshallow"), "unflake", "hunt", "--changed", "HEAD~1")
+}
+
+func (p project) commit() {
+	p.run(0, nil, "sh", "-c", "git init -q -b main && git add -A && git -c user.name=a -c user.email=a@example.com commit -qm a")
+}
+
+func (p project) edit(name, old, replacement string) {
+	p.Helper()
+	text := string(must(os.ReadFile(filepath.Join(p.dir, name))))
+	if !strings.Contains(text, old) {
+		p.Fatalf("%s has no %q", name, old)
+	}
+	p.write(name, strings.Replace(text, old, replacement, 1))
 }

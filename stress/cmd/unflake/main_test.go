@@ -129,15 +129,6 @@ func (p project) write(name, text string) string {
 	return path
 }
 
-// edit replaces a text wherever a file has it.
-func (p project) edit(name, old, replacement string) {
-	p.write(name, strings.ReplaceAll(string(must(os.ReadFile(filepath.Join(p.dir, name)))), old, replacement))
-}
-
-func (p project) commit() {
-	p.run(0, nil, "sh", "-c", "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm base")
-}
-
 func (p project) wantVerdicts(r report.Report, want map[string][]judge.Verdict) {
 	p.Helper()
 	if len(r.Specs) != len(want) {

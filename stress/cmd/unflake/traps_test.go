@@ -61,6 +61,8 @@ func TestSlowConverge(t *testing.T) {
 	}
 	plan := filepath.Join(p.out, r.Findings[0].Plan)
 	p.run(1, says("2 of 2 runs failed"), "unflake", "replay", plan, "--count", "2")
-	p.edit("traps/wakeup_test.go", `items("porter"`, `itemsAndSecrets("porter"`)
+	for range 2 {
+		p.edit("traps/wakeup_test.go", `items("porter"`, `itemsAndSecrets("porter"`)
+	}
 	p.run(0, says("fixed: "), "unflake", "verify", plan, "--base", "HEAD", "--count", "3")
 }

@@ -3,6 +3,7 @@ package search
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -261,7 +262,10 @@ func (p program) hunt(t *testing.T, seed uint64, cfg Config) judge.Spec {
 		}
 		started = started[:min(len(started), 1+r.IntN(3))]
 		for _, i := range r.Perm(len(started)) {
-			all = all.Add(started[i], p.run(t, started[i].Trial, rand.New(rand.NewPCG(r.Uint64(), 0))))
+			// A trial's luck follows from its question, whatever goroutines have made of the ones before.
+			q := started[i]
+			luck := rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, seed, q.Key(), len(all.Answering(q)))))
+			all = all.Add(q, p.run(t, q.Trial, rand.New(luck)))
 		}
 	}
 	return all
