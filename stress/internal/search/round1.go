@@ -64,6 +64,13 @@ func testGoesLast(t traces) []model.Plan {
 	return []model.Plan{before, after}
 }
 
+// someStartOrders is a sample, since a starved controller starts last too. The others would double round 1.
+func someStartOrders(t traces) []model.Plan {
+	plans := randomStartOrders(t)
+	t.rand.Shuffle(len(plans), func(i, j int) { plans[i], plans[j] = plans[j], plans[i] })
+	return plans[:min(len(plans), minStartOrders)]
+}
+
 // randomStartOrders starts the runnables in seeded random orders. Each one that acts is last once, and
 // starts only when the test waits for it.
 func randomStartOrders(t traces) (plans []model.Plan) {
