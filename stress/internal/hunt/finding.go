@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
@@ -21,7 +22,7 @@ func (l *ledger) describe(t *target, found judge.Finding) (f report.Finding, err
 		f.Spec, f.SpecAt = t.Spec.Name, l.options.shortPath(t.Spec.At)
 	}
 	if len(t.ci) > 0 {
-		same := slices.ContainsFunc(t.ci, func(c cireport.Case) bool { return c.Mentions(failure.Lines) })
+		same := t.failedSoInCI(failure)
 		f.SameAsCI = &same
 	}
 	if f.Plan, err = l.folder.SavePlan(l.planOf(t, found, f)); err != nil {
@@ -42,4 +43,8 @@ func (l *ledger) planOf(t *target, found judge.Finding, f report.Finding) planfi
 		Failure:  planfile.Failure{ID: found.Failure.ID, At: f.At, Says: f.Says},
 		MarginMs: f.MarginMs, Commit: l.commit, APIServer: l.pool.Server(t.Suite),
 	}
+}
+
+func (t *target) failedSoInCI(f model.Failure) bool {
+	return slices.ContainsFunc(t.ci, func(c cireport.Case) bool { return c.Mentions(f.Lines) })
 }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/report/cireport"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search"
 	"github.com/unflake/unflake/stress/internal/search/schedule"
@@ -100,6 +101,9 @@ func (h *hunt) config(t *target) search.Config {
 		Ordered: t.Spec.Ordered, Subtest: t.Spec.Plain && len(t.Spec.Predecessors) > 0, Predecessors: t.Spec.Predecessors, RanBeforeInCI: t.ranBeforeInCI,
 		Quick: h.Quick, Faults: h.Faults, Endless: h.Budget > 0 && !h.Quick, Known: h.previous.known(t), Part: t.part, Parts: t.parts,
 		Ignore: func(f model.Failure) bool { return f.Node != "" && h.ledger.isAnothers(t, f) },
+	}
+	if slices.ContainsFunc(t.ci, func(c cireport.Case) bool { return c.Lines != "" }) {
+		cfg.Sought = t.failedSoInCI
 	}
 	if t.Spec.Ordered {
 		cfg.Own.After = t.Spec.Predecessors

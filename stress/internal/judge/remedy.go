@@ -98,11 +98,11 @@ func (s Spec) diagnose(f *Finding, proof Record) {
 	second := s.Where(func(r Record) bool { return r.Purpose == Diagnose && r.About == id }).Latest()
 	_, reconciled := second.Trace.Last(model.Again)
 	f.MissedWakeUp = reconciled && second.Rescues(f.Failing)
-	if f.Failure.AtRest == model.MissedWakeUp {
-		f.MissedWakeUp, second = true, f.Failing
-	}
 	if f.Lapse = causal.StaleRead(f.Failing.Trace, f.Failure.At); f.MissedWakeUp {
 		f.Lapse = causal.MissedWakeUp(second.Trace)
+	}
+	if f.Failure.AtRest == model.MissedWakeUp {
+		f.MissedWakeUp, f.Lapse = true, causal.LapseOf(f.Failing.Trace, f.Failing.unrest.at.Reconcile)
 	}
 	switch {
 	case f.Plan.HasFault():

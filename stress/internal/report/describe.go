@@ -76,6 +76,8 @@ func groupOf(found judge.Finding) string {
 		if aid.Since.Name != "" {
 			key = []string{aid.Since.Name, aid.Facts[0].Resource, aid.Facts[0].Path, aid.Facts[0].Value}
 		}
+	case found.Failure.Outside && explain.RaisedAt(found.Failure) != "":
+		key = []string{explain.RaisedAt(found.Failure)} // one panic may have many texts
 	case found.Blame != judge.BlameController:
 		return ""
 	case found.Failure.Outside:

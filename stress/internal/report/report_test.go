@@ -150,3 +150,14 @@ func BenchmarkWrite(b *testing.B) {
 		})
 	}
 }
+
+func TestOnePanicIsOneGroupWhateverItsText(t *testing.T) {
+	groupOfPanic := func(text, function string) string {
+		message := "panic: " + text + "\n\ngoroutine 7 [running]:\n" + function + "(0xc0)\n\t/go/src/a.go:10 +0x1\n"
+		return groupOf(judge.Finding{Failure: model.Failure{ID: text, Message: message, Outside: true}})
+	}
+	late := groupOfPanic("Log in goroutine after TestA has completed: stopping", "testing.(*common).log")
+	if late == "" || late != groupOfPanic("Log in goroutine after TestA has completed: done", "testing.(*common).log") || late == groupOfPanic("nil map", "shop.pack") {
+		t.Errorf("the groups of %q do not follow from where they were raised", late)
+	}
+}

@@ -52,7 +52,7 @@ func (f Finding) Rows(dir string) (rows []Row) {
 	}
 	if f.SameAsCI != nil {
 		add("In CI", "the same failure", *f.SameAsCI)
-		add("In CI", "the spec failed in another way", !*f.SameAsCI)
+		add("In CI", "the spec failed at another statement, so this is not the failure that CI met", !*f.SameAsCI)
 	}
 	add("Suppressed", f.Suppressed, true)
 	add("Id", strings.TrimSuffix(f.ID+", "+string(f.Status), ", "), true)

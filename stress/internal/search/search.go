@@ -70,6 +70,8 @@ type Config struct {
 	Scout bool
 	// Part of Parts is this hunt's share of round 2.
 	Part, Parts int
+	// Sought, if set, names the failures that the search is for. Another finding does not end it.
+	Sought func(model.Failure) bool
 	// Ignore names the failures that are not worth following up.
 	Ignore func(model.Failure) bool
 }

@@ -34,12 +34,13 @@ type round struct {
 var rounds = []round{
 	{"starve", 1, starveEachActor},
 	{"test last", 1, testGoesLast},
-	{StartOrders, 1, randomStartOrders},
+	{StartOrders, 1, someStartOrders},
 	{"write in between", 2, writeBetweenReadAndUpdate},
 	{"reverse", 2, reverseOrders},
 	{"past a Consistently", 2, starvePastConsistently},
 	{"in memory", 2, reverseSiblings},
 	{"half done", 2, stopReconcilesHalfDone},
+	{StartOrders, 2, randomStartOrders},
 	{"faults", 2, injectFaults},
 	{"random", 3, randomPriorities},
 }
@@ -105,7 +106,7 @@ func (in inquiry) runRounds(followingUp bool) {
 	if !in.runStage(1, max(Round1, in.earliest)) || in.search.Quick || in.search.OnlyRound1 || !in.runStage(2, max(Round2, in.earliest)) {
 		return
 	}
-	if followingUp || slices.ContainsFunc(in.evidence.Failures(), func(id string) bool { return in.evidence.Finding(id).Verdict.IsFinding() }) {
+	if followingUp || slices.ContainsFunc(in.evidence.Failures(), in.endsTheSearch) {
 		return
 	}
 	if in.role != judge.Extra && !in.search.Brief {
@@ -114,6 +115,11 @@ func (in inquiry) runRounds(followingUp bool) {
 	if in.search.Endless {
 		in.runEndlessStage()
 	}
+}
+
+func (in inquiry) endsTheSearch(id string) bool {
+	f := in.evidence.Finding(id)
+	return f.Verdict.IsFinding() && (in.search.Sought == nil || in.search.Sought(f.Failure))
 }
 
 // runStage proposes a stage's plans, and reports whether all have run.

@@ -64,24 +64,40 @@ func wasHeldAt(trace model.Trace, actor string, at time.Duration) bool {
 	return slices.ContainsFunc(trace, func(e model.Event) bool { return e.Type == model.Held && e.Actor == actor && e.End() > at })
 }
 
-// MissedWakeUp reads a trace with a second reconcile. It returns the controller that had work left, and
-// what that one read differently than the time before.
+// MissedWakeUp reads a trace with a second reconcile. It returns the controller that had work left, and what that one
+// read differently than the time before. Others may only have been about to run, so it goes by what the test reads.
 func MissedWakeUp(trace model.Trace) (lapse Lapse) {
 	again, made := first(trace, func(e model.Event) bool { return e.Type == model.Again })
-	for i, second := range trace {
+	var best []int
+	for _, second := range trace {
 		if !made || second.At < again.At || second.Type != model.Passed || second.Kind != model.KindReconcile {
 			continue
 		}
-		found := Lapse{Reconcile: second}
-		found.Mended, _ = first(trace[i:], func(e model.Event) bool { return e.Type == model.Changed && e.Reconcile == second.Reconcile })
-		found.Read, found.Truth = outdatedRead(trace, second, again.At)
-		if found.Mended.Type != "" {
-			return found
-		}
-		if lapse.Read.Type == "" && found.Read.Type != "" {
-			lapse = found
+		found := LapseOf(trace, second.Reconcile)
+		_, matters := first(trace, func(e model.Event) bool {
+			return e.Kind == model.KindTest && e.At > again.At && touches(e, found.Mended)
+		})
+		rank := []int{unless(matters), unless(found.Mended.Type != ""), unless(found.Read.Type != "")}
+		if best == nil || slices.Compare(rank, best) < 0 {
+			lapse, best = found, rank
+		} else if slices.Equal(rank, best) && found.Mended.Type == "" && second.Actor != lapse.Reconcile.Actor {
+			lapse = Lapse{} // the state is in memory, and nothing shows whose it is
 		}
 	}
+	if lapse.Mended.Type == "" && lapse.Read.Type == "" {
+		return Lapse{}
+	}
+	return lapse
+}
+
+// LapseOf returns what one of the second reconciles made up for.
+func LapseOf(trace model.Trace, reconcile int) (lapse Lapse) {
+	again, _ := first(trace, func(e model.Event) bool { return e.Type == model.Again })
+	lapse.Reconcile = reconcileOf(trace, model.Event{Reconcile: reconcile})
+	if write, wrote := first(trace, func(e model.Event) bool { return e.Reconcile == reconcile && e.Wrote() && !Incidental(e) }); wrote {
+		lapse.Mended = changeBehind(trace, write)
+	}
+	lapse.Read, lapse.Truth = outdatedRead(trace, lapse.Reconcile, again.At)
 	return lapse
 }
 

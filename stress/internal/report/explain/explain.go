@@ -4,6 +4,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -58,6 +59,17 @@ func crashSite(f model.Failure) string {
 		}
 	}
 	return f.Line()
+}
+
+// RaisedAt is the function and line that raised a panic, or "".
+func RaisedAt(f model.Failure) string {
+	for _, frame := range userFrame.FindAllStringSubmatch(f.Message, -1) {
+		// controller-runtime recovers a panic, and raises it again.
+		if strings.HasPrefix(f.Message, "panic:") && !strings.HasPrefix(frame[1], "runtime.") && !strings.Contains(frame[1], "k8s.io/") {
+			return frame[1] + " " + filepath.Base(frame[2])
+		}
+	}
+	return ""
 }
 
 // lapse says what a controller overlooked.
