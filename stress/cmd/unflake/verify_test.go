@@ -28,6 +28,7 @@ func TestSlowVerify(t *testing.T) {
 		{"a renamed controller", `"packer"`, `"wrapper"`, 2, `the hold at "start packer" never fired`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel() // most of its time goes to holds and sleeps
 			p := newProject(t)
 			p.write(".gitignore", "generated\n")
 			p.env = append(p.env, "SHOP_GENERATED="+p.write("generated", ""))
