@@ -195,7 +195,7 @@ func (l *ledger) snapshot(unfinished bool) report.Report {
 	stats := l.pool.Stats()
 	r := report.Report{
 		Seed: l.options.Seed, Seconds: l.seconds(), Shard: l.options.Shard.String(), Unfinished: unfinished,
-		Started: l.started.UTC().Truncate(time.Second), NothingChanged: l.nothingChanged, Changed: l.options.Changed, Quick: l.options.Quick, Commit: l.commit, Source: l.source,
+		Started: l.started.UTC().Truncate(time.Second), NothingChanged: l.nothingChanged, Changed: l.options.Changed, Commit: l.commit, Source: l.source,
 		WorkerMiB: stats.Memory >> 20, PlanesStarted: stats.Planes.Started, PlanesReplaced: stats.Planes.Replaced,
 		Specs: slices.Clone(l.specs), Problems: l.problems, Notes: l.notes,
 	}

@@ -132,7 +132,6 @@ func (m *merger) add(r Report, dir string) {
 	}
 	m.Seed, m.Seconds, m.WorkerMiB = cmp.Or(m.Seed, r.Seed), max(m.Seconds, r.Seconds), max(m.WorkerMiB, r.WorkerMiB)
 	m.Commit, m.Source = cmp.Or(m.Commit, r.Commit), cmp.Or(m.Source, r.Source)
-	m.Quick = m.Quick || r.Quick
 	m.Changed = cmp.Or(m.Changed, r.Changed)
 	m.PlanesStarted += r.PlanesStarted
 	m.PlanesReplaced += r.PlanesReplaced

@@ -40,8 +40,6 @@ type Report struct {
 	// Commit is the one that was hunted, and Source the address of its files, where the remote is known.
 	Commit string `json:"commit,omitempty"`
 	Source string `json:"source,omitempty"`
-	// Quick is set if the hunt did not look for remedies.
-	Quick bool `json:"quick,omitempty"`
 	// Changed is the revision of --changed. Such a hunt does not pass while it has left a spec out.
 	Changed string `json:"changed,omitempty"`
 	// NothingChanged is set if --changed selected no spec, which is no failure.

@@ -97,7 +97,11 @@ func readRaces(o Options) (races []*race, dir string, err error) {
 		if err != nil {
 			return nil, "", err
 		}
-		unproved := finding.Remedy == nil && finding.Verdict == judge.Race && finding.Blame != judge.BlameController && (r.Quick || finding.Proved)
+		// A hunt looks for the remedy before it ends round 2. An earlier release proved an order in its place.
+		lookedFor := !finding.Proved && slices.ContainsFunc(r.Specs, func(s report.Spec) bool {
+			return s.Package == plan.Package && s.Name == plan.Spec && slices.Contains(s.Rounds, 2)
+		})
+		unproved := finding.Remedy == nil && finding.Verdict == judge.Race && finding.Blame != judge.BlameController && !lookedFor
 		races = append(races, &race{Finding: finding, plan: plan, planPath: path, unproved: unproved})
 	}
 	return races, dir, nil
