@@ -11,6 +11,7 @@ import (
 
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/machine"
+	"github.com/unflake/unflake/stress/internal/runner/network"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
 )
 
@@ -50,6 +51,8 @@ type Pool struct {
 	space   int64
 	planes  *plane.Pool
 	company company
+	// networks is for the suites with a fixed port.
+	networks network.Pool
 	// slots counts the slots that have yet to give their planes back.
 	slots sync.WaitGroup
 	// freed is signalled when one has.
@@ -167,4 +170,5 @@ func (p *Pool) count(change func(*Stats)) {
 func (p *Pool) Close() {
 	p.slots.Wait()
 	p.planes.Close()
+	p.networks.Close()
 }

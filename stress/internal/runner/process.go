@@ -79,6 +79,7 @@ func prepare(suite *build.Suite, root string, loan *plane.Loan, request model.Re
 		model.EnvDir + "=" + dir, "PWD=" + suite.Dir, "TMPDIR=" + in("tmp"), "ARTIFACTS=" + in("artifacts"),
 		"KUBECONFIG=" + in("kubeconfig"), "KUBERNETES_SERVICE_HOST=", "KUBERNETES_SERVICE_PORT=", "KUBERNETES_MASTER=",
 	})
+	loan.Network.Enter(cmd)
 	if suite.Assets.Dir != "" {
 		cmd.Env = append(cmd.Env, controlplane.EnvAssets+"="+suite.Assets.Dir)
 	}

@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -11,12 +12,14 @@ import (
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/machine"
+	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
-// A suite's trials run side by side, unless it listens on a fixed port. So its first trial runs alone, and shows its ports.
+// A suite's first trial runs alone, and shows its ports. If one is fixed, each later trial gets a network of its
+// own or, failing that, they take turns.
 
 const (
-	fixedPort = "it listens on a fixed port, so its trials run one at a time; let it choose a free port to hunt faster"
+	fixedPort = "it listens on a fixed port and cannot have a network namespace, so its trials run one at a time; let it choose a free port to hunt faster"
 	// maxPortsTaken allows for one by chance, since a free port may be taken before it is used.
 	maxPortsTaken = 2
 )
@@ -33,34 +36,51 @@ type sharing struct {
 	// doubtful is the first trial's ports that the kernel may have chosen. One that comes again is fixed.
 	doubtful   []int
 	portsTaken int
+	// needsHost is set once its trials cannot have networks of their own.
+	needsHost bool
 }
 
 // FixedPort says why a suite's trials run one at a time, if they do.
 func (p *Pool) FixedPort(suite *build.Suite) string {
-	if _, fixed := p.historyOf(suite).sharing.state(); fixed {
+	if _, fixed, needsHost := p.historyOf(suite).sharing.state(); fixed && needsHost {
 		return fixedPort
 	}
 	return ""
 }
 
-func (s *sharing) state() (vetted, fixed bool) {
+func (s *sharing) state() (vetted, fixed, needsHost bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.vetted, s.fixed
+	return s.vetted, s.fixed, s.needsHost
 }
 
-// enter waits for a trial's turn. A trial that is apart has none of its suite beside it.
-func (s *sharing) enter(asked bool) (apart bool, leave func()) {
+// enter waits for a trial's turn. A trial that is apart has none of its suite beside it, and one that
+// is not may get a network of its own.
+func (s *sharing) enter(asked, alone bool, networks *network.Pool) (apart bool, own network.Network, leave func()) {
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	// A trial that is vetting the suite has ended once this succeeds.
 	s.turn.RLock()
-	if vetted, fixed := s.state(); vetted && !fixed && !asked {
-		return false, s.turn.RUnlock
+	vetted, fixed, needsHost := s.state()
+	if vetted && !fixed && !asked {
+		return false, nil, s.turn.RUnlock
+	}
+	// A trial that is alone tells what go test would do, so it has the host's network.
+	if fixed && !needsHost && !asked && !alone {
+		if own, err := networks.Take(); err == nil {
+			return false, own, s.turn.RUnlock
+		}
+		s.noteNeedsHost()
 	}
 	s.turn.RUnlock()
 	s.turn.Lock()
-	return true, s.turn.Unlock
+	return true, nil, s.turn.Unlock
+}
+
+func (s *sharing) noteNeedsHost() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.needsHost = true
 }
 
 // notePorts takes the ports that a trial listened on. lent is those that came with its planes.
@@ -93,6 +113,15 @@ func foundPortTaken(outcomes []model.Outcome, err error) bool {
 		}
 	}
 	return strings.Contains(said, "bind: address already in use")
+}
+
+var unreachable = regexp.MustCompile(`connection refused|network is unreachable`)
+
+// missedAServer is for a suite that calls what runs outside its trial, such as a database.
+func missedAServer(outcomes []model.Outcome, err error) bool {
+	return unreachable.MatchString(fmt.Sprint(err)) || slices.ContainsFunc(outcomes, func(o model.Outcome) bool {
+		return o.Failure != nil && unreachable.MatchString(o.Failure.Message)
+	})
 }
 
 // company tells whether a trial had the machine to itself.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/runner/network"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
 )
 
@@ -38,6 +39,8 @@ type Slot struct {
 	pool *Pool
 	// loan is that of its latest process.
 	loan *plane.Loan
+	// network is nil unless that one has its own.
+	network network.Network
 }
 
 // Release gives the slot back.
@@ -58,6 +61,10 @@ func (s *Slot) closeLoan(keepPlanes bool) {
 	if s.loan != nil {
 		s.loan.Close(keepPlanes)
 		s.loan = nil
+	}
+	if s.network != nil {
+		s.pool.networks.Put(s.network)
+		s.network = nil
 	}
 }
 
@@ -96,23 +103,29 @@ func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]mode
 	return nil, fmt.Errorf("%w, %d times in a row", err, attempts)
 }
 
-// avoidingPorts runs the jobs, and again apart if another trial may have had their port.
+// avoidingPorts runs the jobs, and again apart if another trial may have had their port, or their own network
+// may have been in the way.
 func (s *Slot) avoidingPorts(ctx context.Context, h *history, jobs []Job) ([]model.Outcome, error) {
 	outcomes, err := s.attempt(ctx, h, jobs, slices.ContainsFunc(jobs, func(j Job) bool { return j.Apart }))
-	if !foundPortTaken(outcomes, err) {
+	suffered, note := foundPortTaken, h.sharing.notePortTaken
+	if s.network != nil && len(jobs[0].Plan) == 0 {
+		suffered, note = missedAServer, h.sharing.noteNeedsHost
+	}
+	if !suffered(outcomes, err) {
 		return outcomes, err
 	}
 	again, err := s.attempt(ctx, h, jobs, true)
-	if !foundPortTaken(again, err) {
-		h.sharing.notePortTaken()
+	if !suffered(again, err) {
+		note()
 	}
 	return again, err
 }
 
 func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) ([]model.Outcome, error) {
 	s.closeLoan(true)
-	apart, leave := h.sharing.enter(apart)
+	apart, own, leave := h.sharing.enter(apart, jobs[0].Alone, &s.pool.networks)
 	defer leave()
+	s.network = own
 	if apart {
 		// The next trial can then have this plane.
 		defer s.closeLoan(true)
@@ -120,7 +133,7 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) 
 	request, args := requestFor(jobs)
 	request.Leaks, request.Converge = s.pool.options.Leaks, s.pool.options.Converge
 	leaveMachine, files := s.pool.company.enter(jobs[0].Alone), changedAt(h.suite.Dir)
-	s.loan = s.pool.planes.Loan(plane.Terms{Unused: jobs[0].UnusedPlane, Lagging: slices.ContainsFunc(jobs, func(j Job) bool { return j.Plan.HoldsServer() })})
+	s.loan = s.pool.planes.Loan(plane.Terms{Network: own, Unused: jobs[0].UnusedPlane, Lagging: slices.ContainsFunc(jobs, func(j Job) bool { return j.Plan.HoldsServer() })})
 	rec, err := s.pool.runProcess(ctx, h.suite, s.loan, request, args, h.limit(request))
 	beside := leaveMachine()
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/runner/machine"
+	"github.com/unflake/unflake/stress/internal/runner/network"
 	"github.com/unflake/unflake/stress/internal/testsuite"
 )
 
@@ -118,6 +119,7 @@ func TestTrials(t *testing.T) {
 	})
 	t.Run("one process serves the steps of a container", func(t *testing.T) { testSteps(t, b) })
 	t.Run("a fixed port is not the spec's fault", func(t *testing.T) { testFixedPort(t, b) })
+	t.Run("trials with a fixed port get networks of their own", func(t *testing.T) { testOwnNetworks(t, b) })
 }
 
 func testSites(t *testing.T, b bench) {
@@ -204,6 +206,29 @@ func testFixedPort(t *testing.T, b bench) {
 	both.Wait()
 	if _, err := os.Stat(filepath.Join(b.coins, "collided")); err != nil {
 		t.Error("the trials never met")
+	}
+}
+
+func testOwnNetworks(t *testing.T, b bench) {
+	outside := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer func() { _ = outside.Close() }()
+	b = b.with("SHOP_ADDRESS=" + outside.Addr().String())
+	b.pool = must(NewPool(Options{Scratch: t.TempDir(), Workers: 1, Log: io.Discard}))
+	defer b.pool.Close()
+	sharing := &b.pool.historyOf(b.suite).sharing
+	sharing.vetted, sharing.fixed = true, true
+
+	// The host's port is taken, and the second trial borrows the first one's plane.
+	if n, err := network.New(); err == nil {
+		n.Close()
+		for _, wantNew := range []bool{true, false} {
+			if o := b.run(t, ginkgoJob("needs a fixed port"))[0]; !o.Passed() || o.NewPlane != wantNew || b.pool.FixedPort(b.suite) != "" {
+				t.Errorf("got the failure %+v, a new plane: %t", o.Failure, o.NewPlane)
+			}
+		}
+	}
+	if o := b.run(t, ginkgoJob("calls a server outside"))[0]; !o.Passed() || b.pool.FixedPort(b.suite) == "" {
+		t.Errorf("got the failure %+v, want a pass and trials that take turns", o.Failure)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
 // cachePoll is about how long a change takes from etcd to the API server's cache.
@@ -30,9 +31,9 @@ type apiServer struct {
 	converted []string
 }
 
-func newAPIServer(started model.Started) (*apiServer, error) {
+func newAPIServer(started model.Started, in network.Network) (*apiServer, error) {
 	client, err := discovery.NewDiscoveryClientForConfig(&rest.Config{
-		Host: started.Host, QPS: -1, WarningHandler: rest.NoWarnings{},
+		Host: started.Host, Dial: in.Dial, QPS: -1, WarningHandler: rest.NoWarnings{},
 		TLSClientConfig: rest.TLSClientConfig{CAData: started.CA, CertData: started.Cert, KeyData: started.Key},
 	})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
 // converter stands in for the suite's conversion webhook during a reset. The API server reads even a
@@ -30,16 +31,18 @@ func newConverter(started model.Started) (*converter, error) {
 }
 
 // serve serves until stop is called. If it cannot, the reset merely takes that second.
-func (c *converter) serve() (stop func()) {
+func (c *converter) serve(in network.Network) (stop func()) {
 	if c == nil || !isLoopback(c.address) {
 		return func() {}
 	}
-	listener, err := tls.Listen("tcp", c.address, &tls.Config{Certificates: []tls.Certificate{c.pair}})
+	listener, err := in.Listen(c.address)
 	if err != nil {
 		return func() {}
 	}
 	server := &http.Server{Handler: http.HandlerFunc(relabel), ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = server.Serve(listener) }() // it ends with Close
+	go func() {
+		_ = server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{c.pair}}))
+	}() // it ends with Close
 	return func() {
 		_ = listener.Close()
 		_ = server.Close()

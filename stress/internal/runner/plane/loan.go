@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
 // maxReturned is how many planes a process may be done with before the first is ended, unless it has
@@ -39,10 +40,17 @@ type Terms struct {
 	Unused bool
 	// Lagging is planes whose API server can be made to lag. The others are spared the relay.
 	Lagging bool
+	// Network is where the process runs, and so its planes. It is the host's by default.
+	Network network.Network
 }
 
 // Loan opens a loan.
-func (p *Pool) Loan(terms Terms) *Loan { return &Loan{pool: p, Terms: terms} }
+func (p *Pool) Loan(terms Terms) *Loan {
+	if terms.Network == nil {
+		terms.Network = network.Host{}
+	}
+	return &Loan{pool: p, Terms: terms}
+}
 
 // Answer does what the process asks. It is for one goroutine.
 func (l *Loan) Answer(ctx context.Context, ask model.Ask) (answer model.Answer) {
@@ -76,10 +84,10 @@ func settingsOf(environment string, lagging bool) string { return fmt.Sprint(env
 func (l *Loan) borrow(settings string) (answer model.Answer, err error) {
 	var lent *plane
 	if !l.Unused {
-		lent = l.pool.take(settings)
+		lent = l.pool.take(settings, l.Network)
 	}
 	if lent == nil {
-		if lent, err = l.pool.create(settings); err != nil {
+		if lent, err = l.pool.create(settings, l.Network); err != nil {
 			return answer, err
 		}
 		l.countStarting(1)
@@ -107,7 +115,7 @@ func (l *Loan) keep(ctx context.Context, started model.Started) error {
 func (l *Loan) launch(ctx context.Context, program model.Program) (err error) {
 	owner := l.find(filepath.Dir(program.Dir))
 	if owner == nil && l.own == nil {
-		if l.own, err = l.pool.create(""); err != nil {
+		if l.own, err = l.pool.create("", l.Network); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/procgroup"
+	"github.com/unflake/unflake/stress/internal/runner/network"
 	"github.com/unflake/unflake/stress/internal/runner/scratch"
 )
 
@@ -33,6 +33,7 @@ const (
 // plane is one etcd with its API server.
 type plane struct {
 	dir, settings string
+	network       network.Network
 	group         *procgroup.Group
 	// programs is by their folders.
 	programs map[string]*program
@@ -71,13 +72,13 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func newPlane(root, settings string) (*plane, error) {
+func newPlane(root, settings string, in network.Network) (*plane, error) {
 	dir, err := os.MkdirTemp(root, "plane")
 	if err != nil {
 		return nil, err
 	}
 	group, err := procgroup.New()
-	return &plane{dir: dir, settings: settings, group: group, programs: map[string]*program{}}, err
+	return &plane{dir: dir, settings: settings, network: in, group: group, programs: map[string]*program{}}, err
 }
 
 // launch starts a program unless it is running, and waits until it is healthy.
@@ -86,7 +87,7 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 		return nil
 	}
 	// Another server on that port would pass the health check.
-	if err := checkFree(asked.Health); err != nil {
+	if err := p.checkFree(ctx, asked.Health); err != nil {
 		return err
 	}
 	started := &program{exited: make(chan struct{})}
@@ -94,6 +95,7 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 	// The borrower's own TMPDIR will go.
 	cmd.Env = append(asked.Env, "TMPDIR="+p.dir)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = asked.WorkDir, &started.output, &started.output
+	p.network.Enter(cmd)
 	if err := p.group.Start(cmd); err != nil {
 		return err
 	}
@@ -102,7 +104,7 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 		_ = cmd.Wait() // however it ends, it is gone
 		close(started.exited)
 	}()
-	if err := started.awaitHealth(ctx, asked); err != nil {
+	if err := started.awaitHealth(ctx, asked, p.network); err != nil {
 		_ = cmd.Process.Kill() // it may have exited
 		<-started.exited
 		return fmt.Errorf("%s %w:\n%s", filepath.Base(asked.Path), err, strings.TrimSpace(string(started.output.text)))
@@ -121,28 +123,31 @@ func (p *plane) putRelayBetween(program model.Program) (err error) {
 	if p.relay != nil {
 		p.relay.close()
 	}
-	if p.relay, err = newRelay(strings.TrimPrefix(program.Args[i], flag)); err == nil {
+	if p.relay, err = newRelay(strings.TrimPrefix(program.Args[i], flag), p.network); err == nil {
 		program.Args[i] = flag + p.relay.url
 	}
 	return err
 }
 
-func checkFree(health string) error {
+func (p *plane) checkFree(ctx context.Context, health string) error {
 	address, err := url.Parse(health)
-	if err != nil {
-		return err
+	if err == nil && p.isTaken(ctx, address.Host) {
+		return fmt.Errorf("listen tcp %s: bind: %w", address.Host, syscall.EADDRINUSE)
 	}
-	conn, err := net.Dial("tcp", address.Host)
-	if err != nil {
-		return nil
-	}
-	_ = conn.Close()
-	return fmt.Errorf("listen tcp %s: bind: %w", address.Host, syscall.EADDRINUSE)
+	return err
 }
 
-func (p *program) awaitHealth(ctx context.Context, asked model.Program) error {
+func (p *plane) isTaken(ctx context.Context, address string) bool {
+	conn, err := p.network.Dial(ctx, "tcp", address)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}
+
+func (p *program) awaitHealth(ctx context.Context, asked model.Program, in network.Network) error {
 	// The server is our own child, and its certificate is the borrower's business.
-	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DialContext: in.Dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	defer client.CloseIdleConnections()
 	// Planes that start side by side are slower than a suite's own timeout allows for.
 	timeout := max(asked.Timeout, 3*time.Minute)

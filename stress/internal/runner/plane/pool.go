@@ -4,6 +4,8 @@ package plane
 import (
 	"slices"
 	"sync"
+
+	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
 // Pool is the planes of one run.
@@ -55,11 +57,11 @@ func (p *Pool) Count(settings string) int {
 }
 
 // take returns a clean plane with the settings, or nil.
-func (p *Pool) take(settings string) *plane {
+func (p *Pool) take(settings string, in network.Network) *plane {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, idle := range slices.Backward(p.idle) {
-		if idle.settings == settings && idle.healthy() {
+		if idle.settings == settings && idle.network == in && idle.healthy() {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			return idle
 		}
@@ -68,8 +70,8 @@ func (p *Pool) take(settings string) *plane {
 }
 
 // create returns a plane that has yet to be started. The longest idle one may have to make room.
-func (p *Pool) create(settings string) (*plane, error) {
-	created, err := newPlane(p.root, settings)
+func (p *Pool) create(settings string, in network.Network) (*plane, error) {
+	created, err := newPlane(p.root, settings, in)
 	if err != nil {
 		return nil, err
 	}

@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"sync"
+
+	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
 // relay stands between an API server and its etcd, and can keep a resource's watch events back.
@@ -23,12 +24,12 @@ type relay struct {
 	lagging map[string]int
 }
 
-func newRelay(etcdURL string) (*relay, error) {
+func newRelay(etcdURL string, in network.Network) (*relay, error) {
 	target, err := url.Parse(etcdURL)
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := in.Listen("127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +41,7 @@ func newRelay(etcdURL string) (*relay, error) {
 	silent := log.New(io.Discard, "", 0)
 	r.server = &http.Server{Protocols: &grpc, ErrorLog: silent, Handler: &httputil.ReverseProxy{
 		Rewrite:   func(req *httputil.ProxyRequest) { req.SetURL(target) },
-		Transport: &http.Transport{Protocols: &grpc}, FlushInterval: -1, ErrorLog: silent,
+		Transport: &http.Transport{Protocols: &grpc, DialContext: in.Dial}, FlushInterval: -1, ErrorLog: silent,
 		ModifyResponse: func(resp *http.Response) error {
 			if resp.Request.URL.Path == "/etcdserverpb.Watch/Watch" {
 				resp.Body = laggingWatch{resp.Body, r}

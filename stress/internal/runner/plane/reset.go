@@ -51,8 +51,8 @@ func isHeartbeat(key string) bool {
 }
 
 func (p *plane) takeBaseline(ctx context.Context, started model.Started) (err error) {
-	b := &baseline{etcd: etcd{started.Etcd, &http.Client{Transport: &http.Transport{}}}, values: map[string]keyValue{}, webhookAddress: started.WebhookAddress}
-	if b.api, err = newAPIServer(started); err != nil {
+	b := &baseline{etcd: etcd{started.Etcd, &http.Client{Transport: &http.Transport{DialContext: p.network.Dial}}}, values: map[string]keyValue{}, webhookAddress: started.WebhookAddress}
+	if b.api, err = newAPIServer(started, p.network); err != nil {
 		return err
 	}
 	if b.converter, err = newConverter(started); err != nil {
@@ -124,7 +124,7 @@ func (p *plane) reset() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), resetLimit)
 	defer cancel()
-	defer p.converter.serve()()
+	defer p.converter.serve(p.network)()
 	// The API server may answer a change with one of its own, so go on until there is none.
 	for {
 		changes, err := p.changes(ctx)

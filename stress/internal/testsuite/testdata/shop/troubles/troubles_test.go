@@ -69,6 +69,12 @@ var _ = It("needs a fixed port", func() {
 	}
 })
 
+var _ = It("calls a server outside", func() {
+	conn, err := net.Dial("tcp", os.Getenv("SHOP_ADDRESS"))
+	Expect(err).NotTo(HaveOccurred())
+	Expect(conn.Close()).To(Succeed())
+})
+
 var _ = ReportBeforeSuite(func(Report) { once("reported") })
 
 var _ = Describe("A parcel", Ordered, func() {

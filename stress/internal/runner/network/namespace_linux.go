@@ -1,0 +1,126 @@
+package network
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// namespace is a network namespace, inside a user namespace so that it needs no privilege. A Go program cannot
+// enter one, so a keeper stays inside and makes the sockets, and nsenter starts the commands.
+type namespace struct {
+	keeper  *exec.Cmd
+	nsenter string
+
+	mu sync.Mutex
+	// line leads to the keeper, which ends when that closes, however we end.
+	line *net.UnixConn
+}
+
+// New returns a network with nothing but a loopback, unless the kernel forbids that.
+func New() (Network, error) {
+	nsenter, err := exec.LookPath("nsenter")
+	if err != nil {
+		return nil, err
+	}
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	n := &namespace{keeper: exec.Command("/proc/self/exe"), nsenter: nsenter}
+	theirs := os.NewFile(uintptr(ends[1]), "line")
+	n.line, err = lineOf(os.NewFile(uintptr(ends[0]), "line"))
+	if err := errors.Join(err, n.startKeeper(theirs), theirs.Close()); err != nil {
+		n.Close()
+		return nil, err
+	}
+	// The keeper is ready once it has said so, and a policy may forbid nsenter all the same.
+	_, _, _, _, err = n.line.ReadMsgUnix(make([]byte, 1), nil)
+	probe := exec.Command("/bin/sh", "-c", ":")
+	n.Enter(probe)
+	if err := errors.Join(err, probe.Run()); err != nil {
+		n.Close()
+		return nil, err
+	}
+	return n, nil
+}
+
+func (n *namespace) startKeeper(line *os.File) error {
+	same := func(id int) []syscall.SysProcIDMap {
+		return []syscall.SysProcIDMap{{ContainerID: id, HostID: id, Size: 1}}
+	}
+	n.keeper.Args, n.keeper.Stdin = []string{keeperName}, line
+	n.keeper.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNET, AmbientCaps: []uintptr{unix.CAP_NET_ADMIN},
+		UidMappings: same(os.Getuid()), GidMappings: same(os.Getgid()), Setpgid: true,
+	}
+	return n.keeper.Start()
+}
+
+// lineOf takes the file over.
+func lineOf(file *os.File) (*net.UnixConn, error) {
+	conn, err := net.FileConn(file)
+	line, _ := conn.(*net.UnixConn)
+	return line, errors.Join(err, file.Close())
+}
+
+func (n *namespace) Enter(cmd *exec.Cmd) {
+	target := strconv.Itoa(n.keeper.Process.Pid)
+	cmd.Args = append([]string{n.nsenter, "--target", target, "--user", "--net", "--preserve-credentials", "--", cmd.Path}, cmd.Args[1:]...)
+	cmd.Path = n.nsenter
+}
+
+func (n *namespace) Dial(_ context.Context, _, address string) (net.Conn, error) {
+	socket, err := n.ask(askDial + address)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = socket.Close() }() // the connection has a copy
+	return net.FileConn(socket)
+}
+
+func (n *namespace) Listen(address string) (net.Listener, error) {
+	socket, err := n.ask(askListen + address)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = socket.Close() }() // the listener has a copy
+	return net.FileListener(socket)
+}
+
+// ask returns a socket of the keeper's, which stays in the namespace whoever holds it.
+func (n *namespace) ask(request string) (*os.File, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if _, err := n.line.Write([]byte(request)); err != nil {
+		return nil, err
+	}
+	text, rights := make([]byte, maxMessage), make([]byte, unix.CmsgSpace(4))
+	textLength, rightsLength, _, _, err := n.line.ReadMsgUnix(text, rights)
+	if err != nil {
+		return nil, err
+	}
+	messages, _ := unix.ParseSocketControlMessage(rights[:rightsLength]) // the kernel wrote it
+	if len(messages) == 0 {
+		return nil, errors.New(string(text[:textLength]))
+	}
+	sockets, err := unix.ParseUnixRights(&messages[0])
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(sockets[0]), "socket"), nil
+}
+
+func (n *namespace) Close() {
+	if n.line != nil {
+		_ = n.line.Close()
+	}
+	_ = n.keeper.Wait() // it may never have started
+}
