@@ -41,7 +41,7 @@ func (l *secretLog) take() [][]byte {
 func (l *Loan) Secrets() (values [][]byte) {
 	for _, lent := range l.planes {
 		if lent.baseline != nil {
-			values = append(values, lent.baseline.secrets.take()...)
+			values = append(values, lent.secrets.take()...)
 		}
 	}
 	return values

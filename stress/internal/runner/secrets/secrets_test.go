@@ -25,7 +25,7 @@ var printings = map[string]func(value []byte) string{
 	"hex":        hex.EncodeToString,
 	"spaced hex": func(v []byte) string { return fmt.Sprintf("% X", v) },
 	"dump":       hex.Dump,
-	"decimals":   func(v []byte) string { return fmt.Sprint(v) },
+	"decimals":   func(v []byte) string { return fmt.Sprintf("%d", v) },
 	"Go":         func(v []byte) string { return fmt.Sprintf("%#v", v) },
 	"Gomega":     func(v []byte) string { return format.Object(v, 1) },
 }
