@@ -68,7 +68,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"- version: 1":                                 `line 1: the file must be fields`,
 		"version: 1\nflags: -race":                     `line 2: "flags" must be a list`,
 		"version: 1\nspec: a\nspec: b":                 `line 3: the field "spec" is there twice`,
-		"version: 1\nholds:\n- kind: start\n  fro: 1s": `line 4: unknown field "fro"; did you mean "for"?`,
+		"version: 1\nholds:\n- kind: start\n  forr: 1s": `line 4: unknown field "forr"; did you mean "for"?`,
 		"version: 2\nholds:\n- for: 1s\n  until:\n    nth: first":            `line 5: "nth" must be a whole number`,
 		"version: 2\nholds:\n- for: 1s\n- for: 1s\n  until:\n    kind: tset": `line 6: hold 2: unknown until.kind "tset"`,
 	} {
