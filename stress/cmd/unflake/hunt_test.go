@@ -37,7 +37,7 @@ func TestVerdicts(t *testing.T) {
 	if len(r.Findings) != 3 {
 		t.Fatalf("got %d findings, want 3", len(r.Findings))
 	}
-	race := r.Findings[0]
+	race := r.Findings[2] // it needs a long stall
 	if race.Spec != racySpec || race.ControlFailed > 0 || race.MarginMs == 0 || race.MarginMs > 2500 || race.TrialsToFirstFailure == 0 || race.At != "specs_test.go:21" || !race.Proved || race.Blame != "spec" {
 		t.Errorf("got the race %+v", race)
 	}

@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/unflake/unflake/stress/internal/runner/plane"
 )
 
 func TestFullDiskIsNotTheSpecsFault(t *testing.T) {
-	p := &process{dir: t.TempDir(), cmd: &exec.Cmd{}, output: &output{}}
+	p := &process{dir: t.TempDir(), cmd: &exec.Cmd{}, output: &output{}, loan: &plane.Loan{}}
 	if err := os.Symlink("/dev/full", filepath.Join(p.dir, "room")); err != nil {
 		t.Fatal(err)
 	}
