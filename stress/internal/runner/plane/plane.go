@@ -91,7 +91,7 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 		return err
 	}
 	started := &program{exited: make(chan struct{})}
-	cmd := exec.Command(asked.Path, asked.Args...)
+	cmd := exec.Command(asked.Path, p.argumentsOf(asked)...)
 	// The borrower's own TMPDIR will go.
 	cmd.Env = append(asked.Env, "TMPDIR="+p.dir)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = asked.WorkDir, &started.output, &started.output
@@ -113,18 +113,29 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 	return nil
 }
 
+const etcdFlag = "--etcd-servers="
+
+// argumentsOf gives an API server an address to advertise where it would find no route to take one from.
+// The range is reserved for documentation, and nobody calls it.
+func (p *plane) argumentsOf(program model.Program) []string {
+	isServer := slices.ContainsFunc(program.Args, func(arg string) bool { return strings.HasPrefix(arg, etcdFlag) })
+	if !isServer || p.network == (network.Host{}) {
+		return program.Args
+	}
+	return append([]string{"--advertise-address=192.0.2.1"}, program.Args...)
+}
+
 // putRelayBetween changes the arguments of an API server that has yet to start.
 func (p *plane) putRelayBetween(program model.Program) (err error) {
-	const flag = "--etcd-servers="
-	i := slices.IndexFunc(program.Args, func(arg string) bool { return strings.HasPrefix(arg, flag+"http://") })
+	i := slices.IndexFunc(program.Args, func(arg string) bool { return strings.HasPrefix(arg, etcdFlag+"http://") })
 	if i < 0 || p.programs[program.Dir] != nil {
 		return nil
 	}
 	if p.relay != nil {
 		p.relay.close()
 	}
-	if p.relay, err = newRelay(strings.TrimPrefix(program.Args[i], flag), p.network); err == nil {
-		program.Args[i] = flag + p.relay.url
+	if p.relay, err = newRelay(strings.TrimPrefix(program.Args[i], etcdFlag), p.network); err == nil {
+		program.Args[i] = etcdFlag + p.relay.url
 	}
 	return err
 }
