@@ -1,6 +1,12 @@
 package runner
 
-import "testing"
+import (
+	"fmt"
+	"net"
+	"testing"
+
+	"github.com/unflake/unflake/stress/internal/runner/plane"
+)
 
 // Each test of the sample checks that its plane is as new, and leaves a mess. So if it passes again on
 // the same plane, it cannot tell that the plane was lent.
@@ -36,5 +42,17 @@ func TestTheNextTrialCannotTell(t *testing.T) {
 	job.UnusedPlane = true
 	if !b.run(t, job)[0].NewPlane {
 		t.Error("a trial that asked for an unused plane got a used one")
+	}
+
+	must(b.pool.Acquire(t.Context())).Release()
+	loan := b.pool.planes.Loan(plane.Terms{Unused: true})
+	job.UnusedPlane = false
+	request, args := requestFor([]Job{job})
+	must(b.pool.runProcess(t.Context(), b.suite, loan, request, args, firstLimit))
+	loan.Close(true)
+	thief := must(net.Listen("tcp", fmt.Sprint("127.0.0.1:", loan.WebhookPorts()[0])))
+	defer func() { _ = thief.Close() }()
+	if !b.run(t, job)[0].NewPlane {
+		t.Error("a trial got a plane whose webhook port is taken")
 	}
 }

@@ -58,7 +58,7 @@ func (l *Loan) Answer(ctx context.Context, ask model.Ask) (answer model.Answer) 
 	switch {
 	case ask.Borrow != "":
 		l.settings = settingsOf(ask.Borrow, false)
-		answer, err = l.borrow(settingsOf(ask.Borrow, l.Lagging))
+		answer, err = l.borrow(ctx, settingsOf(ask.Borrow, l.Lagging))
 	case ask.Keep != nil:
 		err = l.keep(ctx, *ask.Keep)
 	case ask.Launch != nil:
@@ -81,10 +81,15 @@ func (l *Loan) Answer(ctx context.Context, ask model.Ask) (answer model.Answer) 
 // settingsOf is what the pool tells planes apart by.
 func settingsOf(environment string, lagging bool) string { return fmt.Sprint(environment, lagging) }
 
-func (l *Loan) borrow(settings string) (answer model.Answer, err error) {
+func (l *Loan) borrow(ctx context.Context, settings string) (answer model.Answer, err error) {
 	var lent *plane
 	if !l.Unused {
 		lent = l.pool.take(settings, l.Network)
+	}
+	// Nothing holds the port of a plane's webhooks between two trials.
+	if lent != nil && lent.isTaken(ctx, lent.webhookAddress) {
+		l.pool.discard(lent)
+		lent = nil
 	}
 	if lent == nil {
 		if lent, err = l.pool.create(settings, l.Network); err != nil {
@@ -201,7 +206,7 @@ func (l *Loan) Settings() string { return l.settings }
 func (l *Loan) WebhookPorts() (ports []int) {
 	for _, lent := range l.planes {
 		if lent.baseline != nil {
-			_, port, _ := net.SplitHostPort(lent.baseline.webhookAddress)
+			_, port, _ := net.SplitHostPort(lent.webhookAddress)
 			number, _ := strconv.Atoi(port) // 0 is no port
 			ports = append(ports, number)
 		}
