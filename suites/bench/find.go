@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ type report struct {
 		Verdict string
 		Trials  int
 	}
-	Findings []finding
+	Findings, Remarks []finding
 }
 
 func (r report) trials() (n int) {
@@ -30,13 +31,21 @@ func (r report) trials() (n int) {
 }
 
 type finding struct {
-	Verdict, Spec, At, Changed, Round, Blame, Plan string
-	Proved                                         bool
-	Seconds                                        float64
-	TrialsToFirstFailure                           int
+	Verdict, Spec, At, Try, BlameWhy, Round, Blame, Plan string
+	Seconds                                              float64
 }
 
-func isRace(f finding) bool { return f.Verdict == "race" }
+func isExplained(f finding) bool { return f.Blame != "" }
+
+// answer is the remedy, or else the controller's bug.
+func (f finding) answer() string { return cmp.Or(f.Try, f.BlameWhy) }
+
+// otherRaces fail one of the specs too, and are not what its pull request mended.
+var otherRaces = []string{"tas_test.go:1105"}
+
+func known(all []finding) []finding {
+	return slices.DeleteFunc(slices.Clone(all), func(f finding) bool { return slices.Contains(otherRaces, f.At) })
+}
 
 // hunt hunts with no hint, until the budget ends or enough says so.
 func (b bench) hunt(name string, budget time.Duration, enough func(report) bool, args ...string) (r report, dir string) {
@@ -85,19 +94,29 @@ func secondsOf(command []string) float64 {
 	return time.Since(began).Seconds()
 }
 
+// find hunts a flake until a race has its remedy or its bug.
 func (b bench) find(f flake) {
 	once := secondsOf(b.plain(f))
 	for seed := 1; seed <= b.seeds; seed++ {
-		r, dir := b.hunt(fmt.Sprintf("%s-%d", f.name, seed), 5*time.Minute, func(r report) bool { return slices.ContainsFunc(r.Findings, isRace) },
-			f.pkg, f.selection("--focus", "--run"), "--seed", fmt.Sprint(seed))
-		i := slices.IndexFunc(r.Findings, isRace)
-		if i < 0 {
-			fmt.Printf("| %s | %d | not found | | | | |\n", f.name, seed)
+		var failed, explained float64
+		r, dir := b.hunt(fmt.Sprintf("%s-%d", f.name, seed), 5*time.Minute, func(r report) bool {
+			if len(known(r.Findings))+len(known(r.Remarks)) > 0 {
+				failed = cmp.Or(failed, r.Seconds)
+			}
+			if slices.ContainsFunc(known(r.Findings), isExplained) {
+				explained = r.Seconds
+			}
+			return explained > 0
+		}, f.pkg, f.selection("--focus", "--run"), "--seed", fmt.Sprint(seed))
+		findings := known(r.Findings)
+		if len(findings) == 0 {
+			fmt.Printf("| %s | %d | not found; %d remarks | | | | | |\n", f.name, seed, len(known(r.Remarks)))
 			continue
 		}
-		found := r.Findings[i]
-		fmt.Printf("| %s | %d | %s (%s) | %d | %.0f | %.1f | %s |\n", f.name, seed, found.Round, found.At, found.TrialsToFirstFailure,
-			found.Seconds, found.Seconds/once, b.replay(filepath.Join(dir, found.Plan)))
+		found := findings[max(0, slices.IndexFunc(findings, isExplained))]
+		followUps := slices.DeleteFunc(recordsIn(dir), func(r record) bool { return r.About == "" || r.Purpose == "margin" })
+		fmt.Printf("| %s | %d | %s at %s, by %s | %.1f | %d | %.1f | %s: %s | %s |\n", f.name, seed, found.Verdict, found.At, found.Round, found.Seconds/once,
+			len(followUps), max(0, explained-failed)/once, found.Blame, found.answer(), b.replay(filepath.Join(dir, found.Plan)))
 	}
 }
 

@@ -65,7 +65,7 @@ func main() {
 	cases := map[string]func(){"speed": b.speed, "package": b.wholePackage}
 	var names []string
 	header := sync.OnceFunc(func() {
-		fmt.Println("| Flake | Seed | Round | Held trials to the first failure | Seconds to the race | In plain runs | Replays that fail |\n| --- | --- | --- | --- | --- | --- | --- |")
+		fmt.Println("| Flake | Seed | Verdict | Plain runs to that | Trials from the failure to its answer | Plain runs for those | Answer | Replays that fail |\n| --- | --- | --- | --- | --- | --- | --- | --- |")
 	})
 	for _, f := range flakes {
 		names = append(names, f.name)

@@ -12,9 +12,10 @@ import (
 
 // record is a line of trials.jsonl.
 type record struct {
-	Stage       int
-	NewPlane    bool
-	Began, Took time.Duration
+	Spec, Purpose, Round, About string
+	Failure                     *struct{ ID string }
+	NewPlane                    bool
+	Began, Took                 time.Duration
 }
 
 func recordsIn(dir string) (all []record) {
@@ -51,30 +52,4 @@ func (b bench) speed() {
 		rate := float64(r.trials()) / r.Seconds
 		fmt.Printf("| %s | %.1f s | %.0f | %.1f | %.2f s | %.1f |\n", f.name, once, 60*rate, rate*once, starts[len(starts)/2].Seconds(), round1/once)
 	}
-}
-
-// wholePackage hunts all of Kueue's core specs. It goes on past 20 minutes, since proofs wait for round 1.
-func (b bench) wholePackage() {
-	var early report
-	r, _ := b.hunt("package", 30*time.Minute, func(r report) bool {
-		if r.Seconds <= (20 * time.Minute).Seconds() {
-			early = r
-		}
-		return false
-	}, core, "--seed=1")
-	printTotals(early)
-	printTotals(r)
-	fmt.Println("\n| Spec | Verdict | At | Round | Seconds | Proved | Blame | Cause |\n| --- | --- | --- | --- | --- | --- | --- | --- |")
-	for _, f := range r.Findings {
-		fmt.Printf("| %s | %s | %s | %s | %.0f | %t | %s | %s |\n", f.Spec, f.Verdict, f.At, f.Round, f.Seconds, f.Proved, f.Blame, f.Changed)
-	}
-}
-
-func printTotals(r report) {
-	verdicts := map[string]int{}
-	for _, s := range r.Specs {
-		verdicts[s.Verdict]++
-	}
-	fmt.Printf("\nAfter %.0f s: %d trials, %.0f a minute; %d planes started and %d replaced, of up to %d MiB with their process; %v\n",
-		r.Seconds, r.trials(), float64(r.trials())/r.Seconds*60, r.PlanesStarted, r.PlanesReplaced, r.WorkerMiB, verdicts)
 }
