@@ -17,15 +17,15 @@ import (
 
 const (
 	// AssumedMemory stands for the size of a test process with its plane until one has been measured.
-	AssumedMemory = 700 << 20
+	AssumedMemory = 900 << 20
 	// PlaneSpace is what a plane takes on disk. Nearly all is two files that etcd reserves for its log.
 	PlaneSpace = 128 << 20
 	// maxSpace bounds the planes' temporary files on a small machine, and spacePerCPU on a large one.
-	// With eight planes, Kueue's specs leave a third of two CPUs idle.
-	maxSpace, spacePerCPU = 10 * PlaneSpace, 2 * PlaneSpace
+	// With ten planes, Kueue's specs leave a third of two CPUs idle.
+	maxSpace, spacePerCPU = 14 * PlaneSpace, 2 * PlaneSpace
 	// A spec mostly waits, so there are more trials at once than CPUs: always the first number for
 	// each, and up to the second while CPUs are idle.
-	minPerCPU, maxPerCPU = 1.5, 5
+	minPerCPU, maxPerCPU = 1.5, 7
 	// sampling is how often the CPUs are looked at: a test process has then got going.
 	sampling = 300 * time.Millisecond
 	// spareCPUs is the idle CPU time for each second that is worth another trial.
