@@ -47,7 +47,8 @@ func (all *Sources) StatementAt(line string) Statement {
 		return true
 	})
 	if found == nil || inFunction == nil {
-		s.Text = Tokens([]byte(strings.Split(string(f.Text), "\n")[min(max(number, 1), f.Line(f.Tree.End()))-1]))
+		lines := strings.Split(string(f.Text), "\n")
+		s.Text = Tokens([]byte(lines[min(max(number, 1), len(lines))-1]))
 		return s
 	}
 	s.First, s.Last, s.Text = f.Line(found.Pos()), f.Line(found.End()), f.Tokens(found)

@@ -77,6 +77,8 @@ func first(trace model.Trace, typ model.EventType) (model.Event, bool) {
 var (
 	testFrame = regexp.MustCompile(`(?m)^\s+(\S.*_test\.go:\d+)`)
 	volatile  = regexp.MustCompile(`0x[0-9a-f]+|\d+|"[^"]*"`)
+	// nowhere is where Ginkgo places a failure in a library's clean-up, or one with an offset past the top of its goroutine.
+	nowhere = regexp.MustCompile(`^(:0)?$|/reflect/value\.go:|\.s:\d+$`)
 )
 
 // identify names a failure by the text of its statements, not by their lines.
@@ -90,8 +92,7 @@ func identify(raw Raw, sources *gosrc.Sources) model.Failure {
 		lines = append(lines, m[1])
 	}
 	inTest := len(lines) > 0
-	// Ginkgo places a failure in a library's clean-up at its own call through reflect.
-	if !inTest && raw.Line != "" && raw.Line != ":0" && !strings.Contains(raw.Line, "/reflect/value.go:") {
+	if !inTest && !nowhere.MatchString(raw.Line) {
 		lines = append(lines, raw.Line)
 	}
 

@@ -32,6 +32,22 @@ func TestIdentityFollowsTheStatement(t *testing.T) {
 	}
 }
 
+func TestAFailureMayBePlacedAnywhere(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{"asm_amd64.s": "TEXT goexit(SB)\n", "empty.go": "", "half.go": "package a\nfunc f() {\ng(", "a.go": "package a"} {
+		file := filepath.Join(dir, name)
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for line := range 6 {
+			f := identify(Raw{Line: fmt.Sprint(file, ":", line), Message: "failed"}, gosrc.NewSources(nil))
+			if placed := len(f.Lines) > 0; placed == (name == "asm_amd64.s") {
+				t.Errorf("%s:%d is placed at %q", name, line, f.Lines)
+			}
+		}
+	}
+}
+
 func TestASubtestThatStopsItsParentFailsAtItsOwnLine(t *testing.T) {
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, fstest.MapFS{
