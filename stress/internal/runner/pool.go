@@ -28,8 +28,8 @@ const (
 	minPerCPU, maxPerCPU = 1.5, 7
 	// sampling is how often the CPUs are looked at: a test process has then got going.
 	sampling = 300 * time.Millisecond
-	// spareCPUs is the idle CPU time for each second that is worth another trial.
-	spareCPUs = 0.5
+	// spareCPUs is the idle CPU time for each second that is worth another trial. About that much stays idle.
+	spareCPUs = 0.2
 	// spareForPlane is for how many samples in a row there must be that much to start a plane for it.
 	spareForPlane = 4
 )
