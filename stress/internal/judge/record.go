@@ -109,6 +109,7 @@ type Record struct {
 
 	rest   causal.Rest
 	unrest unrest
+	packed []byte
 
 	// These are made once, since they are compared for every trial that is added.
 	key, plan, setting string
@@ -137,6 +138,9 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 	}
 	s = append(s, r)
 	s.numberGeneratedNames(q.Setting)
+	if r.Trace != nil && r.Failure == nil && (r.Purpose == Look || r.Purpose == Narrow) {
+		s[len(s)-1].pack()
+	}
 	return s
 }
 

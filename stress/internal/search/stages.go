@@ -161,7 +161,9 @@ func (in inquiry) looksOf(stage int, draw uint64) (looks []look) {
 	s := in.search
 	t := traces{timingOf(in.reference()), judge.Spec{in.reference()}, rand.New(rand.NewPCG(s.Seed[0]+draw, s.Seed[1])), s.Faults}
 	if stage > 1 {
-		t.runs = append(t.runs, in.evidence.Passing().Where(func(r judge.Record) bool { return r.Stage == 1 }).Distinct()...)
+		for _, r := range in.evidence.Passing().Where(func(r judge.Record) bool { return r.Stage == 1 }).Distinct() {
+			t.runs = append(t.runs, r.Unpacked())
+		}
 	}
 	seen := map[string]bool{}
 	for _, r := range rounds {

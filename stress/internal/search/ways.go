@@ -68,7 +68,7 @@ func (x examination) tooEarly() (model.Aid, answer) {
 	if !rest.Wrote() && !rest.Waits && !rest.Stays {
 		return poll, yes
 	}
-	wait, found := x.forWhat(at, settled)
+	wait, found := x.forWhat(at, settled.Unpacked())
 	if found == no && !rest.Wrote() {
 		return poll, yes
 	}
