@@ -101,7 +101,9 @@ func (r *record) log(p part) string {
 		}
 	}
 	text := log.String()
-	return strings.ToValidUTF8(r.secrets.Mask(text[max(0, len(text)-keptLog):]), "")
+	// A part of a string would keep all of it in memory.
+	kept := strings.Clone(text[max(0, len(text)-keptLog):])
+	return strings.ToValidUTF8(r.secrets.Mask(kept), "")
 }
 
 // mask takes the values of Secrets out of an outcome. The failure's ID stays as it is.
