@@ -37,16 +37,16 @@ func phaseOf(tier search.Tier) search.Tier {
 	return tier
 }
 
-// mostDue returns the most urgent task. Failures get only half of the processes while other specs wait:
-// confirming shares with round 1, and proofs and margins with round 2.
+// mostDue returns the most urgent task. While other specs wait, confirming leaves half of the processes to round 1.
+// Proofs and margins leave a quarter to round 2, whose trials are shorter and seldom find anything.
 func (s *scheduler) mostDue() (task, bool) {
 	best, found := s.mostUrgent(func(*Target, search.Proposal) bool { return true })
-	if !found || !best.Tier.FollowsUp() || 2*s.followingUp <= s.processes() {
-		return best, found
-	}
-	last := search.Round2
+	last, quarters := search.Round2, 3
 	if best.Tier == search.Confirming {
-		last = search.Round1
+		last, quarters = search.Round1, 2
+	}
+	if !found || !best.Tier.FollowsUp() || 4*s.followingUp <= quarters*s.processes() {
+		return best, found
 	}
 	wide, waits := s.mostUrgent(func(t *Target, p search.Proposal) bool {
 		return t != best.target && !p.Tier.FollowsUp() && p.Tier <= last
