@@ -3,6 +3,7 @@ package repro
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/planfile"
@@ -20,6 +22,9 @@ import (
 	"github.com/unflake/unflake/stress/internal/search"
 )
 
+// A race of Kueue's takes under a minute. One with a weak plan and slow failures would keep all other patches waiting.
+const remedyTime, remedyTimeEach = 5 * time.Minute, 20 * time.Second
+
 // FixOptions says what fix does with its patches.
 type FixOptions struct{ Write, Workarounds bool }
 
@@ -29,7 +34,7 @@ type race struct {
 	plan planfile.File
 	// planPath is empty for one that is in no report.
 	planPath string
-	// unproved is set if nobody has looked for its remedy yet.
+	// unproved is set if it has neither a remedy nor a controller's bug. The hunt may have had no time.
 	unproved bool
 	// holdings is what the variables held at the steps of its waits, and trace that run's.
 	holdings []model.Holding
@@ -97,11 +102,7 @@ func readRaces(o Options) (races []*race, dir string, err error) {
 		if err != nil {
 			return nil, "", err
 		}
-		// A hunt looks for the remedy before it ends round 2. An earlier release proved an order in its place.
-		lookedFor := !finding.Proved && slices.ContainsFunc(r.Specs, func(s report.Spec) bool {
-			return s.Package == plan.Package && s.Name == plan.Spec && slices.Contains(s.Rounds, 2)
-		})
-		unproved := finding.Remedy == nil && finding.Verdict == judge.Race && finding.Blame != judge.BlameController && !lookedFor
+		unproved := finding.Remedy == nil && finding.Verdict == judge.Race && finding.Blame != judge.BlameController
 		races = append(races, &race{Finding: finding, plan: plan, planPath: path, unproved: unproved})
 	}
 	return races, dir, nil
@@ -154,12 +155,19 @@ func (f *fixing) findRemedies(ctx context.Context, w *workshop, races []*race) (
 		return races, nil
 	}
 	f.say("finding the remedy of %s", report.Count(len(subjects), "race"))
-	if err := f.search(ctx, slices.Collect(maps.Values(subjects)), func() bool { return false }); err != nil {
+	budget := remedyTime + time.Duration(len(subjects))*remedyTimeEach
+	limited, cancel := context.WithTimeout(ctx, budget)
+	defer cancel()
+	if err := f.search(limited, slices.Collect(maps.Values(subjects)), func() bool { return false }); errors.Is(err, context.DeadlineExceeded) {
+		f.say("that was stopped after %s; a hunt of one spec, with --focus, goes on for as long as it takes", budget)
+	} else if err != nil {
 		return nil, err
 	}
 	for r, s := range subjects {
 		id := r.ID
-		r.Finding, r.unproved = report.Finding{}, false
+		if r.unproved = false; s.TrialsWanted() == 0 {
+			r.Finding = report.Finding{}
+		}
 		for _, found := range judge.Judge(s.Evidence).Findings {
 			if found.Failure.ID == cmp.Or(r.plan.Failure.ID, found.Failure.ID) && r.Remedy == nil {
 				*r = s.raceOf(found, r.planPath)

@@ -15,10 +15,12 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/planfile"
+	"github.com/unflake/unflake/internal/progress"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/runner/scratch"
 	"github.com/unflake/unflake/stress/internal/search"
@@ -151,6 +153,7 @@ func (r run) job() runner.Job { return runner.Job{Spec: r.Spec, Trial: r.Trial} 
 
 // runAll starts the runs in order, so that two subjects take turns, and adds each to its subject's evidence.
 func (s *session) runAll(ctx context.Context, runs []run) error {
+	defer progress.Tell(s.Log, "running "+report.Count(len(runs), "trial"))()
 	outcomes := make([]model.Outcome, len(runs))
 	group, running := errgroup.WithContext(ctx)
 	for i, r := range runs {
@@ -188,6 +191,7 @@ func (s *session) search(ctx context.Context, subjects []*subject, enough func()
 	for _, subject := range subjects {
 		targets = append(targets, &subject.Target)
 	}
+	defer progress.Tell(s.Log, "hunting "+report.Count(len(subjects), "spec"))()
 	errEnough := errors.New("enough")
 	err := schedule.Run(ctx, s.pool, targets, schedule.Listener{Changed: func(t *schedule.Target) error {
 		if t.Err == nil && enough() {
