@@ -76,7 +76,7 @@ func (s Spec) Proves(q Question) bool {
 	if len(s.For(Control).Failing(q.About)) > 0 {
 		return c.ControlFailed == 0 && c.Fisher() < maxChanceIfFlaky
 	}
-	return c.ControlFailed == 0 && c.Fisher() < maxChance
+	return c.ControlFailed == 0 && c.ControlRuns >= Runs && c.Fisher() < maxChance
 }
 
 // proofOf returns a run of the last remedy that was proved, since a later one covers more plans.
