@@ -41,6 +41,14 @@ type race struct {
 	trace    model.Trace
 }
 
+// title tells a race that lay behind a patched one from that.
+func (r *race) title() string {
+	if r.planPath == "" {
+		return fmt.Sprintf("a further failure, at %s, of %s", r.At, report.OneLine(r.plan.Spec))
+	}
+	return report.OneLine(r.plan.Spec)
+}
+
 // fixing is one run of fix.
 type fixing struct {
 	*session
@@ -113,7 +121,7 @@ func (f *fixing) worthTrying(races []*race) []*race {
 	return slices.DeleteFunc(races, func(r *race) bool {
 		why := f.whyNone(r)
 		if why != "" {
-			f.say("no patch for %s: %s", report.OneLine(r.plan.Spec), report.OneLine(why))
+			f.say("no patch for %s: %s", r.title(), report.OneLine(why))
 		}
 		return why != ""
 	})
@@ -128,7 +136,7 @@ func (f *fixing) whyNone(r *race) string {
 	case r.Blame == judge.BlameController:
 		return "the controller is to blame: " + r.BlameWhy
 	case r.Remedy == nil:
-		return fmt.Sprintf("the failure is %s, and no remedy was proved", r.Verdict)
+		return fmt.Sprintf("its verdict is %s, and no remedy was proved", r.Verdict)
 	case !r.IsPatchable():
 		return r.Try
 	case r.Remedy.Workaround && !f.Workarounds:

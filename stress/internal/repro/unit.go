@@ -102,7 +102,7 @@ func (u *unit) findAlike(program *gosrc.Program, races []*race, top string) {
 
 // decline says why a race gets no patch, and gives its remedy as code.
 func (f *fixing) decline(r *race, why string) {
-	f.say("no patch for %s: %s\n  the remedy: %s", report.OneLine(r.plan.Spec), why, report.OneLine(r.Try))
+	f.say("no patch for %s: %s\n  the remedy: %s", r.title(), why, report.OneLine(r.Try))
 	for _, aid := range r.Remedy.Aids() {
 		f.say("    %s", strings.ReplaceAll(patch.Sketch(aid), "\n", "\n    "))
 	}
