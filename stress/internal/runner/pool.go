@@ -68,6 +68,8 @@ type Pool struct {
 // Stats is what a pool has done.
 type Stats struct {
 	Trials, Running int
+	// Queued of those that are running wait for their suite's turn, so the CPUs only seem to have time to spare.
+	Queued int
 	// Memory is the largest that a test process with its plane has been.
 	Memory int64
 	Planes plane.Stats
@@ -130,7 +132,7 @@ func (p *Pool) mayStart(s Stats, spare int) bool {
 	case s.Planes.Idle > 0:
 		return spare > 0
 	}
-	return spare >= spareForPlane && s.Planes.Starting == 0
+	return spare >= spareForPlane && s.Planes.Starting == 0 && s.Queued == 0
 }
 
 // Acquire waits until a trial may start. It is for one goroutine. The caller must run or release the slot.

@@ -123,7 +123,9 @@ func (s *Slot) avoidingPorts(ctx context.Context, h *history, jobs []Job) ([]mod
 
 func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) ([]model.Outcome, error) {
 	s.closeLoan(true)
+	s.pool.count(func(s *Stats) { s.Queued++ })
 	apart, own, leave := h.sharing.enter(apart, jobs[0].Alone, &s.pool.networks)
+	s.pool.count(func(s *Stats) { s.Queued-- })
 	defer leave()
 	s.network = own
 	if apart {

@@ -277,4 +277,7 @@ func TestTrialsAtOnce(t *testing.T) {
 			t.Errorf("%s: got %d at once, want %d", name, s.Running, c.want)
 		}
 	}
+	if newPool(Options{}, roomy).mayStart(Stats{Running: 3, Queued: 2}, spareForPlane) {
+		t.Error("a plane is added while trials wait for their turn")
+	}
 }
