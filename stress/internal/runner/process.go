@@ -39,8 +39,9 @@ type process struct {
 	exited chan struct{}
 	sent   time.Time
 	// memory is the largest that it was seen to be.
-	memory  int64
-	sockets machine.Sockets
+	memory     int64
+	sockets    machine.Sockets
+	portsKnown bool
 }
 
 // runProcess runs a test process to its end, and returns all that it left.
@@ -50,6 +51,9 @@ func (p *Pool) runProcess(ctx context.Context, suite *build.Suite, loan *plane.L
 		return record{}, err
 	}
 	defer scratch.RemoveAll(proc.dir)
+	// Looking at a process's ports costs about as much CPU time as its etcd, and a spec's controls show them.
+	vetted, _, _ := p.historyOf(suite).sharing.state()
+	proc.portsKnown = vetted && slices.ContainsFunc(request.Parts, func(part model.Part) bool { return len(part.Plan) > 0 })
 	rec, err := proc.run(ctx, limit, max(p.limits.Memory/2, 4*AssumedMemory))
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -173,6 +177,9 @@ func (p *process) await(ctx context.Context, limit time.Duration, maxMemory int6
 	defer measure.Stop()
 	look := time.NewTicker(lookAtPorts)
 	defer look.Stop()
+	if p.portsKnown {
+		look.Stop()
+	}
 	for {
 		select {
 		case <-p.exited:
