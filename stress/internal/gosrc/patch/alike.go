@@ -56,10 +56,10 @@ func Sketch(aid model.Aid) string {
 		}
 	case model.RemedyRetry:
 		line = "in place of " + line
-		body = []string{"// If it is an update: read the object again, and repeat each change to it.", statementOf(aid.At)}
+		body = []string{"// Read the object again, and repeat each change to it. Then, asserting with g:", "// " + statementOf(aid.At)}
 	default:
 		line = "in place of " + line
-		body = slices.Compact([]string{statementOf(aid.At), statementOf(aid.Through)})
+		body = []string{"// The statements from there through " + filepath.Base(aid.Through.Line) + ", asserting with g."}
 	}
 	return fmt.Sprintf("// %s:\nEventually(func(g Gomega) {\n\t%s\n}).Should(Succeed())", line, strings.Join(body, "\n\t"))
 }
