@@ -68,7 +68,7 @@ type Pool struct {
 // Stats is what a pool has done.
 type Stats struct {
 	Trials, Running int
-	// Queued of those that are running wait for their suite's turn, so the CPUs only seem to have time to spare.
+	// Queued of those that are running wait for their suite's first trials, so the CPUs only seem to have time to spare.
 	Queued int
 	// Memory is the largest that a test process with its plane has been.
 	Memory int64
@@ -129,10 +129,12 @@ func (p *Pool) mayStart(s Stats, spare int) bool {
 		return false
 	case p.options.Workers > 0, float64(s.Running) < minPerCPU*p.limits.CPUs:
 		return true
+	case s.Queued > 0:
+		return false
 	case s.Planes.Idle > 0:
 		return spare > 0
 	}
-	return spare >= spareForPlane && s.Planes.Starting == 0 && s.Queued == 0
+	return spare >= spareForPlane && s.Planes.Starting == 0
 }
 
 // Acquire waits until a trial may start. It is for one goroutine. The caller must run or release the slot.

@@ -123,9 +123,13 @@ func (s *Slot) avoidingPorts(ctx context.Context, h *history, jobs []Job) ([]mod
 
 func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) ([]model.Outcome, error) {
 	s.closeLoan(true)
-	s.pool.count(func(s *Stats) { s.Queued++ })
+	queued := 0
+	if vetted, _, _ := h.sharing.state(); !vetted {
+		queued = 1
+	}
+	s.pool.count(func(s *Stats) { s.Queued += queued })
 	apart, own, leave := h.sharing.enter(apart, jobs[0].Alone, &s.pool.networks)
-	s.pool.count(func(s *Stats) { s.Queued-- })
+	s.pool.count(func(s *Stats) { s.Queued -= queued })
 	defer leave()
 	s.network = own
 	if apart {

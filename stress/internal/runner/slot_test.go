@@ -278,6 +278,6 @@ func TestTrialsAtOnce(t *testing.T) {
 		}
 	}
 	if newPool(Options{}, roomy).mayStart(Stats{Running: 3, Queued: 2}, spareForPlane) {
-		t.Error("a plane is added while trials wait for their turn")
+		t.Error("a plane is added while trials wait for the first")
 	}
 }
