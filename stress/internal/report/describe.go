@@ -11,6 +11,7 @@ import (
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc"
 	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
@@ -122,17 +123,21 @@ func EvidenceOf(found judge.Finding, origin Origin) Evidence {
 func runOf(r judge.Record, named []model.Fact) Run {
 	run := Run{Trace: slices.Clone(r.Trace), Log: r.Log, Swapped: unmarked}
 	for i, e := range run.Trace {
-		facts := slices.DeleteFunc(slices.Clone(named), func(f model.Fact) bool { return f.GroupResource() != e.GroupResource() })
+		facts := slices.DeleteFunc(slices.Clone(named), func(f model.Fact) bool { return !isAbout(e, f, r.Trace) })
 		run.Trace[i].Changes = explain.Public(e.Changes, facts)
 	}
 	return run
+}
+
+func isAbout(e model.Event, f model.Fact, trace model.Trace) bool {
+	return e.Type == model.Changed && e.GroupResource() == f.GroupResource() && e.Name == causal.NameIn(trace, f)
 }
 
 // mark finds the step, and the change that makes the first of the facts true.
 func (r *Run) mark(step model.Step, facts []model.Fact) {
 	r.Swapped.Early = slices.IndexFunc(r.Trace, func(e model.Event) bool { return e.IsStep() && step.Site().Matches(e.Site) })
 	r.Swapped.Late = slices.IndexFunc(r.Trace, func(e model.Event) bool {
-		return len(facts) > 0 && e.GroupResource() == facts[0].GroupResource() && slices.Contains(e.Changes, facts[0].Change)
+		return len(facts) > 0 && isAbout(e, facts[0], r.Trace) && slices.Contains(e.Changes, facts[0].Change)
 	})
 }
 

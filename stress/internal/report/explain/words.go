@@ -150,7 +150,7 @@ func Event(e model.Event) string {
 	case e.Type == model.Stepped:
 		return "the test began " + e.Text + at(e.Line)
 	case e.IsStep():
-		return "the test came to " + e.Step + at(e.Line)
+		return "the test came to the step" + at(e.Line)
 	case e.Type == model.Changed:
 		return object + " " + changes(e.Changes)
 	case e.Type == model.Staying:
