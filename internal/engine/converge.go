@@ -18,9 +18,26 @@ func (e *Engine) AtEnd() {
 	asked := t.armed && !t.Untraced && e.link != nil && e.link.request.Converge && len(e.test.waits) == 0 && !t.rested
 	t.rested = t.rested || asked
 	e.mu.Unlock()
-	if asked && e.rest() {
+	if !asked {
+		return
+	}
+	defer e.liftHolds(t)()
+	if e.rest() {
 		e.ReconcileAgain()
 		e.rest()
+	}
+}
+
+// liftHolds parks no further passage until restore is called. A cache that lags for good can keep a sound controller busy.
+func (e *Engine) liftHolds(t *trial) (restore func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	spent := t.spent
+	t.spent = slices.Repeat([]bool{true}, len(spent))
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		t.spent = spent
 	}
 }
 

@@ -137,7 +137,9 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) 
 		defer s.closeLoan(true)
 	}
 	request, args := requestFor(jobs)
-	request.Leaks, request.Converge = s.pool.options.Leaks, s.pool.options.Converge
+	request.Leaks = s.pool.options.Leaks
+	// To rest after an earlier spec would do away with the leftovers that such a trial is about.
+	request.Converge = s.pool.options.Converge && len(jobs[0].Steps) == 0
 	leaveMachine, files := s.pool.company.enter(jobs[0].Alone), changedAt(h.suite.Dir)
 	s.loan = s.pool.planes.Loan(plane.Terms{Network: own, Unused: jobs[0].UnusedPlane, Lagging: slices.ContainsFunc(jobs, func(j Job) bool { return j.Plan.HoldsServer() })})
 	rec, err := s.pool.runProcess(ctx, h.suite, s.loan, request, args, h.limit(request))
