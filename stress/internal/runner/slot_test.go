@@ -215,7 +215,7 @@ func testOwnNetworks(t *testing.T, b bench) {
 	b = b.with("SHOP_ADDRESS=" + outside.Addr().String())
 	b.pool = must(NewPool(Options{Scratch: t.TempDir(), Workers: 1, Log: io.Discard}))
 	defer b.pool.Close()
-	must(0, os.WriteFile(filepath.Join(b.coins, "listening"), nil, 0o600)) // so the spec waits for no other
+	must(0, os.MkdirAll(filepath.Join(b.coins, "listening"), 0o700)) // so the spec waits for no other
 	sharing := &b.pool.historyOf(b.suite).sharing
 	sharing.vetted, sharing.fixed = true, true
 
