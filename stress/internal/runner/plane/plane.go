@@ -28,7 +28,7 @@ const (
 	shutdownGrace = 5 * time.Second
 	// keptOutput is how much of a program's output an error quotes.
 	keptOutput = 2 << 10
-	// lazyCollector takes a quarter off the CPU time of a plane, for two thirds more memory. The user's own setting wins.
+	// lazyCollector takes about a quarter off the CPU time of a plane, for three quarters more memory. The user's own setting wins.
 	lazyCollector = "GOGC=300"
 )
 
