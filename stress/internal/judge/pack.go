@@ -6,7 +6,7 @@ import (
 	"encoding/gob"
 )
 
-// pack shrinks a trace that is seldom read again to about a thirtieth. Writing to memory cannot fail.
+// pack shrinks a trace that is seldom read again. Writing to memory cannot fail.
 func (r *Record) pack() {
 	var packed bytes.Buffer
 	w, _ := flate.NewWriter(&packed, flate.BestSpeed)

@@ -101,8 +101,9 @@ func TestRecordedLinks(t *testing.T) {
 	// Under this plan the create comes after the cache's first list, and so as an event.
 	var trace model.Trace
 	for _, r := range replay(t, "A parcel is packed") {
-		if r.Round == "test last" && r.Plan[0].When == model.Before && r.Unpacked().Trace != nil {
-			trace = r.Unpacked().Trace
+		r = r.Unpacked()
+		if r.Round == "test last" && r.Plan[0].When == model.Before && r.Trace != nil {
+			trace = r.Trace
 		}
 	}
 	place := slices.IndexFunc(trace, func(e model.Event) bool { return e.Actor == "packer" && e.Wrote() })

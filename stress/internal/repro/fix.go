@@ -173,7 +173,9 @@ func (f *fixing) findRemedies(ctx context.Context, w *workshop, races []*race) (
 	}
 	for r, s := range subjects {
 		id := r.ID
-		if r.unproved = false; s.TrialsWanted() == 0 {
+		r.unproved = false
+		// A search that was stopped has not shown the report's finding to be wrong.
+		if s.TrialsWanted() == 0 {
 			r.Finding = report.Finding{}
 		}
 		for _, found := range judge.Judge(s.Evidence).Findings {

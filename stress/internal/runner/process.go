@@ -51,7 +51,7 @@ func (p *Pool) runProcess(ctx context.Context, suite *build.Suite, loan *plane.L
 		return record{}, err
 	}
 	defer scratch.RemoveAll(proc.dir)
-	// Looking at a process's ports costs about as much CPU time as its etcd, and a spec's controls show them.
+	// Each look at a new socket reads the kernel's whole table, and a spec's controls show them.
 	vetted, _, _ := p.historyOf(suite).sharing.state()
 	proc.portsKnown = vetted && slices.ContainsFunc(request.Parts, func(part model.Part) bool { return len(part.Plan) > 0 })
 	rec, err := proc.run(ctx, limit, max(p.limits.Memory/2, 4*AssumedMemory))
@@ -78,12 +78,12 @@ func prepare(suite *build.Suite, root string, loan *plane.Loan, request model.Re
 		os.WriteFile(in(model.RequestFile), data, 0o600))
 
 	cmd := exec.Command(suite.Binary, slices.Concat([]string{"-test.v", "-test.fullpath", "-test.timeout=0"}, args, suite.Flags.Test)...)
+	loan.Network.Enter(cmd)
 	cmd.Dir = suite.Dir
 	cmd.Env = slices.Concat(suite.Env, []string{
 		model.EnvDir + "=" + dir, "PWD=" + suite.Dir, "TMPDIR=" + in("tmp"), "ARTIFACTS=" + in("artifacts"),
 		"KUBECONFIG=" + in("kubeconfig"), "KUBERNETES_SERVICE_HOST=", "KUBERNETES_SERVICE_PORT=", "KUBERNETES_MASTER=",
 	})
-	loan.Network.Enter(cmd)
 	if suite.Assets.Dir != "" {
 		cmd.Env = append(cmd.Env, controlplane.EnvAssets+"="+suite.Assets.Dir)
 	}

@@ -39,10 +39,9 @@ func (c *converter) serve(in network.Network) (stop func()) {
 	if err != nil {
 		return func() {}
 	}
+	listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{c.pair}})
 	server := &http.Server{Handler: http.HandlerFunc(relabel), ErrorLog: log.New(io.Discard, "", 0)}
-	go func() {
-		_ = server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{c.pair}}))
-	}() // it ends with Close
+	go func() { _ = server.Serve(listener) }() // it ends with Close
 	return func() {
 		_ = listener.Close()
 		_ = server.Close()
