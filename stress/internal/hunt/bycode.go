@@ -120,6 +120,4 @@ func (h *hunt) askedForByCode(p *build.Suite, all []*target) []bool {
 }
 
 // shortPath writes a place from the top of the checkout.
-func (o Options) shortPath(place string) string {
-	return strings.TrimPrefix(place, checkout.Top(o.Dir)+"/")
-}
+func shortPath(top, place string) string { return strings.TrimPrefix(place, top+"/") }

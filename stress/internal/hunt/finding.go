@@ -19,7 +19,7 @@ func (l *ledger) describe(t *target, found judge.Finding) (f report.Finding, err
 	f = report.Describe(found, origin)
 	f.ID, f.Package = idOf(t, failure), t.Suite.ImportPath
 	if failure.Node == "" {
-		f.Spec, f.SpecAt = t.Spec.Name, l.options.shortPath(t.Spec.At)
+		f.Spec, f.SpecAt = t.Spec.Name, shortPath(l.top, t.Spec.At)
 	}
 	if len(t.ci) > 0 {
 		same := t.failedSoInCI(failure)
@@ -39,9 +39,9 @@ func (l *ledger) planOf(t *target, found judge.Finding, f report.Finding) planfi
 	}
 	return planfile.File{
 		Package: f.Package, Module: filepath.ToSlash(module), Spec: t.Spec.Name, After: found.After, Steps: found.Steps,
-		Flags: t.Suite.Flags.Given, Leaks: l.options.Leaks, Converge: found.Failure.AtRest != "", Holds: found.Plan,
+		Flags: t.Suite.Flags.Given, Leaks: l.leaks, Converge: found.Failure.AtRest != "", Holds: found.Plan,
 		Failure:  planfile.Failure{ID: found.Failure.ID, At: f.At, Says: f.Says},
-		MarginMs: f.MarginMs, Commit: l.commit, APIServer: l.pool.Server(t.Suite),
+		MarginMs: f.MarginMs, Commit: l.head.Commit, APIServer: l.pool.Server(t.Suite),
 	}
 }
 

@@ -103,7 +103,8 @@ func Run(ctx context.Context, o Options) (r report.Report, dir string, err error
 	}
 	defer h.pool.Close()
 	h.ledger = &ledger{
-		options: h.Options, started: time.Now(), previous: h.previous, pool: h.pool, folder: folder, commit: checkout.Commit(ctx, o.Dir),
+		head:   report.Report{Seed: o.Seed, Shard: o.Shard.String(), Changed: o.Changed, Commit: checkout.Commit(ctx, o.Dir), Started: time.Now().UTC().Truncate(time.Second)},
+		policy: o.Policy, previous: h.previous, pool: h.pool, folder: folder, top: checkout.Top(h.Dir), leaks: o.Leaks,
 		index: map[specKey]int{}, entries: map[string]entry{}, gone: map[string]bool{},
 	}
 	h.problem, h.note = h.ledger.problem, h.ledger.note
@@ -163,7 +164,7 @@ func (h *hunt) buildAndSearch(ctx context.Context, tmp string) error {
 	}
 	h.ledger.begin()
 	if len(suites) > 0 && !slices.ContainsFunc(suites, func(s *build.Suite) bool { return s.Module.Dir != suites[0].Module.Dir }) {
-		h.ledger.source = checkout.Address(ctx, suites[0].Module.Dir)
+		h.ledger.head.Source = checkout.Address(ctx, suites[0].Module.Dir)
 	}
 	h.say("listing the specs")
 	if h.Budget > 0 {
@@ -181,7 +182,7 @@ func (h *hunt) buildAndSearch(ctx context.Context, tmp string) error {
 		h.ledger.add(t)
 	}
 	if targets = slices.DeleteFunc(targets, func(t *target) bool { return t.Spec.Pending }); len(targets) == 0 {
-		h.ledger.nothingChanged = h.Changed != ""
+		h.ledger.head.NothingChanged = h.Changed != ""
 		return nil
 	}
 	h.say("hunting %s with seed %d", report.Count(len(targets), "spec"), h.Seed)

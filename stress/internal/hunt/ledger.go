@@ -18,16 +18,16 @@ import (
 
 // ledger is the report as it grows. A finding is on disk before the hunt goes on.
 type ledger struct {
-	options  Options
+	// head is the fields of the report that no trial changes.
+	head     report.Report
+	policy   report.Policy
 	previous previous
 	pool     *runner.Pool
 	folder   *report.Folder
-	commit   string
-	// source is the address of the module's files at that commit, or "".
-	source  string
-	started time.Time
-	// nothingChanged is set if --changed selects no spec.
-	nothingChanged bool
+	// top is the top of the checkout.
+	top string
+	// leaks is set if trials check for leaked goroutines, so that a replay must too.
+	leaks bool
 
 	mu       sync.Mutex
 	began    time.Time
@@ -193,12 +193,10 @@ func (l *ledger) isAnothers(t *target, f model.Failure) bool {
 // snapshot returns the report so far. The caller holds the lock.
 func (l *ledger) snapshot(unfinished bool) report.Report {
 	stats := l.pool.Stats()
-	r := report.Report{
-		Seed: l.options.Seed, Seconds: l.seconds(), Shard: l.options.Shard.String(), Unfinished: unfinished,
-		Started: l.started.UTC().Truncate(time.Second), NothingChanged: l.nothingChanged, Changed: l.options.Changed, Commit: l.commit, Source: l.source,
-		WorkerMiB: stats.Memory >> 20, PlanesStarted: stats.Planes.Started, PlanesReplaced: stats.Planes.Replaced,
-		Specs: slices.Clone(l.specs), Problems: l.problems, Notes: l.notes,
-	}
+	r := l.head
+	r.Seconds, r.Unfinished = l.seconds(), unfinished
+	r.WorkerMiB, r.PlanesStarted, r.PlanesReplaced = stats.Memory>>20, stats.Planes.Started, stats.Planes.Replaced
+	r.Specs, r.Problems, r.Notes = slices.Clone(l.specs), l.problems, l.notes
 	for _, e := range l.entries {
 		f := e.Finding
 		if !f.Verdict.IsFinding() {
@@ -207,7 +205,7 @@ func (l *ledger) snapshot(unfinished bool) report.Report {
 		}
 		if _, known := l.previous.findings[f.ID]; known {
 			f.Status = report.StillThere
-		} else if l.options.Previous != "" {
+		} else if l.previous.specs != nil {
 			f.Status = report.New
 		}
 		r.Findings = append(r.Findings, f)
@@ -238,7 +236,7 @@ func (l *ledger) finish(interrupted bool) (r report.Report, notes []string, err 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	r = l.snapshot(interrupted)
-	notes = l.options.Policy.Suppress(r.Findings, time.Now())
-	err = l.folder.Write(&r, l.options.Policy)
+	notes = l.policy.Suppress(r.Findings, time.Now())
+	err = l.folder.Write(&r, l.policy)
 	return r, notes, err
 }

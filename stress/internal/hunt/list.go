@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/runner/scratch"
@@ -37,9 +38,10 @@ func List(ctx context.Context, o Options, out io.Writer) error {
 	if len(targets) == 0 && err == nil && len(problems) == 0 {
 		h.say("%s", report.NothingChanged)
 	}
+	top := checkout.Top(h.Dir)
 	for _, t := range targets {
 		if !t.Spec.Pending && err == nil {
-			_, err = fmt.Fprintf(out, "%s\t%s\n", h.shortPath(t.Spec.At), report.OneLine(t.Spec.Name))
+			_, err = fmt.Fprintf(out, "%s\t%s\n", shortPath(top, t.Spec.At), report.OneLine(t.Spec.Name))
 		}
 	}
 	return errors.Join(append(problems, err)...)
