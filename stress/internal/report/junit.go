@@ -9,6 +9,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge"
 )
 
+// Ginkgo has such types too. With those, a user's own junit.xml would look like ours, and be replaced.
 type junitSuites struct {
 	XMLName xml.Name      `xml:"testsuites"`
 	Time    float64       `xml:"time,attr"`
