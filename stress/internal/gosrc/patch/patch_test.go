@@ -48,6 +48,7 @@ var examples = map[string][]example{
 		{name: "a constant", file: "ginkgo", kind: model.RemedyWait, at: "Delete", variable: "pod", object: "Pod", change: model.Change{Path: "status.phase", Value: "Running"}},
 		{name: "the project's helper", file: "ginkgo", kind: model.RemedyWait, at: "Delete", variable: "pod", object: "Pod", change: model.Change{Path: "metadata.finalizers[example.com/guard]", Value: model.Set}},
 		{name: "in the set-up", file: "ginkgo", kind: model.RemedyWait, at: "Delete", since: "mustCreate(ctx, k8s, pod)", variable: "pod", object: "Pod", change: inUse, comment: "a reason"},
+		{name: "above a read that is updated", file: "ginkgo", kind: model.RemedyWait, at: "Update", variable: "pod", object: "Pod", change: inUse},
 		{name: "no variable", file: "ginkgo", kind: model.RemedyWait, at: "Delete", object: "Pod", change: inUse},
 		{name: "comments stay", file: "ginkgo", kind: model.RemedyPoll, at: "k8s.Get", through: "HaveLen"},
 		{name: "a mock", file: "ginkgo", kind: model.RemedyMove, at: "k8s, &corev1.Secret", through: `answer = "yes"`},

@@ -51,6 +51,13 @@ func newSite(program *gosrc.Program, file gosrc.Typed, step gosrc.Step) *site {
 	return s
 }
 
+// moved returns the site of another statement of the block.
+func (s *site) moved(index int) *site {
+	other := *s
+	other.index, other.step.Statement, other.pos = index, s.block[index], s.block[index].Pos()
+	return &other
+}
+
 // indexOf returns the place of another step in the site's block.
 func (s *site) indexOf(step model.Step) (int, error) {
 	other, err := locate(s.program, step)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"go/ast"
 	"go/types"
+	"slices"
 	"strings"
 
 	"github.com/unflake/unflake/internal/model"
@@ -46,12 +48,16 @@ func pointerTo(v *types.Var) string {
 //   - the object's Go type, with a field for the fact's path
 //   - a client in scope
 func (s *site) wait(p Problem) (patches []Patch, err error) {
-	at, pause, seen := s.startOf(s.step.Statement), s.sleepBefore(s.index), s
+	var at int
+	pause, seen := s.sleepBefore(s.index), s
 	if p.Hoist {
 		if s, err = s.endOfSetUp(p.Since); err != nil {
 			return nil, err
 		}
 		at, pause = s.endOf(s.step.Statement), sleep{}
+	} else {
+		s, p.Holdings = s.aboveItsRead(p)
+		at = s.startOf(s.step.Statement)
 	}
 	add := func(code string) error {
 		patch, err := s.replace(at, at, "", code)
@@ -78,6 +84,33 @@ func (s *site) wait(p Problem) (patches []Patch, err error) {
 		}
 	}
 	return patches, err
+}
+
+// aboveItsRead is for a step between the read of an object and its update, where a wait would make a conflict
+// likelier. It returns the site of that read and the holdings that are good there, or the step's own if there is none.
+func (s *site) aboveItsRead(p Problem) (*site, []model.Holding) {
+	i := slices.IndexFunc(s.block[s.index:], func(statement ast.Stmt) bool { return s.clientCall(statement, clientWrite) != nil })
+	if i < 0 {
+		return s, p.Holdings
+	}
+	update := s.moved(s.index + i)
+	write := update.clientCall(update.step.Statement, clientWrite)
+	object := rootOf(s.Typed, write.Args[1])
+	if gosrc.CalledName(write) != "Update" || object == nil {
+		return s, p.Holdings
+	}
+	read, hasRead, err := update.startOfChange(object)
+	if err != nil || !hasRead || read >= s.index {
+		return s, p.Holdings
+	}
+	// The object's own variable may still be empty there.
+	above, holdings := s.moved(read), slices.DeleteFunc(slices.Clone(p.Holdings), func(h model.Holding) bool { return h.Variable == object.Name() })
+	for i, fact := range p.Facts {
+		if _, err := above.objectOf(fact, p.Names[i], holdings, s); err != nil {
+			return s, p.Holdings
+		}
+	}
+	return above, holdings
 }
 
 // endOfSetUp returns the site after the last statement of the set-up node that has a step.

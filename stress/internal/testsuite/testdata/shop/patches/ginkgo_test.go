@@ -33,4 +33,11 @@ var _ = Describe("A pod", func() {
 		mustCreate(ctx, k8s, secret)
 		answer = secret.Name
 	})
+
+	It("has its node labelled", func() {
+		node := &corev1.Node{}
+		Expect(k8s.Get(ctx, client.ObjectKey{Name: "one"}, node)).To(Succeed())
+		node.Labels["busy"] = "yes"
+		Expect(k8s.Update(ctx, node)).To(Succeed())
+	})
 })
