@@ -18,9 +18,13 @@ func (e *Engine) AtEnd() {
 	asked := t.armed && !t.Untraced && e.link != nil && e.link.request.Converge && len(e.test.waits) == 0 && !t.rested
 	t.rested = t.rested || asked
 	e.mu.Unlock()
-	if !asked {
-		return
+	if asked {
+		e.converge(t)
 	}
+}
+
+// converge lets the controllers come to rest, and once more after the second reconcile.
+func (e *Engine) converge(t *trial) {
 	defer e.liftHolds(t)()
 	if e.rest() {
 		e.ReconcileAgain()

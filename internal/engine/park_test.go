@@ -25,7 +25,7 @@ func startWriter(e *Engine, writes int) *writer {
 	w, base := &writer{done: make(chan struct{})}, e.NewManager(context.Background())
 	go func() {
 		defer close(w.done)
-		ctx, done := e.Reconcile(e.Runnable(base, "writer", true)(base), "n", "x", nil)
+		ctx, done := e.Reconcile(e.Runnable(base, "writer", true)(base), "n", "x", func() {})
 		defer done(0, false)
 		for range writes {
 			send(ctx, e, http.MethodPatch, "/api/v1/things/x")
@@ -211,6 +211,22 @@ func TestAHoldLeavesAReconcileMostOfItsDeadline(t *testing.T) {
 		done(0, false)
 		if held := time.Since(began); held != time.Second {
 			t.Errorf("it was held for %s", held)
+		}
+		time.Sleep(time.Second) // until the pacing has ended
+	})
+}
+
+func TestHoldsAreLiftedWhileATrialComesToRest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, trace := recording(starveWrites(never))
+		w := startWriter(e, 5)
+		synctest.Wait()
+		e.converge(e.trial)
+		<-w.done
+		startWriter(e, 1)
+		synctest.Wait()
+		if got := endings(e, trace, model.Held); len(got) != 2 {
+			t.Errorf("%d writes were held, want one before the rest and one after it", len(got))
 		}
 		time.Sleep(time.Second) // until the pacing has ended
 	})
