@@ -8,7 +8,7 @@ ACTIONLINT ?= go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 override FOCUS := $(value FOCUS)
 export FOCUS
 
-.PHONY: build assets stress test test-browser test-slow test-latest lint bench nightly dist generate
+.PHONY: build assets stress test test-race test-plain test-browser test-slow test-latest lint bench nightly dist generate
 
 build:
 	go build -o $(UNFLAKE) ./stress/cmd/unflake
@@ -25,13 +25,18 @@ else
 	$(UNFLAKE) hunt $(or $(PKG),./suites/kueue) $${FOCUS:+--focus "$$FOCUS"} $(if $(BUDGET),--budget $(BUDGET)) -- -tags defects
 endif
 
-# One package at a time, since those with planes would only slow each other down. The race detector
-# is for our own goroutines; the suites would cost it a second build of Kueue, and the search has none.
+# Tests with planes mostly wait, so the two halves run side by side.
 test: assets
-	go test -race -p 1 -timeout 30m $$(go list ./... | grep -v '/search$$')
-	go test ./stress/internal/search
+	$(MAKE) -j2 test-race test-plain
+
+# The race detector is for our own goroutines; the suites would cost it a second build of Kueue, and the search has none.
+test-race:
+	go test -race -p 2 -timeout 30m $$(go list ./... | grep -v '/search$$')
+
+test-plain:
 	cd fixtures/kueue && go test ./...
 	cd suites && go test -p 2 ./...
+	go test ./stress/internal/search
 
 test-slow: assets
 	go test -tags slow -timeout 60m -run '^TestSlow' ./stress/cmd/...
