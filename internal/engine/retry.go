@@ -41,21 +41,28 @@ func (e *Engine) sendRetrying(c *call, req *http.Request, next http.RoundTripper
 		return nil, answer, err
 	}
 	var sent time.Time
-	accepted := func() bool {
+	conflicted := false
+	done := func() bool {
 		if time.Since(sent) < watchDelay {
 			return false
 		}
 		again := req.Clone(req.Context())
 		sending := body
-		if resp != nil && resp.StatusCode == http.StatusConflict && c.site.Verb != "create" {
+		if conflicted {
 			sending = e.asPatch(c, again, body)
 		}
 		again.Body, again.ContentLength, again.GetBody = io.NopCloser(bytes.NewReader(sending)), int64(len(sending)), nil
 		resp, answer, err = e.exchange(c, again, next)
 		sent = time.Now()
-		return err != nil || resp.StatusCode < http.StatusBadRequest
+		if err != nil || resp.StatusCode < http.StatusBadRequest {
+			return true
+		}
+		// Once the conflict is past, a refusal is the answer to the change itself, which the spec may expect.
+		isConflict := resp.StatusCode == http.StatusConflict && c.site.Verb != "create"
+		conflicted = conflicted || isConflict
+		return conflicted && !isConflict
 	}
-	e.await(retryLimit, accepted)
+	e.await(retryLimit, done)
 	return resp, answer, err
 }
 

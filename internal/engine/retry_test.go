@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+)
+
+// codes answers with each in turn, and then goes on with the last.
+type codes []int
+
+func (c *codes) RoundTrip(*http.Request) (*http.Response, error) {
+	code := (*c)[0]
+	if len(*c) > 1 {
+		*c = (*c)[1:]
+	}
+	return &http.Response{StatusCode: code, Body: io.NopCloser(strings.NewReader("{}"))}, nil
+}
+
+func TestWhereARetryEnds(t *testing.T) {
+	for name, c := range map[string]struct {
+		answers codes
+		want    int
+	}{
+		"a conflict that passes":        {codes{409, 409, 200}, 200},
+		"a refusal that passes":         {codes{403, 403, 200}, 200},
+		"a refusal behind the conflict": {codes{409, 422, 409}, 422},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			e, _ := recording(model.Plan{{Site: model.Site{Kind: model.KindStep}, Until: model.Until{State: model.StateRetried}, For: never}})
+			e.AtStep("update", "a_test.go", 1)
+			req, _ := http.NewRequest(http.MethodPut, "https://127.0.0.1/api/v1/things/x", strings.NewReader("{}"))
+			if resp, err := e.Transport(t.Context(), &c.answers).RoundTrip(req); err != nil || resp.StatusCode != c.want {
+				t.Errorf("%s: got %v, %v", name, resp, err)
+			}
+			time.Sleep(time.Minute) // until the pacing has ended
+		})
+	}
+}
