@@ -26,7 +26,7 @@ func (p *Pool) Debug(ctx context.Context, suite *build.Suite, job Job, address s
 	}
 	loan := p.planes.Loan(plane.Terms{})
 	defer loan.Close(false)
-	request, args := requestFor([]Job{job})
+	request, args := p.options.requestFor([]Job{job})
 	proc, err := prepare(suite, p.options.Scratch, loan, request, args)
 	if err != nil {
 		return o, err

@@ -47,7 +47,7 @@ func TestTheNextTrialCannotTell(t *testing.T) {
 	must(b.pool.Acquire(t.Context())).Release()
 	loan := b.pool.planes.Loan(plane.Terms{Unused: true})
 	job.UnusedPlane = false
-	request, args := requestFor([]Job{job})
+	request, args := b.pool.options.requestFor([]Job{job})
 	must(b.pool.runProcess(t.Context(), b.suite, loan, request, args, firstLimit))
 	loan.Close(true)
 	thief := must(net.Listen("tcp", fmt.Sprint("127.0.0.1:", loan.WebhookPorts()[0])))

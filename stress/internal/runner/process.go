@@ -52,8 +52,7 @@ func (p *Pool) runProcess(ctx context.Context, suite *build.Suite, loan *plane.L
 	}
 	defer scratch.RemoveAll(proc.dir)
 	// Each look at a new socket reads the kernel's whole table, and a spec's controls show them.
-	vetted, _, _ := p.historyOf(suite).sharing.state()
-	proc.portsKnown = vetted && slices.ContainsFunc(request.Parts, func(part model.Part) bool { return len(part.Plan) > 0 })
+	proc.portsKnown = p.historyOf(suite).sharing.known().vetted && slices.ContainsFunc(request.Parts, func(part model.Part) bool { return len(part.Plan) > 0 })
 	rec, err := proc.run(ctx, limit, max(p.limits.Memory/2, 4*AssumedMemory))
 	p.mu.Lock()
 	defer p.mu.Unlock()

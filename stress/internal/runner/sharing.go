@@ -31,27 +31,32 @@ type sharing struct {
 	turn sync.RWMutex
 
 	mu sync.Mutex
-	// vetted is set once the suite's ports are known.
-	vetted, fixed bool
+	portUse
 	// doubtful is the first trial's ports that the kernel may have chosen. One that comes again is fixed.
 	doubtful   []int
 	portsTaken int
+}
+
+// portUse is what is known of a suite's ports.
+type portUse struct {
+	// vetted is set once they are known, and fixed if one is the same in each trial.
+	vetted, fixed bool
 	// needsHost is set once its trials cannot have networks of their own.
 	needsHost bool
 }
 
 // FixedPort says why a suite's trials run one at a time, if they do.
 func (p *Pool) FixedPort(suite *build.Suite) string {
-	if _, fixed, needsHost := p.historyOf(suite).sharing.state(); fixed && needsHost {
+	if use := p.historyOf(suite).sharing.known(); use.fixed && use.needsHost {
 		return fixedPort
 	}
 	return ""
 }
 
-func (s *sharing) state() (vetted, fixed, needsHost bool) {
+func (s *sharing) known() portUse {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.vetted, s.fixed, s.needsHost
+	return s.portUse
 }
 
 // enter waits for a trial's turn. A trial that is apart has none of its suite beside it, and one that
@@ -61,12 +66,12 @@ func (s *sharing) enter(asked, alone bool, networks *network.Pool) (apart bool, 
 	defer s.gate.Unlock()
 	// A trial that is vetting the suite has ended once this succeeds.
 	s.turn.RLock()
-	vetted, fixed, needsHost := s.state()
-	if vetted && !fixed && !asked {
+	use := s.known()
+	if use.vetted && !use.fixed && !asked {
 		return false, nil, s.turn.RUnlock
 	}
 	// A trial that is alone tells what go test would do, so it has the host's network.
-	if fixed && !needsHost && !asked && !alone {
+	if use.fixed && !use.needsHost && !asked && !alone {
 		if own, err := networks.Take(); err == nil {
 			return false, own, s.turn.RUnlock
 		}

@@ -107,24 +107,31 @@ func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]mode
 // may have been in the way.
 func (s *Slot) avoidingPorts(ctx context.Context, h *history, jobs []Job) ([]model.Outcome, error) {
 	outcomes, err := s.attempt(ctx, h, jobs, slices.ContainsFunc(jobs, func(j Job) bool { return j.Apart }))
-	suffered, note := foundPortTaken, h.sharing.notePortTaken
-	if s.network != nil && len(jobs[0].Plan) == 0 {
-		suffered, note = missedAServer, h.sharing.noteNeedsHost
+	switch {
+	case s.network != nil && len(jobs[0].Plan) == 0 && missedAServer(outcomes, err):
+		if onHost, hostErr := s.attempt(ctx, h, jobs, true); !missedAServer(onHost, hostErr) && s.needsHost(ctx, h, jobs) {
+			h.sharing.noteNeedsHost()
+			return onHost, hostErr
+		}
+	case foundPortTaken(outcomes, err):
+		if outcomes, err = s.attempt(ctx, h, jobs, true); !foundPortTaken(outcomes, err) {
+			h.sharing.notePortTaken()
+		}
 	}
-	if !suffered(outcomes, err) {
-		return outcomes, err
-	}
-	again, err := s.attempt(ctx, h, jobs, true)
-	if !suffered(again, err) {
-		note()
-	}
-	return again, err
+	return outcomes, err
+}
+
+// needsHost reports whether the jobs miss a server in a network of their own once more. If they do not, the
+// first time was the spec's own flake.
+func (s *Slot) needsHost(ctx context.Context, h *history, jobs []Job) bool {
+	outcomes, err := s.attempt(ctx, h, jobs, false)
+	return s.network == nil || missedAServer(outcomes, err)
 }
 
 func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) ([]model.Outcome, error) {
 	s.closeLoan(true)
 	queued := 0
-	if vetted, _, _ := h.sharing.state(); !vetted {
+	if !h.sharing.known().vetted {
 		queued = 1
 	}
 	s.pool.count(func(s *Stats) { s.Queued += queued })
@@ -136,10 +143,7 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) 
 		// The next trial can then have this plane.
 		defer s.closeLoan(true)
 	}
-	request, args := requestFor(jobs)
-	request.Leaks = s.pool.options.Leaks
-	// To rest after an earlier spec would do away with the leftovers that such a trial is about.
-	request.Converge = s.pool.options.Converge && len(jobs[0].Steps) == 0
+	request, args := s.pool.options.requestFor(jobs)
 	leaveMachine, files := s.pool.company.enter(jobs[0].Alone), changedAt(h.suite.Dir)
 	s.loan = s.pool.planes.Loan(plane.Terms{Network: own, Unused: jobs[0].UnusedPlane, Lagging: slices.ContainsFunc(jobs, func(j Job) bool { return j.Plan.HoldsServer() })})
 	rec, err := s.pool.runProcess(ctx, h.suite, s.loan, request, args, h.limit(request))
@@ -161,9 +165,11 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) 
 }
 
 // requestFor returns the request and the test binary's arguments.
-func requestFor(jobs []Job) (model.Request, []string) {
+func (o Options) requestFor(jobs []Job) (model.Request, []string) {
 	last := jobs[len(jobs)-1]
-	request := model.Request{Plain: last.Spec.Plain, Teardown: last.Teardown}
+	request := model.Request{Plain: last.Spec.Plain, Teardown: last.Teardown, Leaks: o.Leaks}
+	// To rest after an earlier spec would do away with the leftovers that such a trial is about.
+	request.Converge = o.Converge && len(last.Steps) == 0
 	done := 0
 	for _, j := range jobs {
 		if unheld := j.After[done:]; len(unheld) > 0 && !request.Plain {

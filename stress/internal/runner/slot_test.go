@@ -227,6 +227,9 @@ func testOwnNetworks(t *testing.T, b bench) {
 				t.Errorf("got the failure %+v, a new plane: %t", o.Failure, o.NewPlane)
 			}
 		}
+		if o := b.run(t, ginkgoJob("calls its own server too early, once"))[0]; o.Failure == nil || b.pool.FixedPort(b.suite) != "" {
+			t.Error("a flake was put down to the trial's network")
+		}
 	}
 	if o := b.run(t, ginkgoJob("calls a server outside"))[0]; !o.Passed() || b.pool.FixedPort(b.suite) == "" {
 		t.Errorf("got the failure %+v, want a pass and trials that take turns", o.Failure)
@@ -236,9 +239,9 @@ func testOwnNetworks(t *testing.T, b bench) {
 func TestEachSpecAddsToTheHangLimit(t *testing.T) {
 	h := &history{suite: &build.Suite{}, lengths: map[string]time.Duration{"quick": time.Second}}
 	job := ginkgoJob("quick")
-	alone, _ := requestFor([]Job{job})
+	alone, _ := Options{}.requestFor([]Job{job})
 	job.After = []string{"unknown", "other"}
-	after, _ := requestFor([]Job{job})
+	after, _ := Options{}.requestFor([]Job{job})
 	if h.limit(alone) > time.Minute || h.limit(after) < 2*firstLimit {
 		t.Errorf("got %s alone and %s after two specs of unknown length", h.limit(alone), h.limit(after))
 	}
@@ -279,5 +282,14 @@ func TestTrialsAtOnce(t *testing.T) {
 	}
 	if newPool(Options{}, roomy).mayStart(Stats{Running: 3, Queued: 2}, spareForPlane) {
 		t.Error("a plane is added while trials wait for the first")
+	}
+}
+
+func TestATrialAboutLeftoversDoesNotComeToRest(t *testing.T) {
+	job := ginkgoJob("later")
+	alone, _ := Options{Converge: true}.requestFor([]Job{job})
+	job.Steps = []string{"earlier"}
+	if after, _ := (Options{Converge: true}).requestFor([]Job{job}); !alone.Converge || after.Converge {
+		t.Errorf("it rests alone: %t, and after the other spec: %t", alone.Converge, after.Converge)
 	}
 }

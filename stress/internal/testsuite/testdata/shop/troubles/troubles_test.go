@@ -75,6 +75,12 @@ var _ = It("calls a server outside", func() {
 	Expect(conn.Close()).To(Succeed())
 })
 
+var _ = It("calls its own server too early, once", func() {
+	if once("early") {
+		Fail("dial tcp 127.0.0.1:1: connect: connection refused")
+	}
+})
+
 var _ = ReportBeforeSuite(func(Report) { once("reported") })
 
 var _ = Describe("A parcel", Ordered, func() {
