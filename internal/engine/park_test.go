@@ -174,6 +174,24 @@ func TestAHopelessWaitIsGivenUp(t *testing.T) {
 	}
 }
 
+func TestAWaitForAPlaneIsNotHopeless(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, _ := recording(nil)
+		e.link = &link{}
+		e.begin(model.Part{Looking: true, Hopeless: time.Second})
+		var running atomic.Bool
+		started := e.StartServer(true)
+		time.AfterFunc(time.Minute, func() {
+			started("127.0.0.1:1", nil)
+			running.Store(true)
+		})
+		if !eventually(e, time.Hour, running.Load) {
+			t.Error("it was given up")
+		}
+		time.Sleep(time.Minute) // until the pacing has ended
+	})
+}
+
 func TestAGoroutineThatPollsIsNotTheTestWaiting(t *testing.T) {
 	e, _ := recording(starveWrites(never))
 	w := startWriter(e, 1)

@@ -31,6 +31,7 @@ func (e *Engine) StartServer(ownAssets bool) (started func(address string, err e
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		e.starting--
+		e.activity.moved = time.Now()
 		if err != nil {
 			e.emit(model.Message{Unstarted: err.Error()})
 			return

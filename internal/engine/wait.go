@@ -124,7 +124,7 @@ func (e *Engine) hurry(now time.Time) bool {
 		w.pollSoon()
 	}
 	calm := latest(latest(w.began, a.moved), e.heldUntil(now))
-	if t.Hopeless > 0 && now.Sub(calm) > t.Hopeless && a.moving <= 0 {
+	if t.Hopeless > 0 && now.Sub(calm) > t.Hopeless && a.moving <= 0 && e.starting == 0 {
 		w.hopeless = !a.retrying() && !a.timerBetween(now, e.expiry(w, now))
 	}
 	return true
