@@ -140,7 +140,8 @@ func (e *Engine) await(limit time.Duration, satisfied func() bool) model.Ending 
 	defer e.standIn(w)()
 	for ; !satisfied(); time.Sleep(tick) {
 		e.mu.Lock()
-		hopeless := e.isQuiet(time.Now(), nearRequeue)
+		// A write that is retried may succeed with nothing else moving.
+		hopeless := time.Since(w.began) > stall && e.isQuiet(time.Now(), nearRequeue)
 		e.mu.Unlock()
 		if hopeless || time.Since(w.began) > limit {
 			return model.HitLimit
