@@ -13,7 +13,7 @@ const maxTries = 6
 // begins with a guess and the step after that, and asks about two steps at a time, since workers are mostly idle.
 func lastStep(steps, guess int, is func(step int) answer) (last int, done bool) {
 	last, end := -1, steps
-	for probes := []int{guess, guess + 1}; last+1 < end; probes = []int{last + (end-last+2)/3, last + 2*(end-last)/3} {
+	for probes := []int{guess, guess + 1}; last+1 < end; probes = probesBetween(last, end) {
 		waiting := false
 		for _, step := range probes {
 			if step <= last || step >= end {
@@ -33,6 +33,14 @@ func lastStep(steps, guess int, is func(step int) answer) (last int, done bool) 
 		}
 	}
 	return last, true
+}
+
+// probesBetween cuts the steps into thirds. While none is known to be so, the first step says whether any is.
+func probesBetween(last, end int) []int {
+	if last < 0 {
+		return []int{0, end / 2}
+	}
+	return []int{last + (end-last+2)/3, last + 2*(end-last)/3}
 }
 
 // likeliest is the step of the last aid, or else the last that wrote.
