@@ -45,6 +45,8 @@ func (e *Engine) holdWhere(ctx context.Context, passage model.Site, object model
 	for i, h := range t.Plan {
 		switch {
 		case !holdable || !begun[i] || !applies(h) || h.Fault != "" || !h.Matches(passage):
+		case h.Until.State == model.StateSettled && h.Step == "" && passage.Nth > h.From.Nth+turnsHeld:
+			// To settle in each turn of a long loop would take minutes.
 		case slices.Contains(model.StepStates, h.Until.State):
 			e.aid(t, i, passage)
 		case h.Timed():

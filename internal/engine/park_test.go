@@ -249,3 +249,15 @@ func TestHoldsAreLiftedWhileATrialComesToRest(t *testing.T) {
 		time.Sleep(time.Second) // until the pacing has ended
 	})
 }
+
+func TestALongLoopSettlesAndHasStepsOnlyInItsFirstTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, trace := recording(model.Plan{{Site: model.Site{Kind: model.KindStep}, Until: model.Until{State: model.StateSettled}, For: never}})
+		for range 2 * maxTurns {
+			e.AtStep("turn", "a_test.go", 1)
+		}
+		if settled, steps := len(endings(e, trace, model.Held)), len(endings(e, trace, model.Passed)); settled != turnsHeld || steps != maxTurns {
+			t.Errorf("it settled %d times in %d steps", settled, steps)
+		}
+	})
+}

@@ -10,17 +10,20 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
+// maxTurns of a loop have steps. The rest would only fill the trace.
+const maxTurns = 100
+
 // AtStep is passed before each step of a spec.
 func (e *Engine) AtStep(name, file string, line int) {
 	e.mu.Lock()
-	t := e.trial
-	if !t.armed || len(e.test.waits) > 0 {
+	t, site := e.trial, model.Site{Kind: model.KindStep, Actor: model.ActorTest, Step: name}
+	if !t.armed || len(e.test.waits) > 0 || t.passages[site] >= maxTurns {
 		e.mu.Unlock()
 		return
 	}
 	close(t.step)
 	t.step, t.retrying = make(chan struct{}), false
-	site := t.number(model.Site{Kind: model.KindStep, Actor: model.ActorTest, Step: name}, model.Object{})
+	site = t.number(site, model.Object{})
 	now := time.Now()
 	e.testActs(now)
 	e.recordLocked(model.Event{Type: model.Passed, Site: site, Line: file + ":" + strconv.Itoa(line)}, now)

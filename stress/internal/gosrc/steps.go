@@ -49,7 +49,7 @@ type stepFinder struct {
 	bodies map[string]string
 }
 
-// Steps returns the file's steps. A loop is one step, since it may be a poll, and so is a call of a helper.
+// Steps returns the file's steps. A call of a helper is one step, and so is a loop that may be a poll.
 func (f *File) Steps() []Step { return f.findSteps().steps }
 
 func (f *File) findSteps() stepFinder {
@@ -159,8 +159,42 @@ func (f *stepFinder) descend(s ast.Stmt, in scope) {
 			f.addSteps(clause, in)
 		}
 	default:
-		f.findBodies(s, in)
+		if body := plainLoop(s); body != nil {
+			f.addSteps(body, in)
+		} else {
+			f.findBodies(s, in)
+		}
 	}
+}
+
+// plainLoop returns the body of a loop that ranges or counts to its end, or nil. One that can end sooner may be a poll.
+func plainLoop(s ast.Stmt) (body *ast.BlockStmt) {
+	switch s := s.(type) {
+	case *ast.RangeStmt:
+		body = s.Body
+	case *ast.ForStmt:
+		_, counts := s.Post.(*ast.IncDecStmt)
+		if limit, ok := s.Cond.(*ast.BinaryExpr); counts && ok && limit.Op != token.LAND {
+			body = s.Body
+		}
+	}
+	if body == nil || Leaves(body) != nil {
+		return nil
+	}
+	return body
+}
+
+// Leaves returns a statement under a node that returns, jumps or defers, or nil.
+func Leaves(root ast.Node) (found ast.Node) {
+	ast.Inspect(root, func(n ast.Node) bool {
+		switch n.(type) {
+		case *ast.ReturnStmt, *ast.DeferStmt, *ast.BranchStmt, *ast.LabeledStmt:
+			found = n
+		}
+		_, closure := n.(*ast.FuncLit)
+		return !closure
+	})
+	return found
 }
 
 func isStep(s ast.Stmt) bool {

@@ -22,7 +22,7 @@ var _ = Describe("An order", func() {
 			weigh(order)
 		}
 		Eventually(func() { poll(order) }).Should(Succeed())
-		for range 3 { turn(order) }
+		for range 3 { turn(order) }; for i := 0; i < 3; i++ { if ready() { break } }; for i := 0; i < 3 && !ready(); i++ { nap() }
 		go func() { aside(order) }()
 		DeferCleanup(func() { remove(order) })
 	})
@@ -53,7 +53,8 @@ func names(text string) (all []string) {
 func TestSteps(t *testing.T) {
 	want := []string{
 		`BeforeEach: order = create("…")`, "It: pack(order)", "It: if order.Large {", "It: weigh(order)", "It: Eventually(func() { poll(order) }).Should(Succeed())",
-		"It: for range 3 { turn(order) }", "It: go func() { aside(order) }()", "DeferCleanup: remove(order)", "DescribeTable: pack(order)", "DescribeTable: pack(order)",
+		"It: for range 3 { turn(order) }", "It: turn(order)", "It: for i := 0; i < 3; i++ { if ready() { break } }", "It: for i := 0; i < 3 && !ready(); i++ { nap() }",
+		"It: go func() { aside(order) }()", "DeferCleanup: remove(order)", "DescribeTable: pack(order)", "DescribeTable: pack(order)",
 		`TestOrder: t.Run("…", func(t *testing.T) { send() })`, "TestOrder: send()", "TestSell: sell()",
 	}
 	got := names(spec)

@@ -112,7 +112,8 @@ func (x examination) retryRefusal() (model.Aid, answer) {
 		return model.Aid{}, no
 	}
 	step := x.steps[x.steps.Last(causal.Course.Wrote)].Step
-	aid := model.Aid{Kind: model.RemedyRetry, At: step, Through: x.steps[len(x.steps)-1].Step, Holds: model.Plan{x.stepHold(step, model.StateRetried)}}
+	inEachTurn := x.stepHold(model.Step{Name: step.Name}, model.StateRetried)
+	aid := model.Aid{Kind: model.RemedyRetry, At: step, Through: x.steps[len(x.steps)-1].Step, Holds: model.Plan{inEachTurn}}
 	if _, rescued := x.try(aid.Holds); rescued != no {
 		return aid, rescued
 	}

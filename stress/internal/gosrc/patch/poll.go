@@ -50,7 +50,7 @@ func (s *site) wrap(first, last int, claims []claim, comment string) (Patch, err
 	if err != nil {
 		return Patch{}, err
 	}
-	if leaves := leavesBlock(body); leaves != nil {
+	if leaves := gosrc.Leaves(&ast.BlockStmt{List: body}); leaves != nil {
 		return Patch{}, fmt.Errorf("%s would mean something else inside a poll", s.place(leaves.Pos()))
 	}
 	declarations, edits, err := s.keepDeclarations(first, last)
@@ -79,19 +79,6 @@ func (s *site) wrap(first, last int, claims []claim, comment string) (Patch, err
 		code = style.state(c) + "\n" + code
 	}
 	return s.replace(from, to, comment, declarations+style.poll(code, s.sleepBefore(first)))
-}
-
-// leavesBlock returns a statement that returns, jumps or defers, or nil.
-func leavesBlock(body []ast.Stmt) (found ast.Node) {
-	ast.Inspect(&ast.BlockStmt{List: body}, func(n ast.Node) bool {
-		switch n.(type) {
-		case *ast.ReturnStmt, *ast.DeferStmt, *ast.BranchStmt, *ast.LabeledStmt:
-			found = n
-		}
-		_, closure := n.(*ast.FuncLit)
-		return !closure
-	})
-	return found
 }
 
 // keepDeclarations keeps each name referring to the variable that it did. One that the body declares and later

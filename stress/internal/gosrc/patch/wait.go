@@ -120,7 +120,7 @@ func (s *site) endOfSetUp(step model.Step) (*site, error) {
 		return nil, err
 	}
 	body := setUp.step.Body
-	if !strings.HasSuffix(setUp.step.Node, "BeforeEach") && setUp.step.Node != "SetupTest" || body == s.step.Body || leavesBlock(body.List) != nil {
+	if !strings.HasSuffix(setUp.step.Node, "BeforeEach") && setUp.step.Node != "SetupTest" || body == s.step.Body || gosrc.Leaves(body) != nil {
 		return nil, errors.New("its object is not made in a set-up that the specs share")
 	}
 	setUp.step.Statement, setUp.pos = body.List[len(body.List)-1], body.Rbrace
