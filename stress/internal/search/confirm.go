@@ -157,6 +157,12 @@ func (in inquiry) confirm(tier Tier, q judge.Question) bool {
 		in.want(tier, 1, unused)
 		onUnused, decided = 1, false
 	}
+	// The first run may have to sit a wait out, and is left to do so for the others.
+	if len(done) == 0 && showing.First().CutShort {
+		in.want(tier, 1, q)
+		in.wantControls(tier, judge.Runs)
+		return false
+	}
 	c := in.evidence.CountsOf(plan, id)
 	for runs := judge.Runs; ; runs += judge.Runs {
 		_, ran := in.want(tier, runs-onUnused, q)
