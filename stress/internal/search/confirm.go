@@ -25,14 +25,15 @@ func (in inquiry) followUp(id string) {
 	if ignore := in.search.Ignore; ignore != nil && ignore(*showing.First().Failure) {
 		return
 	}
-	unheld := len(showing.For(judge.Control)) > 0
-	if unheld && in.role != judge.Shortcut {
+	unheld := len(showing.For(judge.Control))
+	if unheld > 0 && in.role != judge.Shortcut {
 		in.wantControls(Confirming, judge.BaselineRuns)
-	}
-	if in.reference().Seq == 0 {
-		if unheld && in.role != judge.Shortcut {
+		// A failure that comes again and again by itself gets its verdict before its remedy.
+		if unheld > 1 || in.reference().Seq == 0 {
 			in.measureRate(Confirming, id)
 		}
+	}
+	if in.reference().Seq == 0 {
 		return
 	}
 	if in.evidence.Finding(id).Verdict != judge.Race && !in.confirmAny(id) {
@@ -172,8 +173,7 @@ func (in inquiry) confirm(tier Tier, q judge.Question) bool {
 		if judge.Significant(c) {
 			return in.tryNewPlanes(tier, append(showing, done.Passing()...), id, q)
 		}
-		// Beside controls that fail as well, it takes a remedy to make a race of it.
-		if !isPromising(c) || runs >= maxRuns || c.ControlFailed > 1 && c.Failed == c.Runs {
+		if !isPromising(c) || runs >= maxRuns {
 			return true
 		}
 	}

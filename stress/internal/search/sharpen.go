@@ -18,8 +18,8 @@ func (in inquiry) sharpen(id string) answer {
 	if len(weak) == 0 || !in.isWeak(weak) {
 		return no
 	}
-	plans := in.sharperThan(id, weak)
-	for _, plan := range plans[:min(len(plans), maxTries)] {
+	sharper := in.sharperThan(id, weak)
+	for _, plan := range append(in.forcedAndFailed(id), sharper[:min(len(sharper), maxTries)]...) {
 		q := judge.Question{Purpose: judge.Narrow, About: id, Trial: in.looking(plan)}
 		answers, _ := in.want(Proving, 0, q)
 		if len(answers.Failing(id)) < len(answers) || slices.ContainsFunc(answers, in.evidence.IsSlow) || in.isWeak(plan) {
@@ -31,6 +31,15 @@ func (in inquiry) sharpen(id string) answer {
 		return yes
 	}
 	return no
+}
+
+// forcedAndFailed returns the first plans of round 2 that had the failure. In a spec that often fails by itself,
+// those of round 1 have taken the places for confirming by chance.
+func (in inquiry) forcedAndFailed(id string) (plans []model.Plan) {
+	for _, r := range in.evidence.Showing(id).Where(func(r judge.Record) bool { return r.Stage == 2 }).Distinct() {
+		plans = append(plans, r.Plan)
+	}
+	return plans[:min(len(plans), maxPlans)]
 }
 
 // sharperThan adds to a plan each order in which its failing and passing runs differ.
