@@ -131,6 +131,8 @@ type Failure struct {
 	ID string `json:"id"`
 	// Lines is the call site as file:number, innermost first.
 	Lines []string `json:"lines,omitempty"`
+	// Raised is the line that raised a panic with no test on its stack.
+	Raised string `json:"-"`
 	// Statement is the source at Lines[0], without its layout.
 	Statement string `json:"-"`
 	// Says is one line of Message.

@@ -148,3 +148,13 @@ func TestPlansThatHoldNothingAreNotCounted(t *testing.T) {
 		}
 	}
 }
+
+func TestOnePanicIsOneFailure(t *testing.T) {
+	var s Spec
+	for _, f := range []model.Failure{{ID: "a", Raised: "log.go:1"}, {ID: "b", Raised: "log.go:1"}, {ID: "c", Raised: "log.go:2"}, {ID: "d"}, {ID: "e"}} {
+		s = s.Add(control, model.Outcome{Failure: &f})
+	}
+	if got := s.Failures(); !slices.Equal(got, []string{"a", "c", "d", "e"}) {
+		t.Errorf("got %q", got)
+	}
+}

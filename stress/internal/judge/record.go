@@ -121,6 +121,7 @@ type Spec []Record
 // Add returns the evidence with another trial.
 func (s Spec) Add(q Question, o model.Outcome) Spec {
 	o = withTiming(o)
+	o.Failure = s.asFirstSeen(o.Failure)
 	r := Record{
 		Seq: len(s) + 1, Question: q, Outcome: o, Waits: map[string]time.Duration{}, Solitary: true,
 		key: q.Key(), plan: PlanKey(q.Plan), setting: SettingKey(q.Setting),
@@ -142,6 +143,18 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 		s[len(s)-1].pack()
 	}
 	return s
+}
+
+// asFirstSeen gives a panic the ID of the first one that its line raised, whatever its text.
+func (s Spec) asFirstSeen(f *model.Failure) *model.Failure {
+	for _, r := range s {
+		if f != nil && f.Raised != "" && r.Failure != nil && r.Failure.Raised == f.Raised {
+			same := *f
+			same.ID = r.Failure.ID
+			return &same
+		}
+	}
+	return f
 }
 
 func (r *Record) summarize() {

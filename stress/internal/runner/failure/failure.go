@@ -76,6 +76,7 @@ func first(trace model.Trace, typ model.EventType) (model.Event, bool) {
 
 var (
 	testFrame = regexp.MustCompile(`(?m)^\s+(\S.*_test\.go:\d+)`)
+	frame     = regexp.MustCompile(`(?m)^(\S+)\(.*\)\n\s+(\S.*\.go:\d+)`)
 	volatile  = regexp.MustCompile(`0x[0-9a-f]+|\d+|"[^"]*"`)
 	// nowhere is where Ginkgo places a failure in a library's clean-up, or one with an offset past the top of its goroutine.
 	nowhere = regexp.MustCompile(`^(:0)?$|/reflect/value\.go:|\.s:\d+$`)
@@ -94,6 +95,10 @@ func identify(raw Raw, sources *gosrc.Sources) model.Failure {
 	inTest := len(lines) > 0
 	if !inTest && !nowhere.MatchString(raw.Line) {
 		lines = append(lines, raw.Line)
+	}
+
+	if !inTest && assertionOf(raw) == "panic:" {
+		f.Raised = raisedAt(raw.Stack)
 	}
 
 	var site gosrc.Statement
@@ -119,6 +124,19 @@ func identify(raw Raw, sources *gosrc.Sources) model.Failure {
 	sum := sha256.Sum256([]byte(strings.Join(key, "\x00")))
 	f.ID = fmt.Sprintf("x%x", sum[:5]) // the letter keeps YAML from reading a number
 	return f
+}
+
+// raisedAt returns the line of the first panic in a stack, since a deferred function may have raised it again.
+func raisedAt(stack string) string {
+	if i := strings.LastIndex(stack, "\npanic("); i >= 0 {
+		stack = stack[i:]
+	}
+	for _, m := range frame.FindAllStringSubmatch(stack, -1) {
+		if m[1] != "panic" && !strings.HasPrefix(m[1], "runtime.") {
+			return m[2]
+		}
+	}
+	return ""
 }
 
 // assertionOf tells apart the ways in which one statement can fail.

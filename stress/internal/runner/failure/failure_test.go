@@ -64,3 +64,13 @@ func TestASubtestThatStopsItsParentFailsAtItsOwnLine(t *testing.T) {
 		t.Errorf("got %q at %s", raw.Message, raw.Line)
 	}
 }
+
+func TestWhereAPanicWasRaised(t *testing.T) {
+	const raised = "a.(*B).C(0x1, {0x2, 0x3})\n\t/a/b.go:7 +0x1\na.D()\n\t/a/d.go:9 +0x1\n"
+	const again = "r.Reconcile.func1()\n\t/r/r.go:1 +0x1\npanic({0x1?, 0x2?})\n\t/go/runtime/panic.go:860 +0x1\nruntime.panicmem(...)\n\t/go/runtime/panic.go:2\n"
+	for _, stack := range []string{raised, again + raised} {
+		if got := identify(Raw{Message: "panic: x", Stack: "1 [running]:\n" + stack}, gosrc.NewSources(nil)).Raised; got != "/a/b.go:7" {
+			t.Errorf("got %q for\n%s", got, stack)
+		}
+	}
+}
