@@ -97,6 +97,18 @@ func TestARemedyIsProvedOnlyByRunsInWhichItTookEffect(t *testing.T) {
 	}
 }
 
+func TestAPassAfterASecondReconcileThatChangedNothingIsNoMissedWakeUp(t *testing.T) {
+	s := replay(t, "Nothing wakes the controller when the registrar is late")
+	for i, r := range s {
+		if again, made := r.Trace.Last(model.Again); made {
+			s[i].Trace = slices.DeleteFunc(r.Trace, func(e model.Event) bool { return e.At > again.At && e.Wrote() })
+		}
+	}
+	if f := Judge(s).Findings[0]; f.MissedWakeUp {
+		t.Errorf("got the lapse %+v", f.Lapse)
+	}
+}
+
 func TestRecordedLinks(t *testing.T) {
 	// Under this plan the create comes after the cache's first list, and so as an event.
 	var trace model.Trace

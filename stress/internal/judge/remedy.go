@@ -97,9 +97,11 @@ func (s Spec) diagnose(f *Finding, proof Record) {
 	id, courses := f.Failure.ID, f.Failing.Courses()
 	second := s.Where(func(r Record) bool { return r.Purpose == Diagnose && r.About == id }).Latest()
 	_, reconciled := second.Trace.Last(model.Again)
-	f.MissedWakeUp = reconciled && second.Rescues(f.Failing)
+	// One pass may be luck, so a controller must have changed something too, unless the spec looks at memory.
+	missed, inMemory := causal.MissedWakeUp(second.Trace), courses.Last(causal.Course.WatchesMemory) == len(courses)-1
+	f.MissedWakeUp = reconciled && second.Rescues(f.Failing) && (missed.Mended.Type != "" || inMemory)
 	if f.Lapse = causal.StaleRead(f.Failing.Trace, f.Failure.At); f.MissedWakeUp {
-		f.Lapse = causal.MissedWakeUp(second.Trace)
+		f.Lapse = missed
 	}
 	if f.Failure.AtRest == model.MissedWakeUp {
 		f.MissedWakeUp, f.Lapse = true, causal.LapseOf(f.Failing.Trace, f.Failing.unrest.at.Reconcile)
@@ -114,7 +116,7 @@ func (s Spec) diagnose(f *Finding, proof Record) {
 		if f.Settles = second.Remedy[0].At; f.Lapse.Read.Type == "" && !f.MissedWakeUp && f.Settles.Name != "" {
 			f.Lapse = causal.LateHandler(f.Failing.Trace, f.Settles)
 		}
-		if f.MissedWakeUp || f.Settles != (model.Step{}) || f.Lapse.Read.Type != "" && !second.Rescues(f.Failing) {
+		if f.MissedWakeUp || f.Lapse.Read.Type != "" && (f.Settles != model.Step{} || !second.Rescues(f.Failing)) {
 			f.Blame = BlameController
 		}
 	}

@@ -130,8 +130,7 @@ func starvePastConsistently(t traces) (plans []model.Plan) {
 
 // reverseSiblings is for a spec that waits on something in memory, which any two controllers may write.
 func reverseSiblings(t traces) (plans []model.Plan) {
-	inMemory := func(c causal.Course) bool { return (c.Waits || c.Stays) && c.Calls == 0 }
-	if causal.CoursesOf(t.control(), t.runs[0].Took).Last(inMemory) < 0 {
+	if causal.CoursesOf(t.control(), t.runs[0].Took).Last(causal.Course.WatchesMemory) < 0 {
 		return nil
 	}
 	for _, o := range causal.Siblings(t.control()) {

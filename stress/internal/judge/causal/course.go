@@ -75,3 +75,6 @@ func (all Courses) Last(is func(Course) bool) int {
 
 // Wrote reports whether the step meant to change something.
 func (c Course) Wrote() bool { return c.Writes > 0 }
+
+// WatchesMemory reports whether the step waits on, or keeps asserting, something that is not in the cluster.
+func (c Course) WatchesMemory() bool { return (c.Waits || c.Stays) && c.Calls == 0 }

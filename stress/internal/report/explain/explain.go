@@ -34,11 +34,11 @@ func Finding(f judge.Finding) (x Explanation) {
 		x.Why = "it crashes, races or breaks an invariant in an order that nothing rules out" + at(crashSite(f.Failure))
 	case f.Blame == judge.BlameController:
 		x.Why = strings.TrimPrefix(lapse(f, failing), "the controller ")
-		if f.Settles != (model.Step{}) {
-			x.Cause = fmt.Sprintf("%s before the controllers have caught up, and no object shows when they have", doing(f.Settles, failing))
-		}
 	case f.Failure.Late:
 		x.Cause = "the timeout is too short for what it waits for"
+	}
+	if f.Settles != (model.Step{}) {
+		x.Cause = fmt.Sprintf("%s before the controllers have caught up, and no object shows when they have", doing(f.Settles, failing))
 	}
 	if hold, struck := firstOf(failing, func(e model.Event) bool { return e.Type == model.Held && e.Text != "" }); struck {
 		x.Cause = fmt.Sprintf("the fault %q struck %s at %s", hold.Text, actor(hold.Actor), objectOf(hold))
