@@ -107,6 +107,9 @@ func (in *inspector) note(file gosrc.Typed, n ast.Node, what string) {
 
 func (in *inspector) accumulates(file gosrc.Typed, n ast.Node, target ast.Expr, local ast.Node) {
 	object := rootOf(file, target)
+	if v, ok := object.(*types.Var); ok && v.Kind() == types.ResultVar && in.depth > 0 {
+		return // a helper's named result begins empty in each call
+	}
 	if object == nil || object != in.refreshed && (object.Pos() < local.Pos() || object.Pos() > local.End()) {
 		in.note(file, n, "would add up with each try")
 	}

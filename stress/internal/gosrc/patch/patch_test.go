@@ -51,6 +51,7 @@ var examples = map[string][]example{
 		{name: "above a read that is updated", file: "ginkgo", kind: model.RemedyWait, at: "Update", variable: "pod", object: "Pod", change: inUse},
 		{name: "no variable", file: "ginkgo", kind: model.RemedyWait, at: "Delete", object: "Pod", change: inUse},
 		{name: "comments stay", file: "ginkgo", kind: model.RemedyPoll, at: "k8s.Get", through: "HaveLen"},
+		{name: "a helper that collects its result", file: "ginkgo", kind: model.RemedyPoll, at: "nodeNames()", through: "ConsistOf"},
 		{name: "a mock", file: "ginkgo", kind: model.RemedyMove, at: "k8s, &corev1.Secret", through: `answer = "yes"`},
 		{name: "a mock that needs the write", file: "ginkgo", kind: model.RemedyMove, at: "k8s, secret", through: "secret.Name"},
 		{name: "a poll past a helper that writes", file: "ginkgo", kind: model.RemedyPoll, at: "k8s, secret", through: "secret.Name"},

@@ -41,3 +41,18 @@ var _ = Describe("A pod", func() {
 		Expect(k8s.Update(ctx, node)).To(Succeed())
 	})
 })
+
+var _ = It("A node is counted", func() {
+	names := nodeNames()
+	Expect(names).To(ConsistOf("one"))
+})
+
+func nodeNames() (names []string) {
+	nodes := &corev1.NodeList{}
+	if k8s.List(ctx, nodes) == nil {
+		for _, node := range nodes.Items {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
