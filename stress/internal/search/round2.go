@@ -128,6 +128,21 @@ func starvePastConsistently(t traces) (plans []model.Plan) {
 	return plans
 }
 
+// settleBeforeMemory lets the others finish before each look at something in memory. Round 1 holds the test
+// only at its calls, and such a look makes none.
+func settleBeforeMemory(t traces) []model.Plan {
+	var plan model.Plan
+	for _, c := range causal.CoursesOf(t.control(), t.runs[0].Took) {
+		if c.WatchesMemory() && c.Nth == 1 {
+			plan = append(plan, t.Until(c.Site(), model.Until{State: model.StateSettled}))
+		}
+	}
+	if plan == nil {
+		return nil
+	}
+	return []model.Plan{plan}
+}
+
 // reverseSiblings is for a spec that waits on something in memory, which any two controllers may write.
 func reverseSiblings(t traces) (plans []model.Plan) {
 	if causal.CoursesOf(t.control(), t.runs[0].Took).Last(causal.Course.WatchesMemory) < 0 {

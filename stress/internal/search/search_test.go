@@ -305,3 +305,16 @@ func TestBisectionFindsTheLastStep(t *testing.T) {
 		}
 	})
 }
+
+func TestTheTestSettlesBeforeEachLookAtMemory(t *testing.T) {
+	step := func(name string) model.Event {
+		return model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindStep, Actor: model.ActorTest, Step: name, Nth: 1}}
+	}
+	waits := model.Event{Type: model.Waiting, Site: model.Site{Actor: model.ActorTest}}
+	reads := model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindTest, Actor: model.ActorTest, Verb: "get"}}
+	control := model.Trace{step("assigns"), step("polls an object"), waits, reads, step("polls a metric"), waits}
+	plans := settleBeforeMemory(traces{runs: judge.Spec{{Outcome: model.Outcome{Trace: control}}}})
+	if len(plans) != 1 || len(plans[0]) != 1 || plans[0][0].Step != "polls a metric" {
+		t.Errorf("got %v", plans)
+	}
+}

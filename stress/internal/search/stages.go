@@ -36,6 +36,7 @@ var rounds = []round{
 	{"test last", 1, testGoesLast},
 	{StartOrders, 1, someStartOrders},
 	{"write in between", 2, writeBetweenReadAndUpdate},
+	{"late look", 2, settleBeforeMemory},
 	{"reverse", 2, reverseOrders},
 	{"past a Consistently", 2, starvePastConsistently},
 	{"in memory", 2, reverseSiblings},
