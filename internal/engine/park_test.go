@@ -241,8 +241,10 @@ func TestHoldsAreLiftedWhileATrialComesToRest(t *testing.T) {
 		synctest.Wait()
 		e.converge(e.trial)
 		<-w.done
-		startWriter(e, 1)
+		late := startWriter(e, 1)
 		synctest.Wait()
+		e.Begin(nil)
+		<-late.done
 		if got := endings(e, trace, model.Held); len(got) != 2 {
 			t.Errorf("%d writes were held, want one before the rest and one after it", len(got))
 		}
