@@ -147,8 +147,11 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 
 // asFirstSeen gives a panic the ID of the first one that its line raised, whatever its text.
 func (s Spec) asFirstSeen(f *model.Failure) *model.Failure {
+	if f == nil || f.Raised == "" {
+		return f
+	}
 	for _, r := range s {
-		if f != nil && f.Raised != "" && r.Failure != nil && r.Failure.Raised == f.Raised {
+		if r.Failure != nil && r.Failure.Raised == f.Raised {
 			same := *f
 			same.ID = r.Failure.ID
 			return &same

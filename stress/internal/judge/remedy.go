@@ -96,12 +96,13 @@ func (s Spec) proofOf(id string) (proof Record, proved bool) {
 func (s Spec) diagnose(f *Finding, proof Record) {
 	id, courses := f.Failure.ID, f.Failing.Courses()
 	second := s.Where(func(r Record) bool { return r.Purpose == Diagnose && r.About == id }).Latest()
-	_, reconciled := second.Trace.Last(model.Again)
-	// One pass may be luck, so a controller must have changed something too, unless the spec looks at memory.
-	missed, inMemory := causal.MissedWakeUp(second.Trace), courses.Last(causal.Course.WatchesMemory) == len(courses)-1
-	f.MissedWakeUp = reconciled && second.Rescues(f.Failing) && (missed.Mended.Type != "" || inMemory)
-	if f.Lapse = causal.StaleRead(f.Failing.Trace, f.Failure.At); f.MissedWakeUp {
-		f.Lapse = missed
+	f.Lapse = causal.StaleRead(f.Failing.Trace, f.Failure.At)
+	if _, reconciled := second.Trace.Last(model.Again); reconciled && second.Rescues(f.Failing) {
+		// One pass may be luck, so a controller must have changed something too, unless the spec looks at memory.
+		missed, inMemory := causal.MissedWakeUp(second.Trace), courses.Last(causal.Course.WatchesMemory) == len(courses)-1
+		if missed.Mended.Type != "" || inMemory {
+			f.MissedWakeUp, f.Lapse = true, missed
+		}
 	}
 	if f.Failure.AtRest == model.MissedWakeUp {
 		f.MissedWakeUp, f.Lapse = true, causal.LapseOf(f.Failing.Trace, f.Failing.unrest.at.Reconcile)
