@@ -39,7 +39,7 @@ type activity struct {
 
 	inFlight map[*call]chan struct{}
 	// authors has two generations, so that forgetting never drops a recent write.
-	authors, oldAuthors map[string]string
+	authors, oldAuthors map[versionKey]string
 }
 
 type loopKey struct {
@@ -58,7 +58,7 @@ type reconcileLoop struct {
 func newActivity() activity {
 	return activity{
 		work: map[string]int{}, loops: map[loopKey]*reconcileLoop{}, writes: map[string]int{},
-		inFlight: map[*call]chan struct{}{}, authors: map[string]string{},
+		inFlight: map[*call]chan struct{}{}, authors: map[versionKey]string{},
 	}
 }
 
@@ -174,13 +174,13 @@ func (e *Engine) writing(c *call) (landed func(answer model.Object, accepted boo
 			return
 		}
 		if len(a.authors) >= maxRemembered {
-			a.oldAuthors, a.authors = a.authors, map[string]string{}
+			a.oldAuthors, a.authors = a.authors, map[versionKey]string{}
 		}
 		if answer.Name == "" {
 			answer = c.object
 		}
-		a.authors[writeKey(c.site.BaseResource(), answer.Namespace, answer.Name, "")] = c.site.Actor
-		key := writeKey(c.site.BaseResource(), answer.Namespace, answer.Name, answer.Version)
+		key := versionOfObject(c.site.BaseResource(), answer)
+		a.authors[versionKey{objectKey: key.objectKey}] = c.site.Actor
 		// A write that changes nothing is answered with somebody else's version.
 		changed := answer.Version == "" || a.author(key) == ""
 		// So is the one that removes the last finalizer, and with it the object.
@@ -197,13 +197,7 @@ func (e *Engine) writing(c *call) (landed func(answer model.Object, accepted boo
 	}
 }
 
-// writeKey names a version of an object or, with none, its last write. A version alone would
-// not do: each control plane of a process counts from the same start.
-func writeKey(resource, namespace, name, version string) string {
-	return resource + "/" + namespace + "/" + name + "/" + version
-}
-
-func (a *activity) author(key string) string {
+func (a *activity) author(key versionKey) string {
 	if who, ok := a.authors[key]; ok {
 		return who
 	}
@@ -225,5 +219,10 @@ func (e *Engine) Author(resource, namespace, name, version string) string {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.activity.author(writeKey(resource, namespace, name, version))
+	for cluster := len(e.clusters) - 1; cluster >= 0; cluster-- {
+		if who := e.activity.author(versionKey{objectKey{cluster, resource, namespace, name}, version}); who != "" {
+			return who
+		}
+	}
+	return ""
 }

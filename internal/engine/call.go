@@ -39,9 +39,9 @@ type call struct {
 
 // testCall tells one of the test's calls from another.
 type testCall struct {
-	stack           uint64
-	site            model.Site
-	namespace, name string
+	stack  uint64
+	site   model.Site
+	object objectKey
 }
 
 // testPassage is one of the test's calls, with its latest answer.
@@ -90,7 +90,7 @@ func (e *Engine) enter(ctx context.Context, c *call) {
 }
 
 func (t *trial) numberTestCall(c *call) {
-	key := testCall{c.stack.id, c.site, c.object.Namespace, c.object.Name}
+	key := testCall{c.stack.id, c.site, keyOf("", c.object)}
 	c.passage, c.repeat = t.calls[key]
 	// A create has no name in its path. After one that succeeded, it is of another object.
 	if c.repeat && c.site.Verb == "create" && c.site.IsWrite() && c.passage.code < http.StatusBadRequest {

@@ -43,9 +43,13 @@ func (e *Engine) Webhook(ctx context.Context) context.Context {
 
 // CacheRead is passed before a read from a cache. It returns a function
 // to call with the version that was read, which is empty if there was none.
-func (e *Engine) CacheRead(ctx context.Context, verb, group, resource, kind, namespace, name string) func(version string) {
-	object := model.Object{ObjectKind: kind, Namespace: namespace, Name: name}
-	c, seen := e.newCall(ctx, model.Site{Verb: verb, Group: groupName(group), Resource: resource}, object)
+func (e *Engine) CacheRead(ctx context.Context, address, verb, group, resource, kind, namespace, name string) func(version string) {
+	return e.read(ctx, source{e.clusterAt(address), groupName(group), resource, kind}, verb, namespace, name)
+}
+
+func (e *Engine) read(ctx context.Context, from source, verb, namespace, name string) func(version string) {
+	object := model.Object{ObjectKind: from.kind, Cluster: from.cluster, Namespace: namespace, Name: name}
+	c, seen := e.newCall(ctx, model.Site{Verb: verb, Group: from.group, Resource: from.resource}, object)
 	if !seen {
 		return func(string) {}
 	}

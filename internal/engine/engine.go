@@ -28,6 +28,8 @@ type Engine struct {
 	trial    *trial
 	managers []*managed // by number; nil where none is alive
 	servers  map[string]*server
+	// clusters is the API servers' addresses, by their number in traces.
+	clusters []string
 	starting int // planes that are coming up
 	activity activity
 	test     tester
@@ -35,7 +37,7 @@ type Engine struct {
 	pacing   bool
 	// handmade names the controllers that use client-go's informers themselves.
 	handmade   []string
-	deliveries map[string]delivery
+	deliveries map[versionKey]delivery
 	world      world
 }
 
@@ -69,11 +71,28 @@ type trial struct {
 }
 
 // objectKey names an object or, with no name, all of a resource.
-type objectKey struct{ resource, namespace, name string }
+type objectKey struct {
+	cluster                   int
+	resource, namespace, name string
+}
+
+func keyOf(resource string, o model.Object) objectKey {
+	return objectKey{o.Cluster, resource, o.Namespace, o.Name}
+}
+
+// versionKey names a version of an object or, with none, its last write.
+type versionKey struct {
+	objectKey
+	version string
+}
+
+func versionOfObject(resource string, o model.Object) versionKey {
+	return versionKey{keyOf(resource, o), o.Version}
+}
 
 // New returns an engine that holds nothing and keeps no trace.
 func New() *Engine {
-	e := &Engine{emit: func(model.Message) {}, origin: time.Now(), unmanaged: newManaged(), servers: map[string]*server{}, activity: newActivity(), deliveries: map[string]delivery{}}
+	e := &Engine{emit: func(model.Message) {}, origin: time.Now(), unmanaged: newManaged(), servers: map[string]*server{}, activity: newActivity(), deliveries: map[versionKey]delivery{}}
 	e.Begin(nil)
 	return e
 }
@@ -156,8 +175,8 @@ func (t *trial) ordinal(site model.Site, object model.Object) int {
 	if site.Kind == model.KindReconcile {
 		all.resource = "reconciled by " + site.Actor
 	}
-	key := objectKey{all.resource, object.Namespace, object.Name}
-	if object.Name == "" || t.leftovers[objectKey{"", object.Namespace, object.Name}] || t.ordinals[all] >= maxEvents {
+	key := keyOf(all.resource, object)
+	if object.Name == "" || t.leftovers[objectKey{namespace: object.Namespace, name: object.Name}] || t.ordinals[all] >= maxEvents {
 		return 0
 	}
 	if t.ordinals[key] == 0 {

@@ -174,3 +174,22 @@ func TestAListEndsARelistFault(t *testing.T) {
 		t.Errorf("the next watch got %+v, %v", resp, err)
 	}
 }
+
+func TestOneNameInTwoClustersIsTwoObjects(t *testing.T) {
+	var trace model.Trace
+	e := Local(model.Part{}, func(m model.Message) { trace = append(trace, *m.Event) })
+	for _, address := range []string{"127.0.0.1:1", "127.0.0.1:2"} {
+		req, _ := http.NewRequest(http.MethodPut, "https://"+address+"/api/v1/namespaces/n/pods/p", nil)
+		same := answer(`{"kind":"Pod","metadata":{"namespace":"n","name":"p","resourceVersion":"7"},"status":{"phase":"Running"}}`)
+		if _, err := e.Transport(context.Background(), same).RoundTrip(req); err != nil {
+			t.Fatal(err)
+		}
+	}
+	changes := slices.DeleteFunc(slices.Clone(trace), func(ev model.Event) bool { return ev.Type != model.Changed })
+	if len(changes) != 2 || changes[0].SameObject(changes[1]) || changes[0].Ordinal == changes[1].Ordinal {
+		t.Errorf("got the changes %+v", changes)
+	}
+	if last, _ := trace.Last(model.Passed); !last.Wrote() {
+		t.Errorf("the second write counts as futile: %+v", last)
+	}
+}

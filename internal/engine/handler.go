@@ -15,20 +15,29 @@ import (
 // eventGate blocks the informer's own listener, which keeps the order and leaves HasSynced truthful.
 type eventGate = func(verb, namespace, name, version string, listed bool)
 
+// source is what fills one informer.
+type source struct {
+	cluster               int
+	group, resource, kind string
+}
+
 // delivery is a watch event that has gone into a cache.
 type delivery struct {
-	at                    time.Time
-	group, resource, kind string
+	at time.Time
+	source
 }
 
 // Handler returns the gate for the events of one resource on their way to the controller that ctx
 // belongs to, or nil if that is not a controller starting a source. With no resource, the watches tell it.
-func (e *Engine) Handler(ctx context.Context, group, resource, kind string) eventGate {
+func (e *Engine) Handler(ctx context.Context, address, group, resource, kind string) eventGate {
 	// What a map function registers, such as a client's own bookkeeping, serves every controller.
 	if a, _ := ctx.Value(actorKey{}).(actor); !a.controller || a.reconcile > 0 || inspectStack().handling {
 		return nil
 	}
-	return e.gate(ctx, delivery{time.Now(), groupName(group), resource, kind})
+	if resource == "" {
+		return e.gate(ctx, delivery{at: time.Now()})
+	}
+	return e.gate(ctx, delivery{time.Now(), source{e.clusterAt(address), groupName(group), resource, kind}})
 }
 
 // InformerHandler returns the gate for a handler that its caller adds to one of client-go's informers,
@@ -51,7 +60,7 @@ func (e *Engine) InformerHandler() eventGate {
 func (e *Engine) gate(ctx context.Context, registered delivery) eventGate {
 	return func(verb, namespace, name, version string, listed bool) {
 		e.mu.Lock()
-		event, delivered := e.deliveries[writeKey(registered.resource, namespace, name, version)]
+		event, delivered := e.deliveries[versionKey{objectKey{registered.cluster, registered.resource, namespace, name}, version}]
 		e.mu.Unlock()
 		if listed || !delivered {
 			event = registered
@@ -64,7 +73,7 @@ func (e *Engine) gate(ctx context.Context, registered delivery) eventGate {
 		}
 		site := e.siteOf(ctx, model.KindHandler)
 		site.Group, site.Resource, site.Verb = event.group, event.resource, verb
-		object := model.Object{ObjectKind: event.kind, Namespace: namespace, Name: name, Version: version}
+		object := model.Object{ObjectKind: event.kind, Cluster: event.cluster, Namespace: namespace, Name: name, Version: version}
 		site = e.pass(site, object)
 		defer e.working("an event on its way to " + site.Actor)()
 		// The context of a source may end once the source has synced.
@@ -78,9 +87,9 @@ func (e *Engine) noteDelivery(site model.Site, object model.Object) {
 	if len(e.deliveries) >= maxRemembered {
 		clear(e.deliveries)
 	}
-	for _, resource := range []string{site.Resource, ""} {
-		e.deliveries[writeKey(resource, object.Namespace, object.Name, object.Version)] = delivery{time.Now(), site.Group, site.Resource, object.ObjectKind}
-	}
+	delivered := delivery{time.Now(), source{object.Cluster, site.Group, site.Resource, object.ObjectKind}}
+	e.deliveries[versionOfObject(site.Resource, object)] = delivered
+	e.deliveries[versionKey{objectKey{namespace: object.Namespace, name: object.Name}, object.Version}] = delivered
 }
 
 func (e *Engine) lifeOf(m *managed) context.Context {

@@ -34,6 +34,7 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !ours || about.Resource == "" {
 		return t.next.RoundTrip(req)
 	}
+	object.Cluster = e.clusterAt(req.URL.Host)
 	c, seen := e.newCall(ctx, about, object)
 	if !seen {
 		return t.next.RoundTrip(req)
@@ -95,11 +96,12 @@ func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (r
 		return nil, model.Object{}, err
 	}
 	answer = describe(body)
+	answer.Cluster = c.object.Cluster
 	if resp.StatusCode < http.StatusMultipleChoices {
 		e.observe(c, req, answer, body)
 	}
 	if c.site.Verb == "create" && resp.StatusCode == http.StatusConflict {
-		answer = model.Object{Namespace: c.object.Namespace, Name: refusedName(body)}
+		answer = model.Object{Cluster: answer.Cluster, Namespace: c.object.Namespace, Name: refusedName(body)}
 	}
 	return resp, answer, nil
 }

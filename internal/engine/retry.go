@@ -24,7 +24,7 @@ func (e *Engine) keepVersion(site model.Site, object model.Object, body []byte) 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if slices.ContainsFunc(e.trial.Plan, isRetry) {
-		e.world.versions[writeKey(site.GroupResource(), object.Namespace, object.Name, object.Version)] = body
+		e.world.versions[versionOfObject(site.GroupResource(), object)] = body
 	}
 }
 
@@ -76,7 +76,7 @@ func (e *Engine) asPatch(c *call, req *http.Request, body []byte) []byte {
 	if c.site.Verb == "update" {
 		version, _ := metadata["resourceVersion"].(string)
 		e.mu.Lock()
-		read := e.world.versions[writeKey(c.site.GroupResource(), c.object.Namespace, c.object.Name, version)]
+		read := e.world.versions[versionKey{keyOf(c.site.GroupResource(), c.object), version}]
 		e.mu.Unlock()
 		if json.Unmarshal(e.world.json(read), &had) != nil {
 			return body

@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -80,6 +81,16 @@ func (e *Engine) Return(dir, address string) error {
 	hangUpOn(address)
 	_, err := e.ask(model.Ask{Return: dir})
 	return err
+}
+
+// clusterAt numbers the API server at an address. Several clusters may each have an object of one name and version.
+func (e *Engine) clusterAt(address string) int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !slices.Contains(e.clusters, address) {
+		e.clusters = append(e.clusters, address)
+	}
+	return slices.Index(e.clusters, address)
 }
 
 // admit reports whether a request is one for the engine to see. Under a runner it

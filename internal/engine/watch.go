@@ -43,7 +43,7 @@ func (e *Engine) watch(m *managed, about model.Site, req *http.Request, next htt
 		return resp, nil
 	}
 	ctx, cancel := context.WithCancel(req.Context())
-	w := &heldWatch{engine: e, manager: m, site: site, server: req.URL.Host, listing: listing, ctx: ctx, cancel: cancel, body: resp.Body}
+	w := &heldWatch{engine: e, manager: m, site: site, cluster: e.clusterAt(req.URL.Host), listing: listing, ctx: ctx, cancel: cancel, body: resp.Body}
 	w.more = sync.NewCond(&w.mu)
 	go w.pump(read)
 	resp.Body = w
@@ -100,7 +100,7 @@ type heldWatch struct {
 	engine  *Engine
 	manager *managed
 	site    model.Site
-	server  string
+	cluster int
 	ctx     context.Context
 	cancel  context.CancelFunc
 	body    io.ReadCloser
@@ -121,8 +121,9 @@ func (w *heldWatch) pump(read frameReader) {
 		f := read(r)
 		f.arrived = time.Now()
 		f.object = describe(f.body)
+		f.object.Cluster = w.cluster
 		if f.change == "DELETED" {
-			w.engine.observeDeleted(w.site, w.server, f.object)
+			w.engine.observeDeleted(w.site, f.object)
 		}
 		if isSecret(w.site) {
 			w.engine.noteSecrets(f.body)

@@ -17,20 +17,22 @@ type world struct {
 	asJSON  func(protobuf []byte) []byte
 	objects map[objectKey]state
 	// versions has each state whole, while a plan may have to retry a write that was made from one.
-	versions map[string][]byte
+	versions map[versionKey][]byte
+	// kinds is where the objects of each kind were last written. A lister knows only their Go type.
+	kinds map[string]source
 }
 
 // state is one object's. Its fields are nil once it is gone.
 type state struct {
-	server string
-	// born is the version with which it was made, and maker the trial that was running then.
-	version, born int64
-	maker         *trial
-	fields        fields
+	version int64
+	// maker is the trial that was running when it was born.
+	born   time.Time
+	maker  *trial
+	fields fields
 }
 
 func newWorld(asJSON func([]byte) []byte) world {
-	return world{asJSON, map[objectKey]state{}, map[string][]byte{}}
+	return world{asJSON, map[objectKey]state{}, map[versionKey][]byte{}, map[string]source{}}
 }
 
 func (w world) json(body []byte) []byte {
@@ -55,7 +57,7 @@ func (e *Engine) observe(c *call, req *http.Request, answer model.Object, body [
 	if !c.site.IsWrite() {
 		return
 	}
-	now := state{server: req.URL.Host}
+	var now state
 	now.version, _ = strconv.ParseInt(answer.Version, 10, 64) // the answer to a delete may have none
 	if answer.Name == "" {
 		answer = c.object
@@ -80,20 +82,20 @@ func (f fields) keepsItThere() bool {
 
 // observeDeleted takes in a watch's word that an object is gone. The answer to the write that removed its
 // last finalizer may still have listed that.
-func (e *Engine) observeDeleted(watch model.Site, server string, object model.Object) {
+func (e *Engine) observeDeleted(watch model.Site, object model.Object) {
 	if e.world.asJSON != nil && hasFacts(watch) {
 		version, _ := strconv.ParseInt(object.Version, 10, 64)
-		e.noteState(watch, object, state{server: server, version: version}, 0)
+		e.noteState(watch, object, state{version: version}, 0)
 	}
 }
 
 func (e *Engine) noteState(by model.Site, object model.Object, now state, reconcile int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	key := objectKey{by.GroupResource(), object.Namespace, object.Name}
+	key := keyOf(by.GroupResource(), object)
 	before, known := e.world.objects[key]
 	// Answers can overtake each other.
-	if object.Name == "" || before.server == now.server && now.version > 0 && now.version < before.version {
+	if object.Name == "" || now.version > 0 && now.version < before.version {
 		return
 	}
 	if len(e.world.objects) >= maxRemembered {
@@ -101,9 +103,10 @@ func (e *Engine) noteState(by model.Site, object model.Object, now state, reconc
 	}
 	now.version, now.born, now.maker = cmp.Or(now.version, before.version), before.born, before.maker
 	if by.Verb == "create" && e.trial.armed {
-		now.born, now.maker = now.version, e.trial
+		now.born, now.maker = time.Now(), e.trial
 	}
 	e.world.objects[key] = now
+	e.world.kinds[object.ObjectKind] = source{object.Cluster, by.Group, by.BaseResource(), object.ObjectKind}
 
 	var changes []model.Change
 	switch {
@@ -125,7 +128,7 @@ func (w world) leftovers() map[objectKey]bool {
 	names := map[objectKey]bool{}
 	for key, object := range w.objects {
 		if object.maker != nil && object.fields != nil {
-			names[objectKey{"", key.namespace, key.name}] = true
+			names[objectKey{namespace: key.namespace, name: key.name}] = true
 		}
 	}
 	return names
@@ -139,7 +142,7 @@ func (e *Engine) isTrue(f model.Fact) bool {
 	known, resource := false, f.GroupResource()
 	for key, object := range e.world.objects {
 		named := f.Ordinal == 0 && key.name == f.Name || f.Ordinal > 0 && e.trial.ordinals[key] == f.Ordinal
-		if key.resource == resource && named && object.born >= found.born {
+		if key.resource == resource && named && !object.born.Before(found.born) {
 			found, known = object, true
 		}
 	}

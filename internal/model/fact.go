@@ -27,7 +27,7 @@ type Fact struct {
 	Resource string `json:"resource"`
 	Kind     string `json:"kind,omitempty"`
 	Name     string `json:"name"`
-	// Ordinal, if set, is how the object is known, since its name is generated. It counts as in Site.
+	// Ordinal, if set, is how the object is known, since its name is generated or several clusters have it. It counts as in Site.
 	Ordinal int `json:"object,omitempty"`
 	Change
 }

@@ -6,11 +6,14 @@ import (
 	"time"
 )
 
-// version names one state of one object.
-type objectVersion struct{ resource, namespace, name, version string }
+// objectVersion names one state of one object.
+type objectVersion struct {
+	cluster                            int
+	resource, namespace, name, version string
+}
 
 func versionOf(e Event) objectVersion {
-	return objectVersion{e.GroupResource(), e.Namespace, e.Name, e.Version}
+	return objectVersion{e.Cluster, e.GroupResource(), e.Namespace, e.Name, e.Version}
 }
 
 type controllerStart struct {

@@ -131,7 +131,7 @@ func (e Event) Wrote() bool { return e.Accepted() && !e.Futile }
 
 // SameObject reports whether two events of one trace are about one object.
 func (e Event) SameObject(o Event) bool {
-	return e.Name != "" && e.Name == o.Name && e.Namespace == o.Namespace && e.GroupResource() == o.GroupResource()
+	return e.Name != "" && e.Name == o.Name && e.Namespace == o.Namespace && e.Cluster == o.Cluster && e.GroupResource() == o.GroupResource()
 }
 
 // Fired reports whether the plan's hold number i fired.
@@ -157,6 +157,8 @@ func (t Trace) Last(typ EventType) (Event, bool) {
 // Object names an API object.
 type Object struct {
 	ObjectKind string `json:"objectKind,omitempty"`
+	// Cluster counts the API servers of one process as it meets them, from 0. Another run may count them otherwise.
+	Cluster    int    `json:"cluster,omitempty"`
 	Namespace  string `json:"namespace,omitempty"`
 	Name       string `json:"name,omitempty"`
 	Version    string `json:"version,omitempty"`

@@ -16,8 +16,8 @@ import (
 
 // Engine is the engine in standard types.
 type Engine interface {
-	Handler(ctx context.Context, group, resource, kind string) func(verb, namespace, name, version string, listed bool)
-	CacheRead(ctx context.Context, verb, group, resource, kind, namespace, name string) func(version string)
+	Handler(ctx context.Context, address, group, resource, kind string) func(verb, namespace, name, version string, listed bool)
+	CacheRead(ctx context.Context, address, verb, group, resource, kind, namespace, name string) func(version string)
 }
 
 // New makes a cache with create, so that the engine sees its reads and event handlers.
@@ -27,7 +27,11 @@ func New(e Engine, config *rest.Config, options cache.Options, create cache.NewC
 	if err != nil || !strings.HasSuffix(reflect.Indirect(reflect.ValueOf(c)).Type().PkgPath(), "controller-runtime/pkg/cache") {
 		return c, err
 	}
-	held := &heldCache{Cache: c, engine: e, scheme: options.Scheme, mapper: options.Mapper}
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	held := &heldCache{Cache: c, engine: e, address: server.Host, scheme: options.Scheme, mapper: options.Mapper}
 	if held.scheme == nil {
 		held.scheme = scheme.Scheme
 	}
@@ -44,9 +48,10 @@ func New(e Engine, config *rest.Config, options cache.Options, create cache.NewC
 
 type heldCache struct {
 	cache.Cache
-	engine Engine
-	scheme *runtime.Scheme
-	mapper meta.RESTMapper
+	engine  Engine
+	address string
+	scheme  *runtime.Scheme
+	mapper  meta.RESTMapper
 }
 
 // names returns empty names where the cache itself is about to return the error.
@@ -67,7 +72,7 @@ func (c *heldCache) names(obj runtime.Object) (group, resource, kind string) {
 
 func (c *heldCache) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 	group, resource, kind := c.names(obj)
-	read := c.engine.CacheRead(ctx, "get", group, resource, kind, key.Namespace, key.Name)
+	read := c.engine.CacheRead(ctx, c.address, "get", group, resource, kind, key.Namespace, key.Name)
 	if err := c.Cache.Get(ctx, key, obj, opts...); err != nil {
 		read("")
 		return err
@@ -78,7 +83,7 @@ func (c *heldCache) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 
 func (c *heldCache) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	group, resource, kind := c.names(list)
-	defer c.engine.CacheRead(ctx, "list", group, resource, kind, "", "")("")
+	defer c.engine.CacheRead(ctx, c.address, "list", group, resource, kind, "", "")("")
 	return c.Cache.List(ctx, list, opts...)
 }
 
@@ -88,5 +93,5 @@ func (c *heldCache) GetInformer(ctx context.Context, obj client.Object, opts ...
 		return informer, err
 	}
 	group, resource, kind := c.names(obj)
-	return Hold(ctx, c.engine, informer, group, resource, kind), nil
+	return Hold(ctx, c.engine, informer, c.address, group, resource, kind), nil
 }

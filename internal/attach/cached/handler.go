@@ -9,8 +9,8 @@ import (
 )
 
 // Hold puts a gate before the handlers of an informer, if ctx is that of a controller which is adding one.
-func Hold(ctx context.Context, e Engine, informer cache.Informer, group, resource, kind string) cache.Informer {
-	if gate := e.Handler(ctx, group, resource, kind); gate != nil && informer != nil {
+func Hold(ctx context.Context, e Engine, informer cache.Informer, address, group, resource, kind string) cache.Informer {
+	if gate := e.Handler(ctx, address, group, resource, kind); gate != nil && informer != nil {
 		return &heldInformer{Informer: informer, gate: gate}
 	}
 	return informer

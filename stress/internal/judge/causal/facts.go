@@ -25,7 +25,7 @@ func FactsWhileSettling(trace model.Trace, step model.Step, other model.Trace) (
 			continue
 		}
 		for _, change := range e.Changes {
-			f := factOf(e, change, other)
+			f := factOf(e, change, trace, other)
 			made[objectOf(f)] = made[objectOf(f)] || e.Actor == model.ActorTest
 			facts = slices.DeleteFunc(facts, func(earlier model.Fact) bool {
 				return objectOf(earlier) == objectOf(f) && (earlier.Path == f.Path || f.Value == model.Gone)
@@ -43,16 +43,18 @@ func FactsWhileSettling(trace model.Trace, step model.Step, other model.Trace) (
 	return facts
 }
 
-func factOf(e model.Event, change model.Change, other model.Trace) model.Fact {
+func factOf(e model.Event, change model.Change, trace, other model.Trace) model.Fact {
 	f := model.Fact{Group: e.Group, Resource: e.Resource, Kind: e.ObjectKind, Name: e.Name, Change: change}
-	if !slices.ContainsFunc(other, func(o model.Event) bool { return o.Name == e.Name && o.GroupResource() == e.GroupResource() }) {
+	named := func(o model.Event) bool { return o.Name == e.Name && o.GroupResource() == e.GroupResource() }
+	inAnotherCluster := func(o model.Event) bool { return o.Type == model.Changed && named(o) && o.Cluster != e.Cluster }
+	if !slices.ContainsFunc(other, named) || slices.ContainsFunc(trace, inAnotherCluster) {
 		f.Ordinal = e.Ordinal
 	}
 	return f
 }
 
 func objectOf(f model.Fact) model.Fact {
-	return model.Fact{Group: f.Group, Resource: f.Resource, Name: f.Name}
+	return model.Fact{Group: f.Group, Resource: f.Resource, Name: f.Name, Ordinal: f.Ordinal}
 }
 
 func unless(yes bool) int {

@@ -45,7 +45,7 @@ func Incidental(e model.Event) bool {
 
 // touches reports whether two passages are about one object, or one of them lists the other's kind.
 func touches(a, b model.Event) bool {
-	if a.Resource == "" || a.GroupResource() != b.GroupResource() {
+	if a.Resource == "" || a.Cluster != b.Cluster || a.GroupResource() != b.GroupResource() {
 		return false
 	}
 	all := func(e model.Event) bool { return e.Verb == "list" || e.Verb == "deletecollection" }

@@ -60,12 +60,12 @@ func askedForIt(trace model.Trace, reconcile model.Event) bool {
 }
 
 func stateOf(trace model.Trace) map[string]int {
-	objects := map[[3]string]map[string]string{}
+	objects := map[[2]string]map[string]string{}
 	for _, e := range trace {
 		if e.Type != model.Changed || e.Resource == "events" || Incidental(e) {
 			continue
 		}
-		key := [3]string{e.GroupResource(), e.Namespace, e.Name}
+		key := [2]string{e.GroupResource(), fmt.Sprint(e.Cluster, "/", e.Namespace, "/", e.Name)}
 		for _, c := range e.Changes {
 			switch {
 			case c.Path == "" && c.Value == model.Gone:
