@@ -3,6 +3,7 @@ package machine
 import (
 	"os"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -30,7 +31,11 @@ func Group(id int) Usage {
 	var u Usage
 	all, _ := procfs.AllProcs() // Measure has shown that /proc is there
 	for _, p := range all {
-		if stat, err := p.Stat(); err == nil && stat.PGRP == id {
+		// To read every process's stat took over half of the runner's CPU time.
+		if group, _ := syscall.Getpgid(p.PID); group != id {
+			continue
+		}
+		if stat, err := p.Stat(); err == nil {
 			u.Memory += int64(stat.ResidentMemory())
 			u.CPU += time.Duration(stat.CPUTime() * float64(time.Second))
 		}
