@@ -23,7 +23,7 @@ func (h *hunt) noteWhatIsLeft(ctx context.Context, targets []*target) {
 	for _, t := range targets {
 		trials += len(t.Evidence)
 		left += t.TrialsWanted()
-		if verdict := judge.Judge(t.Evidence); verdict.Reason == judge.OutOfBudget {
+		if h.ledger.isOutOfBudget(t) {
 			waiting = append(waiting, t)
 			continue
 		}

@@ -182,6 +182,12 @@ func idOf(t *target, f model.Failure) string {
 	return report.FindingID(t.Suite.ImportPath, t.Spec.Name, f.ID)
 }
 
+func (l *ledger) isOutOfBudget(t *target) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.specs[l.index[keyOf(t)]].Reason == judge.OutOfBudget
+}
+
 // isAnothers reports whether a failure of the suite is being followed up with another spec.
 func (l *ledger) isAnothers(t *target, f model.Failure) bool {
 	l.mu.Lock()

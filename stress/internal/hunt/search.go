@@ -45,6 +45,11 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 		Changed: func(t *schedule.Target) error {
 			changed := targets[slices.Index(scheduled, t)]
 			meetNeighbours(changed, targets)
+			for _, other := range scheduled {
+				if other != t {
+					other.Rest()
+				}
+			}
 			if t.Latest.OpenWatch != "" {
 				h.ledger.note(t.Suite.ImportPath, openWatch)
 			}

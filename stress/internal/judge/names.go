@@ -18,12 +18,19 @@ func (s Spec) numberGeneratedNames(setting model.Setting) {
 		if slices.Contains(second, first[n]) {
 			continue
 		}
-		for _, r := range s.In(setting) {
-			for i, e := range r.Trace {
-				if n < len(r.Controllers) && e.Actor == r.Controllers[n] {
-					r.Trace[i].Actor = model.NumberedActor(n + 1)
-				}
+		for i := range s {
+			if s[i].setting == controls[0].setting {
+				s[i].numberController(n)
 			}
+		}
+	}
+}
+
+func (r *Record) numberController(n int) {
+	for i, e := range r.Trace {
+		if n < len(r.Controllers) && e.Actor == r.Controllers[n] {
+			r.Trace[i].Actor = model.NumberedActor(n + 1)
+			r.packed = nil
 		}
 	}
 }

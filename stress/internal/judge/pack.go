@@ -4,21 +4,57 @@ import (
 	"bytes"
 	"compress/flate"
 	"encoding/gob"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
-// pack shrinks a trace that is seldom read again. Writing to memory cannot fail.
-func (r *Record) pack() {
-	var packed bytes.Buffer
-	w, _ := flate.NewWriter(&packed, flate.BestSpeed)
-	_ = gob.NewEncoder(w).Encode(r.Trace)
-	_ = w.Close()
-	r.Trace, r.packed = nil, bytes.Clone(packed.Bytes())
+// bulk is nearly all of a record's size. Packed, it takes about a fortieth.
+type bulk struct {
+	Trace model.Trace
+	Log   string
 }
 
-// Unpacked returns the record with its trace, which a look or a narrowing trial that did not fail keeps packed.
-func (r Record) Unpacked() Record {
+func (r *Record) pack() {
+	if r.Trace != nil && r.packed == nil {
+		// Writing to memory cannot fail.
+		var packed bytes.Buffer
+		w, _ := flate.NewWriter(&packed, flate.BestSpeed)
+		_ = gob.NewEncoder(w).Encode(bulk{r.Trace, r.Log})
+		_ = w.Close()
+		r.packed = bytes.Clone(packed.Bytes())
+	}
 	if r.packed != nil {
-		_ = gob.NewDecoder(flate.NewReader(bytes.NewReader(r.packed))).Decode(&r.Trace) // pack wrote it
+		r.Trace, r.Log = nil, ""
+	}
+}
+
+// Unpacked returns the record with its trace, even if that is seldom read.
+func (r Record) Unpacked() Record {
+	if r.Trace == nil && r.packed != nil {
+		var b bulk
+		_ = gob.NewDecoder(flate.NewReader(bytes.NewReader(r.packed))).Decode(&b) // pack wrote it
+		r.Trace, r.Log = b.Trace, b.Log
 	}
 	return r
+}
+
+// isSeldomRead reports whether the trace stays packed even while the spec is being searched.
+func (r Record) isSeldomRead() bool {
+	return r.Failure == nil && (r.Purpose == Look || r.Purpose == Narrow)
+}
+
+// Pack shrinks the evidence. It cannot be judged or added to until Unpack.
+func (s Spec) Pack() {
+	for i := range s {
+		s[i].pack()
+	}
+}
+
+// Unpack undoes Pack.
+func (s Spec) Unpack() {
+	for i := range s {
+		if !s[i].isSeldomRead() {
+			s[i] = s[i].Unpacked()
+		}
+	}
 }

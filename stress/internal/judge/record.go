@@ -131,6 +131,9 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 	}
 	r.rest = causal.RestOf(o.Trace)
 	s.judgeRest(&r)
+	if r.Purpose != Control && r.unrest.kind == "" {
+		r.rest = causal.Rest{}
+	}
 	r.summarize()
 	if !s.needsTrace(r) {
 		r.Trace, r.Log, r.Mask = nil, "", nil
@@ -139,7 +142,7 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 	}
 	s = append(s, r)
 	s.numberGeneratedNames(q.Setting)
-	if r.Trace != nil && r.Failure == nil && (r.Purpose == Look || r.Purpose == Narrow) {
+	if r.isSeldomRead() {
 		s[len(s)-1].pack()
 	}
 	return s

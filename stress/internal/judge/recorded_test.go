@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,17 +29,20 @@ func recordingOf(spec string) string {
 	return filepath.Join("testdata", notWord.ReplaceAllString(strings.ToLower(spec), "-")+".gob.gz")
 }
 
-func replay(t *testing.T, spec string) (s Spec) {
+func trialsOf(t *testing.T, spec string) (trials []trial) {
 	data, err := os.ReadFile(recordingOf(spec))
 	if err != nil {
 		t.Fatal(err)
 	}
-	var trials []trial
 	unzipped, err := gzip.NewReader(bytes.NewReader(data))
 	if err := cmp.Or(err, gob.NewDecoder(unzipped).Decode(&trials)); err != nil {
 		t.Fatal(err)
 	}
-	for _, recorded := range trials {
+	return trials
+}
+
+func replay(t *testing.T, spec string) (s Spec) {
+	for _, recorded := range trialsOf(t, spec) {
 		s = s.Add(recorded.Question, recorded.Outcome)
 	}
 	return s
@@ -129,6 +133,26 @@ func TestRecordedLinks(t *testing.T) {
 	for _, o := range causal.Unenforced(trace) {
 		if model.Ancestors(trace, causal.Find(trace, o.Then))[causal.Find(trace, o.First)] {
 			t.Errorf("%s leads to %s, and counts as an order that nothing enforces", o.First.Site, o.Then.Site)
+		}
+	}
+}
+
+func TestPackingLosesNothing(t *testing.T) {
+	for spec := range recorded {
+		var rested Spec
+		for _, r := range trialsOf(t, spec) {
+			rested = rested.Add(r.Question, r.Outcome)
+			rested.Pack()
+			if slices.ContainsFunc(rested, func(r Record) bool { return r.Trace != nil }) {
+				t.Fatalf("%s: a trace is not packed", spec)
+			}
+			rested.Unpack()
+		}
+		for i, want := range replay(t, spec) {
+			got := rested[i].Unpacked()
+			if want = want.Unpacked(); !reflect.DeepEqual(got.Trace, want.Trace) || got.Log != want.Log {
+				t.Errorf("%s: trial %d has changed", spec, want.Seq)
+			}
 		}
 	}
 }

@@ -25,17 +25,37 @@ type Target struct {
 	Err error
 
 	proposals []search.Proposal
-	// running counts its trials that are under way, by their questions.
-	running map[string]int
+	// underWay counts its trials that have yet to end, and running does so by their questions.
+	underWay int
+	running  map[string]int
 	// apart is set once its trials must not run beside others of its suite.
 	apart bool
+	// resting is set while its evidence is packed.
+	resting bool
 }
 
 // Reconsider asks the search anew, after what it knows has changed.
 func (t *Target) Reconsider() {
 	t.proposals = nil
+	t.wake()
 	if t.Err == nil {
 		t.proposals = t.Search.Next(t.Evidence)
+	}
+}
+
+// Rest gives up most of its memory until its next trial has ended, unless one is under way.
+func (t *Target) Rest() {
+	if t.resting || t.underWay > 0 {
+		return
+	}
+	t.resting, t.Latest = true, model.Outcome{}
+	t.Evidence.Pack()
+}
+
+func (t *Target) wake() {
+	if t.resting {
+		t.resting = false
+		t.Evidence.Unpack()
 	}
 }
 
@@ -183,6 +203,7 @@ func (s *scheduler) take(addsPlane bool) []task {
 	}
 	for _, t := range tasks {
 		t.target.running[t.Key()]++
+		t.target.underWay++
 	}
 	s.processesOf[chosen.target.Suite]++
 	if chosen.Tier.FollowsUp() {
@@ -231,13 +252,16 @@ func (s *scheduler) run(ctx context.Context, slot *runner.Slot, tasks []task) {
 		s.followingUp--
 	}
 	for i, t := range tasks {
+		t.target.wake()
 		t.target.running[t.Key()]--
+		t.target.underWay--
 		if i < len(outcomes) {
 			s.record(t, outcomes[i])
 		}
 	}
 	if err != nil && ctx.Err() == nil {
 		tasks[0].target.Err = err
+		tasks[0].target.wake()
 		s.notify(tasks[0].target)
 	}
 	select {
@@ -260,6 +284,7 @@ func (s *scheduler) separateIfCollided(latest *Target) {
 			continue
 		}
 		t.apart = true
+		t.wake()
 		t.Evidence = t.Evidence.SetAside()
 		t.Reconsider()
 		if s.Collided != nil {
