@@ -43,8 +43,8 @@ func (e *Engine) Handler(ctx context.Context, address, group, resource, kind str
 // InformerHandler returns the gate for a handler that its caller adds to one of client-go's informers,
 // or nil if controller-runtime adds it. The caller's code is an actor from then on.
 func (e *Engine) InformerHandler() eventGate {
-	function := handlerAdder()
-	if strings.HasPrefix(function, "sigs.k8s.io/controller-runtime/") {
+	function := informersCaller()
+	if isControllerRuntime(function) {
 		return nil
 	}
 	name := ownerOf(function)
@@ -55,6 +55,28 @@ func (e *Engine) InformerHandler() eventGate {
 	}
 	ctx := context.WithValue(context.Background(), managerKey{}, e.unmanaged)
 	return e.gate(context.WithValue(ctx, actorKey{}, actor{name: name}), delivery{at: time.Now()})
+}
+
+// Lister returns what is passed before each read from the store of one of client-go's informers, as CacheRead is.
+// It returns nil if controller-runtime asks for the store, since those reads are seen already.
+func (e *Engine) Lister(kind string) func(verb, namespace, name string) func(version string) {
+	if isControllerRuntime(informersCaller()) {
+		return nil
+	}
+	return func(verb, namespace, name string) func(string) {
+		e.mu.Lock()
+		from, written := e.world.kinds[kind]
+		e.mu.Unlock()
+		// What nobody has written cannot be out of date.
+		if !written {
+			return func(string) {}
+		}
+		return e.read(context.Background(), from, verb, namespace, name)
+	}
+}
+
+func isControllerRuntime(function string) bool {
+	return strings.HasPrefix(function, "sigs.k8s.io/controller-runtime/")
 }
 
 func (e *Engine) gate(ctx context.Context, registered delivery) eventGate {
@@ -101,8 +123,8 @@ func (e *Engine) lifeOf(m *managed) context.Context {
 	return m.running
 }
 
-// handlerAdder returns the function that has called into client-go's informers.
-func handlerAdder() string {
+// informersCaller returns the function that has called into client-go's informers.
+func informersCaller() string {
 	var pcs [32]uintptr
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs[:])])
 	for {

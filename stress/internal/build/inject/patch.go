@@ -93,14 +93,17 @@ func (p patch) apply(host gocmd.Package) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var files map[string][]byte
-	if p.prologue.head != nil {
-		files, err = p.prologue.insert(originals)
-	} else {
-		files, err = renameShadowed(originals, added["shim_"+p.shim+".go"])
-	}
+	files, err := p.prologue.insert(originals)
 	if err != nil {
 		return nil, err
+	}
+	if p.shim != "" {
+		maps.Copy(originals, files)
+		renamed, err := renameShadowed(originals, added["shim_"+p.shim+".go"])
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(files, renamed)
 	}
 	if p.sources != nil {
 		transplanted, err := transplant(p.sources, host.ImportPath)

@@ -69,6 +69,9 @@ type prologue struct {
 // insert returns the files that changed. No line moves.
 func (p prologue) insert(files map[string][]byte) (map[string][]byte, error) {
 	changed := map[string][]byte{}
+	if p.head == nil {
+		return changed, nil
+	}
 	for file, text := range files {
 		if p.head.Match(text) {
 			changed[file] = p.head.ReplaceAll(text, []byte("$0 "+p.statement+";"))
