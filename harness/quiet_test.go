@@ -5,10 +5,15 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -48,5 +53,28 @@ func TestConvergedIgnoresACounter(t *testing.T) {
 	create(t, ns)()
 	if env.Converged(t); passes.Load() != 3 {
 		t.Errorf("it made %d passes", passes.Load())
+	}
+}
+
+func TestConvergedWaitsForAReconcileThatAHandlerDelays(t *testing.T) {
+	var queued, passes atomic.Int64
+	ns := env.Namespace(t)
+	env.Manager(t, func(_ context.Context, mgr manager.Manager) error {
+		later := handler.Funcs{CreateFunc: func(_ context.Context, e event.CreateEvent, q workqueue.TypedRateLimitingInterface[ctrl.Request]) {
+			if e.Object.GetNamespace() == ns {
+				q.AddAfter(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(e.Object)}, 3*quietWindow)
+				queued.Add(1)
+			}
+		}}
+		return ctrl.NewControllerManagedBy(mgr).Named("gatherer").Watches(&corev1.ConfigMap{}, later).
+			Complete(reconcile.Func(func(context.Context, ctrl.Request) (ctrl.Result, error) {
+				passes.Add(1)
+				return ctrl.Result{}, nil
+			}))
+	})
+	create(t, ns)
+	gomega.NewWithT(t).Eventually(queued.Load, time.Minute).ShouldNot(gomega.BeZero())
+	if env.Converged(t); passes.Load() != 2 {
+		t.Errorf("it made %d passes; want the delayed one, and the second reconcile", passes.Load())
 	}
 }

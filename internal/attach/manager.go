@@ -16,6 +16,7 @@ type Engine interface {
 	Transport(base context.Context, next http.RoundTripper) http.RoundTripper
 	Runnable(base context.Context, name string, controller bool) func(context.Context) context.Context
 	Reconcile(ctx context.Context, namespace, name string, enqueue func()) (context.Context, func(time.Duration, bool))
+	Delayed(ctx context.Context, namespace, name string, delay time.Duration)
 }
 
 // Manager makes a manager with create, so that it runs under the engine.

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -25,11 +26,11 @@ func holdRunnable(base context.Context, e Engine, r manager.Runnable) manager.Ru
 	if reflect.TypeOf(r).String() == "*manager.Server" {
 		return r
 	}
-	name, controller := holdController(e, r)
+	gate, controller := holdController(base, e, r)
 	if !controller {
-		name = runnableName(r)
+		gate = e.Runnable(base, runnableName(r), false)
 	}
-	return &heldRunnable{inner: r, controller: controller, gate: e.Runnable(base, name, controller)}
+	return &heldRunnable{inner: r, controller: controller, gate: gate}
 }
 
 // heldKey marks the context of a runnable that has passed its gate.
@@ -41,16 +42,22 @@ func Controller(ctx context.Context, e Engine, r manager.Runnable) context.Conte
 	if held, _ := ctx.Value(heldKey{}).(*heldRunnable); held != nil && held.controller && held.inner == r {
 		return ctx
 	}
-	name, controller := holdController(e, r)
-	return e.Runnable(ctx, name, controller)(ctx)
+	if gate, controller := holdController(ctx, e, r); controller {
+		return gate(ctx)
+	}
+	return ctx
 }
 
-// holdController puts a gate before the reconciler of r, if r is a controller.
+// showDelays reports what is put in a controller's queue for later. Releases before v0.20 are built without
+// queue.go, which sets it.
+var showDelays = func(reflect.Value, func(reconcile.Request, time.Duration)) {}
+
+// holdController puts a gate before the reconciler of r, if r is a controller, and returns the gate of its start.
 // Its type is internal and generic, hence the reflection.
-func holdController(e Engine, r manager.Runnable) (name string, ok bool) {
+func holdController(base context.Context, e Engine, r manager.Runnable) (start func(context.Context) context.Context, ok bool) {
 	v := reflect.Indirect(reflect.ValueOf(r))
 	if v.Kind() != reflect.Struct || !strings.HasSuffix(v.Type().PkgPath(), "/pkg/internal/controller") {
-		return "", false
+		return nil, false
 	}
 	if do, ok := v.FieldByName("Do").Addr().Interface().(*reconcile.Reconciler); ok {
 		inner := *do
@@ -63,7 +70,12 @@ func holdController(e Engine, r manager.Runnable) (name string, ok bool) {
 			return inner.Reconcile(ctx, req)
 		})
 	}
-	return v.FieldByName("Name").String(), true
+	gate := e.Runnable(base, v.FieldByName("Name").String(), true)
+	// The queue is made after the start, whose gate holds only once.
+	showDelays(v, func(req reconcile.Request, delay time.Duration) {
+		e.Delayed(gate(base), req.Namespace, req.Name, delay)
+	})
+	return gate, true
 }
 
 func retries(result reconcile.Result, err error) bool {

@@ -51,8 +51,10 @@ type reconcileLoop struct {
 	passes, idle int
 	// due is a requeue that counts as work left, and timer any requeue.
 	last, due, timer time.Time
-	retrying         bool
-	enqueue          func()
+	// delayed is when something other than its last reconcile has asked for the next.
+	delayed  time.Time
+	retrying bool
+	enqueue  func()
 }
 
 func newActivity() activity {
@@ -86,24 +88,27 @@ func (a *activity) finish(what string) {
 	}
 }
 
-func (e *Engine) reconciling(m *managed, controller string, object model.Object, enqueue func()) (number int, done func(requeueAfter time.Duration, retry bool)) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	a := &e.activity
+func (a *activity) loopOf(m *managed, controller string, object model.Object) *reconcileLoop {
 	if len(a.loops) >= maxRemembered {
 		clear(a.loops)
 	}
 	key := loopKey{m, controller, path.Join(object.Namespace, object.Name)}
-	loop := a.loops[key]
-	if loop == nil {
-		loop = &reconcileLoop{enqueue: enqueue}
-		a.loops[key] = loop
+	if a.loops[key] == nil {
+		a.loops[key] = &reconcileLoop{}
 	}
+	return a.loops[key]
+}
+
+func (e *Engine) reconciling(m *managed, controller string, object model.Object, enqueue func()) (number int, done func(requeueAfter time.Duration, retry bool)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	a := &e.activity
+	loop := a.loopOf(m, controller, object)
 	what, writes := "a reconcile of "+controller, a.writes[controller]
 	a.work[what]++
 	a.moving++
 	a.reconciles++
-	loop.due = time.Time{}
+	loop.due, loop.delayed, loop.enqueue = time.Time{}, time.Time{}, enqueue
 	return a.reconciles, func(requeueAfter time.Duration, retry bool) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
@@ -140,6 +145,9 @@ func (e *Engine) Busy(window time.Duration) string {
 			most = loop.passes
 			busy = fmt.Sprintf("%s has reconciled %s %d times and is not done", key.controller, key.object, loop.passes)
 		}
+	}
+	if busy == "" && a.delayedBefore(time.Now().Add(nearRequeue)) {
+		busy = "a reconcile is queued for later"
 	}
 	for what := range a.work {
 		if busy == "" {

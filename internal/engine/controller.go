@@ -29,6 +29,23 @@ func (e *Engine) Reconcile(ctx context.Context, namespace, name string, enqueue 
 	}
 }
 
+// Delayed is passed when a controller's queue is given an object for later, as by a handler that gathers events.
+func (e *Engine) Delayed(ctx context.Context, namespace, name string, delay time.Duration) {
+	a, ok := ctx.Value(actorKey{}).(actor)
+	if !ok || delay <= 0 {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now, loop := time.Now(), e.activity.loopOf(managerOf(ctx), a.name, model.Object{Namespace: namespace, Name: name})
+	due := now.Add(delay)
+	// A queue keeps the earliest time. This also leaves out a reconcile's own requeue.
+	isSooner := func(other time.Time) bool { return other.After(now) && !other.After(due) }
+	if !isSooner(loop.timer) && !isSooner(loop.delayed) {
+		loop.delayed = due
+	}
+}
+
 // pass counts a passage through site, and returns it with its counts.
 func (e *Engine) pass(site model.Site, object model.Object) model.Site {
 	e.mu.Lock()

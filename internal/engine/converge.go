@@ -26,9 +26,14 @@ func (e *Engine) AtEnd() {
 // converge lets the controllers come to rest, and once more after the second reconcile.
 func (e *Engine) converge(t *trial) {
 	defer e.liftHolds(t)()
-	if e.rest() {
+	// A controller's own timers are not seen. A trial that counts as evidence outwaits the short ones.
+	calm := nearRequeue
+	if t.Looking {
+		calm = model.DefaultPatience
+	}
+	if e.rest(calm) {
 		e.ReconcileAgain()
-		e.rest()
+		e.rest(model.DefaultPatience)
 	}
 }
 
@@ -45,8 +50,8 @@ func (e *Engine) liftHolds(t *trial) (restore func()) {
 	}
 }
 
-func (e *Engine) rest() bool {
-	ended := e.settle(model.Hold{For: model.Length(restLimit)})
+func (e *Engine) rest(calm time.Duration) bool {
+	ended := e.settle(model.Hold{Until: model.Until{State: model.StateReconciled}, Patience: model.Length(calm), For: model.Length(restLimit)})
 	e.record(model.Event{Type: model.Rested, Site: model.Site{Actor: model.ActorTest}, Ended: ended})
 	return ended == model.Reached
 }
@@ -66,7 +71,7 @@ func (e *Engine) ReconcileAgain() (busy func() []string) {
 	a, now := &e.activity, time.Now()
 	for key, loop := range a.loops {
 		// One that has asked to run again later has missed nothing.
-		if !key.manager.stopped() && !loop.timer.After(now) {
+		if !key.manager.stopped() && !loop.timer.After(now) && loop.delayed.IsZero() {
 			enqueues = append(enqueues, loop.enqueue)
 			writes[key.controller] = a.writes[key.controller]
 		}

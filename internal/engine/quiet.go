@@ -47,7 +47,12 @@ func (a *activity) retrying() bool {
 }
 
 func (a *activity) timerBetween(from, to time.Time) bool {
-	return a.anyLoop(func(l *reconcileLoop) bool { return l.timer.After(from) && l.timer.Before(to) })
+	return a.delayedBefore(to) || a.anyLoop(func(l *reconcileLoop) bool { return l.timer.After(from) && l.timer.Before(to) })
+}
+
+func (a *activity) delayedBefore(then time.Time) bool {
+	// One that is long overdue is of a controller that has stopped.
+	return a.anyLoop(func(l *reconcileLoop) bool { return time.Since(l.delayed) < stall && l.delayed.Before(then) })
 }
 
 func (a *activity) anyLoop(is func(*reconcileLoop) bool) bool {

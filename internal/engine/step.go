@@ -101,19 +101,21 @@ func (e *Engine) settle(h model.Hold) model.Ending {
 	defer e.standIn(w)()
 	w.stepped = w.began
 	for ; time.Since(w.began) < time.Duration(h.For); time.Sleep(tick) {
-		if e.settleFurther(w, patienceOf(h)) {
+		if e.settleFurther(w, h) {
 			return model.Reached
 		}
 	}
 	return model.HitLimit
 }
 
-func (e *Engine) settleFurther(w *wait, calm time.Duration) (settled bool) {
+func (e *Engine) settleFurther(w *wait, h model.Hold) (settled bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
 	if len(e.parked) == 0 || !e.activity.still(now) && now.Sub(w.stepped) < stall {
-		return e.isQuiet(now, calm)
+		// To sit out delayed work at every step would be slow. Before a second reconcile, it would look like a missed wake-up.
+		delayed := h.Until.State == model.StateReconciled && e.activity.delayedBefore(now.Add(nearRequeue))
+		return !delayed && e.isQuiet(now, patienceOf(h))
 	}
 	next := e.parked[0]
 	for _, p := range e.parked {
@@ -180,7 +182,7 @@ func (e *Engine) stuckWait(calm time.Duration) *wait {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
-	if w := e.test.currentWait(now); w != nil && w.kind != staying && now.Sub(w.began) > calm && e.isQuiet(now, calm) {
+	if w := e.test.currentWait(now); w != nil && w.kind != staying && now.Sub(w.began) > calm && e.isQuiet(now, calm) && !e.activity.delayedBefore(now.Add(nearRequeue)) {
 		return w
 	}
 	return nil

@@ -52,7 +52,7 @@ func Prepare(ctx context.Context, m *gocmd.Module, suites []gocmd.Package) (Over
 		if host.Module == nil {
 			return o, fmt.Errorf("%s: %s", host.ImportPath, host.Problem())
 		}
-		files, err := byPath[host.ImportPath].apply(host)
+		files, err := byPath[host.ImportPath].apply(host, suites)
 		if err != nil && byPath[host.ImportPath].optional {
 			continue
 		} else if err != nil {

@@ -77,7 +77,7 @@ func (p patch) isNeededBy(suite gocmd.Package) bool {
 }
 
 // apply returns the files of the host that are new or changed, by name.
-func (p patch) apply(host gocmd.Package) (map[string][]byte, error) {
+func (p patch) apply(host gocmd.Package, suites []gocmd.Package) (map[string][]byte, error) {
 	if err := checkNotTooOld(host.Module); err != nil {
 		return nil, err
 	}
@@ -120,6 +120,11 @@ func (p patch) apply(host gocmd.Package) (map[string][]byte, error) {
 		if !slices.Contains(methods, "AddEventHandlerWithOptions") {
 			delete(added, "cached_handler_options.go")
 		}
+	}
+	if !slices.ContainsFunc(suites, func(suite gocmd.Package) bool {
+		return suite.Imports(controllerRuntime + "/pkg/controller/priorityqueue")
+	}) {
+		delete(added, "attach_queue.go")
 	}
 	for name, text := range added {
 		files[FilePrefix+name] = text
