@@ -43,7 +43,10 @@ func start(t *testing.T, env *envtest.Environment) (*WithT, client.Client) {
 	g.SetDefaultEventuallyTimeout(time.Minute)
 	config, err := env.Start()
 	g.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(func() { g.Expect(env.Stop()).To(Succeed()) })
+	t.Cleanup(func() {
+		copied := *env // as a project does that embeds it
+		g.Expect(copied.Stop()).To(Succeed())
+	})
 	c, err := client.New(config, client.Options{})
 	g.Expect(err).NotTo(HaveOccurred())
 	return g, c
