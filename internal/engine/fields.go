@@ -71,6 +71,17 @@ func (f fields) addList(path string, list []any) {
 	}
 }
 
+// owners returns the object's, as Kind/name.
+func (f fields) owners() (all []string) {
+	for path, kind := range f {
+		if rest, ok := strings.CutPrefix(path, "metadata.ownerReferences["); ok && strings.HasSuffix(rest, "].kind") {
+			all = append(all, kind+"/"+strings.TrimSuffix(rest, "].kind"))
+		}
+	}
+	slices.Sort(all)
+	return all
+}
+
 func below(path, key string) string {
 	switch {
 	case path == "":

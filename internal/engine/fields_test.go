@@ -30,6 +30,13 @@ func TestChanges(t *testing.T) {
 	}
 }
 
+func TestOwners(t *testing.T) {
+	f := fieldsOf([]byte(`{"metadata":{"ownerReferences":[{"kind":"Set","name":"a.b"},{"kind":"Job","name":"j"}]}}`))
+	if got := f.owners(); !slices.Equal(got, []string{"Job/j", "Set/a.b"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTheValuesOfSecretsAreReadOffTheWire(t *testing.T) {
 	secret := corev1.Secret{Data: map[string][]byte{"a": []byte("one")}, StringData: map[string]string{"b": "two"}}
 	for _, format := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {

@@ -119,7 +119,8 @@ func (e *Engine) noteState(by model.Site, object model.Object, now state, reconc
 	}
 	if len(changes) > 0 && e.trial.armed {
 		site := model.Site{Actor: by.Actor, Manager: by.Manager, Group: by.Group, Resource: by.BaseResource(), Ordinal: e.trial.ordinal(by, object)}
-		e.recordLocked(model.Event{Type: model.Changed, Site: site, Object: object, Changes: changes, Reconcile: reconcile}, time.Now())
+		owners := strings.Join(now.fields.owners(), " ")
+		e.recordLocked(model.Event{Type: model.Changed, Site: site, Object: object, Changes: changes, Text: owners, Reconcile: reconcile}, time.Now())
 	}
 }
 

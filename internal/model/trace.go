@@ -84,7 +84,8 @@ type Event struct {
 	// Code is the HTTP status of a call.
 	Code int `json:"code,omitempty"`
 	// Line is the source line as file:number: the spec's own, or that of a controller's call.
-	Line  string `json:"line,omitempty"`
+	Line string `json:"line,omitempty"`
+	// Text depends on the type. For a change it is the object's owners, as Kind/name with spaces between.
 	Text  string `json:"text,omitempty"`
 	Hold  int    `json:"hold,omitempty"`
 	Ended Ending `json:"ended,omitempty"`

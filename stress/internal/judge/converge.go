@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
@@ -60,19 +61,25 @@ func (s Spec) unrestOf(r Record) (all []unrest) {
 	return slices.DeleteFunc(all, func(u unrest) bool { return s.isUsual(u, r.rest) })
 }
 
-// differencesOf is empty unless a stale read was acted on, since two end states may both be valid.
+// differencesOf has those for which a writer of that resource acted on a stale read, since two end states may both be valid.
+// One that has asked to run again may yet correct itself.
 func (s Spec) differencesOf(r Record) (all []unrest) {
 	control := s.For(Control).Where(func(c Record) bool { return c.rest.Checked }).First()
-	rested, _ := r.Trace.Last(model.Rested)
-	stale := causal.StaleRead(r.Trace, rested.At)
-	if control.Seq == 0 || r.rest.Restless || len(r.rest.Mended) > 0 || !stale.Acted {
+	if control.Seq == 0 || r.rest.Restless || len(r.rest.Mended) > 0 {
 		return nil
 	}
 	both := maps.Clone(control.rest.State)
 	maps.Copy(both, r.rest.State)
 	for _, key := range slices.Sorted(maps.Keys(both)) {
-		says := fmt.Sprintf("at rest there are %d %s, and %d in the controls", r.rest.State[key], key, control.rest.State[key])
-		all = append(all, unrest{model.LastingDifference, key, says, stale.Read})
+		if r.rest.State[key] == control.rest.State[key] {
+			continue
+		}
+		resource, _, _ := strings.Cut(key, " ")
+		stale := causal.StaleReadBy(r.Trace, r.rest.At, slices.Concat(r.rest.Writers[resource], control.rest.Writers[resource]))
+		if stale.Acted && !causal.RunsAgain(r.Trace, stale.Reconcile, r.rest.At) {
+			says := fmt.Sprintf("at rest there are %d %s, and %d in the controls", r.rest.State[key], key, control.rest.State[key])
+			all = append(all, unrest{model.LastingDifference, key, says, stale.Read})
+		}
 	}
 	return all
 }

@@ -12,6 +12,10 @@ type atRest struct {
 	// first and second are what the two reconciles change.
 	first, second            []model.Change
 	stale, requeues, endless bool
+	// bystander makes the reads another controller's, which changes nothing.
+	bystander bool
+	// leaves makes an object with that owner, after the first reconcile. The owner "Thing/old" is gone.
+	leaves string
 }
 
 func (a atRest) outcome() model.Outcome {
@@ -22,15 +26,20 @@ func (a atRest) outcome() model.Outcome {
 			trace = append(trace, e)
 		}
 	}
+	reader := map[bool]string{false: "c", true: "other"}[a.bystander]
 	reconcile := func(n int, changes []model.Change) {
 		add(true, model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindReconcile, Actor: "c"}, Reconcile: n})
-		add(true, model.Event{Type: model.Read, Site: model.Site{Kind: model.KindRead, Actor: "c", Verb: "get", Resource: "things"}, Reconcile: n})
+		add(true, model.Event{Type: model.Read, Site: model.Site{Kind: model.KindRead, Actor: reader, Verb: "get", Resource: "things"}, Reconcile: n})
 		add(changes != nil, model.Event{Type: model.Changed, Site: things, Changes: changes, Reconcile: n})
 		add(changes != nil, model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindRequest, Actor: "c", Verb: "update", Resource: "things"}, Code: 200, Reconcile: n})
 	}
 	add(true, model.Event{Type: model.Changed, Site: things, Changes: []model.Change{{Value: model.There}}})
 	add(a.stale, model.Event{Type: model.Held, Site: model.Site{Kind: model.KindWatch, Resource: "things"}, Took: 5})
 	reconcile(1, a.first)
+	trace = append(trace, model.Event{Type: model.Changed, Site: things, Object: model.Object{ObjectKind: "Thing", Name: "old"}, Changes: []model.Change{{Value: model.Gone}}})
+	if a.leaves != "" {
+		trace = append(trace, model.Event{Type: model.Changed, Site: things, Object: model.Object{ObjectKind: "Thing", Name: "left"}, Changes: []model.Change{{Value: model.There}}, Text: a.leaves})
+	}
 	add(a.requeues, model.Event{Type: model.Requeued, Reconcile: 1, Took: time.Second})
 	add(a.endless, model.Event{Type: model.Rested, Ended: model.HitLimit})
 	add(true, model.Event{Type: model.Rested, Ended: model.Reached})
@@ -49,15 +58,19 @@ func TestWhatIsAFailureAtRest(t *testing.T) {
 		held     atRest
 		want     model.Unrest
 	}{
-		"as the controls":                     {[]atRest{usual}, usual, ""},
-		"the second reconcile mends it":       {[]atRest{usual}, mended, model.MissedWakeUp},
-		"it had asked to run again":           {[]atRest{usual}, atRest{second: ready("True"), requeues: true}, ""},
-		"a counter":                           {[]atRest{counts}, counts, ""},
-		"another end, after a stale read":     {[]atRest{usual}, atRest{first: ready("False"), stale: true}, model.LastingDifference},
-		"another end, with no stale read":     {[]atRest{usual}, atRest{first: ready("False")}, ""},
-		"an end in which the controls differ": {[]atRest{usual, {first: ready("Unknown")}}, atRest{first: ready("True"), stale: true}, ""},
-		"no end":                              {[]atRest{usual}, atRest{first: ready("True"), endless: true}, model.Restless},
-		"no end in the controls either":       {[]atRest{{endless: true}}, atRest{first: ready("True"), endless: true}, ""},
+		"as the controls":                       {[]atRest{usual}, usual, ""},
+		"the second reconcile mends it":         {[]atRest{usual}, mended, model.MissedWakeUp},
+		"it had asked to run again":             {[]atRest{usual}, atRest{second: ready("True"), requeues: true}, ""},
+		"a counter":                             {[]atRest{counts}, counts, ""},
+		"another end, after a stale read":       {[]atRest{usual}, atRest{first: ready("False"), stale: true}, model.LastingDifference},
+		"another end, and another's stale read": {[]atRest{usual}, atRest{first: ready("False"), stale: true, bystander: true}, ""},
+		"another end, and it will run again":    {[]atRest{usual}, atRest{first: ready("False"), stale: true, requeues: true}, ""},
+		"an object too many":                    {[]atRest{usual}, atRest{first: ready("True"), stale: true, leaves: "Thing/old Thing/new"}, model.LastingDifference},
+		"an object for the garbage collector":   {[]atRest{usual}, atRest{first: ready("True"), stale: true, leaves: "Thing/old"}, ""},
+		"another end, with no stale read":       {[]atRest{usual}, atRest{first: ready("False")}, ""},
+		"an end in which the controls differ":   {[]atRest{usual, {first: ready("Unknown")}}, atRest{first: ready("True"), stale: true}, ""},
+		"no end":                                {[]atRest{usual}, atRest{first: ready("True"), endless: true}, model.Restless},
+		"no end in the controls either":         {[]atRest{{endless: true}}, atRest{first: ready("True"), endless: true}, ""},
 	} {
 		var s Spec
 		for _, control := range c.controls {

@@ -104,8 +104,11 @@ func (s Spec) diagnose(f *Finding, proof Record) {
 			f.MissedWakeUp, f.Lapse = true, missed
 		}
 	}
-	if f.Failure.AtRest == model.MissedWakeUp {
-		f.MissedWakeUp, f.Lapse = true, causal.LapseOf(f.Failing.Trace, f.Failing.unrest.at.Reconcile)
+	switch at := f.Failing.unrest.at; f.Failure.AtRest {
+	case model.MissedWakeUp:
+		f.MissedWakeUp, f.Lapse = true, causal.LapseOf(f.Failing.Trace, at.Reconcile)
+	case model.LastingDifference:
+		f.Lapse = causal.StaleReadBy(f.Failing.Trace, f.Failure.At, []string{at.Actor})
 	}
 	switch {
 	case f.Plan.HasFault():

@@ -39,6 +39,12 @@ func StaleRead(trace model.Trace, before time.Duration) (lapse Lapse) {
 	return lapse
 }
 
+// StaleReadBy is StaleRead among the reads of those actors.
+func StaleReadBy(trace model.Trace, before time.Duration, actors []string) Lapse {
+	isAnothers := func(e model.Event) bool { return e.Type == model.Read && !slices.Contains(actors, e.Actor) }
+	return StaleRead(slices.DeleteFunc(slices.Clone(trace), isAnothers), before)
+}
+
 // LateHandler is for a step at which the test goes on while a controller has not yet been handed its last change.
 // It returns the first read of that object by another controller, which then acted on what the first did not know.
 func LateHandler(trace model.Trace, step model.Step) (lapse Lapse) {

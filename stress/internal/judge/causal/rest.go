@@ -1,9 +1,12 @@
 package causal
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/unflake/unflake/internal/model"
 )
@@ -12,11 +15,14 @@ import (
 type Rest struct {
 	// Checked is set if the trial came that far, and Restless if the controllers then did not stop.
 	Checked, Restless bool
+	At                time.Duration
 	// State counts the objects of each resource, and those with each finalizer and condition. It has no names, so
 	// that a tie which went the other way is no difference.
 	State map[string]int
 	// Mended is what the second reconcile changed, by controller, resource and path.
 	Mended map[string]model.Event
+	// Writers is the controllers that changed each resource.
+	Writers map[string][]string
 	// Last is the controllers' last change before the first rest.
 	Last model.Event
 }
@@ -27,15 +33,19 @@ func RestOf(trace model.Trace) (rest Rest) {
 	if at < 0 {
 		return rest
 	}
-	rest = Rest{Checked: true, Restless: trace[at].Ended != model.Reached, State: stateOf(trace[:at]), Mended: map[string]model.Event{}}
+	rest = Rest{Checked: true, At: trace[at].At, Restless: trace[at].Ended != model.Reached, State: stateOf(trace[:at]), Mended: map[string]model.Event{}, Writers: map[string][]string{}}
 	for _, e := range trace[:at] {
-		if isControllersChange(e) {
-			rest.Last = e
+		if !isControllersChange(e) {
+			continue
+		}
+		rest.Last = e
+		if writers := rest.Writers[e.GroupResource()]; !slices.Contains(writers, e.Actor) {
+			rest.Writers[e.GroupResource()] = append(writers, e.Actor)
 		}
 	}
 	second := trace[at+1:]
 	for _, e := range second[:max(0, slices.IndexFunc(second, func(e model.Event) bool { return e.Type == model.Rested }))] {
-		if !isControllersChange(e) || askedForIt(trace, reconcileOf(trace, e)) {
+		if !isControllersChange(e) || RunsAgain(trace, reconcileOf(trace, e), trace[at].At) {
 			continue
 		}
 		for _, c := range e.Changes {
@@ -53,14 +63,38 @@ func isControllersChange(e model.Event) bool {
 	return e.Type == model.Changed && e.Reconcile > 0 && !Incidental(e)
 }
 
-// askedForIt reports whether the reconcile before this one asked to be requeued.
-func askedForIt(trace model.Trace, reconcile model.Event) bool {
-	previous := previousOf(trace, reconcile, reconcile.At)
+// RunsAgain reports whether the last reconcile like this one before a time asked to be requeued.
+func RunsAgain(trace model.Trace, reconcile model.Event, before time.Duration) bool {
+	previous := previousOf(trace, reconcile, before)
 	return slices.ContainsFunc(trace, func(e model.Event) bool { return e.Type == model.Requeued && e.Reconcile == previous.Reconcile })
 }
 
+// garbageOf returns the objects that are gone or whose owners all are, as Kind/name. Envtest has no collector to delete those.
+func garbageOf(trace model.Trace) map[string]bool {
+	gone, owners, kinds := map[string]bool{}, map[string][]string{}, map[string]string{}
+	for _, e := range trace {
+		if e.Type == model.Changed {
+			// The answer to a delete may name no kind.
+			e.ObjectKind = cmp.Or(e.ObjectKind, kinds[e.GroupResource()])
+			kinds[e.GroupResource()] = e.ObjectKind
+			gone[kindAndName(e)], owners[kindAndName(e)] = slices.Contains(e.Changes, model.Change{Value: model.Gone}), strings.Fields(e.Text)
+		}
+	}
+	for more := true; more; {
+		more = false
+		for object, its := range owners {
+			if !gone[object] && len(its) > 0 && !slices.ContainsFunc(its, func(owner string) bool { return !gone[owner] }) {
+				gone[object], more = true, true
+			}
+		}
+	}
+	return gone
+}
+
+func kindAndName(e model.Event) string { return e.ObjectKind + "/" + e.Name }
+
 func stateOf(trace model.Trace) map[string]int {
-	objects := map[[2]string]map[string]string{}
+	objects, garbage := map[[2]string]map[string]string{}, garbageOf(trace)
 	for _, e := range trace {
 		if e.Type != model.Changed || e.Resource == "events" || Incidental(e) {
 			continue
@@ -68,7 +102,7 @@ func stateOf(trace model.Trace) map[string]int {
 		key := [2]string{e.GroupResource(), fmt.Sprint(e.Cluster, "/", e.Namespace, "/", e.Name)}
 		for _, c := range e.Changes {
 			switch {
-			case c.Path == "" && c.Value == model.Gone:
+			case c.Path == "" && c.Value == model.Gone, e.Text != "" && garbage[kindAndName(e)]:
 				delete(objects, key)
 			case c.Path == "":
 				objects[key] = map[string]string{"": "objects"}
