@@ -70,7 +70,7 @@ func open(ctx context.Context, o Options) (h *hunt, err error) {
 			return nil, err
 		}
 	}
-	if h.previous, err = readPrevious(o.Previous); err != nil {
+	if h.previous, err = readPrevious(o.Previous, o.Converge); err != nil {
 		return nil, err
 	}
 	return h, h.readCode(ctx)

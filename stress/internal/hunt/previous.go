@@ -25,7 +25,7 @@ type previous struct {
 	plans map[specKey][]search.Known
 }
 
-func readPrevious(path string) (p previous, err error) {
+func readPrevious(path string, converge bool) (p previous, err error) {
 	if path == "" {
 		return p, nil
 	}
@@ -47,6 +47,10 @@ func readPrevious(path string) (p previous, err error) {
 		plan, err := planfile.Read(filepath.Join(p.dir, f.Plan))
 		if err != nil {
 			return p, fmt.Errorf("%s: keep a report's folder whole, since its plans are replayed: %w", path, err)
+		}
+		// Its replays would pass, and show nothing.
+		if plan.Converge && !converge {
+			continue
 		}
 		key := specKey{plan.Package, plan.Spec}
 		p.plans[key] = append(p.plans[key], search.Known{
