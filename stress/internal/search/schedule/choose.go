@@ -28,13 +28,10 @@ func (s *scheduler) hasFreePlane(t *Target) bool {
 
 // phaseOf joins the tiers whose order is not worth a plane.
 func phaseOf(tier search.Tier) search.Tier {
-	switch tier {
-	case search.Controls:
-		return search.Round1
-	case search.Proving, search.Measuring, search.Repeating:
+	if tier == search.Proving || tier == search.Measuring || tier == search.Repeating {
 		return search.Round2
 	}
-	return tier
+	return urgencyOf(tier)
 }
 
 // mostDue returns the most urgent task. While other specs wait, confirming leaves half of the processes to round 1.
@@ -57,6 +54,14 @@ func (s *scheduler) mostDue() (task, bool) {
 	return best, true
 }
 
+// urgencyOf puts a spec's round 1 before the next spec's controls, so that a short budget gives some verdicts.
+func urgencyOf(tier search.Tier) search.Tier {
+	if tier == search.Controls {
+		return search.Round1
+	}
+	return tier
+}
+
 // mostUrgent finishes one spec before the next, until round 2. That is long, and begins with each spec's
 // likeliest plans, so from there on the spec that has had the fewest trials goes first.
 func (s *scheduler) mostUrgent(is func(*Target, search.Proposal) bool) (best task, found bool) {
@@ -66,7 +71,7 @@ func (s *scheduler) mostUrgent(is func(*Target, search.Proposal) bool) (best tas
 			continue
 		}
 		hadLess := found && p.Tier == best.Tier && p.Tier >= search.Round2 && len(t.Evidence) < len(best.target.Evidence)
-		if !found || p.Tier < best.Tier || hadLess {
+		if !found || urgencyOf(p.Tier) < urgencyOf(best.Tier) || hadLess {
 			best, found = taskOf(t, p), true
 		}
 	}

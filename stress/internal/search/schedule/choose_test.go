@@ -43,14 +43,15 @@ func TestTheBudgetGoesWide(t *testing.T) {
 		followingUp, behind int
 		takesTheSecond      bool
 	}{
-		"confirming has its half":            {first: search.Confirming, second: search.Round1, followingUp: 2, takesTheSecond: true},
-		"confirming has less than its half":  {first: search.Confirming, second: search.Round1},
-		"confirming does not share round 2":  {first: search.Confirming, second: search.Round2, followingUp: 2},
-		"proofs have their half":             {first: search.Proving, second: search.Round2, followingUp: 2, takesTheSecond: true},
-		"margins have their half":            {first: search.Measuring, second: search.Round2, followingUp: 2, takesTheSecond: true},
-		"proofs do not share round 3":        {first: search.Proving, second: search.Round3, followingUp: 2},
-		"round 1 finishes one spec":          {first: search.Round1, second: search.Round1, behind: 1},
-		"round 2 goes to the one with fewer": {first: search.Round2, second: search.Round2, behind: 1, takesTheSecond: true},
+		"confirming has its half":                {first: search.Confirming, second: search.Round1, followingUp: 2, takesTheSecond: true},
+		"confirming has less than its half":      {first: search.Confirming, second: search.Round1},
+		"confirming does not share round 2":      {first: search.Confirming, second: search.Round2, followingUp: 2},
+		"proofs have their half":                 {first: search.Proving, second: search.Round2, followingUp: 2, takesTheSecond: true},
+		"margins have their half":                {first: search.Measuring, second: search.Round2, followingUp: 2, takesTheSecond: true},
+		"proofs do not share round 3":            {first: search.Proving, second: search.Round3, followingUp: 2},
+		"round 1 finishes one spec":              {first: search.Round1, second: search.Round1, behind: 1},
+		"round 1 before the next one's controls": {first: search.Round1, second: search.Controls},
+		"round 2 goes to the one with fewer":     {first: search.Round2, second: search.Round2, behind: 1, takesTheSecond: true},
 	} {
 		first := &Target{proposals: []search.Proposal{{Tier: c.first, Runs: 1}}, Evidence: make(judge.Spec, c.behind)}
 		second := &Target{proposals: []search.Proposal{{Tier: c.second, Runs: 1}}}
