@@ -196,6 +196,17 @@ func (l *ledger) isAnothers(t *target, f model.Failure) bool {
 	return known && e.from != t
 }
 
+func (l *ledger) isConfirmedElsewhere(t *target, failureID string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for id, e := range l.entries {
+		if e.from != t && e.Verdict == judge.Race && id == idOf(e.from, model.Failure{ID: failureID}) {
+			return true
+		}
+	}
+	return false
+}
+
 // snapshot returns the report so far. The caller holds the lock.
 func (l *ledger) snapshot(unfinished bool) report.Report {
 	stats := l.pool.Stats()

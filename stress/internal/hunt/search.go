@@ -105,7 +105,8 @@ func (h *hunt) config(t *target) search.Config {
 		Seed:    [2]uint64{h.Seed, name.Sum64() + uint64(t.part)},
 		Ordered: t.Spec.Ordered, Subtest: t.Spec.Plain && len(t.Spec.Predecessors) > 0, Predecessors: t.Spec.Predecessors, RanBeforeInCI: t.ranBeforeInCI,
 		Quick: h.Quick, Faults: h.Faults, Endless: h.Budget > 0 && !h.Quick, Known: h.previous.known(t), Part: t.part, Parts: t.parts,
-		Ignore: func(f model.Failure) bool { return f.Node != "" && h.ledger.isAnothers(t, f) },
+		Ignore:               func(f model.Failure) bool { return f.Node != "" && h.ledger.isAnothers(t, f) },
+		IsConfirmedElsewhere: func(id string) bool { return h.ledger.isConfirmedElsewhere(t, id) },
 	}
 	if slices.ContainsFunc(t.ci, func(c cireport.Case) bool { return c.Lines != "" }) {
 		cfg.Sought = t.failedSoInCI

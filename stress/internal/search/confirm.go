@@ -25,6 +25,10 @@ func (in inquiry) followUp(id string) {
 	if ignore := in.search.Ignore; ignore != nil && ignore(*showing.First().Failure) {
 		return
 	}
+	if showing.First().Failure.AtRest != "" {
+		in.confirmAtRest(id)
+		return
+	}
 	unheld := len(showing.For(judge.Control))
 	if unheld > 0 && in.role != judge.Shortcut {
 		in.wantControls(Confirming, judge.BaselineRuns)
@@ -42,9 +46,6 @@ func (in inquiry) followUp(id string) {
 	if in.search.Quick && in.evidence.Finding(id).Verdict == judge.Race {
 		return
 	}
-	if showing.First().Failure.AtRest != "" {
-		return // no timing of the test's is to blame, and no control will have it
-	}
 	if in.sharpen(id) == pending || !in.search.NoRemedy && !in.findRemedy(id) {
 		return
 	}
@@ -53,6 +54,25 @@ func (in inquiry) followUp(id string) {
 	} else {
 		// No plan brings it on, so it may need none.
 		in.measureRate(Repeating, id)
+	}
+}
+
+// confirmAtRest needs no remedy, since no timing of the test's is to blame.
+func (in inquiry) confirmAtRest(id string) {
+	tier := Confirming
+	// A bug that shows in many specs is confirmed in the others with the time that is left.
+	if in.search.IsConfirmedElsewhere != nil && in.search.IsConfirmedElsewhere(id) {
+		tier = Repeating
+	}
+	for _, r := range in.failedPlans(id) {
+		if in.evidence.Finding(id).Verdict == judge.Race {
+			return
+		}
+		// A look does not wait long for rest, so one patient run decides whether the others are worth their time.
+		first, ran := in.want(tier, 1, confirming(id, r.Plan))
+		if !ran || first[0].Failed(id) && !in.confirm(tier, confirming(id, r.Plan)) {
+			return
+		}
 	}
 }
 

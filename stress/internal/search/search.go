@@ -9,7 +9,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge"
 )
 
-// Tier is how soon a trial should run. Every spec's lower tiers go before any spec's higher ones.
+// Tier is how soon a trial should run. Every spec's lower tiers go before any spec's higher ones, with Controls and Round1 as one.
 type Tier int
 
 // The tiers.
@@ -74,6 +74,8 @@ type Config struct {
 	Sought func(model.Failure) bool
 	// Ignore names the failures that are not worth following up.
 	Ignore func(model.Failure) bool
+	// IsConfirmedElsewhere reports whether another spec has the failure with that ID as a race.
+	IsConfirmedElsewhere func(id string) bool
 }
 
 // Search is the search of one spec.
