@@ -85,6 +85,9 @@ func (f Finding) evidence() string {
 		if f.Runs == 0 {
 			return "it failed, and that was not confirmed"
 		}
+		if f.ControlFailed > 0 {
+			return fmt.Sprintf("%d of %d runs fail with no hold, and that was not confirmed", f.ControlFailed, f.ControlRuns)
+		}
 		return fmt.Sprintf("%d of %d runs fail with its plan, %d of %d without, which confirms nothing", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
 	case judge.Flaky, judge.Broken:
 		low, high := stats.Wilson(f.Failed, f.Runs)
