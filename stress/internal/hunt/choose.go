@@ -48,7 +48,7 @@ func (h *hunt) choose(ctx context.Context, suites []*build.Suite) ([]*target, er
 			return nil, ctx.Err()
 		} else if err != nil {
 			problems++
-			h.problem(suite.ImportPath, err.Error())
+			h.problem(suite.ImportPath, whyUnstarted(suite, err))
 			continue
 		}
 		var all []string

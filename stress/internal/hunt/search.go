@@ -83,7 +83,7 @@ func (h *hunt) giveUp(t *target, all []*target) error {
 		h.ledger.giveUp(t, err.Error())
 	case !h.dead[t.Suite]:
 		h.dead[t.Suite] = true
-		h.ledger.problem(t.Suite.ImportPath, err.Error())
+		h.ledger.problem(t.Suite.ImportPath, whyUnstarted(t.Suite, err))
 		for _, other := range all {
 			if other.Suite == t.Suite {
 				other.Err = err

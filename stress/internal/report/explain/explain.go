@@ -22,7 +22,7 @@ type Explanation struct {
 	Also string
 }
 
-// Finding explains a finding. Only a race has a cause.
+// Finding explains a finding.
 func Finding(f judge.Finding) (x Explanation) {
 	failing := withKinds(f.Failing.Trace, f.Passing.Trace)
 	switch {
@@ -34,6 +34,8 @@ func Finding(f judge.Finding) (x Explanation) {
 		x.Why = "it crashes, races or breaks an invariant in an order that nothing rules out" + at(crashSite(f.Failure))
 	case f.Blame == judge.BlameController:
 		x.Why = strings.TrimPrefix(lapse(f, failing), "the controller ")
+	case f.Verdict == judge.Broken && strings.Contains(f.Failure.Message, "no matches for kind"):
+		x.Cause = "the control plane lacks that CRD; if the project's own test command fetches or generates CRDs, run that step first"
 	case f.Failure.Late:
 		x.Cause = "the timeout is too short for what it waits for"
 	}
