@@ -116,7 +116,7 @@ func (r *record) mask(o *model.Outcome) {
 		f.Says = failure.Summary(f.Message)
 	}
 	for i, e := range o.Trace {
-		if e.Type == model.Stepped || e.Type == model.Violated || e.Type == model.Changed {
+		if e.Type == model.Stepped || e.Type == model.Violated {
 			o.Trace[i].Text = o.Mask(e.Text)
 		}
 		for j, c := range e.Changes {
