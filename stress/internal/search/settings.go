@@ -26,7 +26,9 @@ func (s *Search) settings(all judge.Spec) (inquiries []inquiry) {
 	}
 	own := add(s.Own, "", earliest, true)
 	if len(s.Predecessors) > 0 && len(s.Own.After)+len(s.Own.Steps) == 0 && own.failsAlone() {
-		if needed := add(model.Setting{After: s.Predecessors}, judge.Needed, Confirming, true); needed.reference().Seq > 0 {
+		// It must not be called broken before it has run after them.
+		needed := add(model.Setting{After: s.Predecessors}, judge.Needed, Confirming, true)
+		if needed.reference().Seq > 0 || len(needed.evidence.For(judge.Control)) < firstControls {
 			own, inquiries = needed, []inquiry{needed}
 		}
 	}
