@@ -52,6 +52,9 @@ func TestWhatIsAFailureAtRest(t *testing.T) {
 	ready := func(status string) []model.Change {
 		return []model.Change{{Path: "status.conditions[Ready].status", Value: status}}
 	}
+	entry := func(name string) []model.Change {
+		return []model.Change{{Path: "status.runs[" + name + "].name", Value: name}}
+	}
 	usual, mended, counts := atRest{first: ready("True")}, atRest{first: ready("False"), second: ready("True")}, atRest{second: []model.Change{{Path: "status.passes", Value: "2"}}}
 	for name, c := range map[string]struct {
 		controls []atRest
@@ -61,6 +64,7 @@ func TestWhatIsAFailureAtRest(t *testing.T) {
 		"as the controls":                       {[]atRest{usual}, usual, ""},
 		"the second reconcile mends it":         {[]atRest{usual}, mended, model.MissedWakeUp},
 		"it had asked to run again":             {[]atRest{usual}, atRest{second: ready("True"), requeues: true}, ""},
+		"an entry with a generated name":        {[]atRest{{second: entry("a")}}, atRest{second: entry("b")}, ""},
 		"a counter":                             {[]atRest{counts}, counts, ""},
 		"another end, after a stale read":       {[]atRest{usual}, atRest{first: ready("False"), stale: true}, model.LastingDifference},
 		"another end, and another's stale read": {[]atRest{usual}, atRest{first: ready("False"), stale: true, bystander: true}, ""},

@@ -15,7 +15,7 @@ type Lapse struct {
 	Truth model.Event
 	// Mended is what the second reconcile changed.
 	Mended model.Event
-	// Late is another controller's handler of Truth, which came only after Read.
+	// Late is another controller's handler of Truth, which came only after the controller had acted.
 	Late model.Event
 	// Acted is set if the reconcile wrote after a Read that was stale.
 	Acted bool
@@ -104,7 +104,26 @@ func LapseOf(trace model.Trace, reconcile int) (lapse Lapse) {
 		lapse.Mended = changeBehind(trace, write)
 	}
 	lapse.Read, lapse.Truth = outdatedRead(trace, lapse.Reconcile, again.At)
+	// A change by an actor that was on time may have had no part in it.
+	previous := previousOf(trace, lapse.Reconcile, again.At)
+	if late, read := lateSince(trace, previous, reconcile); late.Type != "" && (lapse.Read.Type == "" || !wasHeldAt(trace, lapse.Truth.Actor, previous.At)) {
+		lapse.Read, lapse.Truth, lapse.Late = read, changeBehind(trace, late), late
+	}
 	return lapse
+}
+
+// lateSince returns another controller's handler that was held until after one reconcile, and a later one's read of that object.
+// Controllers that share state in memory depend on each other so.
+func lateSince(trace model.Trace, earlier model.Event, later int) (handler, read model.Event) {
+	for _, e := range trace {
+		if e.Type != model.Passed || e.Kind != model.KindHandler || e.At < earlier.At || e.Actor == earlier.Actor || !wasHeldAt(trace, e.Actor, earlier.At) {
+			continue
+		}
+		if read, ok := first(trace, func(r model.Event) bool { return r.Type == model.Read && r.Reconcile == later && r.SameObject(e) }); ok && earlier.Type != "" {
+			return e, read
+		}
+	}
+	return handler, read
 }
 
 // outdatedRead returns a read of the last reconcile before a time that was like this one, and a change

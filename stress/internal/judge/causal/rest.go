@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -49,7 +50,7 @@ func RestOf(trace model.Trace) (rest Rest) {
 			continue
 		}
 		for _, c := range e.Changes {
-			if key := fmt.Sprint(e.Actor, " ", e.GroupResource(), " ", c.Path); rest.Mended[key].Type == "" {
+			if key := fmt.Sprint(e.Actor, " ", e.GroupResource(), " ", fieldOf(c)); rest.Mended[key].Type == "" {
 				write, _ := first(second, func(w model.Event) bool { return w.Wrote() && w.Reconcile == e.Reconcile && w.SameObject(e) })
 				e.Changes, e.Line = []model.Change{c}, write.Line
 				rest.Mended[key] = e
@@ -57,6 +58,16 @@ func RestOf(trace model.Trace) (rest Rest) {
 		}
 	}
 	return rest
+}
+
+var entryName = regexp.MustCompile(`\[[^\]]*\]`)
+
+// fieldOf leaves out the names of a list's entries, which differ from spec to spec and may be generated.
+func fieldOf(c model.Change) string {
+	if strings.HasPrefix(c.Path, "status.conditions[") || strings.HasPrefix(c.Path, "metadata.") {
+		return c.Path
+	}
+	return entryName.ReplaceAllString(c.Path, "[]")
 }
 
 func isControllersChange(e model.Event) bool {

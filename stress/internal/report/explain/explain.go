@@ -83,6 +83,8 @@ func lapse(f judge.Finding, trace model.Trace) string {
 	}
 	read := withKinds(model.Trace{l.Read}, trace)[0]
 	switch {
+	case f.MissedWakeUp && l.Late.Type != "":
+		return fmt.Sprintf("%s does not recover: it reads %s%s and last ran before %s had heard of that; nothing in this suite woke it then", who, objectOf(read), at(read.Line), actor(l.Late.Actor))
 	case f.MissedWakeUp && read.Type != "":
 		return fmt.Sprintf("%s does not recover: it read %s%s; later %s, and in this suite no %s wakes it", who, objectOf(read), at(read.Line), told(l.Truth), cmp.Or(read.ObjectKind, read.BaseResource()))
 	case f.MissedWakeUp && l.Mended.Type != "":
