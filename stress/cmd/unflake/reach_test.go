@@ -3,12 +3,17 @@
 package main
 
 import (
+	"encoding/json"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/report"
 )
 
 // TestSlowReach hunts what lies outside a manager's own controllers, each time beside a correct twin.
@@ -31,6 +36,12 @@ func TestSlowReach(t *testing.T) {
 		want[name+" waits"] = []judge.Verdict{judge.Clean, judge.Slow}
 	}
 	p.wantVerdicts(r, want)
+	var evidence report.Evidence
+	queued := r.Findings[slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.Spec == "Without a manager a workqueue sleeps" })]
+	must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(p.out, queued.Evidence))), &evidence))
+	if !slices.ContainsFunc(evidence.Passing.Trace, func(e model.Event) bool { return e.Type == model.Read && e.Actor == "queue.Packer" && e.Version != "" }) {
+		t.Error("the read from a lister was not seen")
+	}
 	for _, s := range r.Specs {
 		held := slices.Collect(maps.Keys(s.Held))
 		for _, site := range sites[strings.TrimSuffix(s.Name, " waits")] {
