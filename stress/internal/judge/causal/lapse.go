@@ -28,15 +28,31 @@ func StaleRead(trace model.Trace, before time.Duration) (lapse Lapse) {
 		if read.Type != model.Read || read.At > before {
 			continue
 		}
-		held, stale := first(trace, func(e model.Event) bool {
-			return e.Type == model.Held && e.Kind == model.KindWatch && e.At <= read.At && read.At < e.End() && touches(e, read)
-		})
+		truth, stale := missedBy(trace, read)
 		_, wrote := writeAfter(trace, read)
 		if stale && (wrote || !lapse.Acted) {
-			lapse = Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: changeBehind(trace, held), Acted: wrote}
+			lapse = Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: truth, Acted: wrote}
 		}
 	}
 	return lapse
+}
+
+// missedBy returns a change that a read lacked, since its event was being held or came behind one that was.
+func missedBy(trace model.Trace, read model.Event) (change model.Event, missed bool) {
+	for _, held := range trace {
+		if held.Type != model.Held || held.Kind != model.KindWatch || read.At < held.At || held.End() <= read.At {
+			continue
+		}
+		if touches(held, read) {
+			return changeBehind(trace, held), true
+		}
+		if change, missed = first(trace, func(e model.Event) bool {
+			return e.Type == model.Changed && held.At < e.At && e.At < read.At && e.GroupResource() == held.GroupResource() && touches(e, read)
+		}); missed {
+			return change, true
+		}
+	}
+	return change, false
 }
 
 // StaleReadBy is StaleRead among the reads of those actors.

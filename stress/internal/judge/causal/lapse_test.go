@@ -32,3 +32,17 @@ func TestAMissedWakeUpIsLaidToTheActorThatWasLate(t *testing.T) {
 		}
 	}
 }
+
+func TestAReadIsStaleIfItsChangeWaitsBehindAHeldEvent(t *testing.T) {
+	things, parent, child := model.Site{Resource: "things"}, model.Object{Name: "parent"}, model.Object{Name: "child"}
+	for changedAt, stale := range map[time.Duration]bool{1: false, 3: true, 5: false} {
+		trace := model.Trace{
+			{At: 2, Type: model.Held, Site: model.Site{Kind: model.KindWatch, Resource: "things"}, Object: parent, Took: 9},
+			{At: changedAt, Type: model.Changed, Site: things, Object: child},
+			{At: 4, Type: model.Read, Site: things, Object: child},
+		}
+		if got := StaleRead(trace, 9); (got.Truth.Name == "child") != stale {
+			t.Errorf("with the change at %d, got %+v", changedAt, got)
+		}
+	}
+}
