@@ -65,10 +65,10 @@ func (e *Engine) Lister(kind string) func(verb, namespace, name string) func(ver
 	}
 	return func(verb, namespace, name string) func(string) {
 		e.mu.Lock()
-		from, written := e.world.kinds[kind]
+		from, changed := e.world.kinds[kind]
 		e.mu.Unlock()
-		// What nobody has written cannot be out of date.
-		if !written {
+		// What has never changed cannot be out of date.
+		if !changed {
 			return func(string) {}
 		}
 		return e.read(context.Background(), from, verb, namespace, name)
@@ -110,6 +110,10 @@ func (e *Engine) noteDelivery(site model.Site, object model.Object) {
 		clear(e.deliveries)
 	}
 	delivered := delivery{time.Now(), source{object.Cluster, site.Group, site.Resource, object.ObjectKind}}
+	// An event can be quicker than the answer to its write.
+	if e.world.kinds != nil {
+		e.world.kinds[object.ObjectKind] = delivered.source
+	}
 	e.deliveries[versionOfObject(site.Resource, object)] = delivered
 	e.deliveries[versionKey{objectKey{namespace: object.Namespace, name: object.Name}, object.Version}] = delivered
 }

@@ -18,7 +18,7 @@ type world struct {
 	objects map[objectKey]state
 	// versions has each state whole, while a plan may have to retry a write that was made from one.
 	versions map[versionKey][]byte
-	// kinds is where the objects of each kind were last written. A lister knows only their Go type.
+	// kinds is where the objects of each kind last changed. A lister knows only their Go type.
 	kinds map[string]source
 }
 
