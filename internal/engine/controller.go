@@ -35,14 +35,20 @@ func (e *Engine) Delayed(ctx context.Context, namespace, name string, delay time
 	if !ok || delay <= 0 {
 		return
 	}
+	site, object := e.siteOf(ctx, model.KindReconcile), model.Object{Namespace: namespace, Name: name}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	now, loop := time.Now(), e.activity.loopOf(managerOf(ctx), a.name, model.Object{Namespace: namespace, Name: name})
+	now, loop := time.Now(), e.activity.loopOf(managerOf(ctx), a.name, object)
 	due := now.Add(delay)
 	// A queue keeps the earliest time. This also leaves out a reconcile's own requeue.
 	isSooner := func(other time.Time) bool { return other.After(now) && !other.After(due) }
-	if !isSooner(loop.timer) && !isSooner(loop.delayed) {
-		loop.delayed = due
+	if isSooner(loop.timer) || isSooner(loop.delayed) {
+		return
+	}
+	loop.delayed = due
+	// A shorter one is outwaited, and would only fill the trace.
+	if delay > nearRequeue {
+		e.recordLocked(model.Event{Type: model.Requeued, Site: site, Object: object, Took: delay}, now)
 	}
 }
 

@@ -23,7 +23,7 @@ const (
 	Held EventType = "held"
 	// Released ends the latest such hold. The runner folds it into that event.
 	Released EventType = "released"
-	// Requeued is a reconcile that asked to run again after Took.
+	// Requeued asks for a reconcile after Took. If it is part of no reconcile, a handler has asked.
 	Requeued EventType = "requeued"
 	// Changed is what a write did to an object, in Changes.
 	Changed EventType = "changed"

@@ -12,6 +12,8 @@ type atRest struct {
 	// first and second are what the two reconciles change.
 	first, second            []model.Change
 	stale, requeues, endless bool
+	// delayed is how much later a handler has asked for a reconcile.
+	delayed time.Duration
 	// bystander makes the reads another controller's, which changes nothing.
 	bystander bool
 	// leaves makes an object with that owner, after the first reconcile. The owner "Thing/old" is gone.
@@ -41,6 +43,7 @@ func (a atRest) outcome() model.Outcome {
 		trace = append(trace, model.Event{Type: model.Changed, Site: things, Object: model.Object{ObjectKind: "Thing", Name: "left"}, Changes: []model.Change{{Value: model.There}}, Text: a.leaves})
 	}
 	add(a.requeues, model.Event{Type: model.Requeued, Reconcile: 1, Took: time.Second})
+	add(a.delayed > 0, model.Event{Type: model.Requeued, Site: model.Site{Kind: model.KindReconcile, Actor: "c"}, Took: a.delayed})
 	add(a.endless, model.Event{Type: model.Rested, Ended: model.HitLimit})
 	add(true, model.Event{Type: model.Rested, Ended: model.Reached})
 	reconcile(2, a.second)
@@ -69,6 +72,8 @@ func TestWhatIsAFailureAtRest(t *testing.T) {
 		"another end, after a stale read":       {[]atRest{usual}, atRest{first: ready("False"), stale: true}, model.LastingDifference},
 		"another end, and another's stale read": {[]atRest{usual}, atRest{first: ready("False"), stale: true, bystander: true}, ""},
 		"another end, and it will run again":    {[]atRest{usual}, atRest{first: ready("False"), stale: true, requeues: true}, ""},
+		"another end, and a handler's delay":    {[]atRest{usual}, atRest{first: ready("False"), stale: true, delayed: time.Minute}, ""},
+		"another end, after a handler's delay":  {[]atRest{usual}, atRest{first: ready("False"), stale: true, delayed: 1}, model.LastingDifference},
 		"an object too many":                    {[]atRest{usual}, atRest{first: ready("True"), stale: true, leaves: "Thing/old Thing/new"}, model.LastingDifference},
 		"an object for the garbage collector":   {[]atRest{usual}, atRest{first: ready("True"), stale: true, leaves: "Thing/old"}, ""},
 		"another end, with no stale read":       {[]atRest{usual}, atRest{first: ready("False")}, ""},

@@ -164,11 +164,16 @@ func outdatedRead(trace model.Trace, reconcile model.Event, before time.Duration
 // previousOf returns the last reconcile of the same controller and object before a time.
 func previousOf(trace model.Trace, reconcile model.Event, before time.Duration) (previous model.Event) {
 	for _, e := range trace {
-		if e.Type == model.Passed && e.At < before && e.Uncounted() == reconcile.Uncounted() && e.Name == reconcile.Name && e.Namespace == reconcile.Namespace {
+		if e.Type == model.Passed && e.At < before && isLike(e, reconcile) {
 			previous = e
 		}
 	}
 	return previous
+}
+
+// isLike reports whether an event is about a reconcile of the same controller and object.
+func isLike(e, reconcile model.Event) bool {
+	return e.Uncounted() == reconcile.Uncounted() && e.Name == reconcile.Name && e.Namespace == reconcile.Namespace
 }
 
 // changeBehind returns the change that a watch event tells of or, if that is not in the trace, the event.

@@ -74,10 +74,15 @@ func isControllersChange(e model.Event) bool {
 	return e.Type == model.Changed && e.Reconcile > 0 && !Incidental(e)
 }
 
-// RunsAgain reports whether the last reconcile like this one before a time asked to be requeued.
+// RunsAgain reports whether the last reconcile like this one before a time asked to be requeued, or a handler has queued one for after it.
 func RunsAgain(trace model.Trace, reconcile model.Event, before time.Duration) bool {
 	previous := previousOf(trace, reconcile, before)
-	return slices.ContainsFunc(trace, func(e model.Event) bool { return e.Type == model.Requeued && e.Reconcile == previous.Reconcile })
+	return slices.ContainsFunc(trace, func(e model.Event) bool {
+		if e.Type != model.Requeued || e.Reconcile > 0 {
+			return e.Type == model.Requeued && e.Reconcile == previous.Reconcile
+		}
+		return isLike(e, reconcile) && e.At < before && before < e.End()
+	})
 }
 
 // garbageOf returns the objects that are gone or whose owners all are, as Kind/name. Envtest has no collector to delete those.
