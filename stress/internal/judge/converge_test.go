@@ -74,6 +74,7 @@ func TestWhatIsAFailureAtRest(t *testing.T) {
 		"another end, and it will run again":    {[]atRest{usual}, atRest{first: ready("False"), stale: true, requeues: true}, ""},
 		"another end, and a handler's delay":    {[]atRest{usual}, atRest{first: ready("False"), stale: true, delayed: time.Minute}, ""},
 		"another end, after a handler's delay":  {[]atRest{usual}, atRest{first: ready("False"), stale: true, delayed: 1}, model.LastingDifference},
+		"a false condition in place of none":    {[]atRest{{}}, atRest{first: ready("False"), stale: true}, ""},
 		"an object too many":                    {[]atRest{usual}, atRest{first: ready("True"), stale: true, leaves: "Thing/old Thing/new"}, model.LastingDifference},
 		"an object for the garbage collector":   {[]atRest{usual}, atRest{first: ready("True"), stale: true, leaves: "Thing/old"}, ""},
 		"another end, with no stale read":       {[]atRest{usual}, atRest{first: ready("False")}, ""},

@@ -17,7 +17,7 @@ type Rest struct {
 	// Checked is set if the trial came that far, and Restless if the controllers then did not stop.
 	Checked, Restless bool
 	At                time.Duration
-	// State counts the objects of each resource, and those with each finalizer and condition. It has no names, so
+	// State counts the objects of each resource, and those with each finalizer and true condition. It has no names, so
 	// that a tie which went the other way is no difference.
 	State map[string]int
 	// Mended is what the second reconcile changed, by controller, resource and path.
@@ -123,12 +123,13 @@ func stateOf(trace model.Trace) map[string]int {
 			case c.Path == "":
 				objects[key] = map[string]string{"": "objects"}
 			case objects[key] == nil:
-			case c.Value == "":
+			// A condition that is not true says no more than one that is missing.
+			case c.Value == "", c.Condition() != "" && c.Value != "True":
 				delete(objects[key], c.Path)
 			case c.Finalizer() != "":
 				objects[key][c.Path] = "with the finalizer " + c.Finalizer()
 			case c.Condition() != "":
-				objects[key][c.Path] = "with the condition " + c.Condition() + "=" + c.Value
+				objects[key][c.Path] = "with the condition " + c.Condition() + "=True"
 			}
 		}
 	}
