@@ -15,7 +15,7 @@ const restLimit = 4 * nearRequeue
 func (e *Engine) AtEnd() {
 	e.mu.Lock()
 	t := e.trial
-	asked := t.armed && !t.Untraced && e.link != nil && e.link.request.Converge && len(e.test.waits) == 0 && !t.rested
+	asked := t.armed && t.Rest > 0 && len(e.test.waits) == 0 && !t.rested
 	t.rested = t.rested || asked
 	e.mu.Unlock()
 	if asked {
@@ -26,12 +26,7 @@ func (e *Engine) AtEnd() {
 // converge lets the controllers come to rest, and once more after the second reconcile.
 func (e *Engine) converge(t *trial) {
 	defer e.liftHolds(t)()
-	// A controller's own timers are not seen. A trial that counts as evidence outwaits the short ones.
-	calm := nearRequeue
-	if t.Looking {
-		calm = model.DefaultPatience
-	}
-	if e.rest(calm) {
+	if e.rest(time.Duration(t.Rest)) {
 		e.ReconcileAgain()
 		e.rest(model.DefaultPatience)
 	}
@@ -76,7 +71,9 @@ func (e *Engine) ReconcileAgain() (busy func() []string) {
 			writes[key.controller] = a.writes[key.controller]
 		}
 	}
-	a.moved, a.changed, a.last = now, now, now
+	if len(enqueues) > 0 {
+		a.moved, a.changed, a.last = now, now, now
+	}
 	e.recordLocked(model.Event{Type: model.Again, Site: model.Site{Actor: model.ActorTest}}, now)
 	return func() []string {
 		e.mu.Lock()

@@ -29,8 +29,6 @@ type Request struct {
 	// Teardown lets the suite go on to its end after a failure.
 	Teardown bool
 	Leaks    bool
-	// Converge makes the second reconcile at the end of each spec's body.
-	Converge bool
 	Sent     time.Time
 }
 
@@ -45,6 +43,7 @@ type Part struct {
 	// Hopeless, if set, is after how long a calm a wait is given up.
 	Hopeless time.Duration
 	Linger   Linger
+	Rest     Rest
 	// LastStep is as in Trial.
 	LastStep Site
 	// Frozen keeps all other actors still while the test is held.

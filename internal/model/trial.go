@@ -11,6 +11,7 @@ type Trial struct {
 	// Hopeless, if set, is after how long a calm a wait is given up.
 	Hopeless time.Duration `json:"hopeless,omitempty"`
 	Linger   Linger        `json:"linger,omitzero"`
+	Rest     Rest          `json:"rest,omitempty"`
 	// LastStep, if set, is the step that the trial is about. The trial ends as Skipped once the spec is past it, or
 	// is stuck there in a wait that cannot be given up.
 	LastStep Site `json:"lastStep,omitzero"`
@@ -23,6 +24,15 @@ type Trial struct {
 	// Teardown lets the suite go on to its end after a failure.
 	Teardown bool `json:"teardown,omitempty"`
 }
+
+// Rest is how long all must be calm at the end of a spec's body before the second reconcile. With 0, none is made.
+type Rest time.Duration
+
+// The rests. A controller's own timers are not seen, so only the long one, which outwaits the usual ones, confirms anything.
+const (
+	ShortRest = Rest(DefaultPatience)
+	LongRest  = Rest(2 * time.Second)
+)
 
 // Why a trial with a LastStep is skipped.
 const (

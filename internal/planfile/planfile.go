@@ -149,3 +149,11 @@ func (f File) Marshal() ([]byte, error) {
 	}
 	return yaml.Marshal(f)
 }
+
+// Rest is that of the trials which replay the plan.
+func (f File) Rest() model.Rest {
+	if f.Converge {
+		return model.LongRest
+	}
+	return 0
+}

@@ -98,7 +98,7 @@ func Run(ctx context.Context, o Options) (r report.Report, dir string, err error
 		return r, "", err
 	}
 	defer tmp.Remove()
-	if h.pool, err = runner.NewPool(runner.Options{Scratch: tmp.Path, Workers: o.Workers, Leaks: o.Leaks, Converge: o.Converge, Log: o.Log}); err != nil {
+	if h.pool, err = runner.NewPool(runner.Options{Scratch: tmp.Path, Workers: o.Workers, Leaks: o.Leaks, Log: o.Log}); err != nil {
 		return r, "", err
 	}
 	defer h.pool.Close()

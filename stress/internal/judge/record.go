@@ -66,8 +66,11 @@ const (
 
 // Key is the same for questions whose answers add up.
 func (q Question) Key() string {
-	return fmt.Sprint(q.Purpose, q.Stage, SettingKey(q.Setting), q.UnusedPlane, q.Alone, q.Frozen != nil, len(q.Remedy), q.Linger, PlanKey(q.Plan))
+	return fmt.Sprint(q.Purpose, q.Stage, SettingKey(q.Setting), q.UnusedPlane, q.Alone, q.Frozen != nil, q.Rest == model.LongRest, len(q.Remedy), q.Linger, PlanKey(q.Plan))
 }
+
+// IsSpecial reports whether a trial is run in another way than its kind usually is, and so answers a question of its own.
+func (q Question) IsSpecial() bool { return q.UnusedPlane || q.Alone || q.Rest == model.LongRest }
 
 // SettingKey tells settings apart.
 func SettingKey(s model.Setting) string { return fmt.Sprintf("%q%q", s.After, s.Steps) }

@@ -48,7 +48,7 @@ func open(o Options, checks planfile.File) (s *session, err error) {
 	if s.tmp, err = scratch.New(); err != nil {
 		return nil, err
 	}
-	if s.pool, err = runner.NewPool(runner.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: checks.Leaks, Converge: checks.Converge, Log: o.Log}); err != nil {
+	if s.pool, err = runner.NewPool(runner.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: checks.Leaks, Log: o.Log}); err != nil {
 		s.tmp.Remove()
 	}
 	return s, err
@@ -140,13 +140,13 @@ type run struct {
 
 // under is a run of the holds, with the suite's teardown.
 func (s *subject) under(holds model.Plan) run {
-	trial := model.Trial{Plan: holds, Setting: s.setting(), Teardown: true}
+	trial := model.Trial{Plan: holds, Setting: s.setting(), Rest: s.plan.Rest(), Teardown: true}
 	return run{s, judge.Question{Purpose: judge.Confirm, About: s.plan.Failure.ID, Trial: trial}}
 }
 
 // control is a run with no hold. If it is alone, our load is no excuse for being late.
 func (s *subject) control(alone bool) run {
-	return run{s, judge.Question{Purpose: judge.Control, Trial: model.Trial{Setting: s.setting(), Teardown: true, Alone: alone}}}
+	return run{s, judge.Question{Purpose: judge.Control, Trial: model.Trial{Setting: s.setting(), Rest: s.plan.Rest(), Teardown: true, Alone: alone}}}
 }
 
 func (r run) job() runner.Job { return runner.Job{Spec: r.Spec, Trial: r.Trial} }
@@ -181,7 +181,7 @@ func (s *session) runAll(ctx context.Context, runs []run) error {
 
 // prepareSearch gives the subject a search that goes on from its evidence.
 func (s *subject) prepareSearch(cfg search.Config) {
-	cfg.Own, cfg.Faults = s.setting(), s.plan.Holds.HasFault()
+	cfg.Own, cfg.Faults, cfg.Converge = s.setting(), s.plan.Holds.HasFault(), s.plan.Converge
 	s.Search = search.New(cfg)
 }
 

@@ -38,9 +38,9 @@ const (
 type Options struct {
 	Scratch string
 	// Workers is the most processes at once. If it is 0, CPU and memory decide.
-	Workers         int
-	Leaks, Converge bool
-	Log             io.Writer
+	Workers int
+	Leaks   bool
+	Log     io.Writer
 }
 
 // Pool decides when a trial may start.

@@ -168,15 +168,13 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) 
 func (o Options) requestFor(jobs []Job) (model.Request, []string) {
 	last := jobs[len(jobs)-1]
 	request := model.Request{Plain: last.Spec.Plain, Teardown: last.Teardown, Leaks: o.Leaks}
-	// To rest after an earlier spec would do away with the leftovers that such a trial is about.
-	request.Converge = o.Converge && len(last.Steps) == 0
 	done := 0
 	for _, j := range jobs {
 		if unheld := j.After[done:]; len(unheld) > 0 && !request.Plain {
 			request.Parts = append(request.Parts, model.Part{Specs: unheld, Untraced: true, Looking: j.Looking})
 		}
 		specs := append(slices.Clone(j.Steps), j.Spec.Name)
-		part := model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger, LastStep: j.LastStep}
+		part := model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger, Rest: j.Rest, LastStep: j.LastStep}
 		if j.Frozen != nil {
 			part.Plan, part.Frozen = j.Frozen, true
 		}

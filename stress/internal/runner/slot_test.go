@@ -284,12 +284,3 @@ func TestTrialsAtOnce(t *testing.T) {
 		t.Error("a plane is added while trials wait for the first")
 	}
 }
-
-func TestATrialAboutLeftoversDoesNotComeToRest(t *testing.T) {
-	job := ginkgoJob("later")
-	alone, _ := Options{Converge: true}.requestFor([]Job{job})
-	job.Steps = []string{"earlier"}
-	if after, _ := (Options{Converge: true}).requestFor([]Job{job}); !alone.Converge || after.Converge {
-		t.Errorf("it rests alone: %t, and after the other spec: %t", alone.Converge, after.Converge)
-	}
-}

@@ -68,12 +68,24 @@ func (in inquiry) confirmAtRest(id string) {
 		if in.evidence.Finding(id).Verdict == judge.Race {
 			return
 		}
-		// A look does not wait long for rest, so one patient run decides whether the others are worth their time.
-		first, ran := in.want(tier, 1, confirming(id, r.Plan))
-		if !ran || first[0].Failed(id) && !in.confirm(tier, confirming(id, r.Plan)) {
+		q := confirming(id, r.Plan)
+		q.Rest = model.LongRest
+		// One run with a long rest decides whether the others are worth their time.
+		first, ran := in.want(tier, 1, q)
+		if !ran || first[0].Failed(id) && !(in.knowsUsualEnd(tier, *r.Failure) && in.confirm(tier, q)) {
 			return
 		}
 	}
+}
+
+// knowsUsualEnd gives the controls as long a rest as the runs that they are to differ from. The other
+// failures at rest are likelier after a short one, so for those the usual controls do.
+func (in inquiry) knowsUsualEnd(tier Tier, f model.Failure) bool {
+	if f.AtRest != model.LastingDifference {
+		return true
+	}
+	_, complete := in.want(tier, judge.Runs, judge.Question{Purpose: judge.Control, Trial: model.Trial{Rest: model.LongRest}})
+	return complete
 }
 
 // measureRate runs controls until a failure has shown in one, twice in all, and not for lending's sake.

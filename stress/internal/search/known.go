@@ -19,6 +19,7 @@ type Known struct {
 	FailureID, Node string
 	Verdict         judge.Verdict
 	Plan            model.Plan
+	Rest            model.Rest
 	model.Setting
 }
 
@@ -36,7 +37,7 @@ func (in inquiry) recheckKnown() {
 		switch {
 		case judge.SettingKey(in.search.settingOf(k)) != judge.SettingKey(in.setting):
 		case len(k.Plan) > 0:
-			in.want(Confirming, replays, judge.Question{Purpose: judge.Confirm, About: k.FailureID, Trial: model.Trial{Plan: k.Plan}})
+			in.want(Confirming, replays, judge.Question{Purpose: judge.Confirm, About: k.FailureID, Trial: model.Trial{Plan: k.Plan, Rest: k.Rest}})
 		case k.Verdict == judge.Flaky && len(in.evidence.Failing(k.FailureID)) == 0:
 			in.wantControls(Repeating, flakyGoneAfter)
 		}

@@ -192,7 +192,7 @@ func (x examination) sample(plan model.Plan) judge.Question {
 
 func (x examination) wantRuns(plan model.Plan, runs int) (complete bool) {
 	q := x.sample(plan)
-	special := x.evidence.For(q.Purpose).Under(plan).Count(func(r judge.Record) bool { return r.UnusedPlane || r.Alone })
+	special := x.evidence.For(q.Purpose).Under(plan).Count(judge.Record.IsSpecial)
 	_, complete = x.want(Proving, runs-special, q)
 	return complete
 }

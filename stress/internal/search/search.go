@@ -52,6 +52,8 @@ type Config struct {
 	// RanBeforeInCI is the specs that may have left something behind where it failed.
 	RanBeforeInCI []string
 	Faults        bool
+	// Converge ends each control and each look with the second reconcile.
+	Converge bool
 	// Quick ends with the verdict: after round 1, and with no proof or margin.
 	Quick bool
 	// OnlyRound1 ends the rounds as Quick does, and still follows each failure up.
@@ -121,6 +123,16 @@ func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
 	return proposals
 }
 
+// Asking returns a question as it is put in a setting.
+func (s *Search) Asking(q judge.Question, setting model.Setting, role judge.Role) judge.Question {
+	q.Setting, q.Role = setting, role
+	// To rest after an earlier spec would do away with the leftovers that such a trial is about.
+	if s.Converge && len(setting.Steps) == 0 && (q.Purpose == judge.Control || q.Purpose == judge.Look) {
+		q.Rest = max(q.Rest, model.ShortRest)
+	}
+	return q
+}
+
 // inquiry is the search in one setting, at one moment.
 type inquiry struct {
 	search   *Search
@@ -136,7 +148,7 @@ type inquiry struct {
 
 // want proposes whatever is missing of that many answers. It returns those that are there.
 func (in inquiry) want(tier Tier, runs int, q judge.Question) (answers judge.Spec, complete bool) {
-	q.Setting, q.Role = in.setting, in.role
+	q = in.search.Asking(q, in.setting, in.role)
 	answers = in.evidence.Answering(q)
 	if missing := runs - len(answers); missing > 0 {
 		*in.proposals = append(*in.proposals, Proposal{tier, missing, q})
@@ -146,7 +158,7 @@ func (in inquiry) want(tier Tier, runs int, q judge.Question) (answers judge.Spe
 
 // wantControls proposes whatever is missing of that many controls.
 func (in inquiry) wantControls(tier Tier, runs int) (complete bool) {
-	special := in.evidence.For(judge.Control).Count(func(r judge.Record) bool { return r.UnusedPlane || r.Alone })
+	special := in.evidence.For(judge.Control).Count(judge.Record.IsSpecial)
 	_, complete = in.want(tier, runs-special, judge.Question{Purpose: judge.Control})
 	return complete
 }

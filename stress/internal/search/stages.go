@@ -152,9 +152,8 @@ func (in inquiry) runEndlessStage() {
 	done := in.evidence.Count(func(r judge.Record) bool { return r.Stage == 3 })
 	// A plan that came before is run again, since timing still varies.
 	for _, l := range in.looksOf(3, uint64(done)) {
-		q := judge.Question{Purpose: judge.Look, Round: l.round, Stage: 3, Role: in.role, Trial: in.looking(l.plan)}
-		q.Setting = in.setting
-		*in.proposals = append(*in.proposals, Proposal{Round3, 1, q})
+		q := judge.Question{Purpose: judge.Look, Round: l.round, Stage: 3, Trial: in.looking(l.plan)}
+		*in.proposals = append(*in.proposals, Proposal{Round3, 1, in.search.Asking(q, in.setting, in.role)})
 	}
 }
 

@@ -199,7 +199,7 @@ func (s *scheduler) take(addsPlane bool) []task {
 	// A search would wait seconds for this trial. Nothing waits for one more control, and a later confirmation needs it.
 	if addsPlane && len(tasks) == 1 && chosen.Purpose != judge.Control && !chosen.UnusedPlane && !chosen.apart && s.spareControls < maxSpareControls {
 		s.spareControls++
-		tasks[0].Question = judge.Question{Purpose: judge.Control, Role: chosen.Role, Trial: model.Trial{Setting: chosen.Setting}}
+		tasks[0].Question = chosen.target.Search.Asking(judge.Question{Purpose: judge.Control}, chosen.Setting, chosen.Role)
 	}
 	for _, t := range tasks {
 		t.target.running[t.Key()]++
