@@ -205,7 +205,8 @@ func (in inquiry) confirm(tier Tier, q judge.Question) bool {
 		if judge.Significant(c) {
 			return in.tryNewPlanes(tier, append(showing, done.Passing()...), id, q)
 		}
-		if !isPromising(c) || runs >= maxRuns {
+		// Runs that have begun to come in are all waited for, or the first few passes would end them.
+		if !isPromising(c) && c.Runs <= runs || runs >= maxRuns {
 			return true
 		}
 	}
