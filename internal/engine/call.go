@@ -24,6 +24,8 @@ type call struct {
 	manager        *managed
 	reconcile      int
 	sent, deadline time.Time
+	// question is what a review asks, which its path does not show.
+	question string
 	// passage is shared by the test's polls and retries; repeat marks those.
 	passage *testPassage
 	repeat  bool
@@ -39,9 +41,10 @@ type call struct {
 
 // testCall tells one of the test's calls from another.
 type testCall struct {
-	stack  uint64
-	site   model.Site
-	object objectKey
+	stack    uint64
+	site     model.Site
+	object   objectKey
+	question string
 }
 
 // testPassage is one of the test's calls, with its latest answer.
@@ -90,7 +93,7 @@ func (e *Engine) enter(ctx context.Context, c *call) {
 }
 
 func (t *trial) numberTestCall(c *call) {
-	key := testCall{c.stack.id, c.site, keyOf("", c.object)}
+	key := testCall{c.stack.id, c.site, keyOf("", c.object), c.question}
 	c.passage, c.repeat = t.calls[key]
 	// A create has no name in its path. After one that succeeded, it is of another object.
 	if c.repeat && c.site.Verb == "create" && c.site.IsWrite() && c.passage.code < http.StatusBadRequest {

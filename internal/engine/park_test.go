@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -215,6 +216,17 @@ func TestALoopThatAsksForAnAccessReviewIsWaiting(t *testing.T) {
 	}
 	if got := endings(e, trace, model.Waited); len(got) == 0 {
 		t.Error("no wait was seen")
+	}
+}
+
+func TestALoopOverDifferentAccessReviewsIsNoWait(t *testing.T) {
+	e, trace := recording(nil)
+	for _, question := range []string{`{"spec":{"user":"a"}}`, `{"spec":{"user":"b"}}`} {
+		req, _ := http.NewRequest(http.MethodPost, "https://127.0.0.1/apis/authorization.k8s.io/v1/subjectaccessreviews", strings.NewReader(question))
+		_, _ = e.Transport(context.Background(), answer("{}")).RoundTrip(req)
+	}
+	if calls, waits := endings(e, trace, model.Passed), endings(e, trace, model.Waiting); len(calls) != 2 || len(waits) > 0 {
+		t.Errorf("got %d calls and %d waits", len(calls), len(waits))
 	}
 }
 

@@ -66,6 +66,13 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return next.RoundTrip(req)
 	}
 
+	if about.IsReview() {
+		question, err := rereadable(&req.Body)
+		if err != nil {
+			return nil, err
+		}
+		c.question = string(question)
+	}
 	e.enter(ctx, c)
 	answered := e.lagServer(c)
 	resp, answer, err := e.sendRetrying(c, req, next)

@@ -123,9 +123,12 @@ func allows[T comparable](want, got T) bool {
 
 // IsWrite reports whether the site is an API call that changes an object.
 func (s Site) IsWrite() bool {
-	// An access or token review is a create that stores nothing.
-	review := s.Group == "authorization.k8s.io" || s.Group == "authentication.k8s.io"
-	return s.IsCall() && !review && s.Verb != "get" && s.Verb != "list" && s.Verb != "watch"
+	return s.IsCall() && !s.IsReview() && s.Verb != "get" && s.Verb != "list" && s.Verb != "watch"
+}
+
+// IsReview reports whether the site is an access or token review, a create that only asks a question.
+func (s Site) IsReview() bool {
+	return s.Group == "authorization.k8s.io" || s.Group == "authentication.k8s.io"
 }
 
 // IsCall reports whether the site is an API call.
