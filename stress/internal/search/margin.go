@@ -41,7 +41,7 @@ func (in inquiry) measureMargin(f judge.Finding) {
 }
 
 // timed returns a finding's plan with a timed hold in place of its first. Of a whole actor it holds only the
-// passage that the test overtook, or the delays would add up.
+// passage that the test overtook, or the delays would add up. The API server's caches lag side by side, so all are held.
 func timed(f judge.Finding, length time.Duration) model.Plan {
 	site, overtaken := f.Plan[0].Site, f.Failure.At
 	for _, c := range f.Failing.Courses() {
@@ -50,7 +50,7 @@ func timed(f judge.Finding, length time.Duration) model.Plan {
 		}
 	}
 	for _, e := range slices.Backward(f.Failing.Trace) {
-		if f.Plan[0].Kind == "" && e.Type == model.Held && e.Hold == 0 && e.End() >= overtaken {
+		if f.Plan[0].Kind == "" && !f.Plan[:1].HoldsServer() && e.Type == model.Held && e.Hold == 0 && e.End() >= overtaken {
 			site = causal.Holdable(e)
 		}
 	}

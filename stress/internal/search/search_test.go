@@ -318,3 +318,15 @@ func TestTheTestSettlesBeforeEachLookAtMemory(t *testing.T) {
 		t.Errorf("got %v", plans)
 	}
 }
+
+func TestAMarginHoldsOnePassageOfAControllerAndAllOfTheServer(t *testing.T) {
+	for actor, want := range map[string]string{"c": "things", model.ActorServer: ""} {
+		failure := model.Failure{At: 2}
+		held := model.Event{Type: model.Held, At: 1, Took: 2, Site: model.Site{Kind: model.KindHandler, Actor: actor, Resource: "things"}}
+		f := judge.Finding{Failure: failure, Plan: model.Plan{{Site: model.Site{Actor: actor}}}}
+		f.Failing.Outcome = model.Outcome{Failure: &failure, Trace: model.Trace{held}}
+		if got := timed(f, ms); got[0].Resource != want || got[0].Actor != actor || !got[0].Timed() {
+			t.Errorf("%s: got %s", actor, got)
+		}
+	}
+}
