@@ -3,6 +3,7 @@ package schedule
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -25,9 +26,8 @@ type Target struct {
 	Err error
 
 	proposals []search.Proposal
-	// underWay counts its trials that have yet to end, and running does so by their questions.
-	underWay int
-	running  map[string]int
+	// running counts its trials that have yet to end, by their questions.
+	running map[string]int
 	// apart is set once its trials must not run beside others of its suite.
 	apart bool
 	// resting is set while its evidence is packed.
@@ -45,7 +45,7 @@ func (t *Target) Reconsider() {
 
 // Rest gives up most of its memory until its next trial has ended, unless one is under way.
 func (t *Target) Rest() {
-	if t.resting || t.underWay > 0 {
+	if t.resting || len(t.running) > 0 {
 		return
 	}
 	t.resting, t.Latest = true, model.Outcome{}
@@ -203,7 +203,6 @@ func (s *scheduler) take(addsPlane bool) []task {
 	}
 	for _, t := range tasks {
 		t.target.running[t.Key()]++
-		t.target.underWay++
 	}
 	s.processesOf[chosen.target.Suite]++
 	if chosen.Tier.FollowsUp() {
@@ -254,7 +253,7 @@ func (s *scheduler) run(ctx context.Context, slot *runner.Slot, tasks []task) {
 	for i, t := range tasks {
 		t.target.wake()
 		t.target.running[t.Key()]--
-		t.target.underWay--
+		maps.DeleteFunc(t.target.running, func(_ string, n int) bool { return n == 0 })
 		if i < len(outcomes) {
 			s.record(t, outcomes[i])
 		}
