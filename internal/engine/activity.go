@@ -146,7 +146,7 @@ func (e *Engine) Busy(window time.Duration) string {
 			busy = fmt.Sprintf("%s has reconciled %s %d times and is not done", key.controller, key.object, loop.passes)
 		}
 	}
-	if busy == "" && a.delayedBefore(time.Now().Add(nearRequeue)) {
+	if busy == "" && a.delayedSoon(time.Now()) {
 		busy = "a reconcile is queued for later"
 	}
 	for what := range a.work {

@@ -74,8 +74,8 @@ func (f fields) addList(path string, list []any) {
 // owners returns the object's, as Kind/name.
 func (f fields) owners() (all []string) {
 	for path, kind := range f {
-		if rest, ok := strings.CutPrefix(path, "metadata.ownerReferences["); ok && strings.HasSuffix(rest, "].kind") {
-			all = append(all, kind+"/"+strings.TrimSuffix(rest, "].kind"))
+		if name := model.KeyIn(path, "metadata.ownerReferences", ".kind"); name != "" {
+			all = append(all, kind+"/"+name)
 		}
 	}
 	slices.Sort(all)

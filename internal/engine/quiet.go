@@ -50,6 +50,9 @@ func (a *activity) timerBetween(from, to time.Time) bool {
 	return a.delayedBefore(to) || a.anyLoop(func(l *reconcileLoop) bool { return l.timer.After(from) && l.timer.Before(to) })
 }
 
+// delayedSoon reports whether a handler has queued a reconcile that counts as work left.
+func (a *activity) delayedSoon(now time.Time) bool { return a.delayedBefore(now.Add(nearRequeue)) }
+
 func (a *activity) delayedBefore(then time.Time) bool {
 	// One that is long overdue is of a controller that has stopped.
 	return a.anyLoop(func(l *reconcileLoop) bool { return time.Since(l.delayed) < stall && l.delayed.Before(then) })

@@ -114,7 +114,7 @@ func (e *Engine) settleFurther(w *wait, h model.Hold) (settled bool) {
 	now := time.Now()
 	if len(e.parked) == 0 || !e.activity.still(now) && now.Sub(w.stepped) < stall {
 		// To sit out delayed work at every step would be slow. Before a second reconcile, it would look like a missed wake-up.
-		delayed := h.Until.State == model.StateReconciled && e.activity.delayedBefore(now.Add(nearRequeue))
+		delayed := h.Until.State == model.StateReconciled && e.activity.delayedSoon(now)
 		return !delayed && e.isQuiet(now, patienceOf(h))
 	}
 	next := e.parked[0]
@@ -182,7 +182,7 @@ func (e *Engine) stuckWait(calm time.Duration) *wait {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
-	if w := e.test.currentWait(now); w != nil && w.kind != staying && now.Sub(w.began) > calm && e.isQuiet(now, calm) && !e.activity.delayedBefore(now.Add(nearRequeue)) {
+	if w := e.test.currentWait(now); w != nil && w.kind != staying && now.Sub(w.began) > calm && e.isQuiet(now, calm) && !e.activity.delayedSoon(now) {
 		return w
 	}
 	return nil

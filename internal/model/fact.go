@@ -46,17 +46,16 @@ func (f Fact) String() string {
 }
 
 // Condition is the type of the condition whose status the change is to, or "".
-func (c Change) Condition() string {
-	if rest, ok := strings.CutPrefix(c.Path, "status.conditions["); ok && strings.HasSuffix(rest, "].status") {
-		return strings.TrimSuffix(rest, "].status")
-	}
-	return ""
-}
+func (c Change) Condition() string { return KeyIn(c.Path, "status.conditions", ".status") }
 
 // Finalizer is the one that the change adds or removes, or "".
-func (c Change) Finalizer() string {
-	if rest, ok := strings.CutPrefix(c.Path, "metadata.finalizers["); ok {
-		return strings.TrimSuffix(rest, "]")
+func (c Change) Finalizer() string { return KeyIn(c.Path, "metadata.finalizers", "") }
+
+// KeyIn returns the key in a path of the form list[key]field, and "" for any other.
+func KeyIn(path, list, field string) string {
+	rest, inList := strings.CutPrefix(path, list+"[")
+	if key, isField := strings.CutSuffix(rest, "]"+field); inList && isField {
+		return key
 	}
 	return ""
 }
