@@ -8,7 +8,7 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// bulk is nearly all of a record's size. Packed, it takes about a fortieth.
+// bulk is nearly all of a record's size.
 type bulk struct {
 	Trace model.Trace
 	Log   string

@@ -23,9 +23,18 @@ type Lapse struct {
 
 // StaleRead returns the last cached read before a time that missed a change whose event was being held. One
 // that its reconcile acted on goes before any other.
-func StaleRead(trace model.Trace, before time.Duration) (lapse Lapse) {
+func StaleRead(trace model.Trace, before time.Duration) Lapse {
+	return staleRead(trace, func(read model.Event) bool { return read.At <= before })
+}
+
+// StaleReadBy is StaleRead among the reads of those actors.
+func StaleReadBy(trace model.Trace, before time.Duration, actors []string) Lapse {
+	return staleRead(trace, func(read model.Event) bool { return read.At <= before && slices.Contains(actors, read.Actor) })
+}
+
+func staleRead(trace model.Trace, counts func(read model.Event) bool) (lapse Lapse) {
 	for _, read := range trace {
-		if read.Type != model.Read || read.At > before {
+		if read.Type != model.Read || !counts(read) {
 			continue
 		}
 		truth, stale := missedBy(trace, read)
@@ -53,12 +62,6 @@ func missedBy(trace model.Trace, read model.Event) (change model.Event, missed b
 		}
 	}
 	return change, false
-}
-
-// StaleReadBy is StaleRead among the reads of those actors.
-func StaleReadBy(trace model.Trace, before time.Duration, actors []string) Lapse {
-	isAnothers := func(e model.Event) bool { return e.Type == model.Read && !slices.Contains(actors, e.Actor) }
-	return StaleRead(slices.DeleteFunc(slices.Clone(trace), isAnothers), before)
 }
 
 // LateHandler is for a step at which the test goes on while a controller has not yet been handed its last change.
@@ -119,9 +122,9 @@ func LapseOf(trace model.Trace, reconcile int) (lapse Lapse) {
 	if write, wrote := first(trace, func(e model.Event) bool { return e.Reconcile == reconcile && e.Wrote() && !Incidental(e) }); wrote {
 		lapse.Mended = changeBehind(trace, write)
 	}
-	lapse.Read, lapse.Truth = outdatedRead(trace, lapse.Reconcile, again.At)
-	// A change by an actor that was on time may have had no part in it.
 	previous := previousOf(trace, lapse.Reconcile, again.At)
+	lapse.Read, lapse.Truth = outdatedRead(trace, previous, again.At)
+	// A change by an actor that was on time may have had no part in it.
 	if late, read := lateSince(trace, previous, reconcile); late.Type != "" && (lapse.Read.Type == "" || !wasHeldAt(trace, lapse.Truth.Actor, previous.At)) {
 		lapse.Read, lapse.Truth, lapse.Late = read, changeBehind(trace, late), late
 	}
@@ -142,12 +145,11 @@ func lateSince(trace model.Trace, earlier model.Event, later int) (handler, read
 	return handler, read
 }
 
-// outdatedRead returns a read of the last reconcile before a time that was like this one, and a change
-// that has reached its cache since. The controller's own changes do not count.
+// outdatedRead returns a read of a reconcile, and a change that has reached its cache between then and a time.
+// The controller's own changes do not count.
 func outdatedRead(trace model.Trace, reconcile model.Event, before time.Duration) (read, truth model.Event) {
-	previous := previousOf(trace, reconcile, before)
 	for _, read := range trace {
-		if read.Type != model.Read || read.Reconcile != previous.Reconcile || previous.Type == "" {
+		if read.Type != model.Read || read.Reconcile != reconcile.Reconcile || reconcile.Type == "" {
 			continue
 		}
 		event, changed := first(trace, func(e model.Event) bool {
