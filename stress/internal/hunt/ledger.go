@@ -46,6 +46,8 @@ type ledger struct {
 type entry struct {
 	report.Finding
 	from *target
+	// failureID is the same in each spec that has the failure.
+	failureID string
 	// state changes whenever there is more to say.
 	state string
 }
@@ -158,7 +160,7 @@ func (l *ledger) updateEntries(t *target, findings []judge.Finding) (changed boo
 		if f.Verdict.IsFinding() && old.Verdict != f.Verdict {
 			l.news = append(l.news, string(f.Verdict)+": "+f.Title())
 		}
-		l.entries[id] = entry{f, t, state}
+		l.entries[id] = entry{f, t, found.Failure.ID, state}
 		if old.Plan != f.Plan {
 			l.folder.Withdraw(old.Plan)
 		}
@@ -199,8 +201,8 @@ func (l *ledger) isAnothers(t *target, f model.Failure) bool {
 func (l *ledger) isConfirmedElsewhere(t *target, failureID string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for id, e := range l.entries {
-		if e.from != t && e.Verdict == judge.Race && id == idOf(e.from, model.Failure{ID: failureID}) {
+	for _, e := range l.entries {
+		if e.from != t && e.Verdict == judge.Race && e.failureID == failureID {
 			return true
 		}
 	}

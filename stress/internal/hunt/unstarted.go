@@ -1,7 +1,6 @@
 package hunt
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,8 +10,8 @@ import (
 // whyUnstarted adds the variables that a suite lacks to its error. Many suites expect their Makefile to set some.
 func whyUnstarted(suite *build.Suite, err error) string {
 	var unset []string
-	for _, file := range slices.Concat(suite.TestGoFiles, suite.XTestGoFiles) {
-		unset = append(unset, suite.Sources.File(filepath.Join(suite.Dir, file)).Variables()...)
+	for _, file := range suite.TestFiles() {
+		unset = append(unset, file.Variables()...)
 	}
 	unset = slices.DeleteFunc(unset, func(name string) bool {
 		return slices.ContainsFunc(suite.Env, func(set string) bool { return strings.HasPrefix(set, name+"=") })
