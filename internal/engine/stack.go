@@ -40,15 +40,22 @@ func inspectStack() callStack {
 	for more := true; more; {
 		var f runtime.Frame
 		f, more = frames.Next()
+		wrapsClient := slices.Contains(clientMethods, f.Function[strings.LastIndex(f.Function, ".")+1:])
 		if !slices.ContainsFunc(libraries, func(prefix string) bool { return strings.HasPrefix(f.Function, prefix) }) {
-			if s.caller == "" && !slices.Contains(clientMethods, f.Function[strings.LastIndex(f.Function, ".")+1:]) {
+			if s.caller == "" && !wrapsClient {
 				s.caller = lineOf(f)
 			}
 			s.functions = append(s.functions, f.Function)
 		}
+		if strings.Contains(f.Function, "controller-runtime/pkg/client/interceptor.") {
+			s.caller = ""
+		}
 		switch {
+		// A test's code that is called back, as its wrapper of a controller's client is, acts for its caller.
+		case isControllerRuntime(f.Function):
+			s.test = false
 		case strings.HasSuffix(f.File, "_test.go"):
-			s.test = true
+			s.test = !wrapsClient
 			s.id = s.id*1000003 + uint64(f.Line)
 			inTest = append(inTest, f)
 		case f.Function == "testing.tRunner", strings.Contains(f.Function, "onsi/ginkgo/v2/internal."):
