@@ -18,19 +18,31 @@ func (in inquiry) sharpen(id string) answer {
 	if len(weak) == 0 || !in.isWeak(weak) {
 		return no
 	}
-	sharper := in.sharperThan(id, weak)
-	for _, plan := range append(in.forcedAndFailed(id), sharper[:min(len(sharper), maxTries)]...) {
-		q := judge.Question{Purpose: judge.Narrow, About: id, Trial: in.looking(plan)}
-		answers, _ := in.want(Proving, 0, q)
-		if len(answers.Failing(id)) < len(answers) || slices.ContainsFunc(answers, in.evidence.IsSlow) || in.isWeak(plan) {
-			continue
-		}
-		if _, sharp := in.want(Proving, sharpRuns, q); !sharp || !in.confirm(Proving, confirming(id, plan)) {
-			return pending
-		}
-		return yes
+	if f := in.evidence.Finding(id); f.Verdict == judge.Race && !in.isWeak(f.Plan) {
+		return no
 	}
-	return no
+	sharper := in.sharperThan(id, weak)
+	var promising []judge.Question
+	tried := true
+	for _, plan := range append(in.forcedAndFailed(id), sharper[:min(len(sharper), maxTries)]...) {
+		// The chance may lie in the spec's own polling, so this is no look.
+		q := judge.Question{Purpose: judge.Narrow, About: id, Trial: model.Trial{Plan: plan, Hopeless: in.hopelessAfter()}}
+		answers, ran := in.want(Proving, 1, q)
+		tried = tried && ran
+		if len(answers.Failing(id)) == len(answers) && !slices.ContainsFunc(answers, in.evidence.IsSlow) && !in.isWeak(plan) {
+			promising = append(promising, q)
+		}
+	}
+	switch {
+	case !tried:
+		return pending
+	case len(promising) == 0:
+		return no
+	}
+	if _, sharp := in.want(Proving, sharpRuns, promising[0]); !sharp || !in.confirm(Proving, confirming(id, promising[0].Plan)) {
+		return pending
+	}
+	return yes
 }
 
 // forcedAndFailed returns the first plans of round 2 that had the failure. In a spec that often fails by itself,

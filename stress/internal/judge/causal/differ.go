@@ -31,12 +31,25 @@ func Differences(failing, passing model.Trace, actors []model.Site) (orders []Or
 				continue
 			}
 			left = slices.Delete(left, actor, actor+1)
-			if i > w {
-				orders = append(orders, Order{write, e})
-			} else {
-				orders = append(orders, Order{e, write})
+			// A manager's runnables start at one moment, so one chance decides for them all.
+			if e.Kind == model.KindStart {
+				e = model.Event{Site: model.Site{Kind: e.Kind, Manager: e.Manager, Start: e.Start}}
+			}
+			o := Order{write, e}
+			if i < w {
+				o = o.Reversed()
+			}
+			if !slices.ContainsFunc(orders, o.isSame) {
+				orders = append(orders, o)
 			}
 		}
 	}
+	// All that an actor does follows from its start, so the other differences may only be effects.
+	ofStart := func(o Order) int { return unless(o.First.Kind == model.KindStart || o.Then.Kind == model.KindStart) }
+	slices.SortStableFunc(orders, func(a, b Order) int { return ofStart(a) - ofStart(b) })
 	return orders
+}
+
+func (o Order) isSame(other Order) bool {
+	return Name(o.First) == Name(other.First) && Name(o.Then) == Name(other.Then)
 }

@@ -76,7 +76,7 @@ func describeSite(s model.Site) string {
 	case model.KindStep:
 		return cmp.Or(s.Step, "each step")
 	case model.KindStart:
-		return "the start of " + who
+		return "the start of " + cmp.Or(s.Actor, "each controller")
 	case model.KindWatch:
 		return fmt.Sprintf("the cache's %sevent of %s", which, what)
 	case model.KindHandler:
