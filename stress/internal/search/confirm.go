@@ -72,7 +72,10 @@ func (in inquiry) confirmAtRest(id string) {
 		q.Rest = model.LongRest
 		// One run with a long rest decides whether the others are worth their time.
 		first, ran := in.want(tier, 1, q)
-		if !ran || first[0].Failed(id) && !(in.knowsUsualEnd(tier, *r.Failure) && in.confirm(tier, q)) {
+		if !ran {
+			return
+		}
+		if first[0].Failed(id) && (!in.knowsUsualEnd(tier, *r.Failure) || !in.confirm(tier, q)) {
 			return
 		}
 	}
