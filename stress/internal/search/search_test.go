@@ -260,8 +260,9 @@ func TestEachKindOfRaceGetsItsRemedy(t *testing.T) {
 		kind     model.RemedyKind
 		at, fact string
 	}{
-		"an update with no retry": {program{[]step{create(), sleep(200 * ms), read(), update()}, [][]step{{set("a")}}}, model.RemedyRetry, "update #3", ""},
-		"an assertion on memory":  {program{[]step{create(), sleep(200 * ms), peek("a")}, [][]step{{set("a")}}}, model.RemedyPoll, "peek #2", ""},
+		"an update with no retry":        {program{[]step{create(), sleep(200 * ms), read(), update()}, [][]step{{set("a")}}}, model.RemedyRetry, "update #3", ""},
+		"an assertion on memory":         {program{[]step{create(), sleep(200 * ms), peek("a")}, [][]step{{set("a")}}}, model.RemedyPoll, "peek #2", ""},
+		"a failure on another goroutine": {program{[]step{create(), sleep(200 * ms), stop("a")}, [][]step{{set("a")}}}, model.RemedyWait, "stop #2", "status.a"},
 		"a write that comes too soon": {
 			program{[]step{create(), sleep(200 * ms), set("t"), eventually("c")}, [][]step{{tooSoon}}}, model.RemedyWait, "patch #2", "status.c",
 		},

@@ -55,6 +55,9 @@ func sleep(d time.Duration) step              { return step{verb: "sleep", lengt
 func peek(field string) step                  { return step{verb: "peek", field: field} }
 func toss(rate float64) step                  { return step{verb: "toss", rate: rate} }
 
+// stop fails as a manager's goroutine does, with no line, unless the field is there.
+func stop(field string) step { return step{verb: "stop", field: field} }
+
 // program is a test, and controllers that run once it has created the object.
 type program struct {
 	test        []step
@@ -145,7 +148,7 @@ func (a *actor) do(s step) bool {
 	switch s.verb {
 	case "sleep":
 		time.Sleep(s.length)
-	case "peek":
+	case "peek", "stop":
 		return a.server.has(s.field)
 	case "toss":
 		return a.server.luck >= s.rate
@@ -241,7 +244,11 @@ func (p program) runTest(a *actor, began time.Time) *failure.Raw {
 		a.engine.AtStep(fmt.Sprint(s.verb, " #", i), "spec.go", i)
 		held := false
 		if within(i, func() { held = a.do(s) }); !held {
-			return &failure.Raw{Message: s.verb + " failed on " + s.field, At: time.Since(began)}
+			raw := &failure.Raw{Message: s.verb + " failed on " + s.field, At: time.Since(began)}
+			if s.verb != "stop" {
+				raw.Line = fmt.Sprint("spec_test.go:", i+1)
+			}
+			return raw
 		}
 	}
 	return nil

@@ -73,11 +73,13 @@ func (x examination) tooEarly() (model.Aid, answer) {
 
 	step, rest := x.steps[at].Step, x.steps[at:].Sum()
 	poll := model.Aid{Kind: model.RemedyPoll, At: step, Through: x.steps[len(x.steps)-1].Step, Holds: x.settleAt(step)}
-	if !rest.Wrote() && !rest.Waits && !rest.Stays {
+	// A failure with no line comes from another goroutine, such as a manager's, so the spec has nothing to poll.
+	pollable := !rest.Wrote() && x.failing.Failure.Line() != ""
+	if pollable && !rest.Waits && !rest.Stays {
 		return poll, yes
 	}
 	wait, found := x.forWhat(at, settled.Unpacked())
-	if found == no && !rest.Wrote() {
+	if found == no && pollable {
 		return poll, yes
 	}
 	return wait, found
