@@ -78,8 +78,11 @@ func isControllersChange(e model.Event) bool {
 func RunsAgain(trace model.Trace, reconcile model.Event, before time.Duration) bool {
 	previous := previousOf(trace, reconcile, before)
 	return slices.ContainsFunc(trace, func(e model.Event) bool {
-		if e.Type != model.Requeued || e.Reconcile > 0 {
-			return e.Type == model.Requeued && e.Reconcile == previous.Reconcile
+		switch {
+		case e.Type != model.Requeued:
+			return false
+		case e.Reconcile > 0:
+			return e.Reconcile == previous.Reconcile
 		}
 		return isLike(e, reconcile) && e.At < before && before < e.End()
 	})
