@@ -49,8 +49,9 @@ func timed(f judge.Finding, length time.Duration) model.Plan {
 			overtaken = c.At
 		}
 	}
+	narrows := site.Kind == "" && site.Actor != model.ActorServer
 	for _, e := range slices.Backward(f.Failing.Trace) {
-		if f.Plan[0].Kind == "" && !f.Plan[:1].HoldsServer() && e.Type == model.Held && e.Hold == 0 && e.End() >= overtaken {
+		if narrows && e.Type == model.Held && e.Hold == 0 && e.End() >= overtaken {
 			site = causal.Holdable(e)
 		}
 	}
