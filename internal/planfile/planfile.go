@@ -150,9 +150,9 @@ func (f File) Marshal() ([]byte, error) {
 	return yaml.Marshal(f)
 }
 
-// Rest is that of the trials which replay the plan.
+// Rest is that of the trials which replay the plan. A rest after one of its Steps would do away with what that leaves behind.
 func (f File) Rest() model.Rest {
-	if f.Converge {
+	if f.Converge && len(f.Steps) == 0 {
 		return model.LongRest
 	}
 	return 0

@@ -98,3 +98,9 @@ func TestTheBackgroundOfVersion1HasTheControllersWithNoManager(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlanWithEarlierSpecsUnderItsHoldsDoesNotRest(t *testing.T) {
+	if alone, afterOthers := (File{Converge: true}).Rest(), (File{Converge: true, Steps: []string{"earlier"}}).Rest(); alone != model.LongRest || afterOthers != 0 {
+		t.Errorf("got %v alone, and %v after others", alone, afterOthers)
+	}
+}
