@@ -66,7 +66,7 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return next.RoundTrip(req)
 	}
 
-	if about.IsReview() {
+	if about.IsReview() && c.site.Kind == model.KindTest {
 		question, err := rereadable(&req.Body)
 		if err != nil {
 			return nil, err

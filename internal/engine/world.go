@@ -90,7 +90,6 @@ func (e *Engine) observeDeleted(watch model.Site, object model.Object) {
 }
 
 func (e *Engine) noteState(by model.Site, object model.Object, now state, reconcile int) {
-	owners := strings.Join(now.fields.owners(), " ")
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	key := keyOf(by.GroupResource(), object)
@@ -120,6 +119,7 @@ func (e *Engine) noteState(by model.Site, object model.Object, now state, reconc
 	}
 	if len(changes) > 0 && e.trial.armed {
 		site := model.Site{Actor: by.Actor, Manager: by.Manager, Group: by.Group, Resource: by.BaseResource(), Ordinal: e.trial.ordinal(by, object)}
+		owners := strings.Join(now.fields.owners(), " ")
 		e.recordLocked(model.Event{Type: model.Changed, Site: site, Object: object, Changes: changes, Text: owners, Reconcile: reconcile}, time.Now())
 	}
 }
