@@ -67,7 +67,8 @@ func Fix(ctx context.Context, o Options, fo FixOptions) (fixed bool, err error) 
 	}
 	out := o.Out
 	o.Out = o.Log
-	s, err := open(o, planfile.File{Leaks: slices.ContainsFunc(races, func(r *race) bool { return r.plan.Leaks })})
+	leaks := slices.ContainsFunc(races, func(r *race) bool { return r.plan.Leaks })
+	s, err := open(o, leaks)
 	if err != nil {
 		return false, err
 	}

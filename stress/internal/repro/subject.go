@@ -43,12 +43,12 @@ type session struct {
 	pool *runner.Pool
 }
 
-func open(o Options, checks planfile.File) (s *session, err error) {
+func open(o Options, leaks bool) (s *session, err error) {
 	s = &session{Options: o}
 	if s.tmp, err = scratch.New(); err != nil {
 		return nil, err
 	}
-	if s.pool, err = runner.NewPool(runner.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: checks.Leaks, Log: o.Log}); err != nil {
+	if s.pool, err = runner.NewPool(runner.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: leaks, Log: o.Log}); err != nil {
 		s.tmp.Remove()
 	}
 	return s, err
@@ -60,7 +60,7 @@ func openPlan(o Options) (*session, planfile.File, error) {
 	if err != nil {
 		return nil, plan, err
 	}
-	s, err := open(o, plan)
+	s, err := open(o, plan.Leaks)
 	return s, plan, err
 }
 
