@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,11 +27,15 @@ func TestSlowFix(t *testing.T) {
 
 	before := p.fingerprint()
 	p.run(1, says("the controller is to blame", "Secret one-"), "unflake", "fix", filepath.Join(p.out, r.Findings[blamed].Plan), "--write")
+	p.addRaceThatDoesNotBuild(r)
 	printing, said := p.command("unflake", "fix", p.out, "--count", "3"), &strings.Builder{}
 	printing.Stderr = said
 	diff, err := printing.Output()
 	if t.Logf("%s%s", diff, said); err != nil || p.fingerprint() != before {
 		t.Fatalf("fix gave %v, or changed the tree", err)
+	}
+	if !strings.Contains(said.String(), "some races were left out") {
+		t.Error("it says nothing of the package that does not build")
 	}
 	if page := must(os.ReadFile(filepath.Join(p.out, "report.html"))); !strings.Contains(string(page), "--- a/mend/mend_test.go") {
 		t.Error("the report does not show the patch")
@@ -50,6 +55,15 @@ func TestSlowFix(t *testing.T) {
 	// No patch has weakened its spec: each still needs the controller.
 	p.env = append(p.env, "SHOP_CLOSED=1", "KUBEBUILDER_ASSETS="+strings.TrimSpace(p.run(0, nil, "unflake", "assets")))
 	p.run(1, says("0 Passed | 5 Failed"), "go", "test", "./mend", "-ginkgo.no-color", "-ginkgo.focus", mended)
+}
+
+func (p project) addRaceThatDoesNotBuild(r report.Report) {
+	twin := r.Findings[slices.IndexFunc(r.Findings, report.Finding.IsPatchable)]
+	plan := strings.ReplaceAll(string(must(os.ReadFile(filepath.Join(p.out, twin.Plan)))), "shop/mend", "shop/nobuild")
+	twin.Plan = "plans/nobuild.yaml"
+	r.Findings = append(r.Findings, twin)
+	must(0, os.WriteFile(filepath.Join(p.out, twin.Plan), []byte(plan), 0o600))
+	must(0, os.WriteFile(filepath.Join(p.out, "report.json"), must(json.Marshal(r)), 0o600))
 }
 
 // TestSlowSkill runs the commands of SKILL.md, each of which names its exit code.

@@ -75,17 +75,26 @@ func Fix(ctx context.Context, o Options, fo FixOptions) (fixed bool, err error) 
 	defer s.close()
 	f := &fixing{session: s, FixOptions: fo, files: map[string]patch.Change{}}
 	races = f.worthTrying(races)
+	var troubles error
 	for len(races) > 0 {
 		first := races[0].plan
 		elsewhere := func(r *race) bool { return r.plan.Package != first.Package || !slices.Equal(r.plan.Flags, first.Flags) }
-		if err := f.mendPackage(ctx, slices.DeleteFunc(slices.Clone(races), elsewhere)); err != nil {
-			return false, err
+		err := f.mendPackage(ctx, slices.DeleteFunc(slices.Clone(races), elsewhere))
+		if ctx.Err() != nil {
+			return false, ctx.Err()
 		}
+		// Patches take minutes to verify, so one package's trouble does not cost the others theirs.
+		troubles = errors.Join(troubles, err)
 		races = slices.DeleteFunc(races, func(r *race) bool { return !elsewhere(r) })
 	}
-	if len(f.mended) == 0 {
+	switch {
+	case len(f.mended) == 0 && troubles != nil:
+		return false, troubles
+	case len(f.mended) == 0:
 		s.say("no patch")
 		return false, nil
+	case troubles != nil:
+		s.say("some races were left out: %v", troubles)
 	}
 	return true, f.deliver(out, dir)
 }

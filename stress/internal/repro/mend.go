@@ -50,7 +50,7 @@ func (f *fixing) mendPackage(ctx context.Context, races []*race) error {
 	if races, err = f.findRemedies(ctx, w, races); err != nil {
 		return err
 	}
-	original := w.suite.Sources
+	defer f.keep(w, w.suite.Sources)
 	for pass := 0; pass < maxPasses && len(races) > 0; pass++ {
 		if races, err = f.mendOnce(ctx, w, races); err != nil {
 			return err
@@ -59,10 +59,14 @@ func (f *fixing) mendPackage(ctx context.Context, races []*race) error {
 	for _, r := range races {
 		f.decline(r, "it lies behind too many other races; run fix again after a new hunt")
 	}
+	return nil
+}
+
+// keep takes over the patches that were accepted, even if a later pass could not run.
+func (f *fixing) keep(w *workshop, original *gosrc.Sources) {
 	for path, text := range w.files {
 		f.files[path] = patch.Change{Path: path, Old: original.File(path).Text, New: text}
 	}
-	return nil
 }
 
 // listSpecs returns the races whose specs are still there.
