@@ -156,6 +156,8 @@ type Failure struct {
 	Abrupt bool `json:"abrupt,omitempty"`
 	// Outside marks a crash, a data race or a broken invariant that is not in the test's own code.
 	Outside bool `json:"outside,omitempty"`
+	// Aside marks a failure on a goroutine other than the test's, such as a manager's.
+	Aside bool `json:"-"`
 	// AtRest is set where the spec passed, and the controllers did not converge as they do in its controls.
 	AtRest Unrest `json:"atRest,omitempty"`
 	// Node names the suite-level node that failed, and is empty for a spec's failure.

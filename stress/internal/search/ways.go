@@ -73,8 +73,8 @@ func (x examination) tooEarly() (model.Aid, answer) {
 
 	step, rest := x.steps[at].Step, x.steps[at:].Sum()
 	poll := model.Aid{Kind: model.RemedyPoll, At: step, Through: x.steps[len(x.steps)-1].Step, Holds: x.settleAt(step)}
-	// A failure with no line comes from another goroutine, such as a manager's, so the spec has nothing to poll.
-	pollable := !rest.Wrote() && x.failing.Failure.Line() != ""
+	// Another goroutine's assertion is not in these steps, so polling them would not repeat it.
+	pollable := !rest.Wrote() && !x.failing.Failure.Aside
 	if pollable && !rest.Waits && !rest.Stays {
 		return poll, yes
 	}

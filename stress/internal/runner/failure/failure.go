@@ -78,6 +78,9 @@ var (
 	testFrame = regexp.MustCompile(`(?m)^\s+(\S.*_test\.go:\d+)`)
 	frame     = regexp.MustCompile(`(?m)^(\S+)\(.*\)\n\s+(\S.*\.go:\d+)`)
 	volatile  = regexp.MustCompile(`0x[0-9a-f]+|\d+|"[^"]*"`)
+	// startedBy ends a goroutine's stack, and byFramework is how a test's own ends.
+	startedBy   = regexp.MustCompile(`(?m)^created by \S+`)
+	byFramework = regexp.MustCompile(`by (testing\.|github\.com/onsi/ginkgo/)`)
 	// nowhere is where Ginkgo places a failure in a library's clean-up, or one with an offset past the top of its goroutine.
 	nowhere = regexp.MustCompile(`^(:0)?$|/reflect/value\.go:|\.s:\d+$`)
 )
@@ -97,6 +100,8 @@ func identify(raw Raw, sources *gosrc.Sources) model.Failure {
 		lines = append(lines, raw.Line)
 	}
 
+	starter := startedBy.FindString(raw.Stack)
+	f.Aside = len(lines) == 0 || starter != "" && !byFramework.MatchString(starter)
 	if !inTest && assertionOf(raw) == "panic:" {
 		f.Raised = raisedAt(raw.Stack)
 	}

@@ -74,3 +74,17 @@ func TestWhereAPanicWasRaised(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureOnAnotherGoroutineIsAside(t *testing.T) {
+	const own = "shop.init.func1()\n\t/shop/a_test.go:7 +0x1\n"
+	for starter, want := range map[string]bool{
+		"": false,
+		"created by testing.(*T).Run in goroutine 1\n":                                    false,
+		"created by github.com/onsi/ginkgo/v2/internal.(*Suite).runNode in goroutine 9\n": false,
+		"created by shop.startManager in goroutine 9\n\t/shop/a_test.go:5 +0x1\n":         true,
+	} {
+		if got := identify(Raw{Line: "/shop/a_test.go:7", Stack: own + starter}, gosrc.NewSources(nil)); got.Aside != want {
+			t.Errorf("with %q, got %+v", starter, got)
+		}
+	}
+}
