@@ -120,7 +120,7 @@ func LapseOf(trace model.Trace, reconcile int) (lapse Lapse) {
 	again, _ := first(trace, func(e model.Event) bool { return e.Type == model.Again })
 	lapse.Reconcile = reconcileOf(trace, model.Event{Reconcile: reconcile})
 	if write, wrote := first(trace, func(e model.Event) bool { return e.Reconcile == reconcile && e.Wrote() && !Incidental(e) }); wrote {
-		lapse.Mended = changeBehind(trace, write)
+		lapse.Mended = changeBy(trace, write)
 	}
 	previous := previousOf(trace, lapse.Reconcile, again.At)
 	lapse.Read, lapse.Truth = outdatedRead(trace, previous, again.At)
@@ -186,6 +186,17 @@ func changeBehind(trace model.Trace, event model.Event) model.Event {
 		return change
 	}
 	return event
+}
+
+// changeBy does not go by the version, since the write that removes a last finalizer is answered with an earlier one.
+func changeBy(trace model.Trace, write model.Event) model.Event {
+	if change, ok := first(trace, func(e model.Event) bool {
+		byOthers := e.Actor != "" && e.Reconcile != write.Reconcile
+		return e.Type == model.Changed && e.SameObject(write) && write.Sent() <= e.At && e.At <= write.At && !byOthers
+	}); ok {
+		return change
+	}
+	return write
 }
 
 func reconcileOf(trace model.Trace, passage model.Event) model.Event {

@@ -46,3 +46,17 @@ func TestAReadIsStaleIfItsChangeWaitsBehindAHeldEvent(t *testing.T) {
 		}
 	}
 }
+
+func TestASecondReconcileThatRemovesTheLastFinalizerMakesTheObjectGo(t *testing.T) {
+	pools, pool := model.Site{Kind: model.KindRequest, Verb: "update", Resource: "pools"}, model.Object{Name: "pool", Version: "2"}
+	trace := model.Trace{
+		{At: 1, Type: model.Changed, Site: pools, Object: pool, Changes: []model.Change{{Path: "metadata.deletionGracePeriodSeconds", Value: model.Set}}},
+		{At: 2, Type: model.Again},
+		{At: 3, Type: model.Passed, Site: model.Site{Kind: model.KindReconcile}, Reconcile: 1},
+		{At: 5, Type: model.Changed, Site: pools, Object: pool, Changes: []model.Change{{Value: model.Gone}}},
+		{At: 6, Took: 2, Type: model.Passed, Site: pools, Object: pool, Code: 200, Reconcile: 1},
+	}
+	if got := LapseOf(trace, 1).Mended; got.At != 5 {
+		t.Errorf("got %+v", got)
+	}
+}
