@@ -193,3 +193,38 @@ func TestOneNameInTwoClustersIsTwoObjects(t *testing.T) {
 		t.Errorf("the second write counts as futile: %+v", last)
 	}
 }
+
+func TestOnlyALongDelayThatBringsAReconcileSoonerIsTraced(t *testing.T) {
+	e, trace := recording(nil)
+	base := e.NewManager(context.Background())
+	controller := e.Runnable(base, "c", true)(base)
+	for _, delay := range []time.Duration{time.Hour, 2 * time.Hour, time.Minute, time.Second} {
+		e.Delayed(controller, "", "it", delay)
+	}
+	var traced []time.Duration
+	for _, ev := range *trace {
+		if ev.Type == model.Requeued && ev.Actor == "c" && ev.Name == "it" {
+			traced = append(traced, ev.Took)
+		}
+	}
+	if !slices.Equal(traced, []time.Duration{time.Hour, time.Minute}) {
+		t.Errorf("got %v", traced)
+	}
+}
+
+func TestADeleteEventHasAVerbAndIsCountedWithTheOthers(t *testing.T) {
+	e, trace := recording(model.Plan{{Site: model.Site{Kind: model.KindWatch, Verb: "delete"}, For: 1}})
+	var stream strings.Builder
+	for _, change := range []string{"ADDED", "MODIFIED", "DELETED"} {
+		fmt.Fprintf(&stream, `{"type":%q,"object":{"kind":"Pod","metadata":{"name":"p"}}}`+"\n", change)
+	}
+	req, _ := http.NewRequest(http.MethodGet, "https://127.0.0.1/api/v1/pods?watch=true", nil)
+	resp, err := e.watch(managerOf(e.NewManager(context.Background())), model.Site{Resource: "pods"}, req, answer(stream.String()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _ = io.Copy(io.Discard, resp.Body)
+	if held := slices.DeleteFunc(*trace, func(ev model.Event) bool { return ev.Type != model.Held }); len(held) != 1 || held[0].Time != 3 {
+		t.Errorf("got the holds %+v", held)
+	}
+}

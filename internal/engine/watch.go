@@ -174,6 +174,10 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	site.Start = m.start
 	site = e.trial.number(site, f.object)
 	e.mu.Unlock()
+	// How many events come before an object's last differs from run to run, so that one can be named by a verb too.
+	if f.change == "DELETED" {
+		site.Verb = "delete"
+	}
 	broken := e.strike(site, f.object, m) == model.FaultRelist
 	e.hold(w.ctx, site, f.object, f.arrived)
 

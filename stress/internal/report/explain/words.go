@@ -78,7 +78,7 @@ func describeSite(s model.Site) string {
 	case model.KindStart:
 		return "the start of " + cmp.Or(s.Actor, "each controller")
 	case model.KindWatch:
-		return fmt.Sprintf("the cache's %sevent of %s", which, what)
+		return fmt.Sprintf("the cache's %s%s of %s", which, strings.TrimSpace(s.Verb+" event"), what)
 	case model.KindHandler:
 		return fmt.Sprintf("%s's %s%s of %s", who, which, strings.TrimSpace(s.Verb+" event"), what)
 	case model.KindReconcile:
