@@ -62,7 +62,7 @@ func (e *Engine) notePassage(passage model.Site) {
 		if awaited.When == model.After {
 			awaited.When = ""
 		}
-		if awaited != (model.Site{}) && awaited.When == passage.When && awaited.Matches(passage) {
+		if e.trial.begun[i] && awaited != (model.Site{}) && awaited.When == passage.When && awaited.Matches(passage) {
 			e.trial.reached[i] = true
 		}
 	}

@@ -275,3 +275,22 @@ func TestALongLoopSettlesAndHasStepsOnlyInItsFirstTurns(t *testing.T) {
 		}
 	})
 }
+
+func TestAPassageBeforeAHoldsFromDoesNotEndIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hold := starveWrites(never)[0]
+		hold.From, hold.Until = model.Site{Kind: model.KindTest, Verb: "delete"}, model.Until{Passage: model.Site{Kind: model.KindTest, Verb: "get"}}
+		e, _ := recording(model.Plan{hold})
+		send(t.Context(), e, http.MethodGet, "/api/v1/things/x")
+		send(t.Context(), e, http.MethodDelete, "/api/v1/things/x")
+		w := startWriter(e, 1)
+		time.Sleep(10 * tick)
+		if w.writes.Load() > 0 {
+			t.Error("it wrote before the second read")
+		}
+		send(t.Context(), e, http.MethodGet, "/api/v1/things/x")
+		<-w.done
+		e.Begin(nil)
+		time.Sleep(time.Second)
+	})
+}
