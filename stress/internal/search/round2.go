@@ -15,6 +15,27 @@ const (
 	writesPerUpdate = 2
 )
 
+// overtakeStragglers lets a deletion overtake each actor that has been seen to write to a deleted object.
+func overtakeStragglers(t traces) (plans []model.Plan) {
+	t.Patience = maxPatience
+	seen := map[[2]model.Site]bool{}
+	for _, run := range t.runs {
+		// What a starved actor does after a deletion, it has long done without that plan.
+		if slices.ContainsFunc(run.Plan, func(h model.Hold) bool { return h.Until.State != model.StateQuiet }) {
+			continue
+		}
+		for _, d := range slices.Backward(causal.Deletions(run.Trace)) {
+			for _, s := range causal.Stragglers(run.Trace, d) {
+				if pair := [2]model.Site{s.Read.Uncounted(), s.Write.Uncounted()}; !seen[pair] {
+					seen[pair] = true
+					plans = append(plans, t.Overtake(s))
+				}
+			}
+		}
+	}
+	return plans
+}
+
 // writeBetweenReadAndUpdate gives each update that the test does not retry a conflict.
 func writeBetweenReadAndUpdate(t traces) (plans []model.Plan) {
 	for _, update := range t.control() {

@@ -34,7 +34,9 @@ type round struct {
 var rounds = []round{
 	{"starve", 1, starveEachActor},
 	{"test last", 1, testGoesLast},
+	{"half deleted", 1, learnOfLastDeletionLate},
 	{StartOrders, 1, someStartOrders},
+	{"overtake", 2, overtakeStragglers},
 	{"write in between", 2, writeBetweenReadAndUpdate},
 	{"late look", 2, settleBeforeMemory},
 	{"reverse", 2, reverseOrders},
