@@ -121,9 +121,9 @@ func (s Spec) Finding(id string) Finding {
 	proof, proved := s.proofOf(id)
 	switch {
 	case proved && s.OnNewPlanes(id):
-		f.Verdict, f.Plan, f.Margin = Race, proof.base(), s.marginOf(id)
+		f.Verdict, f.Plan, f.Margin = Race, proof.base(), s.marginOf(id, proof.base())
 	case significant:
-		f.Verdict, f.Plan, f.Margin = Race, best.Plan, s.marginOf(id)
+		f.Verdict, f.Plan, f.Margin = Race, best.Plan, s.marginOf(id, best.Plan)
 	case len(failedControls) > 0:
 		f.Plan = nil
 		if len(controls) >= BaselineRuns && len(showing) > 1 && NotDueToLending(controls, id) && s.FailsAlone(id) {
@@ -202,9 +202,10 @@ func (s Spec) MarginBounds(id string) (passes, fails time.Duration) {
 	return passes, fails
 }
 
-func (s Spec) marginOf(id string) time.Duration {
+func (s Spec) marginOf(id string, plan model.Plan) time.Duration {
 	passes, fails := s.MarginBounds(id)
-	if fails <= MinMargin || float64(fails) <= marginPrecision*float64(passes) {
+	// If no length is too short, a plan's other holds may be what fails the spec.
+	if fails <= MinMargin && len(plan) == 1 || float64(fails) <= marginPrecision*float64(passes) {
 		return fails
 	}
 	return 0

@@ -158,3 +158,13 @@ func TestOnePanicIsOneFailure(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAHoldThatIsNeverTooShortIsAMarginOnlyByItself(t *testing.T) {
+	shortest := model.Hold{For: model.Length(MinMargin)}
+	for want, plan := range map[time.Duration]model.Plan{MinMargin: {shortest}, 0: {shortest, starve[0]}} {
+		measured := evidenceOf(runs{Question{Purpose: Margin, About: "x", Trial: model.Trial{Plan: plan}}, "xx", nil})
+		if got := measured.marginOf("x", plan); got != want {
+			t.Errorf("under %s, got %s", plan, got)
+		}
+	}
+}

@@ -55,5 +55,5 @@ func timed(f judge.Finding, length time.Duration) model.Plan {
 			site = causal.Holdable(e)
 		}
 	}
-	return append(model.Plan{{Site: site, For: model.Length(length)}}, f.Plan[1:]...)
+	return append(model.Plan{{Site: site, From: f.Plan[0].From, For: model.Length(length)}}, f.Plan[1:]...)
 }

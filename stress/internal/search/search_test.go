@@ -331,3 +331,12 @@ func TestAMarginHoldsOnePassageOfAControllerAndAllOfTheServer(t *testing.T) {
 		}
 	}
 }
+
+func TestAMarginsHoldBeginsWhereThePlansDid(t *testing.T) {
+	from := model.Site{Kind: model.KindTest, Verb: "delete"}
+	f := judge.Finding{Plan: model.Plan{{Site: model.Site{Kind: model.KindRequest}, From: from}}}
+	f.Failing.Failure = &f.Failure
+	if got := timed(f, ms); got[0].From != from {
+		t.Errorf("got %+v", got)
+	}
+}
