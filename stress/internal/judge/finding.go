@@ -169,7 +169,7 @@ func (s Spec) bestPlan(id string) (best Record, significant bool) {
 	var bestRank []float64
 	for _, r := range s.For(Confirm).Failing(id).Distinct() {
 		c := s.CountsOf(r.Plan, id)
-		rank := []float64{0, float64(c.Failed) / float64(c.Runs), -float64(len(r.Plan))}
+		rank := []float64{0, float64(c.Failed) / float64(c.Runs), float64(c.Runs), -float64(len(r.Plan))}
 		if Significant(c) && onNewPlanes {
 			rank[0] = 1
 		}

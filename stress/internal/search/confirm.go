@@ -169,7 +169,7 @@ func (in inquiry) confirmAny(id string) bool {
 
 // isWeak reports whether a plan has let the spec pass more than once while it was being confirmed.
 func (in inquiry) isWeak(plan model.Plan) bool {
-	return len(in.evidence.For(judge.Confirm).Under(plan).Passing()) > 1
+	return len(in.passesUnder(plan)) > 1
 }
 
 func confirming(id string, plan model.Plan) judge.Question {

@@ -82,12 +82,13 @@ func (in inquiry) examine(id string) (x examination, found bool) {
 	showing := in.evidence.Showing(id).Where(func(r judge.Record) bool { return r.Trace != nil && r.Remedy == nil })
 	var best judge.Record
 	var bestRate float64
+	var bestRuns int
 	for _, r := range append(showing.For(judge.Confirm).Distinct(), showing.For(judge.Control).Distinct()...) {
 		c := in.evidence.CountsOf(r.Plan, id)
 		rate := float64(c.Failed) / float64(c.Runs)
 		usable := judge.Significant(c) || c.Runs >= judge.Runs && c.ControlFailed > 1 && rate >= oftenFails
-		if usable && rate > bestRate {
-			best, bestRate = r, rate
+		if usable && (rate > bestRate || rate == bestRate && c.Runs > bestRuns) {
+			best, bestRate, bestRuns = r, rate, c.Runs
 		}
 	}
 	if best.Seq == 0 || best.Failure.Outside || best.Plan.HasFault() || best.StepsTaken == 0 {

@@ -340,3 +340,24 @@ func TestAMarginsHoldBeginsWhereThePlansDid(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAPlanThatFailsFiveTimesByLuckIsNotKept(t *testing.T) {
+	// Each starved controller leaves the other's write to chance.
+	ifEarly := set("a")
+	ifEarly.unless = "t"
+	p := program{[]step{create(), sleep(10 * ms), set("t"), sleep(50 * ms), expect("a")}, [][]step{{set("b"), set("a")}, {sleep(10*ms + time.Microsecond), ifEarly}}}
+	sharpened := 0
+	for seed := range uint64(30) {
+		all := p.hunt(t, seed, Config{Brief: true, NoRemedy: true})
+		if len(all.For(judge.Confirm).Passing()) == 0 {
+			continue
+		}
+		sharpened++
+		if f := judge.Judge(all).Findings[0]; f.Failed < sureRuns || f.Failed < f.Runs {
+			t.Errorf("seed %d: %d of %d runs fail under %s", seed, f.Failed, f.Runs, f.Plan)
+		}
+	}
+	if sharpened < 5 {
+		t.Errorf("only %d hunts had a weak plan", sharpened)
+	}
+}
