@@ -182,7 +182,7 @@ func (in inquiry) confirm(tier Tier, q judge.Question) bool {
 	showing, done := in.evidence.Showing(id), in.evidence.For(judge.Confirm).Under(plan)
 	// Once one run has sat out the wait in vain, the others need not.
 	if slices.ContainsFunc(showing, func(r judge.Record) bool { return !r.CutShort && r.Purpose == judge.Confirm }) {
-		q.Hopeless = in.hopelessAfter()
+		q.Hopeless = in.hopeless
 	}
 	decided := in.decideReasons(tier, showing.Under(plan))
 	onUnused := done.Count(func(r judge.Record) bool { return r.UnusedPlane })

@@ -37,7 +37,7 @@ func (in inquiry) measureMargin(f judge.Finding) {
 		return
 	}
 	length = max(length.Round(time.Millisecond), judge.MinMargin)
-	in.want(Measuring, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Trial: model.Trial{Plan: timed(f, length), Hopeless: in.hopelessAfter()}})
+	in.want(Measuring, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Trial: model.Trial{Plan: timed(f, length), Hopeless: in.hopeless}})
 }
 
 // timed returns a finding's plan with a timed hold in place of its first. Of a whole actor it holds only the

@@ -4,6 +4,7 @@ package search
 
 import (
 	"slices"
+	"time"
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
@@ -107,6 +108,7 @@ func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
 	races := map[string]bool{}
 	for _, in := range s.settings(all) {
 		in.proposals = &proposals
+		in.hopeless = in.hopelessAfter()
 		in.runControls()
 		in.recheckKnown()
 		in.recheckLate()
@@ -142,7 +144,9 @@ type inquiry struct {
 	// earliest is the lowest tier that its rounds get.
 	earliest Tier
 	// rounds is false for a setting that is only there for a known finding.
-	rounds    bool
+	rounds bool
+	// hopeless is hopelessAfter, worked out once: that reads all the evidence, and each of hundreds of plans needs it.
+	hopeless  time.Duration
 	proposals *[]Proposal
 }
 
@@ -170,5 +174,5 @@ func (in inquiry) reference() judge.Record {
 
 // looking returns a trial that may take short cuts, since it confirms nothing.
 func (in inquiry) looking(plan model.Plan) model.Trial {
-	return model.Trial{Plan: plan, Looking: true, Hopeless: in.hopelessAfter()}
+	return model.Trial{Plan: plan, Looking: true, Hopeless: in.hopeless}
 }

@@ -35,7 +35,7 @@ func (in inquiry) sharpen(id string) answer {
 			continue
 		}
 		// The chance may lie in the spec's own polling, so this is no look.
-		q := judge.Question{Purpose: judge.Narrow, About: id, Trial: model.Trial{Plan: plan, Hopeless: in.hopelessAfter()}}
+		q := judge.Question{Purpose: judge.Narrow, About: id, Trial: model.Trial{Plan: plan, Hopeless: in.hopeless}}
 		answers, ran := in.want(Proving, 1, q)
 		tried = tried && ran
 		if len(answers.Failing(id)) == len(answers) && !slices.ContainsFunc(answers, in.evidence.IsSlow) {
