@@ -117,13 +117,24 @@ func (s Spec) diagnose(f *Finding, proof Record) {
 	case proof.Seq > 0:
 		s.blameSpec(f, proof, courses)
 	case second.Seq > 0 && len(second.Remedy) > 0 && !second.base().HoldsServer():
-		if f.Settles = second.Remedy[0].At; f.Lapse.Read.Type == "" && !f.MissedWakeUp && f.Settles.Name != "" {
-			f.Lapse = causal.LateHandler(f.Failing.Trace, f.Settles)
+		if f.Settles = second.Remedy[0].At; !f.MissedWakeUp && f.Settles.Name != "" {
+			f.Lapse = f.lapseAfterSettling()
 		}
 		if f.MissedWakeUp || f.Lapse.Read.Type != "" && (f.Settles != model.Step{} || !second.Rescues(f.Failing)) {
 			f.Blame = BlameController
 		}
 	}
+}
+
+// lapseAfterSettling prefers what happened from the step on at which settling helps.
+func (f *Finding) lapseAfterSettling() causal.Lapse {
+	trace := f.Failing.Trace
+	for _, lapse := range []causal.Lapse{causal.StaleReadFrom(trace, f.Settles, f.Failure.At), f.Lapse} {
+		if lapse.Read.Type != "" {
+			return lapse
+		}
+	}
+	return causal.LateHandler(trace, f.Settles)
 }
 
 func (s Spec) blameSpec(f *Finding, proof Record, courses causal.Courses) {

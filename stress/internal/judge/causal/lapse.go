@@ -32,6 +32,36 @@ func StaleReadBy(trace model.Trace, before time.Duration, actors []string) Lapse
 	return staleRead(trace, func(read model.Event) bool { return read.At <= before && slices.Contains(actors, read.Actor) })
 }
 
+// StaleReadFrom is for a step at which settling rescues the spec, so that what decides comes afterwards. It returns
+// the first stale read from there on, and the latest change that this missed.
+func StaleReadFrom(trace model.Trace, step model.Step, before time.Duration) Lapse {
+	from := arrivalAt(trace, step)
+	for _, read := range trace {
+		if read.Type != model.Read || read.At < from || read.At > before {
+			continue
+		}
+		if truth, stale := missedBy(trace, read); stale {
+			return Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: latestChange(trace, truth, read.At)}
+		}
+	}
+	return Lapse{}
+}
+
+func arrivalAt(trace model.Trace, step model.Step) time.Duration {
+	arrival, _ := first(trace, func(e model.Event) bool { return e.IsStep() && step.Site().Matches(e.Site) })
+	return arrival.At
+}
+
+// latestChange returns the last change to the same object before a time.
+func latestChange(trace model.Trace, change model.Event, before time.Duration) model.Event {
+	for _, e := range trace {
+		if e.Type == model.Changed && e.SameObject(change) && change.At < e.At && e.At < before {
+			change = e
+		}
+	}
+	return change
+}
+
 func staleRead(trace model.Trace, counts func(read model.Event) bool) (lapse Lapse) {
 	for _, read := range trace {
 		if read.Type != model.Read || !counts(read) {
@@ -67,16 +97,16 @@ func missedBy(trace model.Trace, read model.Event) (change model.Event, missed b
 // LateHandler is for a step at which the test goes on while a controller has not yet been handed its last change.
 // It returns the first read of that object by another controller, which then acted on what the first did not know.
 func LateHandler(trace model.Trace, step model.Step) (lapse Lapse) {
-	at, _ := first(trace, func(e model.Event) bool { return e.IsStep() && step.Site().Matches(e.Site) })
+	at := arrivalAt(trace, step)
 	for _, change := range slices.Backward(trace) {
-		if change.Type != model.Changed || change.At > at.At {
+		if change.Type != model.Changed || change.At > at {
 			continue
 		}
 		late, isLate := first(trace, func(e model.Event) bool {
-			return e.Type == model.Passed && e.Kind == model.KindHandler && e.SameObject(change) && e.Version == change.Version && wasHeldAt(trace, e.Actor, at.At)
+			return e.Type == model.Passed && e.Kind == model.KindHandler && e.SameObject(change) && e.Version == change.Version && wasHeldAt(trace, e.Actor, at)
 		})
 		read, wasRead := first(trace, func(e model.Event) bool {
-			return e.Type == model.Read && e.SameObject(change) && e.Actor != late.Actor && at.At < e.At && e.At < late.At
+			return e.Type == model.Read && e.SameObject(change) && e.Actor != late.Actor && at < e.At && e.At < late.At
 		})
 		if isLate && wasRead {
 			return Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: change, Late: late}

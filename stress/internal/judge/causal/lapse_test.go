@@ -60,3 +60,23 @@ func TestASecondReconcileThatRemovesTheLastFinalizerMakesTheObjectGo(t *testing.
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAStaleReadBeforeTheStepAtWhichSettlingHelpsHasNotDecided(t *testing.T) {
+	things, thing, step := model.Site{Resource: "things"}, model.Object{Name: "thing"}, model.Step{Name: "go on"}
+	trace := model.Trace{
+		{Type: model.Held, Site: model.Site{Kind: model.KindWatch, Resource: "things"}, Object: model.Object{Name: "other"}, Took: 99},
+		{Type: model.Changed, Site: things, Object: thing},
+		{Type: model.Read, Site: things, Object: thing},
+		{Type: model.Changed, Site: things, Object: thing},
+		{Type: model.Passed, Site: step.Site()},
+		{Type: model.Read, Site: things, Object: thing},
+		{Type: model.Changed, Site: things, Object: thing},
+		{Type: model.Read, Site: things, Object: thing},
+	}
+	for i := range trace {
+		trace[i].At = time.Duration(i)
+	}
+	if got := StaleReadFrom(trace, step, 99); got.Read.At != 5 || got.Truth.At != 3 {
+		t.Errorf("got %+v", got)
+	}
+}
