@@ -19,8 +19,11 @@ const (
 // the plans that may force it until one always fails.
 func (in inquiry) sharpen(id string) answer {
 	weak := in.failedPlans(id).Where(func(r judge.Record) bool { return len(in.passesUnder(r.Plan)) > 0 })
+	if len(weak) == 0 {
+		return no
+	}
 	found := in.evidence.Finding(id)
-	if len(weak) == 0 || found.Verdict == judge.Race && found.Failed == found.Runs && found.Runs >= sureRuns {
+	if found.Verdict == judge.Race && found.Failed == found.Runs && found.Runs >= sureRuns {
 		return no
 	}
 	sharper := in.sharperThan(id, weak.First().Plan)
