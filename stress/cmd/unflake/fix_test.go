@@ -28,14 +28,18 @@ func TestSlowFix(t *testing.T) {
 	before := p.fingerprint()
 	p.run(1, says("the controller is to blame", "Secret one-"), "unflake", "fix", filepath.Join(p.out, r.Findings[blamed].Plan), "--write")
 	p.addRaceThatDoesNotBuild(r)
+	p.env = append(p.env, "SHOP_DIES=1")
 	printing, said := p.command("unflake", "fix", p.out, "--count", "3"), &strings.Builder{}
 	printing.Stderr = said
 	diff, err := printing.Output()
 	if t.Logf("%s%s", diff, said); err != nil || p.fingerprint() != before {
 		t.Fatalf("fix gave %v, or changed the tree", err)
 	}
-	if !strings.Contains(said.String(), "some races were left out") {
-		t.Error("it says nothing of the package that does not build")
+	_, leftOut, _ := strings.Cut(said.String(), "some races were left out")
+	for _, name := range []string{"shop/nobuild", "in a process that dies"} {
+		if !strings.Contains(leftOut, name) {
+			t.Errorf("it does not say that %q was left out", name)
+		}
 	}
 	if page := must(os.ReadFile(filepath.Join(p.out, "report.html"))); !strings.Contains(string(page), "--- a/mend/mend_test.go") {
 		t.Error("the report does not show the patch")

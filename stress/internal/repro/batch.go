@@ -46,13 +46,13 @@ func (b *batch) filesWith(units []*unit) map[string][]byte {
 }
 
 // tryTogether verifies the units on one build. It returns those that may be at fault.
-func (b *batch) tryTogether(ctx context.Context, units []*unit) (doubtful []*unit, err error) {
+func (b *batch) tryTogether(ctx context.Context, units []*unit) (doubtful []*unit) {
 	if len(units) < 2 {
-		return units, nil
+		return units
 	}
 	verdicts, err := b.try(ctx, units)
 	if err != nil {
-		return nil, err
+		return units // alone, they show whose trouble it is
 	}
 	doubtful = slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return verdicts[u].why == "" })
 	rejected := slices.Clone(doubtful)
@@ -66,7 +66,7 @@ func (b *batch) tryTogether(ctx context.Context, units []*unit) (doubtful []*uni
 			b.accept(u, verdicts[u])
 		}
 	}
-	return doubtful, nil
+	return doubtful
 }
 
 func (b *batch) shareASpec(u, other *unit) bool {

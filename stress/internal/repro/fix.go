@@ -56,6 +56,8 @@ type fixing struct {
 	// files is those that were patched so far, and mended the units whose patches they have.
 	files  map[string]patch.Change
 	mended []*unit
+	// troubles is what could not be built or run. Patches take minutes to verify, so that does not cost the others theirs.
+	troubles error
 }
 
 // Fix prints one diff with the verified patches for a report's findings, or for one plan's, and reports whether
@@ -75,7 +77,6 @@ func Fix(ctx context.Context, o Options, fo FixOptions) (fixed bool, err error) 
 	defer s.close()
 	f := &fixing{session: s, FixOptions: fo, files: map[string]patch.Change{}}
 	races = f.worthTrying(races)
-	var troubles error
 	for len(races) > 0 {
 		first := races[0].plan
 		elsewhere := func(r *race) bool { return r.plan.Package != first.Package || !slices.Equal(r.plan.Flags, first.Flags) }
@@ -83,18 +84,17 @@ func Fix(ctx context.Context, o Options, fo FixOptions) (fixed bool, err error) 
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}
-		// Patches take minutes to verify, so one package's trouble does not cost the others theirs.
-		troubles = errors.Join(troubles, err)
+		f.troubles = errors.Join(f.troubles, err)
 		races = slices.DeleteFunc(races, func(r *race) bool { return !elsewhere(r) })
 	}
 	switch {
-	case len(f.mended) == 0 && troubles != nil:
-		return false, troubles
+	case len(f.mended) == 0 && f.troubles != nil:
+		return false, f.troubles
 	case len(f.mended) == 0:
 		s.say("no patch")
 		return false, nil
-	case troubles != nil:
-		s.say("some races were left out: %v", troubles)
+	case f.troubles != nil:
+		s.say("some races were left out: %v", f.troubles)
 	}
 	return true, f.deliver(out, dir)
 }

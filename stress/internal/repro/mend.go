@@ -2,6 +2,8 @@ package repro
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/unflake/unflake/internal/model"
@@ -31,7 +33,7 @@ func (w *workshop) subject(suite *build.Suite, plan planfile.File) *subject {
 	return &subject{schedule.Target{Suite: suite, Spec: w.specs[i]}, plan}
 }
 
-// mendPackage patches the races of one package, and then those that lay behind them.
+// mendPackage builds the races' package and patches it. An error names the package.
 func (f *fixing) mendPackage(ctx context.Context, races []*race) error {
 	w := &workshop{files: map[string][]byte{}}
 	var err error
@@ -44,6 +46,14 @@ func (f *fixing) mendPackage(ctx context.Context, races []*race) error {
 		}
 		return nil
 	}
+	if err := f.mendSpecs(ctx, w, races); err != nil {
+		return fmt.Errorf("%s: %w", w.suite.ImportPath, err)
+	}
+	return nil
+}
+
+// mendSpecs patches races, and then those that lay behind them.
+func (f *fixing) mendSpecs(ctx context.Context, w *workshop, races []*race) (err error) {
 	if races, err = f.listSpecs(ctx, w, races); err != nil {
 		return err
 	}
@@ -99,13 +109,12 @@ func (f *fixing) mendOnce(ctx context.Context, w *workshop, races []*race) (behi
 	}
 	b := &batch{fixing: f, workshop: w}
 	together, apart := withoutOverlaps(f.unitsOf(program, races))
-	doubtful, err := b.tryTogether(ctx, together)
-	if err != nil {
-		return nil, err
-	}
-	for _, u := range append(doubtful, apart...) {
+	for _, u := range append(b.tryTogether(ctx, together), apart...) {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		if err := b.tryAlone(ctx, u); err != nil {
-			return nil, err
+			f.troubles = errors.Join(f.troubles, fmt.Errorf("the patch for %s could not be verified: %w", u.races[0].title(), err))
 		}
 	}
 	if len(b.accepted) == 0 {

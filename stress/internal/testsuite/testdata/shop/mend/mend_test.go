@@ -2,6 +2,8 @@ package mend
 
 import (
 	"fmt"
+	"os"
+	"syscall"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -87,4 +89,14 @@ var _ = It("An order is counted too early", func() {
 	Expect(c.Create(ctx, &corev1.ConfigMap{ObjectMeta: named("counted")})).To(Succeed())
 	time.Sleep(enough)
 	Expect(guarded.Load()).To(BeNumerically(">", before))
+})
+
+var _ = It("An order is counted in a process that dies", func() {
+	if os.Getenv("SHOP_DIES") != "" {
+		Expect(syscall.Kill(os.Getpid(), syscall.SIGKILL)).To(Succeed())
+	}
+	before := guarded.Load()
+	Expect(c.Create(ctx, &corev1.ConfigMap{ObjectMeta: named("doomed")})).To(Succeed())
+	time.Sleep(enough)
+	Expect(guarded.Load()).NotTo(Equal(before))
 })
