@@ -255,6 +255,8 @@ func TestRound1ComesBeforeAllButConfirming(t *testing.T) {
 func TestEachKindOfRaceGetsItsRemedy(t *testing.T) {
 	tooSoon := set("c")
 	tooSoon.unless = "t"
+	detour := sleep(6 * time.Second)
+	detour.unless = "c"
 	for name, c := range map[string]struct {
 		program
 		kind     model.RemedyKind
@@ -265,6 +267,9 @@ func TestEachKindOfRaceGetsItsRemedy(t *testing.T) {
 		"a failure on another goroutine": {program{[]step{create(), sleep(200 * ms), stop("a")}, [][]step{{set("a")}}}, model.RemedyWait, "stop #2", "status.a"},
 		"a write that comes too soon": {
 			program{[]step{create(), sleep(200 * ms), set("t"), eventually("c")}, [][]step{{tooSoon}}}, model.RemedyWait, "patch #2", "status.c",
+		},
+		"a wait that fails, though settling before it helps": {
+			program{[]step{create(), sleep(200 * ms), set("t"), eventually("m")}, [][]step{{tooSoon, detour, note("m")}}}, model.RemedyWait, "patch #2", "status.c",
 		},
 		"a state that passes by": {program{[]step{create(), lacks("a")}, [][]step{{sleep(100 * ms), set("a")}}}, model.RemedyTransient, "lacks #1", ""},
 	} {

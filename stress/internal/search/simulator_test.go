@@ -37,7 +37,7 @@ type step struct {
 	verb, field string
 	// length is that of a sleep, or the timeout of a loop that the engine cannot see.
 	length time.Duration
-	// unless names the field that makes a write set nothing.
+	// unless names the field that makes a write set nothing, or a sleep take no time.
 	unless string
 	// rate is how often a toss fails, or an expectation is left out.
 	rate float64
@@ -54,6 +54,9 @@ func lacks(field string) step                 { return step{verb: "lacks", field
 func sleep(d time.Duration) step              { return step{verb: "sleep", length: d} }
 func peek(field string) step                  { return step{verb: "peek", field: field} }
 func toss(rate float64) step                  { return step{verb: "toss", rate: rate} }
+
+// note sets a field with no API call, as a gauge is set.
+func note(field string) step { return step{verb: "note", field: field} }
 
 // stop fails as a manager's goroutine does, with no line, unless the field is there.
 func stop(field string) step { return step{verb: "stop", field: field} }
@@ -147,7 +150,13 @@ func (a *actor) get(field string) bool {
 func (a *actor) do(s step) bool {
 	switch s.verb {
 	case "sleep":
-		time.Sleep(s.length)
+		if !a.server.has(s.unless) {
+			time.Sleep(s.length)
+		}
+	case "note":
+		a.server.mu.Lock()
+		defer a.server.mu.Unlock()
+		a.server.fields[s.field] = true
 	case "peek", "stop":
 		return a.server.has(s.field)
 	case "toss":

@@ -2,7 +2,6 @@ package search
 
 import (
 	"github.com/unflake/unflake/internal/model"
-	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
@@ -66,8 +65,7 @@ func (x examination) tooEarly() (model.Aid, answer) {
 	} else if at < 0 {
 		return model.Aid{}, no
 	}
-	settled, rescued := x.try(x.settleFrom(at))
-	if rescued != yes {
+	if _, rescued := x.try(x.settleFrom(at)); rescued != yes {
 		return model.Aid{}, rescued
 	}
 
@@ -78,24 +76,34 @@ func (x examination) tooEarly() (model.Aid, answer) {
 	if pollable && !rest.Waits && !rest.Stays {
 		return poll, yes
 	}
-	wait, found := x.forWhat(at, settled.Unpacked())
-	if found == no && pollable {
-		return poll, yes
+	// A later step may need an aid of its own.
+	wait, found := x.forWhat(at, x.settleFrom(at+1))
+	if found != no || !pollable {
+		return wait, found
 	}
-	return wait, found
+	// A wait that fails polls already, so its cause is looked for before the write that it follows.
+	if write := x.steps.Last(causal.Course.Wrote); write >= 0 && at == len(x.steps)-1 && rest.Waits {
+		if wait, found = x.forWhat(write, nil); found != no {
+			return wait, found
+		}
+	}
+	return poll, yes
 }
 
-// forWhat tries the facts that became true while the test settled at a step.
-func (x examination) forWhat(at int, settled judge.Record) (model.Aid, answer) {
-	step := x.steps[at].Step
-	facts := causal.FactsWhileSettling(settled.Trace, step, x.reference().Trace)
+// forWhat tries the facts that become true while the test settles at a step, each beside the later holds.
+func (x examination) forWhat(at int, later model.Plan) (model.Aid, answer) {
+	settled, rescued := x.try(x.settleFrom(at))
+	if rescued != yes {
+		return model.Aid{}, rescued
+	}
+	step, trace := x.steps[at].Step, settled.Unpacked().Trace
+	facts := causal.FactsWhileSettling(trace, step, x.reference().Trace)
 	for _, fact := range facts[:min(len(facts), maxTries)] {
 		hold := x.stepHold(step, model.StateFact)
 		hold.Fact = fact
-		// A later step may need an aid of its own.
-		run, rescued := x.try(append(model.Plan{hold}, x.settleFrom(at+1)...))
+		run, rescued := x.try(append(model.Plan{hold}, later...))
 		if rescued == pending || rescued == yes && !run.HitLimit {
-			return model.Aid{Kind: model.RemedyWait, At: step, Since: causal.LastToWrite(settled.Trace, fact, step), Facts: []model.Fact{fact}, Holds: model.Plan{hold}}, rescued
+			return model.Aid{Kind: model.RemedyWait, At: step, Since: causal.LastToWrite(trace, fact, step), Facts: []model.Fact{fact}, Holds: model.Plan{hold}}, rescued
 		}
 	}
 	return model.Aid{At: step}, no
