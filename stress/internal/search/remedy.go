@@ -62,7 +62,7 @@ func (in inquiry) findRemedy(id string) bool {
 			return false
 		case result == no && remedy == nil:
 			return x.secondReconcile(model.Remedy{{At: aid.At}})
-		case result == no:
+		case result == no || repeats(remedy, aid):
 			return first.prove(remedy)
 		case aid.Kind == model.RemedyTransient:
 			late := confirming(id, x.settleAt(aid.At))
@@ -107,6 +107,13 @@ func (x examination) findAid() (settles model.Aid, result answer) {
 		settles.At = cmp.Or(settles.At, aid.At)
 	}
 	return settles, no
+}
+
+// repeats reports whether the remedy has that aid already, which it has if a run with it failed by chance.
+func repeats(remedy model.Remedy, aid model.Aid) bool {
+	return slices.ContainsFunc(remedy, func(other model.Aid) bool {
+		return other.Kind == aid.Kind && other.At == aid.At && slices.Equal(other.Facts, aid.Facts)
+	})
 }
 
 // withAid joins the waits at one step.

@@ -285,6 +285,22 @@ func TestEachKindOfRaceGetsItsRemedy(t *testing.T) {
 	}
 }
 
+func TestAnAidThatFailsByChanceIsNotAddedAgain(t *testing.T) {
+	shaky := peek("a")
+	shaky.rate = 0.15
+	p, remedies := program{[]step{create(), sleep(200 * ms), shaky}, [][]step{{set("a")}}}, 0
+	for seed := range uint64(20) {
+		for _, r := range p.hunt(t, seed, Config{OnlyRound1: true}).For(judge.Prove) {
+			if remedies++; len(r.Remedy) > 1 {
+				t.Fatalf("seed %d: got %+v", seed, r.Remedy)
+			}
+		}
+	}
+	if remedies == 0 {
+		t.Error("no remedy was tried")
+	}
+}
+
 func TestADeadlineThatAHeldTestMissesIsNoRace(t *testing.T) {
 	p := program{[]step{create(), loop("a", 2*time.Second)}, [][]step{{sleep(20 * ms), set("a")}}}
 	late := model.Plan{{Site: model.Site{Kind: model.KindTest, Verb: "get", When: model.After}, For: model.Length(2250 * ms)}}

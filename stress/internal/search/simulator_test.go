@@ -39,7 +39,7 @@ type step struct {
 	length time.Duration
 	// unless names the field that makes a write set nothing, or a sleep take no time.
 	unless string
-	// rate is how often a toss fails, or an expectation is left out.
+	// rate is how often a toss or a peek fails anyway, or an expectation is left out.
 	rate float64
 }
 
@@ -158,7 +158,7 @@ func (a *actor) do(s step) bool {
 		defer a.server.mu.Unlock()
 		a.server.fields[s.field] = true
 	case "peek", "stop":
-		return a.server.has(s.field)
+		return a.server.has(s.field) && a.server.luck >= s.rate
 	case "toss":
 		return a.server.luck >= s.rate
 	case "create":
