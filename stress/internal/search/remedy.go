@@ -74,7 +74,37 @@ func (in inquiry) findRemedy(id string) bool {
 			return false
 		}
 	}
-	return first.prove(remedy)
+	remedy, done := trimmed(remedy, first.suffices)
+	return done && first.prove(remedy)
+}
+
+// trimmed drops each aid that the later ones have made needless. The last was found with the others on, so it stays.
+func trimmed(remedy model.Remedy, suffices func(model.Remedy) answer) (_ model.Remedy, done bool) {
+	for i := len(remedy) - 2; i >= 0; i-- {
+		shorter := slices.Concat(remedy[:i], remedy[i+1:])
+		switch suffices(shorter) {
+		case pending:
+			return nil, false
+		case yes:
+			remedy = shorter
+		}
+	}
+	return remedy, true
+}
+
+// suffices answers yes if a remedy rescues each plan that has had the failure.
+func (x examination) suffices(remedy model.Remedy) answer {
+	for _, r := range x.plans() {
+		if _, rescued := x.tryPlan(slices.Concat(r.Plan, remedy.Holds())); rescued != yes {
+			return rescued
+		}
+	}
+	return yes
+}
+
+// plans returns a run of each plan that a remedy must rescue.
+func (x examination) plans() judge.Spec {
+	return append(judge.Spec{x.failing}, x.failedPlans(x.id)...).Distinct()
 }
 
 // examine chooses the plan to start from: the first that fails surely or significantly, or else none.
@@ -137,7 +167,7 @@ func (x examination) stillFailing(remedy model.Remedy) (examination, answer) {
 	if x.rounds && !x.search.OnlyKnown && !x.doneWithRound1() {
 		result = pending
 	}
-	for _, r := range append(judge.Spec{x.failing}, x.failedPlans(x.id)...).Distinct() {
+	for _, r := range x.plans() {
 		other := x
 		other.base = slices.Concat(r.Plan, remedy.Holds())
 		switch run, rescued := other.try(nil); {

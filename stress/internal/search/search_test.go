@@ -328,6 +328,34 @@ func TestBisectionFindsTheLastStep(t *testing.T) {
 	})
 }
 
+func TestARemedyKeepsOnlyTheAidsThatItNeeds(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var remedy model.Remedy
+		var needed []int
+		for i, n := 0, rapid.IntRange(1, maxAids).Draw(t, "aids"); i < n; i++ {
+			remedy = append(remedy, model.Aid{At: model.Step{Nth: i}})
+			if i == n-1 || rapid.Bool().Draw(t, "needed") {
+				needed = append(needed, i)
+			}
+		}
+		places := func(r model.Remedy) (all []int) {
+			for _, aid := range r {
+				all = append(all, aid.At.Nth)
+			}
+			return all
+		}
+		got, done := trimmed(remedy, func(r model.Remedy) answer {
+			if slices.ContainsFunc(needed, func(i int) bool { return !slices.Contains(places(r), i) }) {
+				return no
+			}
+			return yes
+		})
+		if !done || !slices.Equal(places(got), needed) {
+			t.Fatalf("kept %v, and it needs %v", places(got), needed)
+		}
+	})
+}
+
 func TestTheTestSettlesBeforeEachLookAtMemory(t *testing.T) {
 	step := func(name string) model.Event {
 		return model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindStep, Actor: model.ActorTest, Step: name, Nth: 1}}
