@@ -36,6 +36,8 @@ type Patch struct {
 	Imports map[string]string
 	// Line is where it begins, and Node where the node around it does, as file:number.
 	Line, Node string
+	// isComment marks the reason for waits, which other specs may share without that reason.
+	isComment bool
 }
 
 // Overlaps reports whether two different patches cannot both be applied.
@@ -68,7 +70,11 @@ func Apply(sources *gosrc.Sources, patches []Patch) map[string][]byte {
 		if imports[p.Path] == nil {
 			imports[p.Path] = map[string]string{}
 		}
-		if !slices.Contains(edits[p.Path], p.Edit) {
+		switch {
+		case slices.Contains(edits[p.Path], p.Edit):
+		case p.isComment:
+			edits[p.Path] = slices.Insert(edits[p.Path], 0, p.Edit)
+		default:
 			edits[p.Path] = append(edits[p.Path], p.Edit)
 		}
 		maps.Copy(imports[p.Path], p.Imports)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -119,6 +120,22 @@ func TestPatches(t *testing.T) {
 	vet.Dir = dir
 	if out, err := vet.CombinedOutput(); err != nil || len(out) > 0 {
 		t.Errorf("%v: %s", err, out)
+	}
+}
+
+func TestAReasonStaysAboveAWaitThatSpecsShare(t *testing.T) {
+	dir, sources := testsuite.Copy(t), gosrc.NewSources(nil)
+	program := must(gosrc.Load(packages.Config{Dir: dir}, testsuite.Module, testsuite.Module+"/patches", sources))
+	file := sources.File(filepath.Join(dir, "patches", "ginkgo_test.go"))
+	e := example{kind: model.RemedyWait, at: "Delete", variable: "pod", object: "Pod", change: inUse}
+	plain := must(Propose(program, e.problem(file)))
+	e.comment = "a reason"
+	reasoned := must(Propose(program, e.problem(file)))
+	want := Apply(sources, reasoned)[file.Path]
+	for _, both := range [][]Patch{slices.Concat(plain, reasoned), slices.Concat(reasoned, plain)} {
+		if d := diff.Diff("want", want, "got", Apply(sources, both)[file.Path]); d != nil {
+			t.Errorf("%s", d)
+		}
 	}
 }
 

@@ -229,5 +229,5 @@ func (s *site) replace(from, to int, comment, code string) (Patch, error) {
 		text += "\n" + indent
 	}
 	at := func(pos token.Pos) string { return fmt.Sprintf("%s:%d", s.Path, s.Line(pos)) }
-	return Patch{s.Path, gosrc.Edit{From: from, To: to, Text: text}, s.imports, at(s.pos), at(s.step.Body.Pos())}, nil
+	return Patch{Path: s.Path, Edit: gosrc.Edit{From: from, To: to, Text: text}, Imports: s.imports, Line: at(s.pos), Node: at(s.step.Body.Pos())}, nil
 }

@@ -66,6 +66,7 @@ func (s *site) wait(p Problem) (patches []Patch, err error) {
 	}
 	if p.Comment != "" {
 		err = add("// " + p.Comment)
+		patches[0].isComment = true
 	}
 	for i, fact := range p.Facts {
 		object, err := s.objectOf(fact, p.Names[i], p.Holdings, seen)
