@@ -285,6 +285,16 @@ func TestEachKindOfRaceGetsItsRemedy(t *testing.T) {
 	}
 }
 
+func TestAWaitThatFailsIsNotToldToPoll(t *testing.T) {
+	tooSoon, detour := note("c"), sleep(6*time.Second)
+	tooSoon.unless, detour.unless = "t", "c"
+	p := program{[]step{create(), sleep(200 * ms), set("t"), eventually("m")}, [][]step{{read(), tooSoon, detour, note("m")}}}
+	j := judge.Judge(p.hunt(t, 1, Config{}))
+	if j.Verdict != judge.Race || j.Findings[0].Remedy != nil {
+		t.Errorf("got %s with %d findings, or a remedy", j.Verdict, len(j.Findings))
+	}
+}
+
 func TestAnAidThatFailsByChanceIsNotAddedAgain(t *testing.T) {
 	shaky := peek("a")
 	shaky.rate = 0.15

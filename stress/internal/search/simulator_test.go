@@ -37,7 +37,7 @@ type step struct {
 	verb, field string
 	// length is that of a sleep, or the timeout of a loop that the engine cannot see.
 	length time.Duration
-	// unless names the field that makes a write set nothing, or a sleep take no time.
+	// unless names the field that makes a write or a note set nothing, or a sleep take no time.
 	unless string
 	// rate is how often a toss or a peek fails anyway, or an expectation is left out.
 	rate float64
@@ -156,7 +156,7 @@ func (a *actor) do(s step) bool {
 	case "note":
 		a.server.mu.Lock()
 		defer a.server.mu.Unlock()
-		a.server.fields[s.field] = true
+		a.server.fields[s.field] = !a.server.fields[s.unless]
 	case "peek", "stop":
 		return a.server.has(s.field) && a.server.luck >= s.rate
 	case "toss":

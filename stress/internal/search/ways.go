@@ -81,13 +81,16 @@ func (x examination) tooEarly() (model.Aid, answer) {
 	if found != no || !pollable {
 		return wait, found
 	}
-	// A wait that fails polls already, so its cause is looked for before the write that it follows.
-	if write := x.steps.Last(causal.Course.Wrote); write >= 0 && at == len(x.steps)-1 && rest.Waits {
-		if wait, found = x.forWhat(write, nil); found != no {
-			return wait, found
+	if at < len(x.steps)-1 || rest.Stays {
+		return poll, yes
+	}
+	// The step is the wait that fails. That polls already, so its cause is looked for before the write that it follows.
+	if write := x.steps.Last(causal.Course.Wrote); write >= 0 {
+		if earlier, found := x.forWhat(write, nil); found != no {
+			return earlier, found
 		}
 	}
-	return poll, yes
+	return wait, no
 }
 
 // forWhat tries the facts that become true while the test settles at a step, each beside the later holds.
