@@ -47,7 +47,7 @@ func Judge(s Spec) Judgement {
 			if setting[0].Role == Crowded {
 				f.Verdict = Unconfirmed
 			}
-			if known, ok := found[id]; !ok || f.Verdict.GraverThan(known.Verdict) {
+			if known, ok := found[id]; !ok || f.saysMoreThan(known) {
 				found[id] = f
 			}
 		}
@@ -61,6 +61,11 @@ func Judge(s Spec) Judgement {
 		}
 	}
 	return j
+}
+
+// saysMoreThan chooses between the findings of one failure in two settings.
+func (f Finding) saysMoreThan(other Finding) bool {
+	return f.Verdict.GraverThan(other.Verdict) || f.Verdict == other.Verdict && f.Blame != "" && other.Blame == ""
 }
 
 // settings splits the evidence. A spec that only passes after its predecessors is not judged alone.

@@ -86,6 +86,22 @@ func TestAWeakRaceKeepsItsCounts(t *testing.T) {
 	}
 }
 
+func TestARemedyIsKeptWhenAnotherSettingShowsTheRaceToo(t *testing.T) {
+	poll := model.Remedy{{Kind: model.RemedyPoll, Holds: model.Plan{{Site: model.Site{Kind: model.KindStep}}}}}
+	prove := Question{Purpose: Prove, About: "x", Remedy: poll, Trial: model.Trial{Plan: slices.Concat(starve, poll.Holds())}}
+	extra := func(q Question) Question {
+		q.Role, q.Setting = Extra, model.Setting{Steps: []string{"earlier"}}
+		return q
+	}
+	s := evidenceOf(runs{extra(control), ".....", nil}, runs{extra(confirm), "Xxxxx", nil}, runs{control, ".....", nil}, runs{confirm, "Xxxxx", nil})
+	for range Runs {
+		s = s.Add(extra(prove), model.Outcome{Trace: model.Trace{{Type: model.Held}, {Type: model.Held, Hold: 1}}})
+	}
+	if found := Judge(s).Findings; len(found) != 1 || found[0].Remedy == nil {
+		t.Errorf("got %d findings, or no remedy", len(found))
+	}
+}
+
 func TestAWaitThatWasGivenUpIsNoFailureOnlyIfItTakesThatLong(t *testing.T) {
 	waited := func(length time.Duration, ended model.Ending) model.Trace {
 		return model.Trace{{Type: model.Held}, {Type: model.Waiting, Text: "w"}, {Type: model.Waited, Text: "w", Took: length, Ended: ended}}
