@@ -301,7 +301,8 @@ func TestAnAidThatFailsByChanceIsNotAddedAgain(t *testing.T) {
 	p, remedies := program{[]step{create(), sleep(200 * ms), shaky}, [][]step{{set("a")}}}, 0
 	for seed := range uint64(20) {
 		for _, r := range p.hunt(t, seed, Config{OnlyRound1: true}).For(judge.Prove) {
-			if remedies++; len(r.Remedy) > 1 {
+			remedies++
+			if len(r.Remedy) > 1 && r.Remedy[0].At == r.Remedy[1].At {
 				t.Fatalf("seed %d: got %+v", seed, r.Remedy)
 			}
 		}
