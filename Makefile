@@ -43,7 +43,7 @@ test-slow: assets
 
 # For the nightly job: each set of libraries is compiled anew, and a new release can break this at any time.
 test-latest: assets
-	go test -tags slow -timeout 60m -v -run TestLatest ./stress/cmd/...
+	LATEST_GO=$${LATEST_GO:-go$$(go list -m -f '{{.Version}}' go@latest)} go test -tags slow -timeout 60m -v -run TestLatest ./stress/cmd/...
 
 test-browser:
 	go test -tags browser -run TestBrowser ./stress/internal/report

@@ -3,8 +3,10 @@
 package main
 
 import (
+	"cmp"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -78,4 +80,15 @@ func huntsEveryKindOfSite(p project) {
 	if slices.ContainsFunc(held, func(site string) bool { return strings.HasPrefix(site, "request background list") }) {
 		p.Errorf("an informer's list is a site: %q", held)
 	}
+}
+
+// TestLatestGo runs fix on a module that asks for the newest Go, which unflake itself may not have been built with.
+func TestLatestGo(t *testing.T) {
+	p := newProject(t)
+	newest := cmp.Or(os.Getenv("LATEST_GO"), strings.TrimSpace(string(must(exec.Command("go", "env", "GOVERSION").Output()))))
+	p.env = append(p.env, "GOTOOLCHAIN="+newest)
+	p.run(0, nil, "go", "mod", "edit", "-go", strings.TrimPrefix(newest, "go"))
+	p.commit()
+	p.hunt(1, nil, "./traps", "--focus", "^A parcel is packed$")
+	p.run(0, says("+\tEventually(func(g Gomega) {"), "unflake", "fix", p.out)
 }

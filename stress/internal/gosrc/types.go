@@ -1,13 +1,18 @@
 package gosrc
 
 import (
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"go/types"
+	"os"
+	"runtime"
+	"slices"
 	"strings"
 
+	"golang.org/x/tools/go/gcexportdata"
 	"golang.org/x/tools/go/packages"
 )
 
@@ -30,11 +35,9 @@ type Program struct {
 
 // Load loads a suite. config says how to run the go command.
 func Load(config packages.Config, module, suite string, sources *Sources) (p *Program, err error) {
-	config.Mode = packages.NeedName | packages.NeedCompiledGoFiles | packages.NeedImports | packages.NeedSyntax | packages.NeedTypes | packages.NeedTypesInfo | packages.NeedForTest
-	// Config.Overlay would have every dependency checked from its source.
-	config.ParseFile = func(fset *token.FileSet, name string, _ []byte) (*ast.File, error) {
-		return parser.ParseFile(fset, name, sources.File(name).Text, parser.SkipObjectResolution|parser.ParseComments)
-	}
+	// go/packages could check the types too, but it ends the process on export data that it cannot read,
+	// and refuses a module whose Go is newer than ours.
+	config.Mode = packages.NeedName | packages.NeedCompiledGoFiles | packages.NeedImports | packages.NeedDeps | packages.NeedExportFile | packages.NeedForTest
 	p = &Program{Module: module, config: config, sources: sources}
 	p.Suite, err = p.load(suite, true)
 	p.loaded = map[string][]Typed{suite: p.Suite, suite + "_test": p.Suite}
@@ -48,19 +51,76 @@ func (p *Program) load(path string, tests bool) (files []Typed, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// An external test package refers to the package under test, so that is checked first.
+	slices.SortFunc(all, func(a, b *packages.Package) int { return strings.Compare(a.PkgPath, b.PkgPath) })
+	fset, imported := token.NewFileSet(), map[string]*types.Package{}
 	for _, pkg := range all {
 		if tests && pkg.ForTest == "" {
 			continue
 		}
-		if len(pkg.Errors) > 0 {
-			return nil, fmt.Errorf("reading the types of %s: %w", path, pkg.Errors[0])
+		checked, err := p.check(pkg, fset, imported)
+		if err != nil {
+			return nil, fmt.Errorf("reading the types of %s: %w", path, err)
 		}
-		for _, tree := range pkg.Syntax {
-			name := pkg.Fset.File(tree.Pos()).Name()
-			files = append(files, Typed{&File{Path: name, Text: p.sources.File(name).Text, Fset: pkg.Fset, Tree: tree}, pkg})
-		}
+		files = append(files, checked...)
 	}
 	return files, nil
+}
+
+// check type-checks a package from its source, and its imports from what the compiler has left.
+func (p *Program) check(pkg *packages.Package, fset *token.FileSet, imported map[string]*types.Package) (files []Typed, err error) {
+	if len(pkg.Errors) > 0 {
+		return nil, pkg.Errors[0]
+	}
+	for _, name := range pkg.CompiledGoFiles {
+		text := p.sources.File(name).Text
+		tree, err := parser.ParseFile(fset, name, text, parser.SkipObjectResolution|parser.ParseComments)
+		if err != nil {
+			return nil, err
+		}
+		pkg.Syntax = append(pkg.Syntax, tree)
+		files = append(files, Typed{&File{Path: name, Text: text, Fset: fset, Tree: tree}, pkg})
+	}
+	pkg.TypesInfo = &types.Info{
+		Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
+		Implicits: map[ast.Node]types.Object{}, Selections: map[*ast.SelectorExpr]*types.Selection{}, Instances: map[*ast.Ident]types.Instance{},
+	}
+	pkg.Types, err = (&types.Config{Importer: exportData{pkg, fset, imported}}).Check(pkg.PkgPath, fset, pkg.Syntax, pkg.TypesInfo)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n(unflake was built with %s; if your Go is newer, install unflake again with it)", err, runtime.Version())
+	}
+	imported[pkg.PkgPath] = pkg.Types
+	return files, nil
+}
+
+// exportData imports one package's dependencies.
+type exportData struct {
+	importer *packages.Package
+	fset     *token.FileSet
+	imported map[string]*types.Package
+}
+
+func (e exportData) Import(path string) (*types.Package, error) {
+	dependency := e.importer.Imports[path]
+	switch {
+	case path == "unsafe":
+		return types.Unsafe, nil
+	case dependency == nil:
+		return nil, errors.New("the go command does not list it")
+	}
+	if known := e.imported[dependency.PkgPath]; known != nil && known.Complete() {
+		return known, nil
+	}
+	archive, err := os.Open(dependency.ExportFile)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = archive.Close() }() // it is only read
+	data, err := gcexportdata.NewReader(archive)
+	if err != nil {
+		return nil, err
+	}
+	return gcexportdata.Read(data, e.fset, e.imported, dependency.PkgPath)
 }
 
 // Owns reports whether a package is one of the module's.
