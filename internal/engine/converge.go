@@ -13,6 +13,9 @@ const restLimit = 4 * nearRequeue
 
 // AtEnd is passed at the end of a spec's body, before its teardown.
 func (e *Engine) AtEnd() {
+	if e.InBubble() {
+		return
+	}
 	e.mu.Lock()
 	t := e.trial
 	asked := t.armed && t.Rest > 0 && len(e.test.waits) == 0 && !t.rested

@@ -227,6 +227,7 @@ func (t *trial) canDrop(ev model.Event) bool {
 
 // Step records a node or a By of Ginkgo.
 func (e *Engine) Step(text string) {
+	e.noteNode(text)
 	line := inspectStack().line
 	e.mu.Lock()
 	defer e.mu.Unlock()

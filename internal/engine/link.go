@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
+	"sync/atomic"
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
@@ -24,6 +24,10 @@ type link struct {
 	controllers int
 	reached     sync.Map
 	leakChecks  map[*managed]chan struct{}
+	// ending is set once the trial is over, and only its teardown is left.
+	ending atomic.Bool
+	// interruptible is set while Ginkgo runs a spec's set-up or body.
+	interruptible atomic.Bool
 
 	asking  sync.Mutex
 	asks    *json.Encoder
@@ -74,7 +78,7 @@ func connect(dir string) (*Engine, error) {
 		defer mu.Unlock()
 		exitOn(out.Encode(m))
 	}
-	e.emit(model.Message{Group: syscall.Getpgrp()})
+	e.watchForStop(filepath.Join(dir, model.StopFile))
 	if len(l.request.Parts) > 0 {
 		e.begin(l.request.Parts[0])
 	} else {
@@ -124,9 +128,12 @@ func (e *Engine) Specs() (names []string) {
 	return names
 }
 
-// SpecBegins is passed as each of those specs begins.
-func (e *Engine) SpecBegins(name string) {
+// SpecBegins is passed as each of those specs begins. It reports whether the spec is to run.
+func (e *Engine) SpecBegins(name string) (runs bool) {
 	l := e.link
+	if l.ending.Load() {
+		return false
+	}
 	for !slices.Contains(l.request.Parts[l.part].Specs, name) {
 		e.endPart()
 		l.part++
@@ -134,6 +141,7 @@ func (e *Engine) SpecBegins(name string) {
 		e.begin(l.request.Parts[l.part])
 	}
 	e.arm()
+	return true
 }
 
 // endPart lets what was held catch up, so that the next spec begins as it would with no holds.
@@ -152,23 +160,26 @@ func (e *Engine) endPart() {
 
 // SpecsEnd is passed after the last spec. Nothing is held during the suite's teardown.
 func (e *Engine) SpecsEnd() {
+	e.link.interruptible.Store(false)
+	if e.link.ending.Load() {
+		return
+	}
 	e.AwaitLeakChecks()
 	e.begin(model.Part{})
 }
 
-// Report takes a Result as JSON. If a spec on trial has failed, the process ends here, unless the
-// runner wants the teardown.
+// Report takes a Result as JSON. A failure of a spec on trial ends the trial.
 func (e *Engine) Report(result []byte) {
+	if e.link.ending.Load() {
+		return
+	}
 	var r model.Result
 	exitOn(json.Unmarshal(result, &r))
+	e.emit(model.Message{Result: &r})
 	e.mu.Lock()
 	failed := r.Failed() && !e.trial.Untraced
-	if failed {
-		e.leaveOwnWait(time.Now())
-	}
 	e.mu.Unlock()
-	e.emit(model.Message{Result: &r})
-	if failed && !e.link.request.Teardown {
-		os.Exit(1)
+	if failed {
+		e.endTrial()
 	}
 }

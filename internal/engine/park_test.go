@@ -268,7 +268,7 @@ func TestALongLoopSettlesAndHasStepsOnlyInItsFirstTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e, trace := recording(model.Plan{{Site: model.Site{Kind: model.KindStep}, Until: model.Until{State: model.StateSettled}, For: never}})
 		for range 2 * maxTurns {
-			e.AtStep("turn", "a_test.go", 1)
+			e.AtStep("turn", "a_test.go", 1, nil)
 		}
 		if settled, steps := len(endings(e, trace, model.Held)), len(endings(e, trace, model.Passed)); settled != turnsHeld || steps != maxTurns {
 			t.Errorf("it settled %d times in %d steps", settled, steps)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -13,8 +12,15 @@ import (
 // maxTurns of a loop have steps. The rest would only fill the trace.
 const maxTurns = 100
 
-// AtStep is passed before each step of a spec.
-func (e *Engine) AtStep(name, file string, line int) {
+// AtStep is passed before each step of a spec. test is the Go test that the step is a statement of, or nil.
+func (e *Engine) AtStep(name, file string, line int, test any) {
+	if e.InBubble() {
+		return
+	}
+	if e.link != nil && e.link.ending.Load() {
+		leaveSpec(name, test)
+		return
+	}
 	e.mu.Lock()
 	t, site := e.trial, model.Site{Kind: model.KindStep, Actor: model.ActorTest, Step: name}
 	if !t.armed || len(e.test.waits) > 0 || t.passages[site] >= maxTurns {
@@ -33,23 +39,20 @@ func (e *Engine) AtStep(name, file string, line int) {
 	e.mu.Unlock()
 
 	// A Go test may go on after it has failed, so only its end tells.
-	if past && !e.link.request.Plain {
+	if past && e.link != nil && !e.link.request.Plain {
 		e.abandon(model.PastLastStep)
+		leaveSpec(name, test)
+		return
 	}
 	e.hold(context.Background(), site, model.Object{}, now)
-	if last && t.Hopeless > 0 {
+	if last && t.Hopeless > 0 && e.link != nil {
 		e.whenStuck(t, t.Hopeless, func(w *wait) {
 			if w.kind != extendable {
 				e.abandon(model.StuckInLastStep)
+				e.interruptSpec()
 			}
 		})
 	}
-}
-
-// abandon ends the process, once it has shown what it was to show.
-func (e *Engine) abandon(why string) {
-	e.emit(model.Message{Abandoned: why})
-	os.Exit(1)
 }
 
 // Holds notes which object a variable holds at a step, in a build that asks.

@@ -10,6 +10,8 @@ const (
 	EnvDir      = "UNFLAKE_WORKER"
 	RequestFile = "request.json"
 	TraceFile   = "trace.jsonl"
+	// StopFile appears in that folder when the process is to clean up and end.
+	StopFile = "stop"
 	// AskPipe and AnswerPipe are named pipes in that folder. A debugger would not pass on descriptors.
 	AskPipe    = "asks"
 	AnswerPipe = "answers"
@@ -26,10 +28,10 @@ type Request struct {
 	// Plain is set for a Go test, whose one part is the whole process.
 	Plain bool
 	Parts []Part
-	// Teardown lets the suite go on to its end after a failure.
-	Teardown bool
-	Leaks    bool
-	Sent     time.Time
+	// Unhurried gives the teardown after a failure its whole timeouts.
+	Unhurried bool
+	Leaks     bool
+	Sent      time.Time
 }
 
 // Part is specs that run one after another under one plan. The last is the one on trial.
@@ -68,8 +70,6 @@ type Message struct {
 	Refused  string        `json:",omitempty"`
 	// OwnAssets answers a probe.
 	OwnAssets bool `json:",omitempty"`
-	// Group is the process group, which under a debugger the runner did not choose.
-	Group int `json:",omitempty"`
 	// OpenWatch is a resource that was still watched when the suite stopped its plane.
 	OpenWatch string `json:",omitempty"`
 	// Controller is the name of the next controller that was made.
@@ -77,7 +77,7 @@ type Message struct {
 	// Reached names a statement that has run for the first time.
 	Reached string   `json:",omitempty"`
 	Holding *Holding `json:",omitempty"`
-	// Abandoned is why the process ends in or after its last step.
+	// Abandoned is why the spec was ended in or after its last step.
 	Abandoned string `json:",omitempty"`
 	// Unstarted is why a plane did not start.
 	Unstarted string `json:",omitempty"`

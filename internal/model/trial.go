@@ -21,8 +21,6 @@ type Trial struct {
 	Alone bool `json:"askedAlone,omitempty"`
 	// UnusedPlane asks for a plane that no trial has had.
 	UnusedPlane bool `json:"unusedPlane,omitempty"`
-	// Teardown lets the suite go on to its end after a failure.
-	Teardown bool `json:"teardown,omitempty"`
 }
 
 // Rest is how long all must be calm at the end of a spec's body before the second reconcile. With 0, none is made.
@@ -63,7 +61,7 @@ type Outcome struct {
 	NewPlane bool `json:"newPlane,omitempty"`
 	// Beside is set if another trial ran at the same time.
 	Beside bool `json:"beside,omitempty"`
-	// WroteFiles is set if the package's folder changed meanwhile.
+	// WroteFiles is set if files came and went in the package's folder meanwhile, or the spec is known to change the checkout.
 	WroteFiles bool `json:"wroteFiles,omitempty"`
 	// OpenWatch is a resource that was still watched when the suite stopped its plane.
 	OpenWatch string `json:"openWatch,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,9 @@ import (
 
 // version is set at link time for an archive.
 var version string
+
+// sameSignal is how soon after the first a signal is not yet a second. Prow sends two with no pause.
+const sameSignal = 500 * time.Millisecond
 
 // exitCode ends a command that has said all there is to say.
 type exitCode int
@@ -28,7 +32,7 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// A second Ctrl-C ends the process at once. Its workers still die with it.
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() { time.AfterFunc(sameSignal, stop) })
 
 	root := &cobra.Command{
 		Use:   "unflake",

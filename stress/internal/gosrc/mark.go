@@ -1,6 +1,7 @@
 package gosrc
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 )
@@ -24,7 +25,7 @@ func (f *File) Before(n ast.Node, text string) Edit {
 func (f *File) StepMarks() (edits []Edit) {
 	found := f.findSteps()
 	for _, step := range found.steps {
-		edits = append(edits, f.Before(step.Statement, fmt.Sprintf("unflakeStep(%q); ", step.Name)))
+		edits = append(edits, f.Before(step.Statement, fmt.Sprintf("unflakeStep(%q, %s); ", step.Name, cmp.Or(step.test, "nil"))))
 	}
 	for _, body := range found.ends {
 		edits = append(edits, Edit{f.Offset(body.Rbrace), f.Offset(body.Rbrace), "; unflakeEnd() "})

@@ -32,12 +32,14 @@ type Step struct {
 	// Body is that node's.
 	Body      *ast.BlockStmt
 	Statement ast.Stmt
+	// test names the *testing.T of the function that it is a statement of. A clean-up has none.
+	test string
 }
 
 // scope is where a walk stands.
 type scope struct {
-	path, node string
-	body       *ast.BlockStmt
+	path, node, test string
+	body             *ast.BlockStmt
 }
 
 type stepFinder struct {
@@ -69,10 +71,10 @@ func (f *File) findSteps() stepFinder {
 		}
 		name := function.Name.Name
 		if testName.MatchString(name) && name != "TestMain" || finder.bodies[name] != "" {
-			finder.addSteps(function.Body, scope{name, name, function.Body})
+			finder.addSteps(function.Body, scope{name, name, finder.testOf(function.Type), function.Body})
 			finder.addEnd(cmp.Or(finder.bodies[name], name), function.Type, function.Body)
 		} else {
-			finder.findBodies(function.Body, scope{name, name, function.Body})
+			finder.findBodies(function.Body, scope{name, name, "", function.Body})
 		}
 	}
 	return finder
@@ -87,7 +89,7 @@ func (f *stepFinder) findBodies(root ast.Node, in scope) {
 		case *ast.KeyValueExpr:
 			// An entry of a table may bring the subtest's body.
 			if body, ok := n.Value.(*ast.FuncLit); ok && f.takesT(body) {
-				in.body = body.Body
+				in.body, in.test = body.Body, f.testOf(body.Type)
 				f.addSteps(body.Body, in)
 				return false
 			}
@@ -101,6 +103,14 @@ func (f *stepFinder) findBodies(root ast.Node, in scope) {
 
 func (f *stepFinder) takesT(function *ast.FuncLit) bool {
 	return strings.Contains(f.Tokens(function.Type.Params), "* testing . T")
+}
+
+// testOf names a function's only parameter if that is a *testing.T. One with more may be called from anywhere.
+func (f *stepFinder) testOf(function *ast.FuncType) string {
+	if name, isTest := strings.CutSuffix(f.Tokens(function.Params), " * testing . T )"); isTest && token.IsIdentifier(name[min(2, len(name)):]) && name != "( _" {
+		return name[2:]
+	}
+	return ""
 }
 
 func (f *stepFinder) findInCall(call *ast.CallExpr, in scope) {
@@ -121,6 +131,7 @@ func (f *stepFinder) findInCall(call *ast.CallExpr, in scope) {
 			if name != "By" {
 				in.body = body.Body
 			}
+			in.test = f.testOf(body.Type)
 			f.addSteps(body.Body, in)
 			f.addEnd(name, body.Type, body.Body)
 		} else {
@@ -140,7 +151,7 @@ func (f *stepFinder) addEnd(node string, typ *ast.FuncType, body *ast.BlockStmt)
 func (f *stepFinder) addSteps(block ast.Node, in scope) {
 	for _, s := range Statements(block) {
 		if isStep(s) {
-			f.steps = append(f.steps, Step{f.nameOf(s, in), in.node, in.body, s})
+			f.steps = append(f.steps, Step{f.nameOf(s, in), in.node, in.body, s, in.test})
 		}
 		f.descend(s, in)
 	}

@@ -21,7 +21,7 @@ type Collision struct {
 // Collision returns the one that the evidence shows, or the zero Collision.
 func (s Spec) Collision() Collision {
 	if slices.ContainsFunc(s, func(r Record) bool { return r.WroteFiles && (r.Failure != nil || !r.Beside) }) {
-		return Collision{Cause: "a spec failed or ran while files came and went in the package's folder, so its trials run one at a time; keep them in a temporary folder to hunt faster"}
+		return Collision{Cause: "a spec changes files in the checkout, so its trials run one at a time; keep its files in a temporary folder to hunt faster"}
 	}
 	controls := s.For(Control)
 	beside, alone := controls.Where(func(r Record) bool { return r.Beside }), controls.Where(func(r Record) bool { return !r.Beside })

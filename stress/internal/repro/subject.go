@@ -138,15 +138,15 @@ type run struct {
 	judge.Question
 }
 
-// under is a run of the holds, with the suite's teardown.
+// under is a run of the holds.
 func (s *subject) under(holds model.Plan) run {
-	trial := model.Trial{Plan: holds, Setting: s.setting(), Rest: s.plan.Rest(), Teardown: true}
+	trial := model.Trial{Plan: holds, Setting: s.setting(), Rest: s.plan.Rest()}
 	return run{s, judge.Question{Purpose: judge.Confirm, About: s.plan.Failure.ID, Trial: trial}}
 }
 
 // control is a run with no hold. If it is alone, our load is no excuse for being late.
 func (s *subject) control(alone bool) run {
-	return run{s, judge.Question{Purpose: judge.Control, Trial: model.Trial{Setting: s.setting(), Rest: s.plan.Rest(), Teardown: true, Alone: alone}}}
+	return run{s, judge.Question{Purpose: judge.Control, Trial: model.Trial{Setting: s.setting(), Rest: s.plan.Rest(), Alone: alone}}}
 }
 
 func (r run) job() runner.Job { return runner.Job{Spec: r.Spec, Trial: r.Trial} }

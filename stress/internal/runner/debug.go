@@ -8,13 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"syscall"
-	"time"
 
 	"github.com/unflake/unflake/internal/model"
-	"github.com/unflake/unflake/internal/procgroup"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
+	"github.com/unflake/unflake/stress/internal/runner/reaper"
 )
 
 // Debug runs one trial under a headless Delve that listens on address, and returns
@@ -44,17 +42,17 @@ func (p *Pool) Debug(ctx context.Context, suite *build.Suite, job Job, address s
 	proc.output = readOutput(fromProcess, proc.sent)
 	cmd.Stdout = io.MultiWriter(os.Stderr, printed)
 	cmd.Stderr = cmd.Stdout
-	// A child of the test may hold the pipe.
-	cmd.WaitDelay = time.Second
-	ended := procgroup.Run(ctx, cmd)
+	tree, err := reaper.Start(cmd)
+	if err != nil {
+		return o, errors.Join(err, printed.Close())
+	}
+	defer tree.Kill()
+	defer context.AfterFunc(ctx, tree.Kill)()
+	ended := cmd.Wait()
 	_ = printed.Close()
 	<-proc.output.closed
 	rec, err := proc.collect(0)
-	// Delve gives the test a process group of its own.
-	if rec.notes.Group > 0 {
-		_ = syscall.Kill(-rec.notes.Group, syscall.SIGKILL) // it may be gone already
-	}
-	if err != nil || ended != nil && !errors.Is(ended, exec.ErrWaitDelay) {
+	if err != nil || ended != nil {
 		return o, errors.Join(err, ended)
 	}
 	outcomes, err := rec.outcomes([]Job{job}, request, suite)

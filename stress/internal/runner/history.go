@@ -7,7 +7,9 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
+	"github.com/unflake/unflake/stress/internal/runner/worktree"
 )
 
 // firstLimit is when a spec counts as hung before its length is known.
@@ -17,6 +19,8 @@ const firstLimit = 5 * time.Minute
 type history struct {
 	suite   *build.Suite
 	sharing sharing
+	// files is shared by the builds of one package, which run in one folder.
+	files *worktree.Guard
 
 	mu      sync.Mutex
 	started bool
@@ -32,7 +36,10 @@ func (p *Pool) historyOf(suite *build.Suite) *history {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.suites[suite] == nil {
-		p.suites[suite] = &history{suite: suite, lengths: map[string]time.Duration{}}
+		if p.guards[suite.Dir] == nil {
+			p.guards[suite.Dir] = worktree.New(cmp.Or(checkout.Find(suite.Dir), suite.Module.Dir))
+		}
+		p.suites[suite] = &history{suite: suite, files: p.guards[suite.Dir], lengths: map[string]time.Duration{}}
 	}
 	return p.suites[suite]
 }
@@ -54,6 +61,11 @@ func (p *Pool) PlanesOf(suite *build.Suite) int {
 		return 0
 	}
 	return p.planes.Count(h.settings)
+}
+
+// NeedsTurn reports whether a job may change the checkout, and so waits for any other that may.
+func (p *Pool) NeedsTurn(suite *build.Suite, job Job) bool {
+	return p.historyOf(suite).files.NeedsTurn(job.specsAndPlan()...)
 }
 
 func (h *history) learn(jobs []Job, outcomes []model.Outcome, loan *plane.Loan) {

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/failure"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
+	"github.com/unflake/unflake/stress/internal/runner/worktree"
 )
 
 // listLimit bounds a listing, in which plain tests really run.
@@ -63,7 +65,7 @@ func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 		args = append(args, "-ginkgo.label-filter="+sel.LabelFilter)
 	}
 	loan := p.planes.Loan(plane.Terms{})
-	r, err := p.runProcess(ctx, suite, loan, model.Request{List: true, Plain: true}, args, cmp.Or(suite.Flags.Timeout, listLimit))
+	r, err := p.runListing(ctx, suite, loan, args)
 	loan.Close(ctx.Err() == nil)
 	if err == nil {
 		err = r.blocked()
@@ -113,6 +115,16 @@ func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 		specs = append(specs, spec)
 	}
 	return specs, nil
+}
+
+// runListing takes a turn at the checkout, since the Go tests that it runs may change that.
+func (p *Pool) runListing(ctx context.Context, suite *build.Suite, loan *plane.Loan, args []string) (record, error) {
+	turn, err := p.historyOf(suite).files.Enter(ctx, worktree.Trial{Spec: strings.Join(args, " ")})
+	if err != nil {
+		return record{}, err
+	}
+	r, err := p.runProcess(ctx, suite, loan, model.Request{List: true, Plain: true, Unhurried: true}, args, cmp.Or(suite.Flags.Timeout, listLimit))
+	return r, errors.Join(err, turn.Leave(err == nil && r.exit.Success()))
 }
 
 func (r *record) started(test string) bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/machine"
 	"github.com/unflake/unflake/stress/internal/runner/network"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
+	"github.com/unflake/unflake/stress/internal/runner/worktree"
 )
 
 const (
@@ -61,6 +62,8 @@ type Pool struct {
 	mu     sync.Mutex
 	stats  Stats
 	suites map[*build.Suite]*history
+	// guards is by the packages' folders.
+	guards map[string]*worktree.Guard
 	// processMemory is the largest that a test process has been.
 	processMemory int64
 }
@@ -88,7 +91,7 @@ func NewPool(o Options) (*Pool, error) {
 }
 
 func newPool(o Options, limits machine.Limits) *Pool {
-	p := &Pool{options: o, limits: limits, space: math.MaxInt64, freed: make(chan struct{}, 1), suites: map[*build.Suite]*history{}}
+	p := &Pool{options: o, limits: limits, space: math.MaxInt64, freed: make(chan struct{}, 1), suites: map[*build.Suite]*history{}, guards: map[string]*worktree.Guard{}}
 	p.planes = plane.NewPool(o.Scratch, p.room)
 	return p
 }

@@ -14,15 +14,19 @@ import (
 
 	"github.com/unflake/unflake/internal/controlplane"
 	"github.com/unflake/unflake/internal/model"
-	"github.com/unflake/unflake/internal/procgroup"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/machine"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
+	"github.com/unflake/unflake/stress/internal/runner/reaper"
 	"github.com/unflake/unflake/stress/internal/runner/scratch"
 )
 
 // lookAtPorts is how often a process's sockets are looked at. A mock that lives for less is seldom in the way.
 const lookAtPorts = 100 * time.Millisecond
+
+// A process that may have changed the checkout gets the longer of these for its teardown, when the hunt is stopped.
+// That is within the minute that the templates for CI allow.
+const shortGrace, longGrace = 5 * time.Second, 45 * time.Second
 
 // trouble is a process's own failure, which says nothing about the spec.
 type trouble string
@@ -33,11 +37,13 @@ func (t trouble) Error() string { return string(t) }
 type process struct {
 	dir    string
 	cmd    *exec.Cmd
-	group  *procgroup.Group
+	tree   *reaper.Tree
 	loan   *plane.Loan
 	output *output
 	exited chan struct{}
 	sent   time.Time
+	// grace is how long it gets for its teardown once it is asked to stop.
+	grace time.Duration
 	// memory is the largest that it was seen to be.
 	memory     int64
 	sockets    machine.Sockets
@@ -46,6 +52,9 @@ type process struct {
 
 // runProcess runs a test process to its end, and returns all that it left.
 func (p *Pool) runProcess(ctx context.Context, suite *build.Suite, loan *plane.Loan, request model.Request, args []string, limit time.Duration) (record, error) {
+	if ctx.Err() != nil {
+		return record{}, ctx.Err()
+	}
 	proc, err := prepare(suite, p.options.Scratch, loan, request, args)
 	if err != nil {
 		return record{}, err
@@ -89,7 +98,11 @@ func prepare(suite *build.Suite, root string, loan *plane.Loan, request model.Re
 	if suite.Assets.Origin != controlplane.EnvAssets {
 		cmd.Env = append(cmd.Env, model.EnvFallback+"=1")
 	}
-	return &process{dir: dir, cmd: cmd, loan: loan, exited: make(chan struct{}), sent: request.Sent}, err
+	grace := shortGrace
+	if request.Unhurried {
+		grace = longGrace
+	}
+	return &process{dir: dir, cmd: cmd, loan: loan, exited: make(chan struct{}), sent: request.Sent, grace: grace}, err
 }
 
 func (p *process) run(ctx context.Context, limit time.Duration, maxMemory int64) (record, error) {
@@ -141,17 +154,13 @@ func (p *process) answer(ctx context.Context) (stop func(), err error) {
 
 // startAndAwait returns once the process and all that it started are gone. hung is the limit that it ran into.
 func (p *process) startAndAwait(ctx context.Context, limit time.Duration, maxMemory int64) (hung time.Duration, err error) {
-	if p.group, err = procgroup.New(); err != nil {
-		return 0, err
-	}
-	defer p.group.Kill()
 	fromProcess, printed, err := os.Pipe()
 	if err != nil {
 		return 0, err
 	}
 	p.output = readOutput(fromProcess, p.sent)
 	p.cmd.Stdout, p.cmd.Stderr = printed, printed
-	err = p.group.Start(p.cmd)
+	p.tree, err = reaper.Start(p.cmd)
 	_ = printed.Close()
 	if err != nil {
 		return 0, err
@@ -161,13 +170,28 @@ func (p *process) startAndAwait(ctx context.Context, limit time.Duration, maxMem
 		close(p.exited)
 	}()
 	hung, err = p.await(ctx, limit, maxMemory)
-	p.group.Kill()
+	if err != nil {
+		p.stop()
+	}
+	p.tree.Kill()
 	<-p.exited
 	select {
 	case <-p.output.closed:
-	case <-time.After(time.Second): // a process that left the group holds the pipe
+	case <-time.After(time.Second): // on macOS, an orphan may hold the pipe
 	}
 	return hung, err
+}
+
+// stop gives the process time for its teardown.
+func (p *process) stop() {
+	if os.WriteFile(filepath.Join(p.dir, model.StopFile), nil, 0o600) != nil {
+		return
+	}
+	select {
+	case <-p.exited:
+	case <-p.output.flooded:
+	case <-time.After(p.grace):
+	}
 }
 
 func (p *process) await(ctx context.Context, limit time.Duration, maxMemory int64) (hung time.Duration, err error) {
@@ -186,9 +210,9 @@ func (p *process) await(ctx context.Context, limit time.Duration, maxMemory int6
 		case <-p.output.flooded:
 			return 0, trouble("the test process printed more than 1 GiB")
 		case <-look.C:
-			p.sockets.Look(p.cmd.Process.Pid)
+			p.sockets.Look(p.tree.Pid)
 		case <-measure.C:
-			p.memory = max(p.memory, machine.Group(p.group.ID()).Memory)
+			p.memory = max(p.memory, machine.Group(p.tree.Group).Memory)
 			if p.memory > maxMemory {
 				return 0, trouble(fmt.Sprintf("the test process grew to %d MiB", p.memory>>20))
 			}
@@ -201,7 +225,7 @@ func (p *process) await(ctx context.Context, limit time.Duration, maxMemory int6
 			}
 			// Go prints its goroutines on this signal.
 			hung = limit
-			_ = p.cmd.Process.Signal(syscall.SIGQUIT)
+			_ = syscall.Kill(p.tree.Pid, syscall.SIGQUIT) // it may have just exited
 			deadline.Reset(5 * time.Second)
 		case <-ctx.Done():
 			return 0, ctx.Err()

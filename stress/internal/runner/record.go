@@ -94,7 +94,6 @@ func (r *record) add(m model.Message) {
 		current.ended = m.NextPart
 		r.parts = append(r.parts, part{began: m.NextPart, ended: r.took})
 	default:
-		n.Group = cmp.Or(n.Group, m.Group)
 		n.Refused = cmp.Or(n.Refused, m.Refused)
 		n.Unstarted = cmp.Or(n.Unstarted, m.Unstarted)
 		n.OpenWatch = cmp.Or(n.OpenWatch, m.OpenWatch)
@@ -109,7 +108,7 @@ func (r *record) blocked() error {
 	case r.notes.Refused != "":
 		return fmt.Errorf("%w: refused: %s", ErrSuite, r.notes.Refused)
 	case !r.exit.Exited() && r.hung == 0:
-		return trouble("the test process was ended by a " + r.exit.String())
+		return trouble("the test process was ended by a signal")
 	}
 	return nil
 }

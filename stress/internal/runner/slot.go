@@ -10,6 +10,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/runner/network"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
+	"github.com/unflake/unflake/stress/internal/runner/worktree"
 )
 
 // attempts is how often trouble must come in a row to be more than the machine's.
@@ -31,7 +32,15 @@ func (j Job) CanFollow(earlier Job) bool {
 	return alike && j.Spec.Ordered && len(j.After) > n && j.After[n] == earlier.Spec.Name && slices.Equal(j.After[:n], earlier.After)
 }
 
-// Slot is leave to run one test process.
+// specsAndPlan names all that the job runs.
+func (j Job) specsAndPlan() (trials []worktree.Trial) {
+	for _, spec := range slices.Concat(j.After, j.Steps, []string{j.Spec.Name}) {
+		trials = append(trials, worktree.Trial{Spec: spec, Plan: j.Plan.String()})
+	}
+	return trials
+}
+
+// Slot is a permit to run one test process.
 type Slot struct {
 	// AddsPlane is set if its trial will have to start a plane, while others are running.
 	AddsPlane bool
@@ -128,8 +137,32 @@ func (s *Slot) needsHost(ctx context.Context, h *history, jobs []Job) bool {
 	return s.network == nil || missedAServer(outcomes, err)
 }
 
+// attempt waits for the jobs' turn at the checkout if they need one, and runs them.
 func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) ([]model.Outcome, error) {
 	s.closeLoan(true)
+	s.pool.count(func(s *Stats) { s.Queued++ })
+	turn, err := h.files.Enter(ctx, jobs[len(jobs)-1].specsAndPlan()...)
+	s.pool.count(func(s *Stats) { s.Queued-- })
+	if err != nil {
+		return nil, err
+	}
+	request, args := s.pool.options.requestFor(jobs)
+	request.Unhurried = turn != nil
+	// Other specs may read what it changes.
+	apart = apart || h.files.ChangesFiles(jobs[len(jobs)-1].Spec.Name)
+	outcomes, err := s.runInTurn(ctx, h, jobs, apart, request, args)
+	passed := err == nil && len(outcomes) == len(jobs) && outcomes[len(jobs)-1].Passed()
+	if restoring := turn.Leave(passed); restoring != nil {
+		return nil, restoring
+	}
+	for i := range outcomes {
+		outcomes[i].WroteFiles = outcomes[i].WroteFiles || h.files.ChangesFiles(jobs[i].Spec.Name)
+	}
+	return outcomes, err
+}
+
+// runInTurn runs the jobs once the suite's ports, and any trial that must be alone, allow that.
+func (s *Slot) runInTurn(ctx context.Context, h *history, jobs []Job, apart bool, request model.Request, args []string) ([]model.Outcome, error) {
 	queued := 0
 	if !h.sharing.known().vetted {
 		queued = 1
@@ -143,7 +176,6 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) 
 		// The next trial can then have this plane.
 		defer s.closeLoan(true)
 	}
-	request, args := s.pool.options.requestFor(jobs)
 	leaveMachine, files := s.pool.company.enter(jobs[0].Alone), changedAt(h.suite.Dir)
 	s.loan = s.pool.planes.Loan(plane.Terms{Network: own, Unused: jobs[0].UnusedPlane, Lagging: slices.ContainsFunc(jobs, func(j Job) bool { return j.Plan.HoldsServer() })})
 	rec, err := s.pool.runProcess(ctx, h.suite, s.loan, request, args, h.limit(request))
@@ -167,7 +199,7 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) 
 // requestFor returns the request and the test binary's arguments.
 func (o Options) requestFor(jobs []Job) (model.Request, []string) {
 	last := jobs[len(jobs)-1]
-	request := model.Request{Plain: last.Spec.Plain, Teardown: last.Teardown, Leaks: o.Leaks}
+	request := model.Request{Plain: last.Spec.Plain, Leaks: o.Leaks}
 	done := 0
 	for _, j := range jobs {
 		if unheld := j.After[done:]; len(unheld) > 0 && !request.Plain {

@@ -250,7 +250,7 @@ func (p program) startControllers(e *engine.Engine, s *server) {
 
 func (p program) runTest(a *actor, began time.Time) *failure.Raw {
 	for i, s := range p.test {
-		a.engine.AtStep(fmt.Sprint(s.verb, " #", i), "spec.go", i)
+		a.engine.AtStep(fmt.Sprint(s.verb, " #", i), "spec.go", i, nil)
 		held := false
 		if within(i, func() { held = a.do(s) }); !held {
 			raw := &failure.Raw{Message: s.verb + " failed on " + s.field, At: time.Since(began)}

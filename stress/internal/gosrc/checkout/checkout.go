@@ -2,6 +2,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -30,13 +31,16 @@ func gitOutput(ctx context.Context, dir string, args ...string) ([]byte, error) 
 }
 
 // Top returns the top of the checkout around dir, or dir if there is none.
-func Top(dir string) string {
+func Top(dir string) string { return cmp.Or(Find(dir), dir) }
+
+// Find returns the top of the checkout around dir, or "".
+func Find(dir string) string {
 	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
 		if _, err := os.Stat(filepath.Join(top, ".git")); err == nil {
 			return top
 		}
 	}
-	return dir
+	return ""
 }
 
 // Commit returns the commit that dir is at, or "".

@@ -8,6 +8,9 @@ const lead = 30
 // choose returns the next task. Packages mostly differ in their planes, so of tasks that are about as
 // urgent it takes one that need not start a plane.
 func (s *scheduler) choose() (task, bool) {
+	if first, found := s.firstControlAhead(); found {
+		return first, true
+	}
 	best, found := s.mostDue()
 	if !found || best.Tier == search.Confirming || s.hasFreePlane(best.target) {
 		return best, found
@@ -20,6 +23,26 @@ func (s *scheduler) choose() (task, bool) {
 		return cheaper, true
 	}
 	return best, true
+}
+
+// specsAhead is how many specs have their first control before their turn. Two keep the workers supplied.
+const specsAhead = 2
+
+// firstControlAhead starts a later spec's first control early. First controls run one at a time, since nothing
+// is known of what they do to the checkout, and the other workers would have to wait for them.
+func (s *scheduler) firstControlAhead() (task, bool) {
+	ahead := 0
+	for _, t := range s.targets {
+		if len(t.Evidence) == 1 && len(t.running) == 0 && len(t.proposals) > 0 {
+			ahead++
+		}
+	}
+	if s.turnTaken || s.processes() == 0 || ahead >= specsAhead {
+		return task{}, false
+	}
+	return s.mostUrgent(func(t *Target, p search.Proposal) bool {
+		return len(t.Evidence) == 0 && p.Tier == search.Controls && s.processesOf[t.Suite] > 0
+	})
 }
 
 func (s *scheduler) hasFreePlane(t *Target) bool {
@@ -66,7 +89,9 @@ func urgencyOf(tier search.Tier) search.Tier {
 // likeliest plans, so from there on the spec that has had the fewest trials goes first.
 func (s *scheduler) mostUrgent(is func(*Target, search.Proposal) bool) (best task, found bool) {
 	for _, t := range s.targets {
-		p, open := t.open(func(p search.Proposal) bool { return is(t, p) })
+		p, open := t.open(func(p search.Proposal) bool {
+			return is(t, p) && (!s.turnTaken || !s.needsTurn(t.Suite, taskOf(t, p).job()))
+		})
 		if !open {
 			continue
 		}

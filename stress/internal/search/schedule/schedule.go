@@ -100,9 +100,11 @@ type task struct {
 	search.Proposal
 	// apart is its target's, as it was when the trial began.
 	apart bool
+	// hasTurn is set if it may change the checkout.
+	hasTurn bool
 }
 
-func taskOf(t *Target, p search.Proposal) task { return task{t, p, t.apart} }
+func taskOf(t *Target, p search.Proposal) task { return task{target: t, Proposal: p, apart: t.apart} }
 
 func (t task) job() runner.Job {
 	return runner.Job{Spec: t.target.Spec, Trial: t.Trial, Apart: t.apart}
@@ -113,8 +115,10 @@ type scheduler struct {
 	pool *runner.Pool
 	// planesOf is how many planes could serve a suite, lent or idle.
 	planesOf func(*build.Suite) int
-	targets  []*Target
-	abort    context.CancelCauseFunc
+	// needsTurn reports whether a job waits for any other that may change the checkout.
+	needsTurn func(*build.Suite, runner.Job) bool
+	targets   []*Target
+	abort     context.CancelCauseFunc
 	// changed is signalled when a process has ended.
 	changed chan struct{}
 
@@ -123,6 +127,8 @@ type scheduler struct {
 	processesOf   map[*build.Suite]int
 	followingUp   int
 	spareControls int
+	// turnTaken is set while a trial that needs the turn is under way.
+	turnTaken bool
 }
 
 func (s *scheduler) processes() (n int) {
@@ -137,7 +143,7 @@ func Run(ctx context.Context, pool *runner.Pool, targets []*Target, l Listener) 
 	running, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s := &scheduler{
-		Listener: l, pool: pool, planesOf: pool.PlanesOf, targets: targets, abort: abort,
+		Listener: l, pool: pool, planesOf: pool.PlanesOf, needsTurn: pool.NeedsTurn, targets: targets, abort: abort,
 		changed: make(chan struct{}, 1), processesOf: map[*build.Suite]int{},
 	}
 	for _, t := range targets {
@@ -204,6 +210,8 @@ func (s *scheduler) take(addsPlane bool) []task {
 	for _, t := range tasks {
 		t.target.running[t.Key()]++
 	}
+	tasks[0].hasTurn = !s.turnTaken && s.needsTurn(chosen.target.Suite, tasks[len(tasks)-1].job())
+	s.turnTaken = s.turnTaken || tasks[0].hasTurn
 	s.processesOf[chosen.target.Suite]++
 	if chosen.Tier.FollowsUp() {
 		s.followingUp++
@@ -247,6 +255,7 @@ func (s *scheduler) run(ctx context.Context, slot *runner.Slot, tasks []task) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.processesOf[tasks[0].target.Suite]--
+	s.turnTaken = s.turnTaken && !tasks[0].hasTurn
 	if tasks[0].Tier.FollowsUp() {
 		s.followingUp--
 	}

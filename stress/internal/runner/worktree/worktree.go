@@ -1,0 +1,162 @@
+// Package worktree keeps trials from damaging the user's checkout.
+//
+// A spec may replace a file and put it back afterwards. Two such trials side by side would each save the other's
+// copy, and the original would be lost. So trials take turns until their spec has passed and left the checkout alone.
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	// lockPoll is short beside a trial.
+	lockPoll = 20 * time.Millisecond
+	// failuresToClear lets a plan that always fails run side by side. One failure may have come early by luck.
+	failuresToClear = 2
+	// changesToConvict is how many trials in a row must see a change. One may be the user's own edit.
+	changesToConvict = 2
+	// maxSaved is the largest file that is kept in memory during a trial.
+	maxSaved = 16 << 20
+)
+
+// Guard is what is known of one package's specs.
+type Guard struct {
+	top string
+
+	mu    sync.Mutex
+	specs map[string]*habits
+	// touched has the files that changed during a turn. It is true for those that a passing spec rewrote and put back.
+	touched map[string]bool
+}
+
+// habits is what one spec has done to the checkout.
+type habits struct {
+	harmless bool
+	// changes counts its latest trials in a row that saw one, and failures the failures of each plan that saw none.
+	changes  int
+	failures map[string]int
+}
+
+// New returns a guard for a package of the checkout at top.
+func New(top string) *Guard {
+	return &Guard{top: top, specs: map[string]*habits{}, touched: map[string]bool{}}
+}
+
+// Trial names a spec and the plan that it runs under.
+type Trial struct{ Spec, Plan string }
+
+func (g *Guard) habitsOf(spec string) *habits {
+	if g.specs[spec] == nil {
+		g.specs[spec] = &habits{failures: map[string]int{}}
+	}
+	return g.specs[spec]
+}
+
+// NeedsTurn reports whether any of the trials may change the checkout.
+func (g *Guard) NeedsTurn(trials ...Trial) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.ContainsFunc(trials, func(t Trial) bool {
+		h := g.habitsOf(t.Spec)
+		return !h.harmless && h.failures[t.Plan] < failuresToClear
+	})
+}
+
+// ChangesFiles reports whether a spec is known to change the checkout.
+func (g *Guard) ChangesFiles(spec string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.habitsOf(spec).changes >= changesToConvict
+}
+
+// Turn is one process's exclusive use of the checkout, among those that may change it.
+type Turn struct {
+	guard  *Guard
+	trials []Trial
+	lock   *flock.Flock
+	before snapshot
+	saved  map[string][]byte
+}
+
+// Enter waits for the turn of a process that runs those trials. It returns nil if they need none.
+func (g *Guard) Enter(ctx context.Context, trials ...Trial) (*Turn, error) {
+	// A lock on the folder itself creates no file, and other hunts of this checkout heed it too.
+	lock := flock.New(g.top, flock.SetFlag(os.O_RDONLY))
+	for g.NeedsTurn(trials...) {
+		if locked, err := lock.TryLock(); err != nil {
+			return nil, fmt.Errorf("locking %s: %w", g.top, err)
+		} else if locked {
+			return &Turn{guard: g, trials: trials, lock: lock, before: snapshotOf(g.top), saved: g.readTouched()}, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(lockPoll):
+		}
+	}
+	return nil, nil
+}
+
+func (g *Guard) readTouched() map[string][]byte {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	saved := map[string][]byte{}
+	for path := range g.touched {
+		if text, err := os.ReadFile(path); err == nil {
+			saved[path] = text
+		}
+	}
+	return saved
+}
+
+// Leave ends the turn. If the process did not pass, the files that its spec would have put back are restored: a
+// crash skips all clean-up, and a failure that which is not deferred.
+func (t *Turn) Leave(passed bool) (err error) {
+	if t == nil {
+		return nil
+	}
+	defer func() { err = errors.Join(err, t.lock.Unlock()) }()
+	changed := snapshotOf(t.guard.top).changedSince(t.before)
+	g := t.guard
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, path := range changed {
+		err = errors.Join(err, t.noteChange(path, passed))
+	}
+	for _, trial := range t.trials {
+		switch h := g.habitsOf(trial.Spec); {
+		case len(changed) > 0:
+			h.changes++
+		case passed:
+			h.harmless, h.changes = true, 0
+		case h.changes == 0:
+			h.failures[trial.Plan]++
+		}
+	}
+	return err
+}
+
+func (t *Turn) noteChange(path string, passed bool) error {
+	before := t.before[path]
+	if before == nil || !before.Mode().IsRegular() || before.Size() > maxSaved {
+		return nil
+	}
+	saved, wasSaved := t.saved[path]
+	now, err := os.ReadFile(path)
+	isBack := wasSaved && err == nil && bytes.Equal(now, saved)
+	putsBack := t.guard.touched[path] || passed && isBack
+	t.guard.touched[path] = putsBack
+	if passed || !putsBack || !wasSaved || isBack {
+		return nil
+	}
+	return os.WriteFile(path, saved, before.Mode())
+}
