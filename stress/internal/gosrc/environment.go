@@ -2,8 +2,14 @@ package gosrc
 
 import (
 	"go/ast"
+	"go/scanner"
+	"go/token"
 	"go/types"
+	"maps"
+	"os"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // Variables returns the names that the file asks os.Getenv for.
@@ -21,4 +27,23 @@ func (f *File) Variables() (names []string) {
 		}
 	}
 	return names
+}
+
+// Literals returns the distinct strings and numbers in Go files, one to a line.
+func Literals(paths []string) string {
+	found := map[string]bool{}
+	for _, path := range paths {
+		source, _ := os.ReadFile(path) // a file that is gone has none
+		var s scanner.Scanner
+		s.Init(token.NewFileSet().AddFile("", -1, len(source)), source, nil, 0)
+		for _, tok, text := s.Scan(); tok != token.EOF; _, tok, text = s.Scan() {
+			if tok == token.STRING {
+				text, _ = strconv.Unquote(text) // the scanner has read it
+			}
+			if tok == token.STRING || tok == token.INT || tok == token.FLOAT {
+				found[text] = true
+			}
+		}
+	}
+	return strings.Join(slices.Collect(maps.Keys(found)), "\n")
 }

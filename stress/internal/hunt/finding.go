@@ -37,9 +37,13 @@ func (l *ledger) planOf(t *target, found judge.Finding, f report.Finding) planfi
 	if module == "." || !filepath.IsLocal(module) {
 		module = ""
 	}
+	var flags []string
+	for _, flag := range t.Suite.Flags.Given {
+		flags = append(flags, l.pool.MaskFlag(t.Suite, flag))
+	}
 	return planfile.File{
 		Package: f.Package, Module: filepath.ToSlash(module), Spec: t.Spec.Name, After: found.After, Steps: found.Steps,
-		Flags: t.Suite.Flags.Given, Leaks: l.leaks, Converge: found.Failure.AtRest != "", Holds: found.Plan,
+		Flags: flags, Leaks: l.leaks, Converge: found.Failure.AtRest != "", Holds: found.Plan,
 		Failure:  planfile.Failure{ID: found.Failure.ID, At: f.At, Says: f.Says},
 		MarginMs: f.MarginMs, Commit: l.head.Commit, APIServer: l.pool.Server(t.Suite),
 	}

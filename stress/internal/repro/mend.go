@@ -13,6 +13,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/gosrc/patch"
 	"github.com/unflake/unflake/stress/internal/report"
+	"github.com/unflake/unflake/stress/internal/report/explain"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search/schedule"
 )
@@ -56,6 +57,9 @@ func (f *fixing) mendPackage(ctx context.Context, races []*race) error {
 func (f *fixing) mendSpecs(ctx context.Context, w *workshop, races []*race) (err error) {
 	if races, err = f.listSpecs(ctx, w, races); err != nil {
 		return err
+	}
+	for _, r := range races {
+		f.dropUnquotable(w.suite, r)
 	}
 	if races, err = f.findRemedies(ctx, w, races); err != nil {
 		return err
@@ -176,4 +180,18 @@ func overlaps(u *unit, others []*unit) bool {
 		all = slices.Concat(all, other.patches())
 	}
 	return slices.ContainsFunc(u.patches(), func(p patch.Patch) bool { return slices.ContainsFunc(all, p.Overlaps) })
+}
+
+// dropUnquotable is for a report of an earlier release, whose remedies may quote any value.
+func (f *fixing) dropUnquotable(suite *build.Suite, r *race) {
+	if r.Remedy == nil {
+		return
+	}
+	for _, aid := range r.Remedy.Aids() {
+		for i, fact := range aid.Facts {
+			if aid.Facts[i].Change = f.pool.Quotable(suite, fact.Change); aid.Facts[i] != fact {
+				r.Try, r.Changed = explain.Aid(aid), ""
+			}
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,6 +24,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/runner/scratch"
+	"github.com/unflake/unflake/stress/internal/runner/secrets"
 	"github.com/unflake/unflake/stress/internal/search"
 	"github.com/unflake/unflake/stress/internal/search/schedule"
 )
@@ -101,6 +103,9 @@ func (s *session) build(ctx context.Context, plan planfile.File, from build.Opti
 	flags, err := gocmd.ParseFlags(slices.Concat(plan.Flags, s.Flags))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Plan, err)
+	}
+	if len(s.Flags) == 0 && slices.ContainsFunc(plan.Flags, func(flag string) bool { return strings.Contains(flag, secrets.Blot) }) {
+		_, _ = fmt.Fprintf(s.Log, "the plan's flags have %s in place of a value; if the suite needs that, repeat the flag after --\n", secrets.Blot)
 	}
 	if from.Dir == "" {
 		from.Dir, from.Env = s.home(plan), os.Environ()

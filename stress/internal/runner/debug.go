@@ -24,6 +24,8 @@ func (p *Pool) Debug(ctx context.Context, suite *build.Suite, job Job, address s
 	}
 	loan := p.planes.Loan(plane.Terms{})
 	defer loan.Close(false)
+	disclosure := p.historyOf(suite).disclosure
+	job = job.renamed(disclosure.realName)
 	request, args := p.options.requestFor([]Job{job})
 	proc, err := prepare(suite, p.options.Scratch, loan, request, args)
 	if err != nil {
@@ -52,6 +54,7 @@ func (p *Pool) Debug(ctx context.Context, suite *build.Suite, job Job, address s
 	_ = printed.Close()
 	<-proc.output.closed
 	rec, err := proc.collect(0)
+	rec.disclosure = disclosure
 	if err != nil || ended != nil {
 		return o, errors.Join(err, ended)
 	}

@@ -17,8 +17,9 @@ const firstLimit = 5 * time.Minute
 
 // history is what a suite's trials have shown about running it.
 type history struct {
-	suite   *build.Suite
-	sharing sharing
+	suite      *build.Suite
+	sharing    sharing
+	disclosure *disclosure
 	// files is shared by the builds of one package, which run in one folder.
 	files *worktree.Guard
 
@@ -39,7 +40,7 @@ func (p *Pool) historyOf(suite *build.Suite) *history {
 		if p.guards[suite.Dir] == nil {
 			p.guards[suite.Dir] = worktree.New(cmp.Or(checkout.Find(suite.Dir), suite.Module.Dir))
 		}
-		p.suites[suite] = &history{suite: suite, files: p.guards[suite.Dir], lengths: map[string]time.Duration{}}
+		p.suites[suite] = &history{suite: suite, disclosure: disclosureOf(suite), files: p.guards[suite.Dir], lengths: map[string]time.Duration{}}
 	}
 	return p.suites[suite]
 }
@@ -65,7 +66,8 @@ func (p *Pool) PlanesOf(suite *build.Suite) int {
 
 // NeedsTurn reports whether a job may change the checkout, and so waits for any other that may.
 func (p *Pool) NeedsTurn(suite *build.Suite, job Job) bool {
-	return p.historyOf(suite).files.NeedsTurn(job.specsAndPlan()...)
+	h := p.historyOf(suite)
+	return h.files.NeedsTurn(job.renamed(h.disclosure.realName).specsAndPlan()...)
 }
 
 func (h *history) learn(jobs []Job, outcomes []model.Outcome, loan *plane.Loan) {

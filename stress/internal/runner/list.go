@@ -53,6 +53,11 @@ type Selection struct {
 // List returns a suite's specs. Subtests only show when they run, so the plain
 // tests that are selected run once.
 func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]Spec, error) {
+	specs, err := p.list(ctx, suite, sel)
+	return mapped(specs, func(s Spec) Spec { return s.renamed(p.historyOf(suite).disclosure.publicName) }), err
+}
+
+func (p *Pool) list(ctx context.Context, suite *build.Suite, sel Selection) ([]Spec, error) {
 	tests, bootstraps, lines := declaredTests(suite)
 	if sel.Run == "" && sel.PreferGinkgo && len(bootstraps) > 0 {
 		sel.Run = exactly(bootstraps)
@@ -98,7 +103,7 @@ func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 		switch bootstrap := slices.Contains(bootstraps, name); {
 		case !selected.MatchString(name):
 		case bootstrap && began && ended < 0 && !r.started(name) && sel.Run != exactly([]string{name}):
-			more, err := p.List(ctx, suite, Selection{Run: exactly([]string{name})})
+			more, err := p.list(ctx, suite, Selection{Run: exactly([]string{name})})
 			if err != nil {
 				return nil, err
 			}

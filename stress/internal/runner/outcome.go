@@ -73,7 +73,7 @@ func (r *record) outcome(job Job, p part, last bool, suite *build.Suite) (model.
 	o.Failure = failure.Of(o.Trace, end.raw, suite.Sources)
 	r.mask(&o)
 	if o.Passed() {
-		o.Skipped = r.secrets.Mask(end.skipped)
+		o.Skipped = r.maskText(end.skipped)
 	}
 
 	_, held := p.trace.Last(model.Held)
@@ -103,26 +103,7 @@ func (r *record) log(p part) string {
 	text := log.String()
 	// A part of a string would keep all of it in memory.
 	kept := strings.Clone(text[max(0, len(text)-keptLog):])
-	return strings.ToValidUTF8(r.secrets.Mask(kept), "")
-}
-
-// mask takes the values of Secrets out of an outcome. The failure's ID stays as it is.
-func (r *record) mask(o *model.Outcome) {
-	// A copy, so that the outcome does not keep the whole record alive.
-	seen := r.secrets
-	o.Mask = seen.Mask
-	if f := o.Failure; f != nil {
-		f.Message = o.Mask(f.Message)
-		f.Says = failure.Summary(f.Message)
-	}
-	for i, e := range o.Trace {
-		if e.Type == model.Stepped || e.Type == model.Violated {
-			o.Trace[i].Text = o.Mask(e.Text)
-		}
-		for j, c := range e.Changes {
-			e.Changes[j] = model.Change{Path: o.Mask(c.Path), Value: o.Mask(c.Value)}
-		}
-	}
+	return strings.ToValidUTF8(r.maskText(kept), "")
 }
 
 // processFailure prefers a crash to the failure that it led to, and finds hangs and early exits.

@@ -63,6 +63,7 @@ func (p *Pool) runProcess(ctx context.Context, suite *build.Suite, loan *plane.L
 	// Each look at a new socket reads the kernel's whole table, and a spec's controls show them.
 	proc.portsKnown = p.historyOf(suite).sharing.known().vetted && slices.ContainsFunc(request.Parts, func(part model.Part) bool { return len(part.Plan) > 0 })
 	rec, err := proc.run(ctx, limit, max(p.limits.Memory/2, 4*AssumedMemory))
+	rec.disclosure = p.historyOf(suite).disclosure
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.processMemory = max(p.processMemory, proc.memory)

@@ -39,6 +39,7 @@ type record struct {
 	reached     map[string]bool
 	holdings    []model.Holding
 	secrets     secrets.Set
+	disclosure  *disclosure
 }
 
 type part struct {
@@ -106,7 +107,7 @@ func (r *record) add(m model.Message) {
 func (r *record) blocked() error {
 	switch {
 	case r.notes.Refused != "":
-		return fmt.Errorf("%w: refused: %s", ErrSuite, r.notes.Refused)
+		return fmt.Errorf("%w: refused: %s", ErrSuite, r.maskText(r.notes.Refused))
 	case !r.exit.Exited() && r.hung == 0:
 		return trouble("the test process was ended by a signal")
 	}
@@ -125,5 +126,5 @@ func (r *record) cannotStart(why string) error {
 		}
 		why = failure.Join(r.lines[from:min(from+lines, len(r.lines))])
 	}
-	return fmt.Errorf("%w:\n%s", ErrSuite, r.secrets.Mask(strings.TrimSpace(why)))
+	return fmt.Errorf("%w:\n%s", ErrSuite, r.maskText(strings.TrimSpace(why)))
 }

@@ -83,6 +83,7 @@ func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]mode
 	// The caller need not wait for the reset.
 	defer func() { go s.release(ctx.Err() == nil) }()
 	h := s.pool.historyOf(suite)
+	jobs = mapped(jobs, func(j Job) Job { return j.renamed(h.disclosure.realName) })
 	var unstarted []model.Outcome
 	var err error
 	for range attempts {

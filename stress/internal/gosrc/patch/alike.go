@@ -68,6 +68,8 @@ func sketchOf(f model.Fact) []string {
 	get := fmt.Sprintf("c.Get(ctx, client.ObjectKey{Namespace: ns, Name: %q}, obj)", f.Name)
 	lines := []string{fmt.Sprintf("obj = &%s{}", f.Kind), "g.Expect(" + get + ").To(Succeed())"}
 	switch {
+	case f.Value == model.Set:
+		return append(lines, fmt.Sprintf("g.Expect(obj /* %s */).NotTo(BeZero())", f.Path))
 	case f.Path != "":
 		return append(lines, fmt.Sprintf("g.Expect(obj /* %s */).To(Equal(%q))", f.Path, f.Value))
 	case f.Value == model.Gone:

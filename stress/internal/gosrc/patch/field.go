@@ -150,7 +150,10 @@ func (w walker) scalar(e string, t types.Type) ([]claim, bool) {
 	case strings.HasSuffix(w.fact.Path, ".observedGeneration"):
 		return equal(e, w.variable+".Generation", true), true
 	}
-	return equal(e, cmp.Or(value, "0"), t == types.Typ[types.Int]), value != model.Set
+	if value == model.Set {
+		return []claim{{e, "NotTo(·BeZero())", e + " != 0"}}, true
+	}
+	return equal(e, cmp.Or(value, "0"), t == types.Typ[types.Int]), true
 }
 
 func equal(e, value string, sameType bool) []claim {

@@ -11,6 +11,8 @@ import (
 type reading struct {
 	bytes []byte
 	spans []span
+	// legible is set if a person can read the bytes in the text.
+	legible bool
 }
 
 type span struct{ from, to int }
@@ -20,11 +22,27 @@ func (r *reading) add(b byte, from, to int) {
 	r.spans = append(r.spans, span{from, to})
 }
 
+// isInsideAWord reports whether some bytes are a short word within a longer one, as Type is in TypeMeta. To mask
+// that would wreck the message, and give the value away too.
+func (r reading) isInsideAWord(from, to int) bool {
+	isLetter := func(i int) bool { return i >= 0 && i < len(r.bytes) && 'a' <= r.bytes[i]|' ' && r.bytes[i]|' ' <= 'z' }
+	for i := from; i < to; i++ {
+		if !isLetter(i) {
+			return false
+		}
+	}
+	// The n of an escaped newline is no part of the word after it, which the quoted reading shows.
+	return r.legible && to-from <= longestWord && (isLetter(from-1) || isLetter(to))
+}
+
+// longestWord is the length of "Namespace". Longer values are not part of a word by chance.
+const longestWord = 9
+
 // readings each pass on what a text would mean in one encoding.
 var readings = []func(text string, found func(reading)){asText, asQuoted, asBase64, asHex, asDecimals, asHexBytes}
 
 func asText(text string, found func(reading)) {
-	r := reading{bytes: []byte(text), spans: make([]span, len(text))}
+	r := reading{bytes: []byte(text), spans: make([]span, len(text)), legible: true}
 	for i := range r.spans {
 		r.spans[i] = span{i, i + 1}
 	}
@@ -36,7 +54,7 @@ func asQuoted(text string, found func(reading)) {
 	if !strings.Contains(text, `\`) {
 		return
 	}
-	var r reading
+	r := reading{legible: true}
 	for from := 0; from < len(text); {
 		spelt, to := text[from:from+1], from+1
 		if char, multibyte, rest, err := strconv.UnquoteChar(text[from:], '"'); err == nil && spelt == `\` {

@@ -1,4 +1,4 @@
-// Package secrets masks the values of Secrets in text, in whatever way they were printed.
+// Package secrets masks the values of Secrets and of credentials in text, in whatever way they were printed.
 //
 // It does not encode the values and search for them, which would miss a part of one. It decodes the text in each
 // way, and looks every place up in the values.
@@ -18,7 +18,8 @@ const (
 	// window is the shortest part of a longer value that is masked. Shorter ones are common words.
 	window = 12
 
-	blot = "[secret]"
+	// Blot stands where a value was.
+	Blot = "[secret]"
 )
 
 // Set is the values of Secrets. The zero Set has none.
@@ -60,7 +61,10 @@ func (s *Set) addPieces(value string) {
 }
 
 // Mask returns text without the values, in time that is proportional to the text.
-func (s *Set) Mask(text string) string {
+func (s *Set) Mask(text string) string { return s.MaskUnless(text, func(string) bool { return false }) }
+
+// MaskUnless is Mask for a text in which some of what would be masked is known to be public.
+func (s *Set) MaskUnless(text string, isPublic func(string) bool) string {
 	if len(s.pieces) == 0 {
 		return text
 	}
@@ -72,12 +76,14 @@ func (s *Set) Mask(text string) string {
 	hideDumpRows(text, hidden)
 
 	var masked strings.Builder
-	for i := range len(text) {
-		switch {
-		case !hidden[i] || text[i] == '\n':
-			masked.WriteByte(text[i])
-		case i == 0 || !hidden[i-1] || text[i-1] == '\n':
-			masked.WriteString(blot)
+	for from, to := 0, 0; from < len(text); from = to {
+		for to = from + 1; to < len(text) && hidden[to] == hidden[from] && text[to] != '\n' && text[from] != '\n'; {
+			to++
+		}
+		if part := text[from:to]; !hidden[from] || part == "\n" || isPublic(part) {
+			masked.WriteString(part)
+		} else {
+			masked.WriteString(Blot)
 		}
 	}
 	return masked.String()
@@ -89,7 +95,7 @@ func (s *Set) hide(r reading, hidden []bool) {
 	for i := 0; i+shortest <= len(r.bytes); i++ {
 		lengths := s.lengths[string(r.bytes[i:i+shortest])]
 		for n := shortest; lengths>>n != 0 && i+n <= len(r.bytes); n++ {
-			if lengths&(1<<n) != 0 && s.pieces[string(r.bytes[i:i+n])] {
+			if lengths&(1<<n) != 0 && s.pieces[string(r.bytes[i:i+n])] && !r.isInsideAWord(i, i+n) {
 				from, to := r.spans[i].from, r.spans[i+n-1].to
 				fill(hidden, max(from, done), to)
 				done = max(done, to)

@@ -36,14 +36,14 @@ func TestWhatIsLeftDoesNotDependOnTheValue(t *testing.T) {
 		length := rapid.IntRange(shortest, 80).Draw(t, "length")
 		from := rapid.IntRange(0, max(0, length-window)).Draw(t, "from")
 		to := rapid.IntRange(min(length, from+window), length).Draw(t, "to")
-		before := bytes.Repeat([]byte("u"), rapid.IntRange(0, 5).Draw(t, "offset"))
+		before := bytes.Repeat([]byte("_"), rapid.IntRange(0, 5).Draw(t, "offset"))
 		masked := func(name string) string {
 			value := []byte(rapid.StringMatching(fmt.Sprintf(`[d-t]{%d}`, length)).Draw(t, name))
 			var s Set
 			s.Add([][]byte{value})
 			return s.Mask(printings[way](slices.Concat(before, value[from:to])))
 		}
-		if one, other := masked("one"), masked("other"); one != other || !strings.Contains(one, blot) {
+		if one, other := masked("one"), masked("other"); one != other || !strings.Contains(one, Blot) {
 			t.Fatalf("got %q and %q", one, other)
 		}
 	})
@@ -51,8 +51,9 @@ func TestWhatIsLeftDoesNotDependOnTheValue(t *testing.T) {
 
 func TestMask(t *testing.T) {
 	var s Set
-	s.Add([][]byte{[]byte("LEAK-part-part-part"), []byte("1"), []byte("first \"line\" of two\nlast\n"), {1, 2, 200, 201}})
+	s.Add([][]byte{[]byte("LEAK-part-part-part"), []byte("1"), []byte("Type"), []byte("pw42"), []byte("first \"line\" of two\nlast\n"), {1, 2, 200, 201}})
 	for text, want := range map[string]string{
+		`TypeMeta{} DeviceType x\nType "Type" mypw42s`: `TypeMeta{} DeviceType x\n[secret] "[secret]" my[secret]s`,
 		"1 of 12 LEAK":                        "1 of 12 LEAK",
 		`<string>: "LEAK-p..." "loading..."`:  `<string>: "[secret]..." "loading..."`,
 		`"...rt-part-pa..."`:                  `"...[secret]..."`,
@@ -80,5 +81,22 @@ func BenchmarkMask(b *testing.B) {
 				s.Mask(text)
 			}
 		})
+	}
+}
+
+func TestCredentials(t *testing.T) {
+	env := []string{
+		"GITHUB_TOKEN=LEAK-token", "PGPASSWORD=LEAK p@ss", "AWS_SECRET_ACCESS_KEY=LEAK-aws", "db_pass=LEAK-lower", "npm_config__authToken=LEAK-npm",
+		"DATABASE_URL=postgres://app:LEAK-url@db/orders", "GOFLAGS=-mod=mod '-ldflags=-X=main.key=LEAK-goflags'",
+		"PWD=/home/shop", "KEYBOARD=dvorak", "GIT_AUTHOR_NAME=someone", "USE_AUTH=true", "TOKEN_FILE=" + t.TempDir(),
+	}
+	s := Credentials(env, []string{"-race", `-ldflags=-s -X main.a=LEAK-linked -X 'main.b=LEAK two' -X main.c='LEAK 3rd'`})
+	for _, value := range []string{"LEAK-token", "LEAK p@ss", "LEAK+p%40ss", "LEAK-aws", "LEAK-lower", "LEAK-npm", "LEAK-url", "LEAK-goflags", "LEAK-linked", "LEAK two", "LEAK 3rd"} {
+		if got := s.Mask(value); got != Blot {
+			t.Errorf("%s became %s", value, got)
+		}
+	}
+	if text := "/home/shop dvorak someone true main.a -s db/orders " + env[len(env)-1]; s.Mask(text) != text {
+		t.Errorf("got %s", s.Mask(text))
 	}
 }
