@@ -15,7 +15,7 @@ type Engine interface {
 	RunManager(base, ctx context.Context, start func(context.Context) error) error
 	Transport(base context.Context, next http.RoundTripper) http.RoundTripper
 	Runnable(base context.Context, name string, controller bool) func(context.Context) context.Context
-	Reconcile(ctx context.Context, namespace, name string, enqueue func()) (context.Context, func(time.Duration, bool))
+	Reconcile(ctx context.Context, namespace, name string, priorityQueue bool, enqueue func()) (context.Context, func(time.Duration, bool))
 	Delayed(ctx context.Context, namespace, name string, delay time.Duration)
 }
 

@@ -15,6 +15,10 @@ type (
 )
 
 func init() {
+	isPriorityQueue = func(q reflect.Value) bool {
+		_, is := q.Interface().(shownPriorityQueue)
+		return is
+	}
 	showDelays = func(controller reflect.Value, delayed func(reconcile.Request, time.Duration)) {
 		newQueue, ok := controller.FieldByName("NewQueue").Addr().Interface().(*func(string, rateLimiter) queue)
 		if !ok {

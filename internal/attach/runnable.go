@@ -52,6 +52,9 @@ func Controller(ctx context.Context, e Engine, r manager.Runnable) context.Conte
 // queue.go, which sets it.
 var showDelays = func(reflect.Value, func(reconcile.Request, time.Duration)) {}
 
+// isPriorityQueue reports whether a controller's queue is controller-runtime's own. queue.go sets it too.
+var isPriorityQueue = func(reflect.Value) bool { return false }
+
 // holdController puts a gate before the reconciler of r, if r is a controller, and returns the gate of its start.
 // Its type is internal and generic, hence the reflection.
 func holdController(base context.Context, e Engine, r manager.Runnable) (start func(context.Context) context.Context, ok bool) {
@@ -65,7 +68,7 @@ func holdController(base context.Context, e Engine, r manager.Runnable) (start f
 			enqueue := func() {
 				v.FieldByName("Queue").MethodByName("Add").Call([]reflect.Value{reflect.ValueOf(req)})
 			}
-			ctx, done := e.Reconcile(ctx, req.Namespace, req.Name, enqueue)
+			ctx, done := e.Reconcile(ctx, req.Namespace, req.Name, isPriorityQueue(v.FieldByName("Queue")), enqueue)
 			defer func() { done(result.RequeueAfter, retries(result, err)) }()
 			return inner.Reconcile(ctx, req)
 		})

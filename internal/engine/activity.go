@@ -99,7 +99,8 @@ func (a *activity) loopOf(m *managed, controller string, object model.Object) *r
 	return a.loops[key]
 }
 
-func (e *Engine) reconciling(m *managed, controller string, object model.Object, enqueue func()) (number int, done func(requeueAfter time.Duration, retry bool)) {
+// reconciling counts a reconcile as under way until done is called. That calls requeued if a timed requeue is pending.
+func (e *Engine) reconciling(m *managed, controller string, object model.Object, priorityQueue bool, enqueue func()) (number int, done func(requeueAfter time.Duration, retry bool, requeued func(time.Duration))) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	a := &e.activity
@@ -108,12 +109,19 @@ func (e *Engine) reconciling(m *managed, controller string, object model.Object,
 	a.work[what]++
 	a.moving++
 	a.reconciles++
+	pending := latest(loop.timer, loop.delayed)
 	loop.due, loop.delayed, loop.enqueue = time.Time{}, time.Time{}, enqueue
-	return a.reconciles, func(requeueAfter time.Duration, retry bool) {
+	return a.reconciles, func(requeueAfter time.Duration, retry bool, requeued func(time.Duration)) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		a.finish(what)
 		a.stopMoving()
+		if left := time.Until(pending); !priorityQueue && left > 0 && (requeueAfter == 0 || left < requeueAfter) {
+			requeueAfter = left
+		}
+		if requeueAfter > 0 {
+			requeued(requeueAfter)
+		}
 		loop.timer = time.Now().Add(requeueAfter)
 		loop.passes++
 		loop.last, loop.retrying, loop.due = time.Now(), retry, time.Time{}

@@ -8,24 +8,24 @@ import (
 )
 
 // Reconcile is passed on the way into a reconcile. It returns the context to
-// reconcile with, and a function to call with the result. enqueue asks for this reconcile once more.
-func (e *Engine) Reconcile(ctx context.Context, namespace, name string, enqueue func()) (context.Context, func(requeueAfter time.Duration, retry bool)) {
+// reconcile with, and a function to call with the result. enqueue asks for this reconcile once more. A priority
+// queue forgets a timed requeue when the object is reconciled sooner, and the older queue does not.
+func (e *Engine) Reconcile(ctx context.Context, namespace, name string, priorityQueue bool, enqueue func()) (context.Context, func(requeueAfter time.Duration, retry bool)) {
 	a, ok := ctx.Value(actorKey{}).(actor)
 	if !ok {
 		return ctx, func(time.Duration, bool) {}
 	}
 	object := model.Object{Namespace: namespace, Name: name}
 	site := e.pass(e.siteOf(ctx, model.KindReconcile), object)
-	number, done := e.reconciling(managerOf(ctx), a.name, object, enqueue)
+	number, done := e.reconciling(managerOf(ctx), a.name, object, priorityQueue, enqueue)
 	a.reconcile = number
 	ctx = context.WithValue(ctx, actorKey{}, a)
 	e.hold(ctx, site, object, time.Now())
 	e.record(model.Event{Type: model.Passed, Site: site, Object: object, Reconcile: number})
 	return ctx, func(requeueAfter time.Duration, retry bool) {
-		if requeueAfter > 0 {
-			e.record(model.Event{Type: model.Requeued, Site: site, Object: object, Took: requeueAfter, Reconcile: number})
-		}
-		done(requeueAfter, retry)
+		done(requeueAfter, retry, func(pending time.Duration) {
+			e.recordLocked(model.Event{Type: model.Requeued, Site: site, Object: object, Took: pending, Reconcile: number}, time.Now())
+		})
 	}
 }
 

@@ -26,7 +26,7 @@ func startWriter(e *Engine, writes int) *writer {
 	w, base := &writer{done: make(chan struct{})}, e.NewManager(context.Background())
 	go func() {
 		defer close(w.done)
-		ctx, done := e.Reconcile(e.Runnable(base, "writer", true)(base), "n", "x", func() {})
+		ctx, done := e.Reconcile(e.Runnable(base, "writer", true)(base), "n", "x", true, func() {})
 		defer done(0, false)
 		for range writes {
 			send(ctx, e, http.MethodPatch, "/api/v1/things/x")
@@ -237,7 +237,7 @@ func TestAHoldLeavesAReconcileMostOfItsDeadline(t *testing.T) {
 		ctx, cancel := context.WithTimeout(e.Runnable(base, "writer", true)(base), 3*time.Second)
 		defer cancel()
 		began := time.Now()
-		_, done := e.Reconcile(ctx, "n", "x", nil)
+		_, done := e.Reconcile(ctx, "n", "x", true, nil)
 		done(0, false)
 		if held := time.Since(began); held != time.Second {
 			t.Errorf("it was held for %s", held)

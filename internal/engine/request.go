@@ -105,7 +105,7 @@ func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (r
 	answer = describe(body)
 	answer.Cluster = c.object.Cluster
 	if resp.StatusCode < http.StatusMultipleChoices {
-		e.observe(c, req, answer, body)
+		e.observe(c, req, resp.StatusCode, answer, body)
 	}
 	if c.site.Verb == "create" && resp.StatusCode == http.StatusConflict {
 		answer = model.Object{Cluster: answer.Cluster, Namespace: c.object.Namespace, Name: refusedName(body)}

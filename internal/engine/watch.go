@@ -42,8 +42,9 @@ func (e *Engine) watch(m *managed, about model.Site, req *http.Request, next htt
 	default:
 		return resp, nil
 	}
+	selective := req.URL.Query().Get("labelSelector")+req.URL.Query().Get("fieldSelector") != ""
 	ctx, cancel := context.WithCancel(req.Context())
-	w := &heldWatch{engine: e, manager: m, site: site, cluster: e.clusterAt(req.URL.Host), listing: listing, ctx: ctx, cancel: cancel, body: resp.Body}
+	w := &heldWatch{engine: e, manager: m, site: site, cluster: e.clusterAt(req.URL.Host), listing: listing, selective: selective, ctx: ctx, cancel: cancel, body: resp.Body}
 	w.more = sync.NewCond(&w.mu)
 	go w.pump(read)
 	resp.Body = w
@@ -101,9 +102,11 @@ type heldWatch struct {
 	manager *managed
 	site    model.Site
 	cluster int
-	ctx     context.Context
-	cancel  context.CancelFunc
-	body    io.ReadCloser
+	// selective is set if the watch has a selector, and so also says DELETED of an object that stops matching.
+	selective bool
+	ctx       context.Context
+	cancel    context.CancelFunc
+	body      io.ReadCloser
 
 	mu     sync.Mutex
 	more   *sync.Cond
@@ -122,7 +125,7 @@ func (w *heldWatch) pump(read frameReader) {
 		f.arrived = time.Now()
 		f.object = describe(f.body)
 		f.object.Cluster = w.cluster
-		if f.change == "DELETED" {
+		if f.change == "DELETED" && (!w.selective || f.object.Deleting) {
 			w.engine.observeDeleted(w.site, f.object)
 		}
 		if isSecret(w.site) {

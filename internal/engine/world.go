@@ -49,7 +49,7 @@ func hasFacts(s model.Site) bool {
 }
 
 // observe takes in the answer to a call that succeeded.
-func (e *Engine) observe(c *call, req *http.Request, answer model.Object, body []byte) {
+func (e *Engine) observe(c *call, req *http.Request, code int, answer model.Object, body []byte) {
 	if e.world.asJSON == nil || !hasFacts(c.site) || req.URL.Query().Has("dryRun") {
 		return
 	}
@@ -67,7 +67,12 @@ func (e *Engine) observe(c *call, req *http.Request, answer model.Object, body [
 	if c.site.Verb == "delete" && !answer.Deleting || answer.Deleting && !now.fields.keepsItThere() {
 		now.fields = nil
 	}
-	e.noteState(c.site, answer, now, c.reconcile)
+	by := c.site
+	// Server-side apply makes an object with a patch.
+	if code == http.StatusCreated {
+		by.Verb = "create"
+	}
+	e.noteState(by, answer, now, c.reconcile)
 }
 
 // keepsItThere reports whether an object that is being deleted has still to wait for something.

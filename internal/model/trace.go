@@ -130,6 +130,11 @@ func (e Event) Accepted() bool {
 // Wrote reports whether the event is a write that changed something.
 func (e Event) Wrote() bool { return e.Accepted() && !e.Futile }
 
+// Created reports whether the event is a write that made an object, as a create or a server-side apply does.
+func (e Event) Created() bool {
+	return e.Wrote() && (e.Verb == "create" || e.Code == http.StatusCreated)
+}
+
 // SameObject reports whether two events of one trace are about one object.
 func (e Event) SameObject(o Event) bool {
 	return e.Name != "" && e.Name == o.Name && e.Namespace == o.Namespace && e.Cluster == o.Cluster && e.GroupResource() == o.GroupResource()

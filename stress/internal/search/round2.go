@@ -57,7 +57,7 @@ func writesThatCouldConflict(runs judge.Spec, update model.Event) (writes []mode
 			continue
 		}
 		for i, e := range slices.Backward(run.Trace) {
-			if !e.Wrote() || e.Kind == model.KindTest || !e.SameObject(run.Trace[place]) || e.Verb == "create" {
+			if !e.Wrote() || e.Kind == model.KindTest || !e.SameObject(run.Trace[place]) || e.Created() {
 				continue
 			}
 			known := slices.ContainsFunc(writes, func(w model.Event) bool { return causal.Name(w) == causal.Name(e) })
@@ -114,7 +114,7 @@ func pairSite(e model.Event) model.Site {
 func starvingHasTried(runs judge.Spec, o causal.Order) bool {
 	return o.Then.Kind == model.KindTest && slices.ContainsFunc(runs, func(run judge.Record) bool {
 		starved := len(run.Plan) == 1 && run.Plan[0].Site == causal.ActorOf(o.First)
-		return starved && (!o.Then.IsWrite() || o.First.Verb == "create" && o.Holds(run.Trace))
+		return starved && (!o.Then.IsWrite() || o.First.Created() && o.Holds(run.Trace))
 	})
 }
 

@@ -74,7 +74,7 @@ func (in inquiry) doneWithRound1() bool {
 func usesWhatItDidNotMake(trace model.Trace) bool {
 	made := map[string]bool{}
 	for _, e := range trace {
-		if e.Wrote() && e.Verb == "create" {
+		if e.Created() {
 			made[e.GroupResource()+"/"+e.Namespace+"/"+e.Name] = true
 		}
 	}

@@ -238,7 +238,7 @@ func (p program) startControllers(e *engine.Engine, s *server) {
 	for i, steps := range p.controllers {
 		go func() {
 			<-s.created
-			ctx, done := e.Reconcile(e.Runnable(base, fmt.Sprint("controller", i+1), false)(base), "", "it", func() {})
+			ctx, done := e.Reconcile(e.Runnable(base, fmt.Sprint("controller", i+1), false)(base), "", "it", true, func() {})
 			defer done(0, false)
 			a := &actor{engine: e, server: s, ctx: ctx}
 			for _, step := range steps {

@@ -130,7 +130,7 @@ func Unenforced(trace model.Trace) (orders []Order) {
 				continue
 			}
 			// A controller knows of an object only once it is there.
-			if a.Verb == "create" && b.Kind != model.KindTest && a.SameObject(b) {
+			if a.Created() && b.Kind != model.KindTest && a.SameObject(b) {
 				continue
 			}
 			if ancestors == nil {
