@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -292,5 +293,25 @@ func TestAPassageBeforeAHoldsFromDoesNotEndIt(t *testing.T) {
 		<-w.done
 		e.Begin(nil)
 		time.Sleep(time.Second)
+	})
+}
+
+func TestAnotherGoroutinesEventuallyIsNotTheTestWaiting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, trace := recording(starveWrites(never))
+		w := startWriter(e, 1)
+		var over atomic.Bool
+		go eventually(e, time.Hour, over.Load)
+		time.Sleep(time.Second)
+		e.AtStep("asserts", "a_test.go", 1, nil)
+		if w.writes.Load() > 0 {
+			t.Error("the starved controller went on while the test slept")
+		}
+		over.Store(true)
+		e.Begin(nil)
+		time.Sleep(time.Second) // until all others have ended
+		if !slices.ContainsFunc(*trace, model.Event.IsStep) {
+			t.Error("the test's step was dropped")
+		}
 	})
 }

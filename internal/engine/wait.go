@@ -54,6 +54,8 @@ type wait struct {
 	reads, writes bool
 	// heardNews is set if the API server's latest answer to a loop was not the same as before.
 	heardNews bool
+	// background is set if it is not on the goroutine that runs the spec.
+	background bool
 	// unpolled is set if its polls cannot be seen.
 	unpolled bool
 	// poke makes it poll at once. It is nil unless that is allowed.
@@ -148,8 +150,11 @@ func (e *Engine) beginWait(w *wait) {
 	w.id, w.line = stack.place(), stack.line
 	w.began = time.Now()
 	w.polling = w.began
-	e.testActs(w.began)
-	e.test.waits = append(e.test.waits, w)
+	// The spec may sleep and assert while a goroutine of its own polls.
+	if w.background = !stack.own; !w.background {
+		e.testActs(w.began)
+		e.test.waits = append(e.test.waits, w)
+	}
 	if w.kind != staying {
 		e.recordWaiting(w)
 	} else {
@@ -165,7 +170,9 @@ func (e *Engine) endWait(w *wait, passed bool) {
 	defer e.mu.Unlock()
 	now := time.Now()
 	e.test.waits = slices.DeleteFunc(e.test.waits, func(other *wait) bool { return other == w })
-	e.testActs(now)
+	if !w.background {
+		e.testActs(now)
+	}
 	if w.kind != staying {
 		e.recordWait(w, e.ending(w, passed, now), now)
 	}
