@@ -23,7 +23,9 @@ type link struct {
 	// controllers counts those that were made.
 	controllers int
 	reached     sync.Map
-	leakChecks  map[*managed]chan struct{}
+	// admitted has the addresses that an unobserved run may call.
+	admitted   sync.Map
+	leakChecks map[*managed]chan struct{}
 	// ending is set once the trial is over, and only its teardown is left.
 	ending atomic.Bool
 	// interruptible is set while Ginkgo runs a spec's set-up or body.
@@ -46,7 +48,11 @@ func Connect(asJSON func([]byte) []byte) *Engine {
 	e, err := connect(dir)
 	exitOn(err)
 	e.world = newWorld(asJSON)
-	expvar.Publish(Name, e)
+	if e.link.request.Unobserved {
+		expvar.Publish(Name, unobserved{e})
+	} else {
+		expvar.Publish(Name, e)
+	}
 	return e
 }
 

@@ -12,6 +12,9 @@ import (
 // Transport wraps a client's transport. If the client is a manager's, base is
 // that manager's context.
 func (e *Engine) Transport(base context.Context, next http.RoundTripper) http.RoundTripper {
+	if e.link != nil && e.link.request.Unobserved {
+		return guardedTransport{e, next}
+	}
 	return &siteTransport{engine: e, manager: managerOf(base), next: next}
 }
 

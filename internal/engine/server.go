@@ -78,6 +78,7 @@ func (e *Engine) Return(dir, address string) error {
 		s.stopped = true
 	}
 	e.mu.Unlock()
+	e.link.admitted.Delete(address)
 	hangUpOn(address)
 	_, err := e.ask(model.Ask{Return: dir})
 	return err

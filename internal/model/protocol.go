@@ -30,8 +30,10 @@ type Request struct {
 	Parts []Part
 	// Unhurried gives the teardown after a failure its whole timeouts.
 	Unhurried bool
-	Leaks     bool
-	Sent      time.Time
+	// Unobserved is as in Setting.
+	Unobserved bool
+	Leaks      bool
+	Sent       time.Time
 }
 
 // Part is specs that run one after another under one plan. The last is the one on trial.

@@ -38,12 +38,15 @@ const (
 	StuckInLastStep = "it was stuck in the step in question"
 )
 
-// Setting is the specs that run first.
+// Setting is the specs that run first, and whether the engine watches.
 type Setting struct {
 	// After run with nothing held.
 	After []string `json:"after,omitempty"`
 	// Steps run after those, and under the plan.
 	Steps []string `json:"steps,omitempty"`
+	// Unobserved runs the spec with nothing held or traced. The race detector takes the engine's locks for
+	// synchronization, so only such a run shows each data race that go test -race would.
+	Unobserved bool `json:"unobserved,omitempty"`
 }
 
 // Outcome is how a trial went. With no Failure and neither Slow nor Skipped, it passed.
@@ -172,6 +175,9 @@ const (
 	LastingDifference Unrest = "lasting difference"
 	Restless          Unrest = "never at rest"
 )
+
+// DataRace is all that a failure says which the race detector has reported.
+const DataRace = "data race"
 
 // Line is the failure's own line, or "".
 func (f Failure) Line() string {

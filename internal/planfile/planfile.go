@@ -157,3 +157,8 @@ func (f File) Rest() model.Rest {
 	}
 	return 0
 }
+
+// Setting is that of the trials which replay the plan. The engine could hide a data race that needs no hold.
+func (f File) Setting() model.Setting {
+	return model.Setting{After: f.After, Steps: f.Steps, Unobserved: len(f.Holds) == 0 && f.Failure.Says == model.DataRace}
+}

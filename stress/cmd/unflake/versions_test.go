@@ -44,8 +44,8 @@ func TestSlowTooOld(t *testing.T) {
 
 func TestSlowDataRace(t *testing.T) {
 	p := newProject(t)
-	r := p.hunt(1, says("data race"), "./racy", "--", "-race")
-	p.wantVerdicts(r, map[string][]judge.Verdict{"TestCounter": {judge.Broken}})
+	r := p.hunt(1, says("data race"), "./racy", "--quick", "--", "-race")
+	p.wantVerdicts(r, map[string][]judge.Verdict{"TestCounter": {judge.Broken}, "TestAfterAReconcile": {judge.Broken, judge.Flaky}})
 }
 
 // newBareProject leaves out the packages whose imports would make go mod tidy take newer libraries.

@@ -137,3 +137,8 @@ func compileError(err error, overlay inject.Overlay) string {
 	}
 	return "does not build:\n" + err.Error()
 }
+
+// HasRaceDetector reports whether the suite is built with -race.
+func (s *Suite) HasRaceDetector() bool {
+	return slices.ContainsFunc(slices.Concat(s.module.Implied.Build, s.Flags.Build), func(flag string) bool { return flag == "-race" || flag == "-race=true" })
+}

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/search"
@@ -55,7 +54,7 @@ func readPrevious(path string, converge bool) (p previous, err error) {
 		key := specKey{plan.Package, plan.Spec}
 		p.plans[key] = append(p.plans[key], search.Known{
 			FailureID: plan.Failure.ID, Plan: plan.Holds, Node: f.Node, Verdict: f.Verdict, Rest: plan.Rest(),
-			Setting: model.Setting{After: plan.After, Steps: plan.Steps},
+			Setting: plan.Setting(),
 		})
 	}
 	return p, nil

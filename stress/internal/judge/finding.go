@@ -56,6 +56,10 @@ func (s Spec) counts(r Record) bool {
 	if r.Failure == nil || r.Purpose == Linger {
 		return false
 	}
+	// With no trace, any other failure could be the doing of our load. The observed runs have those.
+	if r.Unobserved {
+		return r.Failure.Says == model.DataRace
+	}
 	if r.Failure.AtRest != "" {
 		return !s.isUsual(r.unrest, r.rest)
 	}

@@ -33,7 +33,7 @@ func Judge(s Spec) Judgement {
 	if verdict, reason := shortcut.verdictIfNoFailure(); j.Reason == OutOfBudget && verdict == Clean && len(shortcut.For(Control).Passing()) == len(shortcut.For(Control)) {
 		j.Verdict, j.Reason, j.Stages = Clean, strings.TrimSuffix("without the specs before it in its Ordered container; "+reason, "; "), shortcut.CompleteStages()
 	}
-	if j.Reason == nothingBeside && slices.ContainsFunc(s, func(r Record) bool { return !r.Solitary }) {
+	if j.Reason == nothingBeside && slices.ContainsFunc(s, func(r Record) bool { return !r.Solitary && !r.Unobserved }) {
 		j.Reason = "it has orders to try only after other specs"
 	}
 	found := map[string]Finding{}

@@ -73,7 +73,7 @@ func (q Question) Key() string {
 func (q Question) IsSpecial() bool { return q.UnusedPlane || q.Alone || q.Rest == model.LongRest }
 
 // SettingKey tells settings apart.
-func SettingKey(s model.Setting) string { return fmt.Sprintf("%q%q", s.After, s.Steps) }
+func SettingKey(s model.Setting) string { return fmt.Sprintf("%q%q%t", s.After, s.Steps, s.Unobserved) }
 
 // PlanKey tells plans apart.
 func PlanKey(plan model.Plan) (key string) {

@@ -133,10 +133,6 @@ func (s *session) subject(ctx context.Context, plan planfile.File, from build.Op
 	return &subject{schedule.Target{Suite: suite, Spec: spec}, plan}, err
 }
 
-func (s *subject) setting() model.Setting {
-	return model.Setting{After: s.plan.After, Steps: s.plan.Steps}
-}
-
 // run is one trial of a subject.
 type run struct {
 	*subject
@@ -145,13 +141,13 @@ type run struct {
 
 // under is a run of the holds.
 func (s *subject) under(holds model.Plan) run {
-	trial := model.Trial{Plan: holds, Setting: s.setting(), Rest: s.plan.Rest()}
+	trial := model.Trial{Plan: holds, Setting: s.plan.Setting(), Rest: s.plan.Rest()}
 	return run{s, judge.Question{Purpose: judge.Confirm, About: s.plan.Failure.ID, Trial: trial}}
 }
 
 // control is a run with no hold. If it is alone, our load is no excuse for being late.
 func (s *subject) control(alone bool) run {
-	return run{s, judge.Question{Purpose: judge.Control, Trial: model.Trial{Setting: s.setting(), Rest: s.plan.Rest(), Alone: alone}}}
+	return run{s, judge.Question{Purpose: judge.Control, Trial: model.Trial{Setting: s.plan.Setting(), Rest: s.plan.Rest(), Alone: alone}}}
 }
 
 func (r run) job() runner.Job { return runner.Job{Spec: r.Spec, Trial: r.Trial} }
@@ -186,7 +182,7 @@ func (s *session) runAll(ctx context.Context, runs []run) error {
 
 // prepareSearch gives the subject a search that goes on from its evidence.
 func (s *subject) prepareSearch(cfg search.Config) {
-	cfg.Own, cfg.Faults, cfg.Converge = s.setting(), s.plan.Holds.HasFault(), s.plan.Converge
+	cfg.Own, cfg.Faults, cfg.Converge = s.plan.Setting(), s.plan.Holds.HasFault(), s.plan.Converge
 	s.Search = search.New(cfg)
 }
 

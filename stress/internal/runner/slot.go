@@ -28,7 +28,7 @@ type Job struct {
 // it has to run anyway.
 func (j Job) CanFollow(earlier Job) bool {
 	n := len(earlier.After)
-	alike := j.Looking == earlier.Looking && !j.UnusedPlane && !earlier.UnusedPlane && !j.Alone && !earlier.Alone && len(j.Steps)+len(earlier.Steps) == 0
+	alike := j.Looking == earlier.Looking && j.Unobserved == earlier.Unobserved && !j.UnusedPlane && !earlier.UnusedPlane && !j.Alone && !earlier.Alone && len(j.Steps)+len(earlier.Steps) == 0
 	return alike && j.Spec.Ordered && len(j.After) > n && j.After[n] == earlier.Spec.Name && slices.Equal(j.After[:n], earlier.After)
 }
 
@@ -200,7 +200,7 @@ func (s *Slot) runInTurn(ctx context.Context, h *history, jobs []Job, apart bool
 // requestFor returns the request and the test binary's arguments.
 func (o Options) requestFor(jobs []Job) (model.Request, []string) {
 	last := jobs[len(jobs)-1]
-	request := model.Request{Plain: last.Spec.Plain, Leaks: o.Leaks}
+	request := model.Request{Plain: last.Spec.Plain, Unobserved: last.Unobserved, Leaks: o.Leaks}
 	done := 0
 	for _, j := range jobs {
 		if unheld := j.After[done:]; len(unheld) > 0 && !request.Plain {

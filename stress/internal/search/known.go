@@ -25,7 +25,7 @@ type Known struct {
 
 // settingOf gives a plan that has no predecessors those that the spec always runs after.
 func (s *Search) settingOf(k Known) model.Setting {
-	if len(k.After)+len(k.Steps) == 0 && len(s.Own.After) <= fewPredecessors {
+	if len(k.After)+len(k.Steps) == 0 && !k.Unobserved && len(s.Own.After) <= fewPredecessors {
 		return s.Own
 	}
 	return k.Setting

@@ -53,6 +53,8 @@ type Config struct {
 	// RanBeforeInCI is the specs that may have left something behind where it failed.
 	RanBeforeInCI []string
 	Faults        bool
+	// RaceDetector is set for a build with -race.
+	RaceDetector bool
 	// Converge ends each control and each look with the second reconcile.
 	Converge bool
 	// Quick ends with the verdict: after round 1, and with no proof or margin.

@@ -32,6 +32,11 @@ func (s *Search) settings(all judge.Spec) (inquiries []inquiry) {
 			own, inquiries = needed, []inquiry{needed}
 		}
 	}
+	if s.RaceDetector {
+		unobserved := own.setting
+		unobserved.Unobserved = true
+		add(unobserved, judge.Extra, Confirming, false)
+	}
 	if own.doneWithRound1() {
 		for _, setting := range s.extraSettings(own) {
 			add(setting, judge.Extra, Round2, true)

@@ -93,6 +93,9 @@ func (in inquiry) recheckLate() {
 
 // runRounds leaves out the open-ended ones while a failure is being followed up, and once one is confirmed.
 func (in inquiry) runRounds(followingUp bool) {
+	if in.setting.Unobserved && !followingUp && !in.search.Quick && !in.search.Brief && len(in.evidence.Failures()) == 0 {
+		in.repeat()
+	}
 	if !in.rounds || in.search.OnlyKnown || in.reference().Seq == 0 {
 		return
 	}

@@ -120,7 +120,7 @@ func identify(raw Raw, sources *gosrc.Sources) model.Failure {
 		}
 		f.Lines, key = append(f.Lines, line), append(key, filepath.Base(s.File), s.Text, fmt.Sprint(s.Twin))
 	}
-	if f.Statement = site.Text; site.Text == "" || !inTest && assertionOf(raw) != "data race" {
+	if f.Statement = site.Text; site.Text == "" || !inTest && assertionOf(raw) != model.DataRace {
 		key = append(key, volatile.ReplaceAllString(f.Says, ""))
 	}
 	if raw.Hung {
@@ -150,7 +150,7 @@ func assertionOf(raw Raw) string {
 		return "late"
 	}
 	line, _, _ := strings.Cut(raw.Message, "\n")
-	for _, way := range []string{"panic:", "fatal error:", "data race", "invariant broken:"} {
+	for _, way := range []string{"panic:", "fatal error:", model.DataRace, "invariant broken:"} {
 		if strings.HasPrefix(line, way) {
 			return way
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
@@ -30,7 +31,7 @@ func Crash(lines []Printed) *Raw {
 		switch {
 		case strings.HasPrefix(l.Text, "WARNING: DATA RACE"):
 			report, _, _ := strings.Cut(Join(lines[i:]), "==================")
-			return &Raw{Message: "data race\n\n" + report, Line: racingLine(report), At: l.At, Outside: !strings.Contains(accesses(report), "_test.go:")}
+			return &Raw{Message: model.DataRace + "\n\n" + report, Line: racingLine(report), At: l.At, Outside: !strings.Contains(accesses(report), "_test.go:")}
 		case strings.HasPrefix(l.Text, "panic: "), strings.HasPrefix(l.Text, "fatal error: "):
 			all := Join(lines[i:])
 			_, stacks, _ := strings.Cut(all, "\ngoroutine ")
