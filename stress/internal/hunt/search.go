@@ -103,7 +103,7 @@ func (h *hunt) config(t *target) search.Config {
 	_, _ = name.Write([]byte(t.Spec.Name)) // a hash cannot fail
 	cfg := search.Config{
 		Seed:    [2]uint64{h.Seed, name.Sum64() + uint64(t.part)},
-		Ordered: t.Spec.Ordered, Subtest: t.Spec.Plain && len(t.Spec.Predecessors) > 0, Predecessors: t.Spec.Predecessors, RanBeforeInCI: t.ranBeforeInCI,
+		Ordered: t.Spec.Ordered, Subtest: t.Spec.Plain && len(t.Spec.Predecessors) > 0, Predecessors: t.Spec.Predecessors, EarlierTests: t.Spec.EarlierTests, RanBeforeInCI: t.ranBeforeInCI,
 		RaceDetector: t.Suite.HasRaceDetector(), Quick: h.Quick, Faults: h.Faults, Converge: h.Converge, Endless: h.Budget > 0 && !h.Quick, Known: h.previous.known(t), Part: t.part, Parts: t.parts,
 		Ignore:               func(f model.Failure) bool { return f.Node != "" && h.ledger.isAnothers(t, f) },
 		IsConfirmedElsewhere: func(id string) bool { return h.ledger.isConfirmedElsewhere(t, id) },

@@ -72,7 +72,7 @@ func (f Finding) saysMoreThan(other Finding) bool {
 func (s Spec) settings() (own Spec, others []Spec) {
 	own = s.Where(func(r Record) bool { return r.Role == "" })
 	if needed := s.Where(func(r Record) bool { return r.Role == Needed }); len(needed.Passing()) > 0 {
-		own = needed
+		own = needed.In(needed.Passing().First().Setting)
 	}
 	extra := s.Where(func(r Record) bool { return r.Role == Extra || r.Role == Shortcut || r.Role == Crowded })
 	for _, r := range extra.firstOfEach(func(r Record) string { return r.setting }) {

@@ -37,6 +37,8 @@ type Spec struct {
 	// container or test.
 	Predecessors []string
 	Ordered      bool
+	// EarlierTests is the top-level Go tests that go test runs before its own.
+	EarlierTests []string
 	// followed is set if its Ordered container has later specs.
 	followed bool
 }
@@ -117,6 +119,8 @@ func (p *Pool) list(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 	}
 	for _, spec := range plainSpecs(r.tests, bootstraps) {
 		spec.At = lines[spec.Test]
+		earlier := slices.Clone(tests[:max(0, slices.Index(tests, spec.Test))])
+		spec.EarlierTests = slices.DeleteFunc(earlier, func(name string) bool { return slices.Contains(bootstraps, name) })
 		specs = append(specs, spec)
 	}
 	return specs, nil

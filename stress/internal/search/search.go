@@ -48,8 +48,8 @@ type Config struct {
 	Ordered bool
 	// Subtest is set if its predecessors always run first, and it can run without them.
 	Subtest bool
-	// Predecessors is the specs that it may turn out to need.
-	Predecessors []string
+	// Predecessors is the specs that it may turn out to need, and EarlierTests the Go tests before those.
+	Predecessors, EarlierTests []string
 	// RanBeforeInCI is the specs that may have left something behind where it failed.
 	RanBeforeInCI []string
 	Faults        bool

@@ -25,9 +25,12 @@ func (s *Search) settings(all judge.Spec) (inquiries []inquiry) {
 		earliest = Repeating
 	}
 	own := add(s.Own, "", earliest, true)
-	if len(s.Predecessors) > 0 && len(s.Own.After)+len(s.Own.Steps) == 0 && own.failsAlone() {
+	for _, after := range [][]string{s.Predecessors, slices.Concat(s.EarlierTests, s.Predecessors)} {
+		if len(after) == 0 || len(s.Own.After)+len(s.Own.Steps) > 0 || !own.failsAlone() {
+			continue
+		}
 		// It must not be called broken before it has run after them.
-		needed := add(model.Setting{After: s.Predecessors}, judge.Needed, Confirming, true)
+		needed := add(model.Setting{After: after}, judge.Needed, Confirming, true)
 		if needed.reference().Seq > 0 || len(needed.evidence.For(judge.Control)) < firstControls {
 			own, inquiries = needed, []inquiry{needed}
 		}
