@@ -58,6 +58,8 @@ func conclude(r report.Report, dir string, p report.Policy) error {
 		fmt.Fprintln(os.Stderr, "unflake: interrupted")
 	case code == 2 && r.Changed != "" && r.LeftOut() > 0:
 		fmt.Fprintf(os.Stderr, "unflake: the change can affect %s that the budget left untested\n", report.Count(r.LeftOut(), "spec"))
+	case code == 2 && r.NeverPassed() > 0:
+		fmt.Fprintf(os.Stderr, "unflake: the budget ended before %s had passed once\n", report.Count(r.NeverPassed(), "failing spec"))
 	case code == 2 && len(r.Problems) == 0:
 		fmt.Fprintln(os.Stderr, "unflake: nothing was tested")
 	}

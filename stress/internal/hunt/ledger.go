@@ -222,8 +222,8 @@ func (l *ledger) snapshot(unfinished bool) report.Report {
 			r.Remarks = append(r.Remarks, f)
 			continue
 		}
-		if _, known := l.previous.findings[f.ID]; known {
-			f.Status = report.StillThere
+		if earlier, known := l.previous.findings[f.ID]; known {
+			f.CompareWith(earlier)
 		} else if l.previous.specs != nil {
 			f.Status = report.New
 		}

@@ -85,6 +85,7 @@ func (s Spec) Showing(id string) Spec { return s.Failing(id).Where(s.counts) }
 
 // CountsOf compares a plan's confirming runs with the controls.
 func (s Spec) CountsOf(plan model.Plan, id string) stats.Counts {
+	s = s.Where(func(r Record) bool { return r.Failed(id) || r.ReachedSpec() })
 	runs, controls := s.For(Confirm).Under(plan), s.For(Control)
 	if len(plan) == 0 {
 		runs = controls

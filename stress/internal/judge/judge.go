@@ -12,6 +12,9 @@ import (
 // OutOfBudget is the reason of a spec that is untested for lack of time.
 const OutOfBudget = "out of budget"
 
+// NeverPassed is the reason of an unconfirmed spec that may well be broken.
+const NeverPassed = "it did not pass once"
+
 const nothingBeside = "nothing runs beside it, so there was no order to try"
 
 // Judgement is all that follows from a spec's evidence.
@@ -59,6 +62,9 @@ func Judge(s Spec) Judgement {
 		if f.Failure.Node == "" && f.Verdict.GraverThan(j.Verdict) {
 			j.Verdict, j.Reason = f.Verdict, ""
 		}
+	}
+	if j.Verdict == Unconfirmed && len(s.Passing()) == 0 {
+		j.Reason = NeverPassed
 	}
 	return j
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
@@ -231,6 +232,14 @@ func (r Record) failureID() string {
 		return ""
 	}
 	return r.Failure.ID
+}
+
+// ReachedSpec reports whether the spec ran. A trial in which it did not says nothing of it, and is no pass.
+func (r Record) ReachedSpec() bool {
+	if r.Failure != nil {
+		return !strings.Contains(r.Failure.Node, "BeforeSuite")
+	}
+	return r.Skipped == "" || r.Skipped == model.PastLastStep || r.Skipped == model.StuckInLastStep
 }
 
 // AllFired reports whether every hold of the plan did.

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/unflake/unflake/stress/internal/judge"
 )
 
 const (
@@ -113,6 +116,15 @@ func (p placed) rank() int {
 	return map[Status]int{Gone: 1, Unchecked: 2}[p.Status]
 }
 
+// urgency is lower for the shard's view of a finding that must not be lost in the merge.
+func (p placed) urgency() []int64 {
+	unchanged := int64(1)
+	if p.Worse != "" {
+		unchanged = 0
+	}
+	return []int64{int64(p.rank()), unchanged, int64(slices.Index(judge.Verdicts, p.Verdict)), cmp.Or(p.MarginMs, math.MaxInt64)}
+}
+
 func (m *merger) problem(cause string) { m.Problems = append(m.Problems, Problem{Cause: cause}) }
 
 func (m *merger) add(r Report, dir string) {
@@ -146,8 +158,7 @@ func (m *merger) add(r Report, dir string) {
 	for _, f := range slices.Concat(r.Findings, r.Earlier) {
 		next := placed{f, dir}
 		kept, seen := m.findings[f.ID]
-		tighter := next.rank() == kept.rank() && f.MarginMs > 0 && (kept.MarginMs == 0 || f.MarginMs < kept.MarginMs)
-		if !seen || next.rank() < kept.rank() || tighter {
+		if !seen || slices.Compare(next.urgency(), kept.urgency()) < 0 {
 			m.findings[f.ID] = next
 		}
 	}

@@ -108,7 +108,9 @@ type Finding struct {
 	Node    string        `json:"node,omitempty"`
 	Verdict judge.Verdict `json:"verdict"`
 	Status  Status        `json:"status,omitempty"`
-	Summary string        `json:"summary"`
+	// Worse says how it has got worse than in the previous report.
+	Worse   string `json:"worse,omitempty"`
+	Summary string `json:"summary"`
 	// SpecAt is the spec's own line, from the top of the checkout.
 	SpecAt string `json:"specAt,omitempty"`
 	// At is the failure's line with its file's name, FailedAt that from the top of the module, and Says its message in short.
@@ -256,42 +258,4 @@ func (r *Report) sort() {
 			return cmp.Or(class(a)-class(b), cmp.Compare(urgency(a), urgency(b)), cmp.Compare(a.Package, b.Package), cmp.Compare(a.Spec, b.Spec), cmp.Compare(a.ID, b.ID))
 		})
 	}
-}
-
-// Policy says which findings fail the job.
-type Policy struct {
-	Suppressions []Suppression
-	// Margin, if set, lets a race pass whose margin is at least that.
-	Margin  time.Duration
-	OnlyNew bool
-}
-
-// Fails reports whether the finding fails the job.
-func (p Policy) Fails(f Finding) bool {
-	wide := p.Margin > 0 && f.MarginMs > 0 && time.Duration(f.MarginMs)*time.Millisecond >= p.Margin
-	return f.Suppressed == "" && !wide && (!p.OnlyNew || f.Status != StillThere)
-}
-
-// LeftOut counts the specs that the budget did not reach.
-func (r *Report) LeftOut() (n int) {
-	for _, s := range r.Specs {
-		if s.Verdict == judge.Untested && s.Reason == judge.OutOfBudget {
-			n++
-		}
-	}
-	return n
-}
-
-// ExitCode is 1 for findings, 2 if something could not be hunted or nothing was, else 0.
-func (p Policy) ExitCode(r Report) int {
-	tested := slices.ContainsFunc(r.Specs, func(s Spec) bool { return s.Verdict != judge.Untested })
-	switch {
-	case slices.ContainsFunc(r.Findings, p.Fails):
-		return 1
-	case len(r.Problems) > 0, r.Unfinished, !tested && len(r.Findings) == 0 && !r.NothingChanged:
-		return 2
-	case r.Changed != "" && r.LeftOut() > 0:
-		return 2
-	}
-	return 0
 }

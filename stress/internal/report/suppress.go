@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/userfile"
+	"github.com/unflake/unflake/stress/internal/judge"
 )
 
 const (
 	// SuppressionsName is the file that is read if none is named.
 	SuppressionsName = "unflake-suppressions.yaml"
 
-	suppressionsVersion = 1
+	suppressionsVersion = 2
 )
 
 // Suppression keeps a finding from failing the job, up to and including a day.
@@ -20,6 +21,16 @@ type Suppression struct {
 	ID      string `json:"id"`
 	Reason  string `json:"reason"`
 	Expires string `json:"expires"`
+	// Broken says that the spec is known to fail in every run.
+	Broken bool `json:"broken,omitempty"`
+}
+
+// covers reports whether the finding is still what the suppression was written for.
+func (s Suppression) covers(f Finding) bool {
+	if f.Verdict == judge.Broken {
+		return s.Broken || f.Status == StillThere && f.Worse == ""
+	}
+	return f.Worse == ""
 }
 
 // ReadSuppressions reads and checks a file of suppressions.
@@ -64,19 +75,23 @@ func (s Suppression) check() error {
 }
 
 // Suppress marks the findings that are suppressed on the day of now, in UTC. It
-// returns a note for each suppression that would apply but has expired.
-func (p Policy) Suppress(findings []Finding, now time.Time) (expired []string) {
+// returns a note for each suppression that has expired, or whose finding has got worse.
+func (p Policy) Suppress(findings []Finding, now time.Time) (notes []string) {
 	for i, f := range findings {
 		findings[i].Suppressed = ""
 		for _, s := range p.Suppressions {
 			switch {
 			case s.ID != f.ID:
+			case !s.covers(f) && f.Verdict == judge.Broken:
+				notes = append(notes, fmt.Sprintf(`%s now fails in every run, which its suppression covers only with "broken: true"`, s.ID))
+			case !s.covers(f):
+				notes = append(notes, fmt.Sprintf("the suppression of %s does not apply, since %s", s.ID, f.Worse))
 			case now.UTC().Format(time.DateOnly) <= s.Expires:
 				findings[i].Suppressed = fmt.Sprintf("%s (until %s)", s.Reason, s.Expires)
 			default:
-				expired = append(expired, fmt.Sprintf("the suppression of %s expired on %s", s.ID, s.Expires))
+				notes = append(notes, fmt.Sprintf("the suppression of %s expired on %s", s.ID, s.Expires))
 			}
 		}
 	}
-	return expired
+	return notes
 }

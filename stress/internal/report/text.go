@@ -54,6 +54,7 @@ func (f Finding) Rows(dir string) (rows []Row) {
 		add("In CI", "the same failure", *f.SameAsCI)
 		add("In CI", "the spec failed at another statement, so this is not the failure that CI met", !*f.SameAsCI)
 	}
+	add("Worse", f.Worse, true)
 	add("Suppressed", f.Suppressed, true)
 	add("Id", strings.TrimSuffix(f.ID+", "+string(f.Status), ", "), true)
 	plan := ShellWord(filepath.Join(dir, f.Plan))
