@@ -15,11 +15,11 @@ import (
 
 // describe explains what the judge found, and saves its plan and evidence.
 func (l *ledger) describe(t *target, found judge.Finding) (f report.Finding, err error) {
-	origin, failure := report.Origin{Module: t.Suite.Module.Dir, Sources: t.Suite.Sources}, found.Failure
+	origin, failure := report.Origin{Module: t.Suite.Module.Dir, ImportPath: t.Suite.Module.Path, Sources: t.Suite.Sources}, found.Failure
 	f = report.Describe(found, origin)
 	f.ID, f.Package = idOf(t, failure), t.Suite.ImportPath
 	if failure.Node == "" {
-		f.Spec, f.SpecAt = t.Spec.Name, shortPath(l.top, t.Spec.At)
+		f.Spec, f.SpecAt = t.Spec.Name, shortPath(l.top, origin.OnDisk(t.Spec.At))
 	}
 	if len(t.ci) > 0 {
 		same := t.failedSoInCI(failure)

@@ -20,12 +20,20 @@ const linesAround = 4
 
 // Origin is the code that a finding is about.
 type Origin struct {
-	// Module is the folder that paths start at.
-	Module  string
-	Sources *gosrc.Sources
+	// Module is the folder that paths start at. Under -trimpath they start at ImportPath.
+	Module, ImportPath string
+	Sources            *gosrc.Sources
 }
 
-func (o Origin) short(line string) string { return strings.TrimPrefix(line, o.Module+"/") }
+// OnDisk returns a place in the module as the file system has it.
+func (o Origin) OnDisk(place string) string {
+	if inner, trimmed := strings.CutPrefix(place, o.ImportPath+"/"); trimmed && o.ImportPath != "" {
+		return o.Module + "/" + inner
+	}
+	return place
+}
+
+func (o Origin) short(line string) string { return strings.TrimPrefix(o.OnDisk(line), o.Module+"/") }
 
 // Describe returns the part of a report's finding that follows from its evidence.
 func Describe(found judge.Finding, origin Origin) Finding {
@@ -142,7 +150,7 @@ func (r *Run) mark(step model.Step, facts []model.Fact) {
 }
 
 func (o Origin) passage(text, line string, mask func(string) string) Passage {
-	file, number := model.SplitLine(line)
+	file, number := model.SplitLine(o.OnDisk(line))
 	source := string(o.Sources.File(file).Text)
 	if mask != nil {
 		source = mask(source)

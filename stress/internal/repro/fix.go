@@ -200,7 +200,7 @@ func (f *fixing) findRemedies(ctx context.Context, w *workshop, races []*race) (
 
 // raceOf returns a finding of the subject's search as a race to mend.
 func (s *subject) raceOf(found judge.Finding, planPath string) race {
-	r := race{Finding: report.Describe(found, report.Origin{Module: s.Suite.Module.Dir, Sources: s.Suite.Sources}), plan: s.plan, planPath: planPath}
+	r := race{Finding: report.Describe(found, report.Origin{Module: s.Suite.Module.Dir, ImportPath: s.Suite.Module.Path, Sources: s.Suite.Sources}), plan: s.plan, planPath: planPath}
 	r.plan.Holds, r.plan.Failure = found.Plan, planfile.Failure{ID: found.Failure.ID, At: r.At, Says: r.Says}
 	return r
 }
