@@ -37,3 +37,16 @@ func TestGOFLAGS(t *testing.T) {
 		t.Errorf("got %v for an overlay, which a hunt would replace", err)
 	}
 }
+
+func TestCoverageLeavesThePatchedLibrariesAlone(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module a\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for goFlags, given := range map[string][]string{"-coverpkg=all": nil, "": {"-coverpkg=./..."}} {
+		m, err := Open(t.Context(), dir, t.TempDir(), append(os.Environ(), "GOFLAGS="+goFlags), given)
+		if err != nil || !slices.Contains(m.flags[len(given):], "-coverpkg=") {
+			t.Errorf("got %+v, %v", m, err)
+		}
+	}
+}

@@ -65,6 +65,10 @@ func Open(ctx context.Context, dir, scratch string, env, buildFlags []string) (*
 		return nil, err
 	}
 	allFlags := slices.Concat(m.Implied.Build, buildFlags)
+	// The cover tool reads the disk and not the overlay, so it fails on a library that we patch. No profile is written anyway.
+	if lastValue(allFlags, "-coverpkg=") != "" {
+		m.flags = append(m.flags, "-coverpkg=")
+	}
 	vendorList, err := os.ReadFile(filepath.Join(filepath.Dir(file), "vendor", "modules.txt"))
 	mode := lastValue(allFlags, "-mod=")
 	m.Vendored = mode == "vendor" || mode == "" && err == nil && m.workspace == strings.HasPrefix(string(vendorList), "## workspace")
