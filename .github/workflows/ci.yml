@@ -13,6 +13,8 @@ jobs:
       - uses: actions/checkout@v6
         with:
           fetch-depth: 0
+      # Trials with a fixed port run side by side only in network namespaces, which Ubuntu denies by default.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"

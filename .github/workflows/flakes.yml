@@ -15,6 +15,8 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
+      # Trials with a fixed port run side by side only in network namespaces, which Ubuntu denies by default.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - uses: actions/setup-go@v6
         with:
           go-version: stable

@@ -19,6 +19,8 @@ jobs:
         shard: [0, 1]
     steps:
       - uses: actions/checkout@v6
+      # Trials with a fixed port run side by side only in network namespaces, which Ubuntu denies by default.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - uses: actions/setup-go@v6
         with:
           go-version: stable

@@ -16,6 +16,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/build/inject"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/runner/machine"
+	"github.com/unflake/unflake/stress/internal/runner/network"
 	"github.com/unflake/unflake/stress/internal/runner/scratch"
 )
 
@@ -44,6 +45,7 @@ func doctorCommand() *cobra.Command {
 			}
 			d.controlPlane(dir)
 			d.machine()
+			d.namespaces()
 			d.cache()
 			if d.blocked {
 				return exitCode(2)
@@ -143,6 +145,17 @@ func (d *doctor) machine() {
 	space := runner.Space(limits, free)
 	d.ok("memory", fmt.Sprintf("%s: room for %d workers", found, runner.Room(limits, runner.AssumedMemory, space)))
 	d.ok("temporary", fmt.Sprintf("%s has %d MiB free; a hunt takes up to %d MiB for planes, and a test binary for each package", os.TempDir(), free>>20, space>>20))
+}
+
+// namespaces is no problem either way, since trials can take turns.
+func (d *doctor) namespaces() {
+	own, err := network.New()
+	if err != nil {
+		d.ok("namespaces", fmt.Sprintf("none, so a suite with a fixed port runs one trial at a time: %v", err))
+		return
+	}
+	own.Close()
+	d.ok("namespaces", "trials with a fixed port can each have a network of their own")
 }
 
 func (d *doctor) cache() {

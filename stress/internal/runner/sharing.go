@@ -19,7 +19,7 @@ import (
 // own or, failing that, they take turns.
 
 const (
-	fixedPort = "it listens on a fixed port and cannot have a network namespace, so its trials run one at a time; let it choose a free port to hunt faster"
+	fixedPort = "it listens on a fixed port and cannot have a network namespace (%s), so its trials run one at a time; let it choose a free port to hunt faster"
 	// maxPortsTaken allows for one by chance, since a free port may be taken before it is used.
 	maxPortsTaken = 2
 )
@@ -41,14 +41,14 @@ type sharing struct {
 type portUse struct {
 	// vetted is set once they are known, and fixed if one is the same in each trial.
 	vetted, fixed bool
-	// needsHost is set once its trials cannot have networks of their own.
-	needsHost bool
+	// needsHost says why its trials cannot have networks of their own, once that is known.
+	needsHost string
 }
 
 // FixedPort says why a suite's trials run one at a time, if they do.
 func (p *Pool) FixedPort(suite *build.Suite) string {
-	if use := p.historyOf(suite).sharing.known(); use.fixed && use.needsHost {
-		return fixedPort
+	if use := p.historyOf(suite).sharing.known(); use.fixed && use.needsHost != "" {
+		return fmt.Sprintf(fixedPort, use.needsHost)
 	}
 	return ""
 }
@@ -71,21 +71,22 @@ func (s *sharing) enter(asked, alone bool, networks *network.Pool) (apart bool, 
 		return false, nil, s.turn.RUnlock
 	}
 	// A trial that is alone tells what go test would do, so it has the host's network.
-	if use.fixed && !use.needsHost && !asked && !alone {
-		if own, err := networks.Take(); err == nil {
+	if use.fixed && use.needsHost == "" && !asked && !alone {
+		own, err := networks.Take()
+		if err == nil {
 			return false, own, s.turn.RUnlock
 		}
-		s.noteNeedsHost()
+		s.noteNeedsHost(err.Error())
 	}
 	s.turn.RUnlock()
 	s.turn.Lock()
 	return true, nil, s.turn.Unlock
 }
 
-func (s *sharing) noteNeedsHost() {
+func (s *sharing) noteNeedsHost(why string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.needsHost = true
+	s.needsHost = why
 }
 
 // notePorts takes the ports that a trial listened on. lent is those that came with its planes.

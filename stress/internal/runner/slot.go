@@ -120,7 +120,7 @@ func (s *Slot) avoidingPorts(ctx context.Context, h *history, jobs []Job) ([]mod
 	switch {
 	case s.network != nil && len(jobs[0].Plan) == 0 && missedAServer(outcomes, err):
 		if onHost, hostErr := s.attempt(ctx, h, jobs, true); !missedAServer(onHost, hostErr) && s.needsHost(ctx, h, jobs) {
-			h.sharing.noteNeedsHost()
+			h.sharing.noteNeedsHost("it calls a server outside its trial")
 			return onHost, hostErr
 		}
 	case foundPortTaken(outcomes, err):

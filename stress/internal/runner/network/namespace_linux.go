@@ -3,10 +3,12 @@ package network
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -24,12 +26,20 @@ type namespace struct {
 	line *net.UnixConn
 }
 
-// New returns a network with nothing but a loopback, unless the kernel forbids that.
+// New returns a network with nothing but a loopback. If the kernel forbids that, the error says what allows it.
 func New() (Network, error) {
 	nsenter, err := exec.LookPath("nsenter")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; install util-linux", err)
 	}
+	n, err := newNamespace(nsenter)
+	if err != nil {
+		return nil, fmt.Errorf("%s; on Ubuntu, run sysctl kernel.apparmor_restrict_unprivileged_userns=0; in a container, allow unshare or CAP_SYS_ADMIN", strings.ReplaceAll(err.Error(), "\n", ", "))
+	}
+	return n, nil
+}
+
+func newNamespace(nsenter string) (Network, error) {
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
