@@ -49,6 +49,9 @@ jobs:
           # Lines that are indented cannot end the block.
           if unflake fix .unflake >"$RUNNER_TEMP/patch"; then
             { printf '\nVerified patches, for git apply:\n\n' && sed 's/^/    /' "$RUNNER_TEMP/patch"; } >>"$GITHUB_STEP_SUMMARY"
+          elif [ $? != 1 ]; then
+            echo "::error::unflake fix could not run"
+            exit 2
           fi
       - uses: actions/upload-artifact@v7
         if: failure()
