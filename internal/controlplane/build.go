@@ -29,20 +29,20 @@ var (
 	pinsSum []byte
 )
 
-// BuiltDir is where the control plane that we fetch or build is, or will be.
+// BuiltDir is where the control plane that we build is, or will be.
 func BuiltDir() (string, error) {
 	sum := sha256.Sum256(pinsMod)
 	return usercache.Path("k8s", fmt.Sprintf("%s-%s-%s-%x", version, runtime.GOOS, runtime.GOARCH, sum[:4]))
 }
 
-func buildOnce(ctx context.Context, target string, log io.Writer, compile func(context.Context, string, io.Writer) error) error {
+// filler puts a control plane into a folder.
+type filler func(ctx context.Context, dir string, log io.Writer) error
+
+func fillOnce(ctx context.Context, target string, log io.Writer, fill filler) error {
 	waiting := func() {
 		_, _ = fmt.Fprintln(log, "unflake: another process is getting the control plane; waiting for it")
 	}
-	return usercache.Fill(ctx, target, waiting, func(dir string) error {
-		_, _ = fmt.Fprintf(log, "unflake: no control plane found; fetching etcd, kube-apiserver and kubectl, once, into %s\n", target)
-		return compile(ctx, dir, log)
-	})
+	return usercache.Fill(ctx, target, waiting, func(dir string) error { return fill(ctx, dir, log) })
 }
 
 func compile(ctx context.Context, dir string, log io.Writer) error {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync/atomic"
 	"testing"
 
@@ -20,14 +19,36 @@ func install(dir string) (err error) {
 	return err
 }
 
-func TestTheUsersBinariesComeFirst(t *testing.T) {
-	project, platform := t.TempDir(), "-"+runtime.GOOS+"-"+runtime.GOARCH
+// newProject returns a module on a machine with no control plane.
+func newProject(t *testing.T, requires string) string {
 	t.Setenv("HOME", t.TempDir())
-	t.Setenv("XDG_DATA_HOME", "")
-	t.Setenv(EnvAssets, "")
+	for _, variable := range []string{"XDG_DATA_HOME", "XDG_CACHE_HOME", EnvAssets} {
+		t.Setenv(variable, "")
+	}
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module a\n"+requires), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func TestTheVersionIsThatOfTheProjectsLibraries(t *testing.T) {
+	for requires, want := range map[string]string{
+		"require k8s.io/api v0.28.4": "v1.28",
+		"require k8s.io/api v0.0.0":  "",
+		"require k8s.io/api v0.0.0\nreplace k8s.io/api => k8s.io/api v0.31.0": "v1.31",
+	} {
+		if got := Wanted(filepath.Join(newProject(t, requires), "internal")); got != want {
+			t.Errorf("%s: got %q", requires, got)
+		}
+	}
+}
+
+func TestTheUsersBinariesComeFirst(t *testing.T) {
+	project, platform := newProject(t, "require k8s.io/api v0.33.2"), "-"+platform
 	named := t.TempDir()
 	for _, dir := range []string{
-		filepath.Join(setupEnvtestStore(), "1.40.0"+platform),
+		filepath.Join(setupEnvtestStore(), "1.33.1"+platform),
 		filepath.Join(project, "bin/k8s/1.9.0"+platform), filepath.Join(project, "bin/k8s/1.33.0"+platform), named,
 	} {
 		if dir == named {
@@ -67,14 +88,14 @@ func TestBuildIsWholeAndHappensOnce(t *testing.T) {
 	interrupted := func(_ context.Context, dir string, _ io.Writer) error {
 		return errors.Join(install(dir), context.Canceled)
 	}
-	if err := buildOnce(t.Context(), target, io.Discard, interrupted); err == nil || complete(target) {
+	if err := fillOnce(t.Context(), target, io.Discard, interrupted); err == nil || complete(target) {
 		t.Fatalf("an interrupted build gave %v, and complete is %t", err, complete(target))
 	}
 	var builds atomic.Int64
 	var group errgroup.Group
 	for range 4 {
 		group.Go(func() error {
-			return buildOnce(t.Context(), target, io.Discard, func(_ context.Context, dir string, _ io.Writer) error {
+			return fillOnce(t.Context(), target, io.Discard, func(_ context.Context, dir string, _ io.Writer) error {
 				builds.Add(1)
 				return install(dir)
 			})

@@ -1,81 +1,139 @@
 package controlplane
 
 import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"compress/gzip"
 	"context"
+	"crypto/sha512"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"time"
 
+	"golang.org/x/mod/semver"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/yaml"
 
 	"github.com/unflake/unflake/internal/progress"
 )
 
-// reachWithin is how soon the index must answer. envtest's own download has no limit.
-const reachWithin = 5 * time.Second
+// EnvIndex names a mirror of envtest's index of releases.
+const EnvIndex = "UNFLAKE_ENVTEST_INDEX"
 
-// fetch has envtest download its newest release into dir, and check the checksum.
-func fetch(ctx context.Context, index, dir string, log io.Writer) error {
-	if err := reach(ctx, index); err != nil {
-		return err
-	}
-	defer progress.Tell(log, "fetching the control plane")()
-	store := filepath.Join(dir, "store")
-	env := envtest.Environment{DownloadBinaryAssets: true, DownloadBinaryAssetsIndexURL: index, BinaryAssetsDirectory: store, UseExistingCluster: new(bool)}
-	// envtest downloads only as it starts. This etcd ends at once, and so does the start.
-	env.ControlPlane.Etcd = &envtest.Etcd{DataDir: store}
-	env.ControlPlane.Etcd.Configure().Set("version", "true")
-	ended := make(chan error, 1)
-	go func() {
-		_, err := env.Start()
-		ended <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case err := <-ended:
-		// It names the programs once they are whole.
-		if env.ControlPlane.KubectlPath == "" {
-			return err
-		}
-	}
-	for _, program := range []string{env.ControlPlane.Etcd.Path, env.ControlPlane.APIServer.Path, env.ControlPlane.KubectlPath} {
-		if err := os.Rename(program, filepath.Join(dir, filepath.Base(program))); err != nil {
-			return err
-		}
-	}
-	return os.RemoveAll(store)
+// downloader fetches envtest's releases. envtest's own download has no deadline, and needs an exact version.
+type downloader struct {
+	index string
+	// stall is for how long a download may make no progress.
+	stall time.Duration
 }
 
-func reach(ctx context.Context, index string) error {
-	ctx, cancel := context.WithTimeout(ctx, reachWithin)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodHead, index, nil)
+// usualStall outlasts a slow proxy's first answer, and is short beside a build from source.
+const usualStall = 15 * time.Second
+
+func usualDownloader() downloader {
+	return downloader{cmp.Or(os.Getenv(EnvIndex), envtest.DefaultBinaryAssetsIndexURL), usualStall}
+}
+
+// release is one archive of the index.
+type release struct {
+	Hash string `json:"hash"`
+	Link string `json:"selfLink"`
+}
+
+// fetch puts the programs of the newest release of a minor version, such as v1.33, into dir.
+func (d downloader) fetch(ctx context.Context, minor, dir string, log io.Writer) error {
+	defer progress.Tell(log, "fetching the control plane")()
+	found, err := d.find(ctx, minor)
 	if err != nil {
 		return err
+	}
+	archive, err := d.get(ctx, found.Link)
+	if err != nil {
+		return err
+	}
+	if fmt.Sprintf("%x", sha512.Sum512(archive)) != found.Hash {
+		return fmt.Errorf("checksum mismatch for %s", found.Link)
+	}
+	return unpack(archive, dir)
+}
+
+func (d downloader) find(ctx context.Context, minor string) (release, error) {
+	text, err := d.get(ctx, d.index)
+	if err != nil {
+		return release{}, err
+	}
+	var index struct {
+		Releases map[string]map[string]release `json:"releases"`
+	}
+	if err := yaml.Unmarshal(text, &index); err != nil {
+		return release{}, fmt.Errorf("%s: %w", d.index, err)
+	}
+	for _, version := range slices.Backward(slices.SortedFunc(maps.Keys(index.Releases), semver.Compare)) {
+		found, has := index.Releases[version][fmt.Sprintf("envtest-%s-%s.tar.gz", version, platform)]
+		if has && semver.MajorMinor(version) == minor && semver.Prerelease(version) == "" {
+			return found, nil
+		}
+	}
+	return release{}, fmt.Errorf("%s has no release of %s for %s/%s", d.index, minor, runtime.GOOS, runtime.GOARCH)
+}
+
+func (d downloader) get(ctx context.Context, address string) ([]byte, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stalled := time.AfterFunc(d.stall, func() { cancel(fmt.Errorf("%s sent nothing for %s", address, d.stall)) })
+	defer stalled.Stop()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
 	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return err
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
+	defer func() { _ = resp.Body.Close() }() // it is only read
 	if resp.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s answers %s", index, resp.Status)
+		return nil, fmt.Errorf("%s answers %s", address, resp.Status)
 	}
-	_ = resp.Body.Close() // it is empty
-	return err
+	// A proxy that sends less than this for each deadline would take hours.
+	const leastProgress = 64 << 10
+	var body bytes.Buffer
+	for err == nil {
+		stalled.Reset(d.stall)
+		_, err = io.CopyN(&body, resp.Body, leastProgress)
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return body.Bytes(), nil
 }
 
-// fetchOrBuild returns what fills a folder with a control plane.
-func fetchOrBuild(index string, build func(context.Context, string, io.Writer) error) func(context.Context, string, io.Writer) error {
-	return func(ctx context.Context, dir string, log io.Writer) error {
-		err := fetch(ctx, index, dir, log)
-		if err == nil || ctx.Err() != nil {
+func unpack(archive []byte, dir string) error {
+	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
+	if err != nil {
+		return err
+	}
+	for files := tar.NewReader(unzipped); ; {
+		header, err := files.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
 			return err
 		}
-		_, _ = fmt.Fprintf(log, "unflake: that failed: %v\nunflake: building %s from source instead, which takes 5 to 7 minutes on 2 cores\n", err, version)
-		return build(ctx, dir, log)
+		if header.Typeflag != tar.TypeReg {
+			continue
+		}
+		program, err := io.ReadAll(files)
+		if err := errors.Join(err, os.WriteFile(filepath.Join(dir, path.Base(header.Name)), program, 0o755)); err != nil {
+			return err
+		}
 	}
 }

@@ -11,9 +11,10 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"runtime"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func archiveOfPrograms(t *testing.T) []byte {
@@ -35,26 +36,52 @@ func archiveOfPrograms(t *testing.T) []byte {
 
 func TestItIsBuiltOnlyIfItCannotBeFetched(t *testing.T) {
 	archive := archiveOfPrograms(t)
-	sums := map[string][64]byte{"/good": sha512.Sum512(archive), "/tampered": {}}
+	sums := map[string][64]byte{"/good": sha512.Sum512(archive), "/tampered": {}, "/stalling": {}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if sum, isIndex := sums[r.URL.Path]; isIndex {
-			_, _ = fmt.Fprintf(w, `{"releases": {"v1.34.0": {"envtest-v1.34.0-%s-%s.tar.gz": {"hash": "%x", "selfLink": "http://%s/archive"}}}}`, runtime.GOOS, runtime.GOARCH, sum, r.Host)
-		} else if r.URL.Path == "/archive" {
+		sum, isIndex := sums[r.URL.Path]
+		switch {
+		case isIndex:
+			_, _ = fmt.Fprintln(w, "releases:")
+			for _, v := range []string{"v1.28.3", "v1.28.10", "v1.34.0"} {
+				_, _ = fmt.Fprintf(w, "  %s: {envtest-%[1]s-%s.tar.gz: {hash: '%x', selfLink: 'http://%s%s/%[1]s'}}\n", v, platform, sum, r.Host, r.URL.Path)
+			}
+		case r.URL.Path == "/stalling/v1.28.10":
+			_, _ = w.Write(archive[:9])
+			w.(http.Flusher).Flush()
+			<-r.Context().Done()
+		case strings.HasSuffix(r.URL.Path, "/v1.28.10"):
 			_, _ = w.Write(archive)
-		} else {
+		default:
 			http.NotFound(w, r)
 		}
 	}))
 	defer server.Close()
-	for index, why := range map[string]string{"/good": "", "/tampered": "checksum mismatch", "/missing": "404"} {
+	for index, why := range map[string]string{"/good": "", "/tampered": "checksum mismatch", "/missing": "404", "/stalling": "sent nothing for"} {
 		var log strings.Builder
-		dir, built := t.TempDir(), false
-		err := fetchOrBuild(server.URL+index, func(_ context.Context, dir string, _ io.Writer) error {
+		project, built := newProject(t, "require k8s.io/api v0.28.4"), false
+		d := downloader{server.URL + index, usualStall}
+		if index == "/stalling" {
+			d.stall = time.Second
+		}
+		got, err := ensure(t.Context(), project, &log, d, func(_ context.Context, dir string, _ io.Writer) error {
 			built = true
 			return install(dir)
-		})(t.Context(), dir, &log)
-		if err != nil || !complete(dir) || built != (why != "") || !strings.Contains(log.String(), why) {
+		})
+		if err != nil || !complete(got.Dir) || built != (why != "") || !strings.Contains(log.String(), why) {
 			t.Errorf("%s: got %v, and built is %t:\n%s", index, err, built, &log)
 		}
+		if again, err := Find(project); err != nil || again != got {
+			t.Errorf("%s: the next run finds %v, %v", index, again, err)
+		}
+	}
+}
+
+func TestAnotherVersionInTheStoreIsNotTakenUnasked(t *testing.T) {
+	project := newProject(t, "require k8s.io/api v0.28.4")
+	if err := install(filepath.Join(setupEnvtestStore(), "1.36.0-"+platform)); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := Find(project); err != nil || got.Dir != "" {
+		t.Errorf("got %v, %v", got, err)
 	}
 }

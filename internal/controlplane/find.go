@@ -11,9 +11,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"time"
 
 	"golang.org/x/mod/semver"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/unflake/unflake/internal/usercache"
 )
 
 // EnvAssets is the variable with which users and envtest name the folder.
@@ -32,24 +34,63 @@ type Assets struct {
 	Origin string
 }
 
+// platform ends the names of setup-envtest's folders and archives.
+const platform = runtime.GOOS + "-" + runtime.GOARCH
+
+// retryFetchAfter keeps a machine with no network from waiting for a download in every run.
+const retryFetchAfter = 24 * time.Hour
+
 // Ensure returns the control plane for the project around dir. If there is none
 // it fetches or builds one, and tells log about that.
 func Ensure(ctx context.Context, dir string, log io.Writer) (Assets, error) {
+	found, err := ensure(ctx, dir, log, usualDownloader(), compile)
+	if err != nil {
+		return found, fmt.Errorf("getting the control plane: %w\n(or set %s to a folder with etcd and kube-apiserver)", err, EnvAssets)
+	}
+	return found, nil
+}
+
+func ensure(ctx context.Context, dir string, log io.Writer, d downloader, build filler) (Assets, error) {
 	if found, err := Find(dir); err != nil || found.Dir != "" {
 		return found, err
 	}
-	target, err := BuiltDir()
+	wanted := wantedOrPinned(dir)
+	target, err := fetchedDir(wanted)
 	if err != nil {
 		return Assets{}, err
 	}
-	if err := buildOnce(ctx, target, log, fetchOrBuild(envtest.DefaultBinaryAssetsIndexURL, compile)); err != nil {
-		return Assets{}, fmt.Errorf("getting the control plane: %w\n(or set %s to a folder with etcd and kube-apiserver)", err, EnvAssets)
+	err = fillOnce(ctx, target, log, func(ctx context.Context, into string, log io.Writer) error {
+		_, _ = fmt.Fprintf(log, "unflake: fetching the control plane of Kubernetes %s, once, into %s\n", wanted, target)
+		return d.fetch(ctx, wanted, into, log)
+	})
+	if err == nil || ctx.Err() != nil {
+		return Assets{target, inCache}, err
 	}
-	return Assets{target, "unflake's cache"}, nil
+	_, _ = fmt.Fprintf(log, "unflake: that failed: %v\n", err)
+	_ = os.WriteFile(target+failedSuffix, nil, 0o644) // then the next run tries again
+	if other := anyVersion(); other.Dir != "" {
+		return other, nil
+	}
+	if target, err = BuiltDir(); err != nil {
+		return Assets{}, err
+	}
+	_, _ = fmt.Fprintf(log, "unflake: building %s from source instead, which takes 5 to 7 minutes on 2 cores\n", version)
+	return Assets{target, inCache}, fillOnce(ctx, target, log, build)
 }
 
-// Find looks for the user's own binaries, and then for those built earlier. The
-// folder is empty if there are none.
+const (
+	inCache = "unflake's cache"
+	inStore = "setup-envtest's store"
+	// failedSuffix names the file that marks a download which has failed.
+	failedSuffix = ".failed"
+)
+
+func wantedOrPinned(dir string) string { return cmp.Or(Wanted(dir), semver.MajorMinor(version)) }
+
+func fetchedDir(minor string) (string, error) { return usercache.Path("k8s", minor+"-"+platform) }
+
+// Find looks for the binaries that the user has named or the project has, and then for those of the version that
+// the project wants. Any other will do only if that could not be fetched. The folder is empty if there are none.
 func Find(dir string) (Assets, error) {
 	if named := os.Getenv(EnvAssets); named != "" {
 		named, err := filepath.Abs(named)
@@ -65,21 +106,44 @@ func Find(dir string) (Assets, error) {
 	if err != nil {
 		return Assets{}, err
 	}
+	wanted := wantedOrPinned(dir)
 	for ; ; dir = filepath.Dir(dir) {
-		if found := newest(filepath.Join(dir, "bin", "k8s")); found != "" {
+		own := filepath.Join(dir, "bin", "k8s")
+		if found := cmp.Or(newest(own, wanted), newest(own, "")); found != "" {
 			return Assets{found, "the project's bin/k8s"}, nil
 		}
 		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
-			break
+			return ofVersion(wanted), nil
 		}
 	}
-	if found := newest(setupEnvtestStore()); found != "" {
-		return Assets{found, "setup-envtest's store"}, nil
+}
+
+func ofVersion(minor string) Assets {
+	if found := newest(setupEnvtestStore(), minor); found != "" {
+		return Assets{found, inStore}
+	}
+	fetched, _ := fetchedDir(minor) // with no cache, nothing is in it
+	if complete(fetched) {
+		_ = os.Chtimes(fetched, time.Time{}, time.Now()) // so that it is not pruned
+		return Assets{fetched, inCache}
+	}
+	if built, _ := BuiltDir(); minor == semver.MajorMinor(version) && complete(built) {
+		return Assets{built, inCache}
+	}
+	if failed, err := os.Stat(fetched + failedSuffix); err == nil && time.Since(failed.ModTime()) < retryFetchAfter {
+		return anyVersion()
+	}
+	return Assets{}
+}
+
+func anyVersion() Assets {
+	if found := newest(setupEnvtestStore(), ""); found != "" {
+		return Assets{found, inStore}
 	}
 	if built, err := BuiltDir(); err == nil && complete(built) {
-		return Assets{built, "unflake's cache"}, nil
+		return Assets{built, inCache}
 	}
-	return Assets{}, nil
+	return Assets{}
 }
 
 func complete(dir string) bool {
@@ -91,12 +155,13 @@ func complete(dir string) bool {
 	return true
 }
 
-// newest picks among folders named as setup-envtest does: 1.33.0-linux-amd64.
-func newest(store string) string {
+// newest picks among folders named as setup-envtest does: 1.33.0-linux-amd64. With no minor version, any will do.
+func newest(store, minor string) string {
 	entries, _ := os.ReadDir(store) // a store that is not there holds nothing
 	best, bestVersion := "", ""
 	for _, entry := range entries {
-		version, ours := strings.CutSuffix(entry.Name(), "-"+runtime.GOOS+"-"+runtime.GOARCH)
+		version, ours := strings.CutSuffix(entry.Name(), "-"+platform)
+		ours = ours && (minor == "" || semver.MajorMinor("v"+version) == minor)
 		dir := filepath.Join(store, entry.Name())
 		if ours && complete(dir) && (best == "" || semver.Compare("v"+version, bestVersion) > 0) {
 			best, bestVersion = dir, "v"+version

@@ -87,7 +87,7 @@ func splitArgs(cmd *cobra.Command, args []string) (own, flags []string) {
 func assetsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "assets",
-		Short:   "Print the folder that holds etcd and kube-apiserver, building them if there are none",
+		Short:   "Print the folder that holds etcd and kube-apiserver, fetching them if there are none",
 		Example: `  export KUBEBUILDER_ASSETS="$(unflake assets)"`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

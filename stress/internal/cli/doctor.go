@@ -119,7 +119,7 @@ func (d *doctor) controlPlane(dir string) {
 	if assets, err := controlplane.Find(dir); err != nil {
 		d.problem("control plane", err.Error(), "unset "+controlplane.EnvAssets+" to have one built")
 	} else {
-		d.ok("control plane", cmp.Or(strings.TrimPrefix(assets.Origin+": "+assets.Dir, ": "), "none yet; the first hunt, or unflake assets, builds one in 5 to 7 minutes"))
+		d.ok("control plane", cmp.Or(strings.TrimPrefix(assets.Origin+": "+assets.Dir, ": "), "none yet; the first hunt, or unflake assets, fetches that of Kubernetes "+controlplane.Wanted(dir)))
 	}
 	if strings.EqualFold(os.Getenv("USE_EXISTING_CLUSTER"), "true") {
 		d.problem("cluster", "USE_EXISTING_CLUSTER is set, so suites will be refused", "unset it")

@@ -54,6 +54,8 @@ type hunt struct {
 	problem, note func(pkg, text string)
 	// listed is every spec, hunted or not.
 	listed []*target
+	// servers is the versions of the API server that have been named.
+	servers []string
 	// dead is the suites that cannot start.
 	dead map[*build.Suite]bool
 }

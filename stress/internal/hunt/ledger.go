@@ -158,7 +158,7 @@ func (l *ledger) updateEntries(t *target, findings []judge.Finding) (changed boo
 			f.Seconds = cmp.Or(old.Seconds, l.seconds())
 		}
 		if f.Verdict.IsFinding() && old.Verdict != f.Verdict {
-			l.news = append(l.news, string(f.Verdict)+": "+f.Title())
+			l.news = append(l.news, "found "+string(f.Verdict)+": "+f.Title())
 		}
 		l.entries[id] = entry{f, t, found.Failure.ID, state}
 		if old.Plan != f.Plan {

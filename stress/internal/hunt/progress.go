@@ -32,7 +32,7 @@ func (h *hunt) showProgress() (stop func()) {
 		for tick := 0; ; tick++ {
 			line, news := h.progress()
 			for _, item := range news {
-				h.say("%sfound %s", erase, report.OneLine(item))
+				h.say("%s%s", erase, report.OneLine(item))
 			}
 			if tick%plainEvery == 0 {
 				_ = h.ledger.checkpoint() // if this fails, so will the last write
@@ -46,6 +46,10 @@ func (h *hunt) showProgress() (stop func()) {
 			case <-ticker.C:
 			case <-done:
 				_, _ = fmt.Fprint(h.Log, erase)
+				_, news = h.progress()
+				for _, item := range news {
+					h.say("%s", report.OneLine(item))
+				}
 				return
 			}
 		}
@@ -87,4 +91,11 @@ func (l *ledger) setPhase(phase string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.phase = phase
+}
+
+// announce has a line shown above the progress.
+func (l *ledger) announce(text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.news = append(l.news, text)
 }

@@ -9,7 +9,11 @@ import (
 	"slices"
 	"syscall"
 
+	"golang.org/x/mod/semver"
+
+	"github.com/unflake/unflake/internal/controlplane"
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/report/cireport"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search"
@@ -50,6 +54,7 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 					other.Rest()
 				}
 			}
+			h.nameServer(t.Suite)
 			if t.Latest.OpenWatch != "" {
 				h.ledger.note(t.Suite.ImportPath, openWatch)
 			}
@@ -62,6 +67,20 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 			return h.ledger.record(changed)
 		},
 	})
+}
+
+// nameServer says once which API server the trials run against. Its defaults can decide whether a spec passes.
+func (h *hunt) nameServer(suite *build.Suite) {
+	server := h.pool.Server(suite)
+	if server == "" || slices.Contains(h.servers, server) {
+		return
+	}
+	h.servers = append(h.servers, server)
+	text := "the API server is " + server
+	if wanted := controlplane.Wanted(suite.Module.Dir); wanted != "" && wanted != semver.MajorMinor(server) {
+		text += ", though the project's k8s.io/api is that of " + wanted
+	}
+	h.ledger.announce(text)
 }
 
 func activity(tier search.Tier, index, specs int) string {
