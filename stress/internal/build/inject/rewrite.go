@@ -186,7 +186,11 @@ func prefixNames(fset *token.FileSet, files []*ast.File) {
 			}
 			if field, ok := object.(*types.Var); ok && field.Embedded() {
 				object = nil
-				if named, ok := field.Type().(*types.Named); ok {
+				embedded := field.Type()
+				if pointer, ok := embedded.(*types.Pointer); ok {
+					embedded = pointer.Elem()
+				}
+				if named, ok := embedded.(*types.Named); ok {
 					object = named.Obj()
 				}
 			}
