@@ -41,6 +41,8 @@ type sharing struct {
 type portUse struct {
 	// vetted is set once they are known, and fixed if one is the same in each trial.
 	vetted, fixed bool
+	// alwaysTaken is set if a trial with none beside it finds a port taken too, which some suites log and ignore.
+	alwaysTaken bool
 	// needsHost says why its trials cannot have networks of their own, once that is known.
 	needsHost string
 }
@@ -103,19 +105,26 @@ func (s *sharing) notePorts(ports, lent []int) {
 	s.doubtful = own
 }
 
-// notePortTaken is for a port that was in use only while other trials ran, such as one that a later spec opens.
-func (s *sharing) notePortTaken() {
+// notePortTaken is for a port that was in use, such as one that a later spec opens, and says whether it was with no other trial too.
+func (s *sharing) notePortTaken(alsoApart bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.portsTaken++
+	if s.alwaysTaken = alsoApart; !alsoApart {
+		s.portsTaken++
+	}
 	s.fixed = s.fixed || s.portsTaken >= maxPortsTaken
+}
+
+func hasFailed(outcomes []model.Outcome, err error) bool {
+	return err != nil || slices.ContainsFunc(outcomes, func(o model.Outcome) bool { return o.Failure != nil })
 }
 
 func foundPortTaken(outcomes []model.Outcome, err error) bool {
 	said := fmt.Sprint(err)
 	for _, o := range outcomes {
+		said += o.Log
 		if o.Failure != nil {
-			said += o.Log + o.Failure.Message
+			said += o.Failure.Message
 		}
 	}
 	return strings.Contains(said, "bind: address already in use")

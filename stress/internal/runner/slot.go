@@ -123,9 +123,12 @@ func (s *Slot) avoidingPorts(ctx context.Context, h *history, jobs []Job) ([]mod
 			h.sharing.noteNeedsHost("it calls a server outside its trial")
 			return onHost, hostErr
 		}
-	case foundPortTaken(outcomes, err):
-		if outcomes, err = s.attempt(ctx, h, jobs, true); !foundPortTaken(outcomes, err) {
-			h.sharing.notePortTaken()
+	case hasFailed(outcomes, err) && foundPortTaken(outcomes, err) && !h.sharing.known().alwaysTaken:
+		// Only a port that is free once the suite's other trials are gone excuses a failure.
+		apart, apartErr := s.attempt(ctx, h, jobs, true)
+		stillTaken := foundPortTaken(apart, apartErr)
+		if h.sharing.notePortTaken(stillTaken); !stillTaken {
+			return apart, apartErr
 		}
 	}
 	return outcomes, err

@@ -103,6 +103,11 @@ func TestTrials(t *testing.T) {
 			}
 		})
 	}
+	t.Run("a harmless line about a port hides no failure", func(t *testing.T) {
+		if o := b.run(t, ginkgoJob("always logs that a port is taken, and fails once"))[0]; o.Failure == nil {
+			t.Error("the failure was replaced by a second run")
+		}
+	})
 	t.Run("the values of Secrets are masked", func(t *testing.T) {
 		o := b.run(t, ginkgoJob("prints a Secret"))[0]
 		all := o.Log + o.Failure.Message + o.Failure.Says + string(must(json.Marshal(o.Trace)))

@@ -155,3 +155,8 @@ func forgotten(started chan struct{}) {
 	close(started)
 	select {}
 }
+
+var _ = It("always logs that a port is taken, and fails once", func() {
+	GinkgoWriter.Println("listen tcp 127.0.0.1:1: bind: address already in use")
+	Expect(once("unlucky")).To(BeFalse())
+})
