@@ -11,15 +11,16 @@ const module = "github.com/unflake/unflake/"
 
 // mayImport says which of the runner's packages each may import, with their subpackages. Data goes one way.
 var mayImport = map[string][]string{
-	"gosrc":  {},
-	"judge":  {},
-	"build":  {"gosrc"},
-	"runner": {"gosrc", "build"},
-	"search": {"judge", "build", "runner"},
-	"report": {"gosrc", "judge"},
-	"hunt":   {"gosrc", "build", "runner", "judge", "search", "report"},
-	"repro":  {"gosrc", "build", "runner", "judge", "search", "report"},
-	"cli":    {"gosrc", "build", "runner", "report", "hunt", "repro"},
+	"gosrc":     {},
+	"judge":     {},
+	"build":     {"gosrc"},
+	"selection": {"gosrc", "build"},
+	"runner":    {"gosrc", "build"},
+	"search":    {"judge", "build", "runner"},
+	"report":    {"gosrc", "judge"},
+	"hunt":      {"gosrc", "build", "runner", "judge", "search", "report", "selection"},
+	"repro":     {"gosrc", "build", "runner", "judge", "search", "report", "selection"},
+	"cli":       {"gosrc", "build", "runner", "report", "hunt", "repro"},
 }
 
 func layerOf(pkg string) string {

@@ -11,7 +11,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
-	"github.com/unflake/unflake/stress/internal/hunt/selection"
+	"github.com/unflake/unflake/stress/internal/selection"
 )
 
 // byCode is the specs that are asked for by their code: with FILE.go:LINE, or with --changed.
