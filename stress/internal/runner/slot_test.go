@@ -197,6 +197,11 @@ func testFixedPort(t *testing.T, b bench) {
 	// The first trial shows no port, so the next two run side by side.
 	b.run(t, ginkgoJob("calls servers of its own"))
 	b.run(t, ginkgoJob("calls servers of its own"))
+	// Nor does this spec's first trial, which has the checkout to itself and so must wait for no other.
+	listening := filepath.Join(b.coins, "listening")
+	must(0, os.Mkdir(listening, 0o700))
+	b.run(t, ginkgoJob("needs a fixed port"))
+	must(0, os.Remove(listening))
 	var both sync.WaitGroup
 	for range 2 {
 		slot := must(b.pool.Acquire(t.Context()))
