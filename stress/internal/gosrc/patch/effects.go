@@ -19,6 +19,8 @@ import (
 // effects is what code may do when it runs. Whatever is not known to be harmless is unknown, and may write.
 type effects struct {
 	reads, waits bool
+	// mentions is set if it, or a closure or helper that it calls, names the variable that is read anew.
+	mentions bool
 	// writes counts its calls of a client that write.
 	writes int
 	// unknown is the first thing in it that may not be repeated.
@@ -43,7 +45,9 @@ var (
 	clientWrite = regexp.MustCompile(`^(Create|Update|UpdateStatus|Patch|Apply|Delete|DeleteAllOf|DeleteCollection)$`)
 	waitName    = regexp.MustCompile(`^(Eventually|Consistently|Never|Poll)`)
 	// getterName matches the methods of other modules that by convention change nothing.
-	getterName = regexp.MustCompile(`^(Get|Is|Has|Equal|Cmp|DeepCopy$|String$|Error$|Len$|Load$|Value$|MilliValue$|Context$|T$|Helper$)`)
+	getterName = regexp.MustCompile(`^((Get|Is|Has|Equal|Cmp)([A-Z]\w*)?|Equals|DeepCopy|String|Error|Len|Load|Value|MilliValue|Context|T|Helper)$`)
+	// doesMore matches the names that only begin as a getter's, such as GetOrCreate.
+	doesMore = regexp.MustCompile(`^Get\w*(Or|And)[A-Z]`)
 	// harmless matches the functions whose only effect is on their arguments, or on the test's result or log.
 	harmless = regexp.MustCompile(`^[(*]*(` + strings.Join([]string{
 		`(strings|strconv|bytes|errors|slices|maps|cmp|math|reflect|sort|encoding/json|encoding/base64)\.`, `fmt\.(Sprint|Errorf)`, `context\.(Background|TODO)`,
@@ -79,6 +83,8 @@ func (s *site) effectsOf(refreshed types.Object, statements ...ast.Stmt) effects
 func (in *inspector) inspect(file gosrc.Typed, root, local ast.Node) {
 	for n := range ast.Preorder(root) {
 		switch n := n.(type) {
+		case *ast.Ident:
+			in.mentions = in.mentions || in.refreshed != nil && file.Package.TypesInfo.ObjectOf(n) == in.refreshed
 		case *ast.CallExpr:
 			in.call(file, n)
 		case *ast.GoStmt, *ast.SendStmt, *ast.SelectStmt:
@@ -166,7 +172,7 @@ func (in *inspector) function(file gosrc.Typed, call *ast.CallExpr, callee *type
 		in.follow(file, call, declared, decl.Body)
 	case waitName.MatchString(name):
 		in.waits = true
-	case harmless.MatchString(callee.FullName()), callee.Signature().Recv() != nil && getterName.MatchString(name):
+	case harmless.MatchString(callee.FullName()), callee.Signature().Recv() != nil && getterName.MatchString(name) && !doesMore.MatchString(name):
 	default:
 		in.note(file, call, "may write")
 	}

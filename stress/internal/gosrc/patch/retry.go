@@ -87,8 +87,8 @@ func (s *site) startOfChange(object types.Object) (first int, hasRead bool, err 
 	barrier := ""
 	for i := s.index - 1; i >= 0; i-- {
 		statement := s.block[i]
-		e, mentions := s.effectsOf(object, statement), s.uses(statement, object)
-		read := s.clientCall(statement, clientRead)
+		e := s.effectsOf(object, statement)
+		read, mentions := s.clientCall(statement, clientRead), e.mentions
 		switch {
 		case mentions && read == nil && !e.reads && e.writes == 0 && s.asserts(statement):
 			barrier = cmp.Or(barrier, s.place(statement.Pos())+" asserts on it")
@@ -118,7 +118,7 @@ func (s *site) asserts(statement ast.Stmt) bool {
 }
 
 // refreshes reports whether a statement that calls the API server gives the object its answer: it declares the
-// object, or hands the whole of it on, and sets no part of it.
+// object, or hands the whole of it to such a call, and sets no part of it.
 func (s *site) refreshes(statement ast.Stmt, object types.Object) (whole bool) {
 	for n := range ast.Preorder(statement) {
 		switch n := n.(type) {
@@ -130,8 +130,15 @@ func (s *site) refreshes(statement ast.Stmt, object types.Object) (whole bool) {
 			}
 		case *ast.CallExpr:
 			handed := slices.ContainsFunc(n.Args, func(e ast.Expr) bool { return isVariable(e) && rootOf(s.Typed, e) == object })
-			whole = whole || handed && gosrc.CalledName(n) != "ObjectKeyFromObject"
+			whole = whole || handed && s.callsServer(n)
 		}
 	}
 	return whole
+}
+
+// callsServer reports whether the function that is called reads or writes, whatever its arguments do.
+func (s *site) callsServer(call *ast.CallExpr) bool {
+	in := &inspector{program: s.program}
+	in.call(s.Typed, call)
+	return in.reads || in.writes > 0
 }
