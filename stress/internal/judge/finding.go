@@ -124,7 +124,9 @@ func (s Spec) Finding(id string) Finding {
 	best, significant := s.bestPlan(id)
 	failedControls := controls.Failing(id)
 	proof, proved := s.proofOf(id)
-	switch {
+	switch remaining := s.refutation(id); {
+	case remaining.Seq > 0 && s.OnNewPlanes(id):
+		f.Verdict, f.Plan, f.Partial, proof = Race, remaining.Plan, remaining.Remedy, Record{}
 	case proved && s.OnNewPlanes(id):
 		f.Verdict, f.Plan, f.Margin = Race, proof.base(), s.marginOf(id, proof.base())
 	case significant:

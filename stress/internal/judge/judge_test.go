@@ -193,3 +193,40 @@ func TestARunThatNeverReachedTheSpecIsNoPass(t *testing.T) {
 		t.Errorf("got %s with %+v", f.Verdict, f.Counts)
 	}
 }
+
+func TestTwoFailuresDoNotShareTheirExperiments(t *testing.T) {
+	first := Question{Purpose: Narrow, About: "x", Trial: model.Trial{Plan: starve, LastStep: model.Site{Step: "first"}}}
+	second, otherStep := first, first
+	second.About, otherStep.LastStep.Step = "y", "second"
+	if s := evidenceOf(runs{first, ".", nil}); len(s.Answering(second))+len(s.Answering(otherStep)) > 0 {
+		t.Error("a trial that ended after one step answers for another")
+	}
+}
+
+func TestAControllerIsBlamedOnlyIfTheStateStaysWrongTwice(t *testing.T) {
+	item := model.Object{Name: "item"}
+	stale := model.Trace{
+		{Type: model.Held, Site: model.Site{Kind: model.KindWatch, Resource: "items"}, Object: item, Took: time.Second},
+		{Type: model.Read, Site: model.Site{Kind: model.KindRead, Actor: "packer", Resource: "items"}, Object: item, At: 1},
+	}
+	failed := model.Outcome{NewPlane: true, Trace: stale, Failure: &model.Failure{ID: "x", At: 2}}
+	for name, c := range map[string]struct {
+		outcomes []model.Outcome
+		want     Blame
+	}{
+		"a slow run":   {[]model.Outcome{{Slow: "a wait"}}, ""},
+		"one failure":  {[]model.Outcome{failed, {Failure: &model.Failure{ID: "y"}}}, ""},
+		"two failures": {[]model.Outcome{failed, failed}, BlameController},
+	} {
+		s := evidenceOf(runs{control, ".....", nil})
+		for range Runs {
+			s = s.Add(confirm, failed)
+		}
+		for _, o := range c.outcomes {
+			s = s.Add(Question{Purpose: Diagnose, About: "x", Remedy: model.Remedy{{}}, Trial: confirm.Trial}, o)
+		}
+		if got := s.Finding("x").Blame; got != c.want {
+			t.Errorf("after %s, the blame is %q", name, got)
+		}
+	}
+}

@@ -65,9 +65,13 @@ const (
 	Crowded Role = "crowded"
 )
 
-// Key is the same for questions whose answers add up.
+// Key is the same for questions whose answers add up. A whole run of a plan answers for any failure, and an experiment only for its own.
 func (q Question) Key() string {
-	return fmt.Sprint(q.Purpose, q.Stage, SettingKey(q.Setting), q.UnusedPlane, q.Alone, q.Frozen != nil, q.Rest == model.LongRest, len(q.Remedy), q.Linger, PlanKey(q.Plan))
+	about := fmt.Sprint(q.About, q.LastStep)
+	if q.Purpose == Confirm {
+		about = ""
+	}
+	return fmt.Sprint(q.Purpose, q.Stage, about, SettingKey(q.Setting), q.UnusedPlane, q.Alone, q.Frozen != nil, q.Rest == model.LongRest, len(q.Remedy), q.Linger, PlanKey(q.Plan))
 }
 
 // IsSpecial reports whether a trial is run in another way than its kind usually is, and so answers a question of its own.

@@ -27,13 +27,21 @@ type Diagnosis struct {
 	MissedWakeUp bool
 	// HidesStart is set if the remedy waits for what a Consistently then asserts.
 	HidesStart bool
+	// Overwrite is a controller's write that undid one of the test's, which it had not read.
+	Overwrite model.Event
+	// Undone is a change that a controller made and took back, if that is all that the remedy waits for.
+	Undone model.Event
+	// Partial is a remedy for the failure's other plans, with which this one still fails.
+	Partial model.Remedy
 	// Settles is the step at which settling helps, where no fact does.
 	Settles model.Step
 	Lapse   causal.Lapse
 }
 
 // IsWorkaround reports whether the remedy may hide something that a person should weigh.
-func (d Diagnosis) IsWorkaround() bool { return d.Remedy != nil && (d.MissedWakeUp || d.HidesStart) }
+func (d Diagnosis) IsWorkaround() bool {
+	return d.Remedy != nil && (d.MissedWakeUp || d.HidesStart || d.Overwrite.Type != "" || d.Undone.Type != "")
+}
 
 // Courses returns the steps of a failing run, up to the one that failed.
 func (r Record) Courses() causal.Courses { return causal.CoursesOf(r.Trace, r.Failure.At) }
@@ -84,7 +92,7 @@ func (s Spec) proofOf(id string) (proof Record, proved bool) {
 	about := s.Where(func(r Record) bool { return r.About == id && r.Remedy != nil })
 	for _, r := range about.firstOfEach(func(r Record) string { return r.key }) {
 		// What shows a state to pass by is that the spec fails when it is late, and passes when it is not.
-		transient := r.Purpose == Confirm && Significant(s.CountsOf(r.Plan, id))
+		transient := r.Purpose == Confirm && r.Remedy[0].Kind == model.RemedyTransient && Significant(s.CountsOf(r.Plan, id))
 		if transient || r.Purpose == Prove && s.Proves(r.Question) && len(r.Remedy.Holds()) >= len(proof.Remedy.Holds()) {
 			proof, proved = r, true
 		}
@@ -92,14 +100,29 @@ func (s Spec) proofOf(id string) (proof Record, proved bool) {
 	return proof, proved
 }
 
+// refutation returns a run of a plan that fails although a remedy for the failure's other plans is on.
+func (s Spec) refutation(id string) Record {
+	return s.For(Confirm).Failing(id).Where(func(r Record) bool {
+		return len(r.Remedy.Holds()) > 0 && r.About == id && Significant(s.CountsOf(r.Plan, id))
+	}).First()
+}
+
+// DiagnosisRuns must have the failure for the state to count as staying wrong. One run may be slow, or fail by chance.
+const DiagnosisRuns = 2
+
 // diagnose gives a race its remedy and its blame. proof may be the zero Record.
 func (s Spec) diagnose(f *Finding, proof Record) {
 	id, courses := f.Failure.ID, f.Failing.Courses()
-	second := s.Where(func(r Record) bool { return r.Purpose == Diagnose && r.About == id }).Latest()
+	diagnoses := s.Where(func(r Record) bool { return r.Purpose == Diagnose && r.About == id })
+	second := diagnoses.Latest()
+	staysWrong := diagnoses.Count(func(r Record) bool { return r.Failed(id) || r.Skipped == model.StuckInLastStep }) >= DiagnosisRuns
 	f.Lapse = causal.StaleRead(f.Failing.Trace, f.Failure.At)
-	if _, reconciled := second.Trace.Last(model.Again); reconciled && second.Rescues(f.Failing) {
+	for _, r := range diagnoses {
+		if _, reconciled := r.Trace.Last(model.Again); !reconciled || !r.Rescues(f.Failing) {
+			continue
+		}
 		// One pass may be luck, so a controller must have changed something too, unless the spec looks at memory.
-		missed, inMemory := causal.MissedWakeUp(second.Trace), courses.Last(causal.Course.WatchesMemory) == len(courses)-1
+		missed, inMemory := causal.MissedWakeUp(r.Trace), courses.Last(causal.Course.WatchesMemory) == len(courses)-1
 		if missed.Mended.Type != "" || inMemory {
 			f.MissedWakeUp, f.Lapse = true, missed
 		}
@@ -120,7 +143,7 @@ func (s Spec) diagnose(f *Finding, proof Record) {
 		if f.Settles = second.Remedy[0].At; !f.MissedWakeUp && f.Settles.Name != "" {
 			f.Lapse = f.lapseAfterSettling()
 		}
-		if f.MissedWakeUp || f.Lapse.Read.Type != "" && (f.Settles != model.Step{} || !second.Rescues(f.Failing)) {
+		if f.MissedWakeUp || f.Lapse.Read.Type != "" && (f.Settles != model.Step{} || staysWrong) {
 			f.Blame = BlameController
 		}
 	}
@@ -147,7 +170,13 @@ func (s Spec) blameSpec(f *Finding, proof Record, courses causal.Courses) {
 	if passed := s.For(Prove).Under(proof.Plan).Passing(); len(passed) > 0 {
 		f.Passing = passed.First()
 	}
+	f.Overwrite = causal.Overwrite(f.Failing.Trace, f.Failure.At)
+	for _, aid := range proof.Remedy {
+		if undone := causal.OnlyUndone(f.Passing.Trace, aid.At, courses.Final().Step); undone.Type != "" {
+			f.Undone = undone
+		}
+	}
 	aid := proof.Remedy[len(proof.Remedy)-1]
 	from := courses.Last(func(c causal.Course) bool { return c.Site() == aid.At.Site() })
-	f.HidesStart = from >= 0 && courses[len(courses)-1].Stays && !courses[from:].Sum().Wrote() && aid.Kind != model.RemedyMove
+	f.HidesStart = from >= 0 && courses.Final().Stays && !courses[from:].Sum().Wrote() && aid.Kind != model.RemedyMove
 }

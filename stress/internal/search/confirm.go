@@ -140,7 +140,7 @@ func (in inquiry) tryNewPlanes(tier Tier, runs judge.Spec, id string, q judge.Qu
 // failedPlans returns a run of each of the first plans that showed a failure.
 func (in inquiry) failedPlans(id string) judge.Spec {
 	plans := in.evidence.Showing(id).Where(func(r judge.Record) bool {
-		narrowing := r.About == id && r.Purpose != judge.Confirm
+		narrowing := r.About == id && r.Purpose != judge.Confirm || r.Remedy != nil
 		return len(r.Plan) > 0 && !narrowing
 	}).Distinct()
 	return plans[:min(len(plans), maxPlans)]

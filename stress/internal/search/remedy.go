@@ -55,15 +55,18 @@ func (in inquiry) findRemedy(id string) bool {
 		return true
 	}
 	var remedy model.Remedy
-	for x, more := first, yes; more == yes && len(remedy) < maxAids; {
-		aid, result := x.findAid()
+	for x, more := first, yes; more == yes; {
+		aid, result := model.Aid{}, no
+		if len(remedy.Holds()) < maxAids {
+			aid, result = x.findAid()
+		}
 		switch {
 		case result == pending:
 			return false
 		case result == no && remedy == nil:
-			return x.secondReconcile(model.Remedy{{At: aid.At}})
+			return x.diagnose(aid.At)
 		case result == no || repeats(remedy, aid):
-			return first.prove(remedy)
+			return first.proveOrRefute(remedy, x, aid.At)
 		case aid.Kind == model.RemedyTransient:
 			late := confirming(id, x.settleAt(aid.At))
 			late.Remedy = model.Remedy{aid}
@@ -76,6 +79,33 @@ func (in inquiry) findRemedy(id string) bool {
 	}
 	remedy, done := trimmed(remedy, first.suffices)
 	return done && first.prove(remedy)
+}
+
+// proveOrRefute is for a remedy with which another plan has failed. Unless that was chance, the remedy is incomplete.
+func (x examination) proveOrRefute(remedy model.Remedy, remaining examination, settles model.Step) (done bool) {
+	q := confirming(x.id, remaining.base)
+	q.Remedy = remedy
+	if !x.confirm(Proving, q) {
+		return false
+	}
+	if !judge.Significant(x.evidence.CountsOf(q.Plan, x.id)) {
+		return x.prove(remedy)
+	}
+	return remaining.diagnose(settles)
+}
+
+// diagnose asks whether the state stays wrong, where no remedy was found. settles is the step at which settling helps, if there is one.
+func (x examination) diagnose(settles model.Step) (done bool) {
+	q, possible := x.secondReconcile(nil)
+	if !possible {
+		return true
+	}
+	q.Remedy = model.Remedy{{At: settles}}
+	answers, done := x.want(Proving, 1, q)
+	if done && !answers[0].Rescues(x.failing) {
+		_, done = x.want(Proving, judge.DiagnosisRuns, q)
+	}
+	return done
 }
 
 // trimmed drops each aid that the later ones have made needless. The last was found with the others on, so it stays.
@@ -160,9 +190,6 @@ func withAid(remedy model.Remedy, aid model.Aid) model.Remedy {
 // stillFailing tries a remedy under each plan that has had the failure, since a fact may come before the state
 // that it stands for. With yes it returns one that needs more.
 func (x examination) stillFailing(remedy model.Remedy) (examination, answer) {
-	if len(remedy.Holds()) >= maxAids {
-		return x, no
-	}
 	result := no
 	if x.rounds && !x.search.OnlyKnown && !x.doneWithRound1() {
 		result = pending
@@ -189,7 +216,7 @@ func (x examination) try(holds model.Plan) (judge.Record, answer) {
 func (x examination) tryPlan(plan model.Plan) (judge.Record, answer) {
 	q := judge.Question{Purpose: judge.Narrow, About: x.id, Trial: x.looking(plan)}
 	// A failure that needs no hold hangs on the spec's own polling.
-	q.Looking, q.LastStep = len(x.failing.Plan) > 0, x.steps[len(x.steps)-1].Site()
+	q.Looking, q.LastStep = len(x.failing.Plan) > 0, x.steps.Final().Site()
 	answers, _ := x.want(Proving, 0, q)
 	if spoilt := answers.Where(func(r judge.Record) bool { return !r.Rescues(x.failing) }); len(spoilt) > 0 {
 		return spoilt.First(), no
@@ -202,10 +229,15 @@ func (x examination) tryPlan(plan model.Plan) (judge.Record, answer) {
 
 // prove runs the plan with the remedy until the counts are clear, and reports whether they are.
 func (x examination) prove(remedy model.Remedy) bool {
-	// A wait that the second reconcile would save is a workaround. That must be known before the remedy is.
-	from := x.steps.Last(func(c causal.Course) bool { return c.Site() == remedy[0].At.Site() })
-	if remedy[0].Kind == model.RemedyWait && x.steps[max(from, 0):].Sum().Wrote() && !x.secondReconcile(nil) {
-		return false
+	// An edit that the second reconcile would save is a workaround. That must be known before the remedy is.
+	for i, aid := range remedy {
+		from := x.steps.Last(func(c causal.Course) bool { return c.Site() == aid.At.Site() })
+		reorders := aid.Kind == model.RemedyMove || aid.Kind == model.RemedyWait && x.steps[max(from, 0):].Sum().Wrote()
+		if q, possible := x.secondReconcile(remedy[:i].Holds()); reorders && possible {
+			if _, done := x.want(Proving, 1, q); !done {
+				return false
+			}
+		}
 	}
 	q := judge.Question{Purpose: judge.Prove, About: x.id, Remedy: remedy, Trial: model.Trial{Plan: slices.Concat(x.base, remedy.Holds())}}
 	for runs := judge.Runs; !x.evidence.Proves(q) && runs <= maxRuns; runs += judge.Runs {
@@ -235,23 +267,22 @@ func (x examination) wantRuns(plan model.Plan, runs int) (complete bool) {
 	return complete
 }
 
-// secondReconcile makes that where the spec would fail: in the wait that fails, or else before the read that
-// feeds the assertion. It reports whether that is done.
-func (x examination) secondReconcile(found model.Remedy) bool {
+// secondReconcile returns the trial that requeues every object where the spec would fail: in the wait that fails, or
+// else before the read that feeds the assertion.
+func (x examination) secondReconcile(earlierAids model.Plan) (q judge.Question, possible bool) {
 	at := len(x.steps) - 1
 	hold := x.stepHold(x.steps[at].Step, model.StateReconciled)
 	if !x.steps[at].Waits {
 		at = max(x.steps.Last(causal.Course.Wrote)+1, x.steps.Last(func(c causal.Course) bool { return c.Calls > 0 }))
 		if at == len(x.steps) {
-			return true // the step that fails is a write, so no state has stayed wrong
+			return q, false // the step that fails is a write, so no state has stayed wrong
 		}
 		hold = x.stepHold(x.steps[at].Step, model.StateReconciled)
 		hold.When = model.Before
 	}
-	q := judge.Question{Purpose: judge.Diagnose, About: x.id, Remedy: found, Trial: x.looking(append(slices.Clone(x.base), hold))}
-	q.LastStep = x.steps[len(x.steps)-1].Site()
-	_, done := x.want(Proving, 1, q)
-	return done
+	q = judge.Question{Purpose: judge.Diagnose, About: x.id, Trial: x.looking(slices.Concat(x.base, earlierAids, model.Plan{hold}))}
+	q.LastStep = x.steps.Final().Site()
+	return q, true
 }
 
 func (x examination) stepHold(step model.Step, until model.State) model.Hold {

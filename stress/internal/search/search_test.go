@@ -14,6 +14,7 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 // The properties hold with high probability and not always, so their cases are the same in every run.
@@ -419,5 +420,30 @@ func TestAPlanThatFailsFiveTimesByLuckIsNotKept(t *testing.T) {
 	}
 	if sharpened < 5 {
 		t.Errorf("only %d hunts had a weak plan", sharpened)
+	}
+}
+
+func TestARemedyThatAnotherPlanStillFailsWithIsNotReported(t *testing.T) {
+	// A poll mends the first controller's being late. If the second is late, the field is never set.
+	second := note("m")
+	second.unless = "t"
+	p := program{[]step{create(), sleep(200 * ms), set("t"), sleep(200 * ms), both("a", "m")}, [][]step{{set("x"), set("y"), set("a")}, {read(), second}}}
+	for seed := range uint64(6) {
+		f := judge.Judge(p.hunt(t, seed, Config{})).Findings[0]
+		if f.Verdict != judge.Race || f.Remedy != nil || f.Plan[0].Actor != "controller2" {
+			t.Errorf("seed %d: got %s under %s, with the remedy %+v", seed, f.Verdict, f.Plan, f.Remedy)
+		}
+	}
+}
+
+func TestEachEditThatCouldHideAMissedWakeUpIsChecked(t *testing.T) {
+	steps := causal.Courses{{Step: model.Step{Name: "first"}, Writes: 1}, {Step: model.Step{Name: "second"}, Writes: 1}, {Step: model.Step{Name: "last"}, Waits: true}}
+	retry := model.Aid{Kind: model.RemedyRetry, At: steps[0].Step, Holds: model.Plan{{Site: steps[0].Site()}}}
+	for _, kind := range []model.RemedyKind{model.RemedyWait, model.RemedyMove} {
+		var next []Proposal
+		x := examination{inquiry: inquiry{search: New(Config{}), proposals: &next}, id: "x", steps: steps}
+		if x.prove(model.Remedy{retry, {Kind: kind, At: steps[1].Step}}); next[0].Purpose != judge.Diagnose || next[0].Plan[0] != retry.Holds[0] {
+			t.Errorf("after a retry and a %s, got %+v", kind, next[0])
+		}
 	}
 }

@@ -58,6 +58,9 @@ func toss(rate float64) step                  { return step{verb: "toss", rate: 
 // note sets a field with no API call, as a gauge is set.
 func note(field string) step { return step{verb: "note", field: field} }
 
+// both asserts two fields in one statement.
+func both(field, other string) step { return step{verb: "both", field: field, unless: other} }
+
 // stop fails as a manager's goroutine does, with no line, unless the field is there.
 func stop(field string) step { return step{verb: "stop", field: field} }
 
@@ -169,6 +172,8 @@ func (a *actor) do(s step) bool {
 		return a.call(http.MethodPut, "/it", a.seen, "")
 	case "get":
 		return a.get(s.field) || s.field == "" || s.rate > 0 && a.server.luck < s.rate
+	case "both":
+		return a.get(s.field) && a.seen.Status[s.unless]
 	case "lacks":
 		return !a.get(s.field)
 	case "poll":

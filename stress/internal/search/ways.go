@@ -70,7 +70,7 @@ func (x examination) tooEarly() (model.Aid, answer) {
 	}
 
 	step, rest := x.steps[at].Step, x.steps[at:].Sum()
-	poll := model.Aid{Kind: model.RemedyPoll, At: step, Through: x.steps[len(x.steps)-1].Step, Holds: x.settleAt(step)}
+	poll := model.Aid{Kind: model.RemedyPoll, At: step, Through: x.steps.Final().Step, Holds: x.settleAt(step)}
 	// Another goroutine's assertion is not in these steps, so polling them would not repeat it.
 	pollable := !rest.Wrote() && !x.failing.Failure.Aside
 	if pollable && !rest.Waits && !rest.Stays {
@@ -126,7 +126,7 @@ func (x examination) retryRefusal() (model.Aid, answer) {
 	}
 	step := x.steps[x.steps.Last(causal.Course.Wrote)].Step
 	inEachTurn := x.stepHold(model.Step{Name: step.Name}, model.StateRetried)
-	aid := model.Aid{Kind: model.RemedyRetry, At: step, Through: x.steps[len(x.steps)-1].Step, Holds: model.Plan{inEachTurn}}
+	aid := model.Aid{Kind: model.RemedyRetry, At: step, Through: x.steps.Final().Step, Holds: model.Plan{inEachTurn}}
 	if _, rescued := x.try(aid.Holds); rescued != no {
 		return aid, rescued
 	}

@@ -73,6 +73,14 @@ func (all Courses) Last(is func(Course) bool) int {
 	return i
 }
 
+// Final is the last step, which in a failing run is the one that failed. It is zero if there is none.
+func (all Courses) Final() Course {
+	if len(all) == 0 {
+		return Course{}
+	}
+	return all[len(all)-1]
+}
+
 // Wrote reports whether the step meant to change something.
 func (c Course) Wrote() bool { return c.Writes > 0 }
 

@@ -39,6 +39,9 @@ func Finding(f judge.Finding) (x Explanation) {
 	case f.Failure.Late:
 		x.Cause = "the timeout is too short for what it waits for"
 	}
+	if f.Partial != nil {
+		x.Also = "the failure has another cause too, which this would remove: " + aids(f.Partial)
+	}
 	if f.Settles != (model.Step{}) {
 		x.Cause = fmt.Sprintf("%s before the controllers have caught up, and no object shows when they have", doing(f.Settles, failing))
 	}

@@ -16,11 +16,7 @@ import (
 const maxStates = 6
 
 func ofRemedy(f judge.Finding, failing model.Trace) (x Explanation) {
-	var remedies []string
-	for _, aid := range f.Remedy {
-		remedies = append(remedies, Aid(aid))
-	}
-	x.Remedy = strings.Join(remedies, "; and ")
+	x.Remedy = aids(f.Remedy)
 	switch aid := f.Remedy[0]; aid.Kind {
 	case model.RemedyWait:
 		x.Cause = doing(aid.At, failing) + " before " + Facts(aid.Facts)
@@ -43,6 +39,14 @@ func ofRemedy(f judge.Finding, failing model.Trace) (x Explanation) {
 		x.Also = lapse(f, failing)
 		x.Workaround = "a controller misses a wake-up if this comes later"
 	}
+	if f.Overwrite.Type != "" {
+		x.Also = fmt.Sprintf("%s undid the test's change to %s of %s, which it had not read", actor(f.Overwrite.Actor), f.Overwrite.Changes[0].Path, objectOf(f.Overwrite))
+		x.Workaround = actor(f.Overwrite.Actor) + " overwrites a change that it has not read"
+	}
+	if f.Undone.Type != "" {
+		x.Also = fmt.Sprintf("for a while %s, by a write of %s, which a controller then takes back", told(f.Undone), actor(f.Undone.Actor))
+		x.Workaround = actor(f.Undone.Actor) + " makes for a while what the spec expects to be absent"
+	}
 	if f.HidesStart && f.Remedy[0].Kind == model.RemedyPoll {
 		x.Remedy = "before " + filepath.Base(f.Remedy[0].Through.Line) + ", wait until what the Consistently asserts has begun to hold"
 	}
@@ -50,6 +54,14 @@ func ofRemedy(f judge.Finding, failing model.Trace) (x Explanation) {
 		x.Workaround = "the Consistently no longer sees the state before this"
 	}
 	return x
+}
+
+func aids(remedy model.Remedy) string {
+	var each []string
+	for _, aid := range remedy {
+		each = append(each, Aid(aid))
+	}
+	return strings.Join(each, "; and ")
 }
 
 // Aid says what to change.
