@@ -64,7 +64,7 @@ var recorded = map[string]struct {
 	"A parcel is never seen unpacked":                         {Race, BlameSpec, model.RemedyWait, true, ""},
 	"A stamp is copied":                                       {Race, BlameController, "", false, ""},
 	"A crate is shipped by a controller with a random name":   {Race, BlameSpec, model.RemedyPoll, false, ""},
-	"A batch is edited after 650 cached reads":                {Race, BlameSpec, model.RemedyWait, false, ""},
+	"A batch is edited after 650 cached reads":                {Race, BlameSpec, model.RemedyWait, true, ""},
 	"Nothing wakes the controller when a Secret comes late":   {Race, BlameController, "", false, "secrets"},
 	"Nothing wakes the controller when the registrar is late": {Race, BlameSpec, model.RemedyWait, true, ""},
 	"A loaf is late at times":                                 {verdict: Flaky},
