@@ -109,9 +109,13 @@ func (e *Engine) ask(ask model.Ask) (answer model.Answer, err error) {
 	return answer, nil
 }
 
+// maxReached is how many runs of one statement are counted. A loop could fill the disk.
+const maxReached = 200
+
 // Reach is passed before each statement of the test files, in a build that marks them.
 func (e *Engine) Reach(statement string) {
-	if _, again := e.link.reached.LoadOrStore(statement, true); !again {
+	runs, _ := e.link.reached.LoadOrStore(statement, new(atomic.Int64))
+	if runs.(*atomic.Int64).Add(1) <= maxReached {
 		e.emit(model.Message{Reached: statement})
 	}
 }

@@ -98,8 +98,12 @@ func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (r
 		defer func() { landed(answer, err == nil && resp.StatusCode < http.StatusMultipleChoices) }()
 	}
 	resp, err = next.RoundTrip(req)
-	if err != nil || c.site.Verb == "list" || c.site.Verb == "deletecollection" {
+	if err != nil || c.site.Verb == "list" {
 		return resp, model.Object{}, err
+	}
+	if c.site.Verb == "deletecollection" {
+		e.reportWrite(c, req, resp.StatusCode, answer, nil)
+		return resp, answer, nil
 	}
 	body, err := rereadable(&resp.Body)
 	if err != nil {
@@ -107,6 +111,7 @@ func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (r
 	}
 	answer = describe(body)
 	answer.Cluster = c.object.Cluster
+	e.reportWrite(c, req, resp.StatusCode, answer, body)
 	if resp.StatusCode < http.StatusMultipleChoices {
 		e.observe(c, req, resp.StatusCode, answer, body)
 	}

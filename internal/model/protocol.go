@@ -33,7 +33,9 @@ type Request struct {
 	// Unobserved is as in Setting.
 	Unobserved bool
 	Leaks      bool
-	Sent       time.Time
+	// Writes asks for a Write for each one that the API server accepts.
+	Writes bool
+	Sent   time.Time
 }
 
 // Part is specs that run one after another under one plan. The last is the one on trial.
@@ -76,8 +78,9 @@ type Message struct {
 	OpenWatch string `json:",omitempty"`
 	// Controller is the name of the next controller that was made.
 	Controller string `json:",omitempty"`
-	// Reached names a statement that has run for the first time.
+	// Reached names a statement that has run once more.
 	Reached string   `json:",omitempty"`
+	Write   *Write   `json:",omitempty"`
 	Holding *Holding `json:",omitempty"`
 	// Abandoned is why the spec was ended in or after its last step.
 	Abandoned string `json:",omitempty"`

@@ -68,8 +68,10 @@ type Outcome struct {
 	WroteFiles bool `json:"wroteFiles,omitempty"`
 	// OpenWatch is a resource that was still watched when the suite stopped its plane.
 	OpenWatch string `json:"openWatch,omitempty"`
-	// Reached names the statements that ran, in a build that marks them.
-	Reached map[string]bool `json:"-"`
+	// Statements counts the runs of each, in a build that marks them.
+	Statements map[string]int `json:"-"`
+	// Writes is those of its process, where the runner asks for them.
+	Writes []Write `json:"-"`
 	// Holdings is what variables held, in a build that asks.
 	Holdings []Holding `json:"-"`
 	// Controllers is the names of those that its process made, in order.
@@ -189,7 +191,7 @@ func (f Failure) Line() string {
 
 // Check is an assertion in a suite's source.
 type Check struct {
-	// Mark is what Outcome.Reached has once it has run. One that cannot be marked has none.
+	// Mark is what Outcome.Statements has once it has run. One that cannot be marked has none.
 	Mark string
 	// Source is the statement, and File, First and Last say where it stands.
 	Source      string

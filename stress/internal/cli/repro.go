@@ -58,13 +58,13 @@ func verifyCommand() *cobra.Command {
 		Short: "Show whether the working tree fixes a plan's failure",
 		Long: `Run a plan on a revision and on the working tree, interleaved. Then try the working
 tree under longer holds, and in the rounds of a hunt. The spec must pass with no
-extra time, and still check what it checked.
+extra time, and still check and write what it did.
 
 Exit code: 0 fixed; 1 not fixed; 2 could not tell.`,
 		Example: "  unflake verify plan.yaml --base HEAD\n  unflake verify plan.yaml --base main --prepare 'make manifests'",
 	}
 	var c repro.Comparison
-	cmd.Flags().BoolVar(&c.NewAssertion, "new-assertion", false, "accept a spec that now asserts something else than it did")
+	cmd.Flags().BoolVar(&c.NewAssertion, "new-assertion", false, "accept a spec that now asserts or writes something else than it did")
 	cmd.Flags().StringVar(&c.Base, "base", "", "the `revision` before the fix")
 	cmd.Flags().StringVar(&c.Prepare, "prepare", "", "shell `command` to run at the top of the base, to generate what git ignores")
 	cobra.CheckErr(cmd.MarkFlagRequired("base"))

@@ -1,6 +1,7 @@
 package gosrc
 
 import (
+	"bytes"
 	"fmt"
 	"go/ast"
 	"go/types"
@@ -17,6 +18,8 @@ var (
 	gomegaRoot  = regexp.MustCompile(`^(Expect|Ω|Eventually|Consistently)(WithOffset)?$`)
 	failsTest   = regexp.MustCompile(`^(Fatalf?|Errorf?|Fail|FailNow)$`)
 	helperName  = regexp.MustCompile(`^(?i:expect|assert|require|must|check|verify|wait|await|ensure)`)
+	anError     = regexp.MustCompile(`^(err$|errors \. New |fmt \. Errorf )`)
+	testifyName = regexp.MustCompile(`^((Not|No)?(Equal|Contains|Empty|Nil|Zero|Error|Subset|Regexp|Same)\w*|(True|False|Len|ElementsMatch|Greater|Less|Eventually|Never)\w*)$`)
 	testifyHead = regexp.MustCompile(`^(assert|require)$|\. (Require|Assert) \( \)$`)
 )
 
@@ -106,7 +109,7 @@ func (f *File) mark(s ast.Stmt) string {
 }
 
 func (f *File) checkOf(s ast.Stmt) (c model.Check, always string, ok bool) {
-	if test, ok := s.(*ast.IfStmt); ok && slices.ContainsFunc(test.Body.List, failsTheTest) {
+	if test, ok := s.(*ast.IfStmt); ok && (slices.ContainsFunc(test.Body.List, failsTheTest) || slices.ContainsFunc(test.Body.List, f.returnsError)) {
 		return model.Check{Meanings: f.meanings([]ast.Expr{test.Cond}, "is false"), Routine: f.Tokens(test.Cond) == "err != nil"}, "", true
 	}
 	call := CallOf(s)
@@ -116,7 +119,7 @@ func (f *File) checkOf(s ast.Stmt) (c model.Check, always string, ok bool) {
 	if call == nil || failsTheTest(s) {
 		return c, "", false
 	}
-	if selector, ok := call.Fun.(*ast.SelectorExpr); ok && testifyHead.MatchString(f.Tokens(selector.X)) {
+	if selector, ok := call.Fun.(*ast.SelectorExpr); ok && (testifyHead.MatchString(f.Tokens(selector.X)) || f.isSuitesAssertion(selector)) {
 		return f.testifyCheck(call, selector), "", true
 	}
 	// A node with a body is no check itself, and its text changes with anything inside it.
@@ -129,6 +132,18 @@ func (f *File) checkOf(s ast.Stmt) (c model.Check, always string, ok bool) {
 func failsTheTest(s ast.Stmt) bool {
 	call := CallOf(s)
 	return call != nil && failsTest.MatchString(CalledName(call))
+}
+
+// returnsError is how a check fails inside a poll that is written by hand.
+func (f *File) returnsError(s ast.Stmt) bool {
+	r, ok := s.(*ast.ReturnStmt)
+	return ok && len(r.Results) == 1 && anError.MatchString(f.Tokens(r.Results[0]))
+}
+
+// isSuitesAssertion reports whether a method is one of those that a suite of testify's has from its package assert.
+func (f *File) isSuitesAssertion(method *ast.SelectorExpr) bool {
+	_, ofVariable := method.X.(*ast.Ident)
+	return ofVariable && testifyName.MatchString(method.Sel.Name) && bytes.Contains(f.Text, []byte("stretchr/testify"))
 }
 
 func isFunction(e ast.Expr) bool {
@@ -164,7 +179,7 @@ func (f *File) gomegaCheck(a Assertion) (c model.Check, always string, ok bool) 
 
 func (f *File) testifyCheck(call *ast.CallExpr, selector *ast.SelectorExpr) model.Check {
 	name, args := selector.Sel.Name, call.Args
-	if _, ofPackage := selector.X.(*ast.Ident); ofPackage && len(args) > 0 {
+	if head := f.Tokens(selector.X); (head == "assert" || head == "require") && len(args) > 0 {
 		args = args[1:]
 	}
 	switch {

@@ -11,14 +11,14 @@ import (
 // Checked returns the checks that ran in any of the trials.
 func (s Spec) Checked(all []model.Check) []model.Check {
 	return slices.DeleteFunc(slices.Clone(all), func(c model.Check) bool {
-		return c.Mark != "" && !slices.ContainsFunc(s, func(r Record) bool { return r.Reached[c.Mark] })
+		return c.Mark != "" && !slices.ContainsFunc(s, func(r Record) bool { return r.Statements[c.Mark] > 0 })
 	})
 }
 
 // AlwaysChecked returns the checks that ran in each of the trials that passed.
 func (s Spec) AlwaysChecked(all []model.Check) []model.Check {
 	return slices.DeleteFunc(slices.Clone(all), func(c model.Check) bool {
-		return c.Mark != "" && slices.ContainsFunc(s.Passing(), func(r Record) bool { return !r.Reached[c.Mark] })
+		return c.Mark != "" && slices.ContainsFunc(s.Passing(), func(r Record) bool { return r.Statements[c.Mark] == 0 })
 	})
 }
 
@@ -52,11 +52,19 @@ func (c Checks) Kept() *Objection {
 	case len(lost) == 0:
 		return nil
 	case len(added) > 0:
-		return cannotTell(fmt.Sprintf("the spec now asserts something else; if that is meant, add --new-assertion\nit asserted:%s\nit asserts:%s", indented(lost), indented(added)), nil)
+		return cannotTell(fmt.Sprintf("the spec now asserts something else\nit asserted:%s\nit asserts:%s", indented(lost), indented(added)), nil)
 	case len(failing) > 0:
 		return notFixed("the assertion that failed was removed, made trivial or is not reached, and none took its place"+indented(failing), nil)
 	}
 	return notFixed("the spec no longer checks all that it did"+indented(others), nil)
+}
+
+// Reaches reports whether a run of the changed spec came to a check that means what the failing one did, if there still is one.
+func (c Checks) Reaches(r Record) bool {
+	same := slices.DeleteFunc(slices.Clone(c.After), func(check model.Check) bool {
+		return check.Mark == "" || !slices.ContainsFunc(c.Before, func(old model.Check) bool { return c.failed(old) && means(old)(check) })
+	})
+	return len(same) == 0 || len(Spec{r}.Checked(same)) > 0
 }
 
 // failed reports whether a check is at a line of the failure, or inside one that is.

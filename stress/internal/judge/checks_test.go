@@ -7,6 +7,7 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc"
+	"github.com/unflake/unflake/stress/internal/judge/stats"
 )
 
 func TestASpecMustStillCheckWhatItDid(t *testing.T) {
@@ -40,6 +41,8 @@ func TestASpecMustStillCheckWhatItDid(t *testing.T) {
 		{"require.Equal(t, 1, size)", "require.EventuallyWithT(t, func(c *assert.CollectT) {\nassert.Equal(c, 1, size)\n}, a, b)", "kept"},
 		{"require.Equal(t, 1, size)", "require.Equal(t, 1, 1)", "not fixed"},
 		{"if size != 1 { t.Fatal(size) }", "if size != 1 { t.Log(size) }", "not fixed"},
+		{"if size != 1 { t.Fatal(size) }", "poll(func() error {\nif size != 1 { return fmt.Errorf(`%d`, size) }\nreturn nil\n})", "kept"},
+		{"s.Equal(1, size) // stretchr/testify", "require.EventuallyWithT(t, func(c *assert.CollectT) {\nassert.Equal(c, 1, size)\n}, a, b)", "kept"},
 		{"util.ExpectPacked(cm)", "", "not fixed"},
 	} {
 		after := checksOf(c[1])
@@ -49,6 +52,23 @@ func TestASpecMustStillCheckWhatItDid(t *testing.T) {
 		}
 		if got != c[2] {
 			t.Errorf("%s\nto\n%s\ngot %s, want %s", c[0], c[1], got, c[2])
+		}
+	}
+}
+
+func TestARunThatFailsBeforeTheAssertionIsNoPass(t *testing.T) {
+	check := model.Check{Mark: "m", File: "a_test.go", First: 3, Last: 3, Meanings: []string{"packed"}}
+	checks := Checks{Before: []model.Check{check}, After: []model.Check{check}, Failed: []string{"a_test.go:3"}}
+	for reached, want := range map[int]bool{0: false, 1: true} {
+		m := Mending{
+			Plan: starve, Recorded: model.Failure{ID: "x", Statement: "x"}, Before: stats.Counts{Failed: Runs, Runs: Runs},
+			IsOld: func(model.Failure) bool { return true }, Reaches: checks.Reaches, MendsInTurn: true,
+		}
+		for range Runs {
+			m.After = m.After.Add(confirm, model.Outcome{Failure: &model.Failure{ID: "y"}, Statements: map[string]int{"m": reached}})
+		}
+		if got := m.UnderPlan(); (got == nil) != want {
+			t.Errorf("with the assertion reached %d times: got %+v", reached, got)
 		}
 	}
 }

@@ -65,6 +65,8 @@ type Mending struct {
 	After Spec
 	// IsOld reports whether a failure is of a statement that the change has left alone.
 	IsOld func(model.Failure) bool
+	// Reaches reports whether a run came to the assertion that had failed.
+	Reaches func(Record) bool
 	// MendsInTurn lets the plan bring on a race that lay behind the first, since that is mended next.
 	MendsInTurn bool
 }
@@ -86,10 +88,15 @@ func (m Mending) UnderPlan() *Objection {
 		return notFixed("the spec now fails in another way", certain[0].Failure)
 	case slices.ContainsFunc(t.Unfired, Record.LacksAnActor):
 		return cannotTell("it passes, but that shows nothing; edit the plan if a site was renamed", nil)
-	case (stats.Counts{Failed: m.Before.Failed, Runs: m.Before.Runs, ControlRuns: t.Runs()}).Fisher() > maxChanceOfFix:
+	case (stats.Counts{Failed: m.Before.Failed, Runs: m.Before.Runs, ControlRuns: m.gotPast(t)}).Fisher() > maxChanceOfFix:
 		return cannotTell("the counts could be chance; raise --count", nil)
 	}
 	return nil
+}
+
+// gotPast counts the runs that show the failure to be gone. One that failed sooner, in another way, never came to it.
+func (m Mending) gotPast(t Tally) int {
+	return t.Runs() - t.Other.Count(func(r Record) bool { return !m.Reaches(r) })
 }
 
 // FailingUnheld returns the controls that would have failed under go test.

@@ -143,6 +143,9 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 		r.rest = causal.Rest{}
 	}
 	r.summarize()
+	if r.Purpose != Control && r.Purpose != Confirm {
+		r.Writes = nil
+	}
 	if !s.needsTrace(r) {
 		r.Trace, r.Log, r.Mask = nil, "", nil
 	} else if r.Failure == nil && r.Purpose != Control && r.Purpose != Prove {

@@ -228,6 +228,9 @@ func (f *Folder) Adopt(dir string, finding *Finding) error {
 // WriteJSON writes report.json.
 func (f *Folder) WriteJSON(r *Report) error {
 	r.Version, r.Specs, r.Findings = Version, append([]Spec{}, r.Specs...), append([]Finding{}, r.Findings...)
+	for i := range r.Findings {
+		r.Findings[i].ShareWorkaround(r.Findings)
+	}
 	r.sort()
 	data, err := json.MarshalIndent(r, "", " ")
 	if err != nil {

@@ -1,22 +1,21 @@
 package repro
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/unflake/unflake/internal/model"
-	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/gosrc/patch"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/search"
+	"github.com/unflake/unflake/stress/internal/selection"
 )
 
 // batch verifies the patches of one pass.
@@ -74,11 +73,18 @@ func (b *batch) shareASpec(u, other *unit) bool {
 	return slices.ContainsFunc(b.specsUnder(u), func(name string) bool { return slices.Contains(theirs, name) })
 }
 
-// specsUnder names the specs that run a unit's patches: its own, and those that share a node that it changes.
+// specsUnder names the specs that run a unit's patches: its own, and those that share the code.
 func (b *batch) specsUnder(u *unit) (names []string) {
-	for _, spec := range b.workshop.specs {
-		shares := slices.ContainsFunc(u.patches(), func(p patch.Patch) bool { return slices.Contains(spec.Nodes, p.Node) })
-		if shares && !spec.Pending || slices.ContainsFunc(u.races, func(r *race) bool { return r.plan.Spec == spec.Name }) {
+	var places []string
+	for _, p := range u.patches() {
+		places = append(places, p.Line)
+	}
+	listed := make([]selection.Spec, len(b.workshop.specs))
+	for i, spec := range b.workshop.specs {
+		listed[i] = selection.Spec{Name: spec.Name, Nodes: spec.Nodes}
+	}
+	for i, shares := range selection.Running(b.workshop.suite.TestFiles(), places).Of(listed) {
+		if spec := b.workshop.specs[i]; shares && !spec.Pending || u.has(spec.Name) {
 			names = append(names, spec.Name)
 		}
 	}
@@ -112,58 +118,54 @@ func (b *batch) accept(u *unit, v verdict) {
 	b.accepted, b.behind = append(b.accepted, u), append(b.behind, v.behind...)
 }
 
-// attempt is a patched spec of one race, on its way through the judge.
+// attempt is the change to the spec of one race.
 type attempt struct {
-	*subject
-	unit    *unit
-	mending judge.Mending
+	*change
+	unit *unit
 }
 
-// try builds the units together, runs each race's plan and each affected spec, and hunts the patched specs again.
+// try builds the units together, and checks the change to each race's spec and to each other spec that runs a patch.
 func (b *batch) try(ctx context.Context, units []*unit) (map[*unit]verdict, error) {
 	verdicts := map[*unit]verdict{}
-	reject := func(u *unit, why string) { verdicts[u] = verdict{why: cmp.Or(verdicts[u].why, why)} }
 	for _, u := range units {
 		if err := b.noteDiff(u); err != nil {
 			return nil, err
 		}
 	}
 	b.say("verifying %s", report.Count(len(units), "change"))
-	suite, err := b.workshop.suite.Rebuild(ctx, build.Variant{Patched: b.filesWith(units)})
+	suite, err := b.workshop.suite.Rebuild(ctx, marked(b.filesWith(units)))
 	if problem := (build.Problem{}); errors.As(err, &problem) {
 		for _, u := range units {
-			reject(u, "it "+problem.Cause)
+			verdicts[u] = verdict{why: "it " + problem.Cause}
 		}
 		return verdicts, nil
 	} else if err != nil {
 		return nil, err
 	}
-
-	attempts, siblings, runs := b.attemptsOn(suite, units)
+	harm, err := b.harmToSiblings(ctx, suite, units)
+	if err != nil {
+		return nil, err
+	}
+	attempts := b.attemptsOn(suite, slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return harm[u] != "" }))
+	var changes []*change
+	var runs []run
+	for _, a := range attempts {
+		changes, runs = append(changes, a.change), append(runs, a.firstRuns(false)...)
+	}
 	if err := b.runAll(ctx, runs); err != nil {
 		return nil, err
 	}
-	for _, a := range attempts {
-		a.mending.After = a.Evidence
-		if objection := a.mending.UnderPlan(); objection != nil {
-			reject(a.unit, spoken(objection))
-		}
-	}
-	for _, a := range siblings {
-		if failing := a.Evidence.FailingUnheld(); len(failing) > 0 {
-			reject(a.unit, fmt.Sprintf("%q, which shares the code, fails with it\n%s", a.Spec.Name, quote(*failing[0].Failure)))
-		}
-	}
-
-	attempts = slices.DeleteFunc(attempts, func(a *attempt) bool { return verdicts[a.unit].why != "" })
-	if err := b.huntAgain(ctx, attempts); err != nil {
+	if err := b.session.accept(ctx, changes); err != nil {
 		return nil, err
 	}
+	for _, u := range units {
+		verdicts[u] = verdict{why: harm[u]}
+	}
 	for _, a := range attempts {
-		a.mending.After = a.Evidence
-		if objection := a.mending.AfterSearch(stillFails); objection != nil {
-			reject(a.unit, spoken(objection))
-		} else if v := verdicts[a.unit]; v.why == "" {
+		b.workshop.originals[a.base.key()] = a.base.Evidence
+		if v := verdicts[a.unit]; v.why == "" && a.objection != nil {
+			verdicts[a.unit] = verdict{why: spoken(a.objection)}
+		} else if v.why == "" {
 			verdicts[a.unit] = verdict{behind: append(v.behind, a.racesBehind()...)}
 		}
 	}
@@ -181,44 +183,26 @@ func (b *batch) noteDiff(u *unit) (err error) {
 	return err
 }
 
-// attemptsOn returns an attempt for each race and for each other spec that runs a patch, with their first runs.
-func (b *batch) attemptsOn(suite *build.Suite, units []*unit) (attempts, siblings []*attempt, runs []run) {
-	isOld := isIn(b.workshop.suite)
+// attemptsOn returns an attempt for each race of the units.
+func (b *batch) attemptsOn(suite *build.Suite, units []*unit) (attempts []*attempt) {
+	w := b.workshop
 	for _, u := range units {
-		others := b.specsUnder(u)
+		inRound1 := !slices.ContainsFunc(u.races, func(r *race) bool { return !search.IsInRound1(r.Round) })
 		for _, r := range u.races {
-			a := &attempt{b.workshop.subject(suite, r.plan), u, judge.Mending{
-				Plan: r.plan.Holds, Recorded: model.Failure{ID: r.plan.Failure.ID}, Before: r.Counts, IsOld: isOld, MendsInTurn: true,
-			}}
 			// A plan that fails only at times needs as many runs as it had.
-			runs = append(append(runs, slices.Repeat([]run{a.under(r.plan.Holds)}, b.Count*r.Runs/max(r.Failed, 1))...), a.control(false))
-			attempts, others = append(attempts, a), slices.DeleteFunc(others, func(name string) bool { return name == r.plan.Spec })
-		}
-		for _, name := range others {
-			a := &attempt{subject: b.workshop.subject(suite, planfile.File{Spec: name}), unit: u}
-			if a.Spec.Ordered {
-				a.plan.After = a.Spec.Predecessors
-			}
-			siblings, runs = append(siblings, a), append(runs, a.control(false))
+			c := newChange(w.subject(w.suite, r.plan), w.subject(suite, r.plan), b.Count*r.Runs/max(r.Failed, 1))
+			c.base.Evidence = w.originals[c.base.key()]
+			c.Recorded = model.Failure{ID: r.plan.Failure.ID, Lines: []string{filepath.Join(w.suite.Module.Dir, r.FailedAt)}}
+			c.Before, c.MendsInTurn, c.search = r.Counts, true, search.Config{Brief: true, OnlyRound1: inRound1}
+			attempts = append(attempts, &attempt{c, u})
 		}
 	}
-	return attempts, siblings, runs
-}
-
-// huntAgain runs the rounds as far as the one that found each race, and finds the remedy of a race that lay behind it.
-func (b *batch) huntAgain(ctx context.Context, attempts []*attempt) error {
-	var subjects []*subject
-	for _, a := range attempts {
-		inRound1 := !slices.ContainsFunc(a.unit.races, func(r *race) bool { return !search.IsInRound1(r.Round) })
-		a.prepareSearch(search.Config{Brief: true, OnlyRound1: inRound1})
-		subjects = append(subjects, a.subject)
-	}
-	return b.search(ctx, subjects, func() bool { return false })
+	return attempts
 }
 
 func (a *attempt) racesBehind() (races []*race) {
-	for _, found := range judge.Judge(a.Evidence).Findings {
-		r := a.raceOf(found, "")
+	for _, found := range judge.Judge(a.work.Evidence).Findings {
+		r := a.work.raceOf(found, "")
 		known := slices.ContainsFunc(a.unit.races, func(r *race) bool { return r.plan.Failure.ID == found.Failure.ID })
 		if found.Verdict.IsFinding() && !known {
 			races = append(races, &r)

@@ -56,6 +56,8 @@ type fixing struct {
 	// files is those that were patched so far, and mended the units whose patches they have.
 	files  map[string]patch.Change
 	mended []*unit
+	// seen is the findings that have been considered, since a workaround among them makes one of each that shares its edit.
+	seen []report.Finding
 	// troubles is what could not be built or run. Patches take minutes to verify, so that does not cost the others theirs.
 	troubles error
 }
@@ -68,7 +70,7 @@ func Fix(ctx context.Context, o Options, fo FixOptions) (fixed bool, err error) 
 		return false, err
 	}
 	out := o.Out
-	o.Out = o.Log
+	o.Out, o.comparing = o.Log, true
 	leaks := slices.ContainsFunc(races, func(r *race) bool { return r.plan.Leaks })
 	s, err := open(o, leaks)
 	if err != nil {
@@ -128,6 +130,12 @@ func readRaces(o Options) (races []*race, dir string, err error) {
 
 // worthTrying leaves out the races that get no patch whatever their code, and says why.
 func (f *fixing) worthTrying(races []*race) []*race {
+	for _, r := range races {
+		f.seen = append(f.seen, r.Finding)
+	}
+	for _, r := range races {
+		r.ShareWorkaround(f.seen)
+	}
 	return slices.DeleteFunc(races, func(r *race) bool {
 		why := f.whyNone(r)
 		if why != "" {
@@ -201,6 +209,7 @@ func (f *fixing) findRemedies(ctx context.Context, w *workshop, races []*race) (
 // raceOf returns a finding of the subject's search as a race to mend.
 func (s *subject) raceOf(found judge.Finding, planPath string) race {
 	r := race{Finding: report.Describe(found, report.Origin{Module: s.Suite.Module.Dir, ImportPath: s.Suite.Module.Path, Sources: s.Suite.Sources}), plan: s.plan, planPath: planPath}
+	r.Package = s.Suite.ImportPath
 	r.plan.Holds, r.plan.Failure = found.Plan, planfile.Failure{ID: found.Failure.ID, At: r.At, Says: r.Says}
 	return r
 }

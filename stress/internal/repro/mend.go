@@ -12,6 +12,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/gosrc/patch"
+	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/report/explain"
 	"github.com/unflake/unflake/stress/internal/runner"
@@ -27,6 +28,8 @@ type workshop struct {
 	suite *build.Suite
 	files map[string][]byte
 	specs []runner.Spec
+	// originals has the controls of specs on that suite, by their names and settings.
+	originals map[string]judge.Spec
 }
 
 func (w *workshop) subject(suite *build.Suite, plan planfile.File) *subject {
@@ -36,9 +39,9 @@ func (w *workshop) subject(suite *build.Suite, plan planfile.File) *subject {
 
 // mendPackage builds the races' package and patches it. An error names the package.
 func (f *fixing) mendPackage(ctx context.Context, races []*race) error {
-	w := &workshop{files: map[string][]byte{}}
+	w := &workshop{files: map[string][]byte{}, originals: map[string]judge.Spec{}}
 	var err error
-	if w.suite, err = f.build(ctx, races[0].plan, build.Options{}); err != nil {
+	if w.suite, err = f.build(ctx, races[0].plan, build.Options{Variant: marked(nil)}); err != nil {
 		return err
 	}
 	if _, err := patch.Diff(checkout.Top(f.Dir), []patch.Change{{Path: w.suite.Dir}}); err != nil {
@@ -127,9 +130,14 @@ func (f *fixing) mendOnce(ctx context.Context, w *workshop, races []*race) (behi
 	f.mended = append(f.mended, b.accepted...)
 	w.files = b.filesWith(nil)
 	if behind = f.worthTrying(b.behind); len(behind) > 0 {
-		w.suite, err = w.suite.Rebuild(ctx, build.Variant{Patched: w.files})
+		if w.suite, err = w.suite.Rebuild(ctx, marked(w.files)); err != nil {
+			return nil, err
+		}
+		// The patches have moved the specs' lines.
+		clear(w.originals)
+		return f.listSpecs(ctx, w, behind)
 	}
-	return behind, err
+	return nil, nil
 }
 
 // probe learns by running which variables hold the objects that are waited for.

@@ -19,6 +19,7 @@ import (
 	"github.com/unflake/unflake/internal/progress"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
+	"github.com/unflake/unflake/stress/internal/gosrc"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
@@ -36,6 +37,9 @@ type Options struct {
 	// Flags are added to the plan's own.
 	Flags    []string
 	Out, Log io.Writer
+
+	// comparing is set if two versions of a spec are to be compared.
+	comparing bool
 }
 
 // session is one command with its workers.
@@ -50,7 +54,7 @@ func open(o Options, leaks bool) (s *session, err error) {
 	if s.tmp, err = scratch.New(); err != nil {
 		return nil, err
 	}
-	if s.pool, err = runner.NewPool(runner.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: leaks, Log: o.Log}); err != nil {
+	if s.pool, err = runner.NewPool(runner.Options{Scratch: s.tmp.Path, Workers: o.Workers, Leaks: leaks, Writes: o.comparing, Log: o.Log}); err != nil {
 		s.tmp.Remove()
 	}
 	return s, err
@@ -118,6 +122,11 @@ func (s *session) build(ctx context.Context, plan planfile.File, from build.Opti
 	return suite, s.pool.Provide(ctx, suite)
 }
 
+// marked is a build with those files whose statements count their runs.
+func marked(patched map[string][]byte) build.Variant {
+	return build.Variant{Patched: patched, Marks: (*gosrc.File).ReachMarks}
+}
+
 // subject is a plan's spec in one build, with the evidence on it.
 type subject struct {
 	schedule.Target
@@ -132,6 +141,9 @@ func (s *session) subject(ctx context.Context, plan planfile.File, from build.Op
 	spec, err := s.pool.Find(ctx, suite, plan.Spec)
 	return &subject{schedule.Target{Suite: suite, Spec: spec}, plan}, err
 }
+
+// key tells subjects of one build apart.
+func (s *subject) key() string { return s.Spec.Name + judge.SettingKey(s.plan.Setting()) }
 
 // run is one trial of a subject.
 type run struct {
@@ -154,6 +166,9 @@ func (r run) job() runner.Job { return runner.Job{Spec: r.Spec, Trial: r.Trial} 
 
 // runAll starts the runs in order, so that two subjects take turns, and adds each to its subject's evidence.
 func (s *session) runAll(ctx context.Context, runs []run) error {
+	if len(runs) == 0 {
+		return nil
+	}
 	defer progress.Tell(s.Log, "running "+report.Count(len(runs), "trial"))()
 	outcomes := make([]model.Outcome, len(runs))
 	group, running := errgroup.WithContext(ctx)

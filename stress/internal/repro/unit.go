@@ -25,6 +25,10 @@ type unit struct {
 
 func (u *unit) patches() []patch.Patch { return u.options[0] }
 
+func (u *unit) has(spec string) bool {
+	return slices.ContainsFunc(u.races, func(r *race) bool { return r.plan.Spec == spec })
+}
+
 // unitsOf groups the races, and writes each group's options. It says why where there is none.
 func (f *fixing) unitsOf(program *gosrc.Program, races []*race) (units []*unit) {
 	for _, r := range races {

@@ -41,7 +41,9 @@ type Options struct {
 	// Workers is the most processes at once. If it is 0, CPU and memory decide.
 	Workers int
 	Leaks   bool
-	Log     io.Writer
+	// Writes has each outcome say what was written.
+	Writes bool
+	Log    io.Writer
 }
 
 // Pool decides when a trial may start.

@@ -36,7 +36,8 @@ type record struct {
 	listings    []model.Listing
 	notes       model.Message
 	controllers []string
-	reached     map[string]bool
+	reached     map[string]int
+	writes      []model.Write
 	holdings    []model.Holding
 	secrets     secrets.Set
 	disclosure  *disclosure
@@ -63,7 +64,7 @@ func (r *record) read(path string) error {
 	}
 	defer func() { _ = f.Close() }()
 	r.parts = []part{{ended: r.took}}
-	r.reached = map[string]bool{}
+	r.reached = map[string]int{}
 	// The last line of a process that died may be cut off.
 	for dec, m := json.NewDecoder(bufio.NewReader(f)), (model.Message{}); dec.Decode(&m) == nil; m = (model.Message{}) {
 		r.add(m)
@@ -88,7 +89,9 @@ func (r *record) add(m model.Message) {
 	case m.Controller != "":
 		r.controllers = append(r.controllers, m.Controller)
 	case m.Reached != "":
-		r.reached[m.Reached] = true
+		r.reached[m.Reached]++
+	case m.Write != nil:
+		r.writes = append(r.writes, *m.Write)
 	case m.Holding != nil:
 		r.holdings = append(r.holdings, *m.Holding)
 	case m.NextPart > 0:

@@ -203,7 +203,7 @@ func (s *Slot) runInTurn(ctx context.Context, h *history, jobs []Job, apart bool
 // requestFor returns the request and the test binary's arguments.
 func (o Options) requestFor(jobs []Job) (model.Request, []string) {
 	last := jobs[len(jobs)-1]
-	request := model.Request{Plain: last.Spec.Plain, Unobserved: last.Unobserved, Leaks: o.Leaks}
+	request := model.Request{Plain: last.Spec.Plain, Unobserved: last.Unobserved, Leaks: o.Leaks, Writes: o.Writes}
 	done := 0
 	for _, j := range jobs {
 		if unheld := j.After[done:]; len(unheld) > 0 && !request.Plain {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
 // Selection is some of a package's specs, known by their code.
@@ -75,4 +76,22 @@ func (s *Selection) Add(file string, line int) error {
 		}
 	}
 	return fmt.Errorf("%s has no spec, container or table entry at line %d", file, line)
+}
+
+// Running returns the specs that run the code at those places of a suite's test files, each given as file:number.
+func Running(files []*gosrc.File, places []string) Selection {
+	var all, at []*unit
+	for _, f := range files {
+		all = append(all, split(f.Path, f.Text)...)
+	}
+	for _, place := range places {
+		file, line := model.SplitLine(place)
+		for _, u := range slices.Backward(all) {
+			if u.file == file && u.from <= line && line <= u.to {
+				at = append(at, u)
+				break
+			}
+		}
+	}
+	return Selection{affected(all, at, "")}
 }

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/tools/go/types/typeutil"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
@@ -269,4 +270,21 @@ func method(t types.Type, name string) *types.Func {
 		return selection.Obj().(*types.Func)
 	}
 	return nil
+}
+
+// IsRepeatable reports whether a call is known to do nothing but read, assert and write through a client. Such writes show in a trace.
+func IsRepeatable(program *gosrc.Program, call model.Call) bool {
+	for _, file := range program.Suite {
+		if file.Path != call.File {
+			continue
+		}
+		for n := range ast.Preorder(file.Tree) {
+			if found, ok := n.(*ast.CallExpr); ok && file.Offset(found.Lparen) == call.Offset {
+				in := &inspector{program: program}
+				in.call(file, found)
+				return in.unknown == ""
+			}
+		}
+	}
+	return false
 }

@@ -34,8 +34,8 @@ type Patch struct {
 	gosrc.Edit
 	// Imports is those that it needs and the file lacks, with their names.
 	Imports map[string]string
-	// Line is where it begins, and Node where the node around it does, as file:number.
-	Line, Node string
+	// Line is where it begins, as file:number.
+	Line string
 	// isComment marks the reason for waits, which other specs may share without that reason.
 	isComment bool
 }

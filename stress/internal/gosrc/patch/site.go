@@ -228,6 +228,5 @@ func (s *site) replace(from, to int, comment, code string) (Patch, error) {
 	default:
 		text += "\n" + indent
 	}
-	at := func(pos token.Pos) string { return fmt.Sprintf("%s:%d", s.Path, s.Line(pos)) }
-	return Patch{Path: s.Path, Edit: gosrc.Edit{From: from, To: to, Text: text}, Imports: s.imports, Line: at(s.pos), Node: at(s.step.Body.Pos())}, nil
+	return Patch{Path: s.Path, Edit: gosrc.Edit{From: from, To: to, Text: text}, Imports: s.imports, Line: fmt.Sprintf("%s:%d", s.Path, s.Line(s.pos))}, nil
 }

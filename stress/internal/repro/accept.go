@@ -1,0 +1,200 @@
+package repro
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/report/explain"
+	"github.com/unflake/unflake/stress/internal/search"
+)
+
+const (
+	// longestSleep is the longest that a hold sits out. Nobody mends a spec with a longer one.
+	longestSleep = 2 * time.Minute
+	// Two controls of the original show which of its values are generated. A difference from those could still be
+	// chance, so it must stand against more.
+	baseControls, moreBaseControls = 2, 3
+)
+
+// change is a spec before and after an edit that is meant to end a failure. fix and verify accept it in one way.
+type change struct {
+	base, work *subject
+	judge.Mending
+	// runs is how often the changed spec runs under the plan.
+	runs int
+	// search says how the changed spec is hunted again.
+	search search.Config
+	// meant is set if the spec may now assert or write something else.
+	meant bool
+
+	// objection is nil while nothing speaks against the change.
+	objection *judge.Objection
+	// difference is how the spec is no longer the same, if it is not.
+	difference *judge.Objection
+	// outlasted is set if longer holds bring the failure back.
+	outlasted bool
+}
+
+func newChange(base, work *subject, runs int) *change {
+	c := &change{base: base, work: work, runs: runs}
+	c.Plan, c.IsOld = base.plan.Holds, func(f model.Failure) bool { return isUntouched(base.Suite, work.Suite, f) }
+	c.Reaches = func(r judge.Record) bool { return c.checks().Reaches(r) }
+	return c
+}
+
+// firstRuns is those that the first judgement needs.
+func (c *change) firstRuns(alone bool) []run {
+	missing := max(0, baseControls-len(c.base.Evidence.For(judge.Control)))
+	return slices.Concat([]run{c.work.control(alone)}, slices.Repeat([]run{c.base.control(false)}, missing), slices.Repeat([]run{c.work.under(c.Plan)}, c.runs))
+}
+
+// accept takes changes that have had their first runs through the other checks, and gives each that fails one an objection.
+func (s *session) accept(ctx context.Context, changes []*change) error {
+	for _, check := range []func(context.Context, []*change) error{s.passesThePlan, s.doesTheSame, s.passesLongerHolds, s.survivesAHunt} {
+		open := slices.DeleteFunc(slices.Clone(changes), func(c *change) bool { return c.objection != nil })
+		if len(open) == 0 {
+			break
+		}
+		if err := check(ctx, open); err != nil {
+			return err
+		}
+	}
+	for _, c := range changes {
+		if !c.meant {
+			c.objection = cmp.Or(c.objection, c.difference)
+		}
+	}
+	return nil
+}
+
+func (s *session) passesThePlan(_ context.Context, changes []*change) error {
+	for _, c := range changes {
+		c.After = c.work.Evidence
+		c.objection = c.UnderPlan()
+		renamed := c.work.tally().Unfired.Where(judge.Record.LacksAnActor)
+		if c.objection != nil && !c.objection.Certain && len(renamed) > 0 {
+			c.objection.Why += unfired(renamed.First())
+		}
+	}
+	return nil
+}
+
+// doesTheSame compares what the two versions assert, write and call.
+func (s *session) doesTheSame(ctx context.Context, changes []*change) error {
+	var again []run
+	for _, c := range changes {
+		if unmarked := slices.Concat(c.base.Suite.Unmarked, c.work.Suite.Unmarked); len(unmarked) > 0 {
+			c.objection = &judge.Objection{Why: unmarked[0] + " cannot be marked, so nothing shows which statements run"}
+		} else if len(c.otherWrites()) > 0 && len(c.base.Evidence.For(judge.Control)) < baseControls+moreBaseControls {
+			again = append(again, slices.Repeat([]run{c.base.control(false)}, moreBaseControls)...)
+		}
+	}
+	if err := s.runAll(ctx, again); err != nil {
+		return err
+	}
+	for _, c := range changes {
+		calls, err := c.repeatedCalls(ctx)
+		if err != nil {
+			return err
+		}
+		c.difference = joined(c.checks().Kept(), slices.Concat(c.otherWrites(), calls))
+		// A person may mean it, so verify goes on to say whether the failure is gone.
+		if c.difference != nil && (c.difference.Certain || c.MendsInTurn) {
+			c.objection = cmp.Or(c.objection, c.difference)
+		}
+	}
+	return nil
+}
+
+// maxDifferences fit on a screen. An object that is no longer made has one for each field.
+const maxDifferences = 12
+
+func joined(checks *judge.Objection, effects []string) *judge.Objection {
+	if len(effects) == 0 || checks != nil && checks.Certain {
+		return checks
+	}
+	why := "the spec no longer does the same:\n    " + strings.Join(effects[:min(len(effects), maxDifferences)], "\n    ")
+	if len(effects) > maxDifferences {
+		why += fmt.Sprintf("\n    and %d more", len(effects)-maxDifferences)
+	}
+	if checks != nil {
+		why = checks.Why + "\n" + why
+	}
+	return &judge.Objection{Why: why}
+}
+
+// longer returns a plan whose holds last until the test waits, however long it sleeps.
+func longer(holds model.Plan) model.Plan {
+	plan := slices.Clone(holds)
+	for i, h := range plan {
+		if h.Fault != "" {
+			continue
+		}
+		plan[i].For = model.Length(longestSleep)
+		if h.Timed() && (h.Kind == model.KindTest || h.Kind == model.KindStep) {
+			plan[i].Until.State = model.StateQuiet
+		} else if h.Timed() {
+			plan[i].Until.State = model.StateWaiting
+		}
+	}
+	return plan
+}
+
+// passesLongerHolds leaves a failure to the hunt, which confirms it.
+func (s *session) passesLongerHolds(ctx context.Context, changes []*change) error {
+	var runs []run
+	for _, c := range changes {
+		runs = append(runs, c.work.under(longer(c.Plan)))
+	}
+	err := s.runAll(ctx, runs)
+	for _, c := range changes {
+		c.outlasted = c.work.Latest.Failure != nil && !c.IsAnother(*c.work.Latest.Failure)
+	}
+	return err
+}
+
+// survivesAHunt runs the rounds on the new code, in case the failure has a second cause.
+func (s *session) survivesAHunt(ctx context.Context, changes []*change) error {
+	var subjects []*subject
+	for _, c := range changes {
+		c.work.prepareSearch(c.search)
+		subjects = append(subjects, c.work)
+	}
+	err := s.search(ctx, subjects, func() bool { return !slices.ContainsFunc(changes, (*change).isUndecided) })
+	for _, c := range changes {
+		c.After = c.work.Evidence
+		c.objection = c.AfterSearch(c.stillFails)
+	}
+	return err
+}
+
+// isUndecided reports whether more of the hunt could change the answer. fix also needs the remedies of other races.
+func (c *change) isUndecided() bool {
+	c.After = c.work.Evidence
+	remaining := c.Remaining()
+	settled := func(f judge.Finding) bool {
+		return f.Verdict.IsFinding() && (f.Margin > 0 || !c.outlasted || f.Verdict != judge.Race)
+	}
+	nothingLeft := !c.MendsInTurn && len(remaining) == 0 && slices.Contains(judge.Judge(c.After).Stages, 2)
+	return !slices.ContainsFunc(remaining, settled) && !nothingLeft
+}
+
+func (c *change) stillFails(f judge.Finding) string {
+	if was := time.Duration(c.work.plan.MarginMs) * time.Millisecond; c.outlasted && f.Margin > 0 && was > 0 {
+		return fmt.Sprintf("the margin moved from %s to %s", explain.Length(was), explain.Length(f.Margin))
+	}
+	return fmt.Sprintf("it still fails when %s (%d of %d runs)", cmp.Or(explain.FailsWhen(f.Plan), "nothing is held"), f.Failed, f.Runs)
+}
+
+func spoken(o *judge.Objection) string {
+	if o.Failure == nil {
+		return o.Why
+	}
+	return o.Why + "\n" + quote(*o.Failure)
+}

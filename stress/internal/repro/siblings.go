@@ -1,0 +1,90 @@
+package repro
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/unflake/unflake/internal/planfile"
+	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/search"
+)
+
+// sibling is a spec that runs a unit's patch, and has none of its races.
+type sibling struct {
+	unit *unit
+	// base and work are the spec without the patch and with it, under the plan of the unit's first race.
+	base, work *subject
+}
+
+func (b *batch) siblingsOf(u *unit, patched *build.Suite) (all []sibling) {
+	for _, name := range slices.DeleteFunc(b.specsUnder(u), u.has) {
+		plan := planfile.File{Spec: name, Holds: u.races[0].plan.Holds}
+		if spec := b.workshop.subject(patched, plan).Spec; spec.Ordered {
+			plan.After = spec.Predecessors
+		}
+		all = append(all, sibling{u, b.workshop.subject(b.workshop.suite, plan), b.workshop.subject(patched, plan)})
+	}
+	return all
+}
+
+// harmToSiblings says for each unit whose patch breaks another spec, or hides a controller's bug from it, which that is.
+func (b *batch) harmToSiblings(ctx context.Context, patched *build.Suite, units []*unit) (map[*unit]string, error) {
+	var siblings []sibling
+	var runs []run
+	for _, u := range units {
+		for _, s := range b.siblingsOf(u, patched) {
+			siblings, runs = append(siblings, s), append(runs, s.work.control(false))
+			if !b.Workarounds {
+				runs = append(runs, s.base.under(s.base.plan.Holds))
+			}
+		}
+	}
+	if err := b.runAll(ctx, runs); err != nil {
+		return nil, err
+	}
+	if err := b.examineOriginals(ctx, siblings); err != nil {
+		return nil, err
+	}
+	harm := map[*unit]string{}
+	for _, s := range siblings {
+		harm[s.unit] = cmp.Or(harm[s.unit], s.harm())
+	}
+	return harm, nil
+}
+
+// examineOriginals runs the unpatched siblings that have failed: with the patch, to see whether they do without it
+// too, and under the plan, to see whose fault that is.
+func (b *batch) examineOriginals(ctx context.Context, siblings []sibling) error {
+	var runs []run
+	var racy []*subject
+	for _, s := range siblings {
+		if len(s.work.Evidence.FailingUnheld()) > 0 {
+			runs = append(runs, slices.Repeat([]run{s.base.control(false)}, baseControls)...)
+		} else if s.base.Latest.Failure != nil {
+			s.base.prepareSearch(search.Config{OnlyKnown: true, Brief: true})
+			racy = append(racy, s.base)
+		}
+	}
+	if err := b.runAll(ctx, runs); err != nil || len(racy) == 0 {
+		return err
+	}
+	return b.search(ctx, racy, func() bool { return false })
+}
+
+func (s sibling) harm() string {
+	if failing := s.work.Evidence.FailingUnheld(); len(failing) > 0 {
+		if failure := failing[0].Failure; len(s.base.Evidence.For(judge.Control).Failing(failure.ID)) == 0 {
+			return fmt.Sprintf("%q, which shares the code, fails with it\n%s", s.work.Spec.Name, quote(*failure))
+		}
+		return ""
+	}
+	for _, f := range judge.Judge(s.base.Evidence).Findings {
+		if f.IsWorkaround() || f.Blame == judge.BlameController {
+			return fmt.Sprintf("%q shares the code, and there it may hide a controller's bug; --workarounds writes it", s.work.Spec.Name)
+		}
+	}
+	return ""
+}
