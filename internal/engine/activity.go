@@ -34,8 +34,8 @@ type activity struct {
 	// moved is when an actor other than the test last did anything, and changed when a write or
 	// a watch event last altered what can be read.
 	moved, changed time.Time
-	// started is when a controller last started.
-	started time.Time
+	// started is when a controller last started, and released when a hold last ended.
+	started, released time.Time
 
 	inFlight map[*call]chan struct{}
 	// authors has two generations, so that forgetting never drops a recent write.

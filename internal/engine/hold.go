@@ -113,7 +113,7 @@ func (e *Engine) suspend(ctx context.Context, passage model.Site) (resume func()
 		done()
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.activity.moved = time.Now()
+		e.activity.moved, e.activity.released = time.Now(), time.Now()
 		if a.reconcile > 0 {
 			e.activity.moving++
 		}

@@ -33,10 +33,14 @@ func (a *activity) still(now time.Time) bool {
 	return a.moving <= 0 && now.Sub(a.changed) >= watchDelay && now.Sub(a.moved) >= handOver && now.Sub(a.started) >= startUp
 }
 
-// restedSince reports whether nothing has moved since then, and no requeue is due soon.
+// restedSince reports whether nothing has moved since then, and no requeue is due soon. A controller that polls
+// moves for ever, so it is also enough that nothing has changed or been released for a while longer.
 func (a *activity) restedSince(then time.Time) bool {
-	return a.moving <= 0 && a.moved.Before(then) && !a.requeueDue(time.Now())
+	onlyPolls := latest(latest(a.changed, a.released), a.started).Before(then.Add(-stall))
+	return a.moving <= 0 && (a.moved.Before(then) || onlyPolls && a.anyLoop((*reconcileLoop).polls)) && !a.requeueDue(time.Now())
 }
+
+func (l *reconcileLoop) polls() bool { return l.idle > idleRequeues && time.Since(l.last) < stall }
 
 func (a *activity) requeueDue(now time.Time) bool {
 	return a.anyLoop(func(l *reconcileLoop) bool { return now.Before(l.due.Add(handOver)) })
