@@ -35,7 +35,8 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 		t.Search = search.New(h.config(t))
 		scheduled = append(scheduled, &t.Target)
 	}
-	defer func() { h.noteWhatIsLeft(ctx, targets[:hunted]) }()
+	defer h.noteWhatIsLeft(ctx, targets[:hunted])
+	defer h.noteReuse(targets)
 	return schedule.Run(ctx, h.pool, scheduled, schedule.Listener{
 		Started: func(t *schedule.Target, tier search.Tier) {
 			h.ledger.setPhase(activity(tier, min(slices.Index(scheduled, t), hunted-1), hunted))
@@ -67,6 +68,14 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 			return h.ledger.record(changed)
 		},
 	})
+}
+
+func (h *hunt) noteReuse(targets []*target) {
+	for _, t := range targets {
+		if why := h.pool.WhyNotReused(t.Suite); why != "" {
+			h.note(t.Suite.ImportPath, why)
+		}
+	}
 }
 
 // nameServer says once which API server the trials run against. Its defaults can decide whether a spec passes.

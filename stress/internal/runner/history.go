@@ -28,6 +28,7 @@ type history struct {
 	server  string
 	// settings is those of the planes that it borrows.
 	settings string
+	reuse    reuse
 	// lengths is how long each spec takes with no hold, the start of its process included.
 	lengths        map[string]time.Duration
 	longestTimeout time.Duration
@@ -75,6 +76,7 @@ func (h *history) learn(jobs []Job, outcomes []model.Outcome, loan *plane.Loan) 
 	defer h.mu.Unlock()
 	h.started = true
 	h.server = cmp.Or(loan.Version(), h.server)
+	h.reuse.note(h.settings, loan, outcomes[0])
 	h.settings = cmp.Or(loan.Settings(), h.settings)
 	for i, o := range outcomes {
 		if name := jobs[i].Spec.Name; o.Passed() && len(jobs[i].Plan) == 0 {
