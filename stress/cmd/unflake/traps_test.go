@@ -20,7 +20,7 @@ import (
 // The judge's tests have the other traps, as recordings.
 func TestSlowTraps(t *testing.T) {
 	p := newProject(t)
-	r := p.hunt(1, nil, "./traps", "./traps/port", "--focus", "A Secret is printed|neighbour|mock|description|bubble|seat")
+	r := p.hunt(1, nil, "./traps", "./traps/port", "--focus", "A Secret is printed|neighbour|mock is told|mock answers|description|bubble|seat")
 	p.wantVerdicts(r, map[string][]judge.Verdict{
 		"A Secret is printed": {judge.Broken}, "A neighbour is left alone while a parcel is packed": {judge.Race}, "A mock is told too late": {judge.Race},
 		"A description is lazy": {judge.Clean}, "A wait in a bubble has its own clock": {judge.Clean}, "The mock answers": {judge.Clean},
