@@ -31,11 +31,7 @@ func (e *Engine) holdWhere(ctx context.Context, passage model.Site, object model
 	if passage.When == model.Before {
 		e.notePassage(passage)
 	}
-	begun := slices.Clone(t.begun)
 	e.mu.Unlock()
-	for t.Frozen && passage.Actor != model.ActorTest && e.testIsHeld() {
-		time.Sleep(tick)
-	}
 	// To outlast a controller's own deadline would be a fault that no plan has asked for.
 	if deadline, ok := ctx.Deadline(); ok && passage.Actor != model.ActorTest && passage.Kind != model.KindWatch {
 		var cancel context.CancelFunc
@@ -44,22 +40,30 @@ func (e *Engine) holdWhere(ctx context.Context, passage model.Site, object model
 	}
 	for i, h := range t.Plan {
 		switch {
-		case !holdable || !begun[i] || !applies(h) || h.Fault != "" || !h.Matches(passage):
+		case !holdable || !applies(h) || h.Fault != "" || !h.Matches(passage) || !e.hasBegun(t, i):
 		case h.Until.State == model.StateSettled && h.Step == "" && passage.Nth > h.From.Nth+turnsHeld:
 			// To settle in each turn of a long loop would take minutes.
 		case slices.Contains(model.StepStates, h.Until.State):
 			e.aid(t, i, passage)
 		case h.Timed():
-			e.sleep(ctx, t, i, passage, object, arrived)
+			e.sleep(ctx, t, i, passage, object, arrived, arrived.Add(time.Duration(h.For)))
+		case h.Until.State == model.StateSecond:
+			e.sleep(ctx, t, i, passage, object, arrived, time.Now().Truncate(time.Second).Add(time.Second))
 		default:
 			e.park(ctx, t, i, passage, object)
 		}
 	}
 }
 
-// sleep carries out a timed hold.
-func (e *Engine) sleep(ctx context.Context, t *trial, hold int, passage model.Site, object model.Object, arrived time.Time) {
-	release := arrived.Add(time.Duration(t.Plan[hold].For))
+// hasBegun is asked for each hold in turn, since one can begin while an earlier one has the passage.
+func (e *Engine) hasBegun(t *trial, hold int) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return t.begun[hold]
+}
+
+// sleep carries out a hold that ends at a time.
+func (e *Engine) sleep(ctx context.Context, t *trial, hold int, passage model.Site, object model.Object, arrived, release time.Time) {
 	e.mu.Lock()
 	if e.trial != t || t.fired[hold] && e.cutOff(release) {
 		e.mu.Unlock()
@@ -77,26 +81,6 @@ func (e *Engine) sleep(ctx context.Context, t *trial, hold int, passage model.Si
 	case <-ctx.Done():
 	case <-t.over:
 	}
-	for t.Linger.For > 0 && e.lingersNow() {
-		time.Sleep(tick)
-	}
-}
-
-func (e *Engine) testIsHeld() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.test.held > 0
-}
-
-func (e *Engine) lingersNow() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	now := time.Now()
-	if !e.lingering(e.test.currentWait(now), now) {
-		return false
-	}
-	e.trial.lastHeld = latest(e.trial.lastHeld, now.Add(minSilence))
-	return true
 }
 
 // suspend notes that the actor at passage does not move until resume, which takes the lock, is called.

@@ -105,8 +105,6 @@ func (e *Engine) releaseDue(now time.Time) {
 func (e *Engine) due(p *parked, now time.Time) model.Ending {
 	h, w := e.trial.Plan[p.hold], e.test.currentWait(now)
 	switch {
-	case e.lingering(w, now):
-		return ""
 	case e.trial.reached[p.hold]:
 		return model.Reached
 	case now.Sub(p.since) > time.Duration(h.For):
@@ -126,7 +124,7 @@ func (e *Engine) due(p *parked, now time.Time) model.Ending {
 // stepStarved lets one passage go on if the test cannot do without it.
 func (e *Engine) stepStarved(now time.Time) {
 	w := e.test.currentWait(now)
-	if w == nil || w.kind == staying || w.kind == settling || e.test.held > 0 || e.lingering(w, now) {
+	if w == nil || w.kind == staying || w.kind == settling || e.test.held > 0 {
 		return
 	}
 	var next *parked
@@ -150,12 +148,6 @@ func (p *parked) goesBefore(earlier *parked) bool {
 		return p.hold < earlier.hold
 	}
 	return p.passage.Kind == model.KindHandler && earlier.passage.Kind != model.KindHandler
-}
-
-// lingering reports whether w is the wait that this trial draws out, to see how long it lasts.
-func (e *Engine) lingering(w *wait, now time.Time) bool {
-	linger := e.trial.Linger
-	return w != nil && w.id == linger.Wait && now.Sub(w.began) < linger.For
 }
 
 func (e *Engine) releaseWhere(chosen func(*parked) bool, ended model.Ending) {

@@ -182,7 +182,7 @@ func (e *Engine) ending(w *wait, passed bool, now time.Time) model.Ending {
 	late := w.timeout > 0 && now.Sub(w.began) >= w.timeout
 	// Gomega lets a poll finish that has begun in time.
 	polledLate := late && w.polling.Sub(w.began) >= w.timeout
-	starved := e.heldUntil(now).After(w.began) && !slices.ContainsFunc(e.trial.Plan, model.Hold.Timed)
+	starved := e.heldUntil(now).After(w.began) && !e.trial.Plan.HasTimed()
 	pastDeadline := !w.deadline.IsZero() && !now.Before(w.deadline)
 	switch {
 	case passed && polledLate && w.kind == extendable && !starved:

@@ -26,6 +26,24 @@ func (p Plan) HasFault() bool {
 	return slices.ContainsFunc(p, func(h Hold) bool { return h.Fault != "" })
 }
 
+// HasTimed reports whether any hold ends after a length of time.
+func (p Plan) HasTimed() bool { return slices.ContainsFunc(p, Hold.Timed) }
+
+// LongestDelay is the length of the longest timed hold, or 0.
+func (p Plan) LongestDelay() (longest time.Duration) {
+	for _, h := range p {
+		if h.Timed() {
+			longest = max(longest, time.Duration(h.For))
+		}
+	}
+	return longest
+}
+
+// AwaitsSecond reports whether a hold ends with a whole second, so that no order and no length is what matters.
+func (p Plan) AwaitsSecond() bool {
+	return slices.ContainsFunc(p, func(h Hold) bool { return h.Until.State == StateSecond })
+}
+
 // Hold is a site and what it waits for or, with Fault, what goes wrong there.
 type Hold struct {
 	Site
@@ -73,6 +91,8 @@ const (
 	// StateQuiet is all other actors having nothing to do.
 	StateQuiet State = "quiet"
 
+	// StateSecond is the next whole second of the wall clock having begun. Timestamps in Kubernetes have no fraction.
+	StateSecond State = "second"
 	// StateSettled is all being quiet after what is held has gone on, one passage at a time.
 	StateSettled State = "settled"
 	// StateFact is the hold's fact being true. The test waits for it as in an Eventually.

@@ -48,18 +48,9 @@ type Part struct {
 	Looking bool
 	// Hopeless, if set, is after how long a calm a wait is given up.
 	Hopeless time.Duration
-	Linger   Linger
 	Rest     Rest
 	// LastStep is as in Trial.
 	LastStep Site
-	// Frozen keeps all other actors still while the test is held.
-	Frozen bool
-}
-
-// Linger keeps all that is held back for the first For of one wait.
-type Linger struct {
-	Wait string        `json:"wait,omitempty"`
-	For  time.Duration `json:"for,omitempty"`
 }
 
 // Message is one line of TraceFile. It has one field set.

@@ -10,13 +10,10 @@ type Trial struct {
 	Looking bool `json:"looking,omitempty"`
 	// Hopeless, if set, is after how long a calm a wait is given up.
 	Hopeless time.Duration `json:"hopeless,omitempty"`
-	Linger   Linger        `json:"linger,omitzero"`
 	Rest     Rest          `json:"rest,omitempty"`
 	// LastStep, if set, is the step that the trial is about. The trial ends as Skipped once the spec is past it, or
 	// is stuck there in a wait that cannot be given up.
 	LastStep Site `json:"lastStep,omitzero"`
-	// Frozen, if set, runs in place of Plan. It holds the test alone, and all others stand still meanwhile.
-	Frozen Plan `json:"frozen,omitempty"`
 	// Alone asks that no other trial runs beside it.
 	Alone bool `json:"askedAlone,omitempty"`
 	// UnusedPlane asks for a plane that no trial has had.
@@ -49,14 +46,12 @@ type Setting struct {
 	Unobserved bool `json:"unobserved,omitempty"`
 }
 
-// Outcome is how a trial went. With no Failure and neither Slow nor Skipped, it passed.
+// Outcome is how a trial went. With no Failure, and unless it was Skipped, it passed.
 type Outcome struct {
 	Failure *Failure `json:"failure,omitempty"`
-	// Slow is where a timeout was used up, by the holds or by the machine's load.
-	Slow string `json:"slow,omitempty"`
 	// Skipped is why the spec did not run.
 	Skipped string `json:"skipped,omitempty"`
-	// Pressed is the last wait before the failure, if holds took time from it that it did not get back.
+	// Pressed is the wait that the failure came out of, if holds took time from it that it did not get back.
 	Pressed *Wait `json:"pressed,omitempty"`
 	// CutShort marks a failure in a wait that was given up as hopeless.
 	CutShort bool `json:"cutShort,omitempty"`
@@ -79,53 +74,32 @@ type Outcome struct {
 	// Began is when the spec did and Took when the trial ended, on the clock of its trace.
 	Began time.Duration `json:"began"`
 	Took  time.Duration `json:"took"`
-	Trace Trace         `json:"-"`
-	Log   string        `json:"-"`
+	// Second is when the first whole second of the wall clock began, on that clock.
+	Second time.Duration `json:"-"`
+	Trace  Trace         `json:"-"`
+	Log    string        `json:"-"`
 	// Mask takes the values of its Secrets out of other text, such as the spec's source.
 	Mask func(string) string `json:"-"`
 }
 
-// Wait is a wait whose timeout cannot be extended.
+// Wait is a wait of the test that may have run out of time.
 type Wait struct {
+	// ID is empty for a deadline on more than one wait, and for a step that may be a wait.
 	ID     string        `json:"id"`
-	Line   string        `json:"line,omitempty"`
 	Length time.Duration `json:"length"`
-	// Unheld is how long before its end nothing was held any more.
-	Unheld time.Duration `json:"unheld"`
+	// Held is for how much of that something was held.
+	Held time.Duration `json:"held"`
 	// RanOut is set if it is known to have ended at its timeout.
 	RanOut bool `json:"ranOut,omitempty"`
-	// Gap is the one that the wait lies in, if the test came to another call.
-	Gap Gap `json:"gap,omitzero"`
-}
-
-// Gap is the time from one new call of the test to the next.
-type Gap struct {
-	// Between names the two calls.
-	Between string        `json:"between"`
-	From    time.Duration `json:"-"`
-	Length  time.Duration `json:"length"`
-}
-
-// Gaps returns the gaps of a trace, in order.
-func Gaps(trace Trace) (gaps []Gap) {
-	var last Event
-	for _, e := range trace {
-		if e.Type != Passed || e.Kind != KindTest || e.Repeat {
-			continue
-		}
-		if last.Kind != "" {
-			gaps = append(gaps, Gap{last.Passage().String() + " to " + e.Passage().String(), last.Sent(), e.Sent() - last.Sent()})
-		}
-		last = e
-	}
-	return gaps
+	// Step is the one that it lies in.
+	Step Site `json:"step,omitzero"`
 }
 
 // Failed reports whether the trial ended in the failure with that ID.
 func (o Outcome) Failed(id string) bool { return o.Failure != nil && o.Failure.ID == id }
 
-// Passed reports whether the spec ran and passed in time.
-func (o Outcome) Passed() bool { return o.Failure == nil && o.Slow == "" && o.Skipped == "" }
+// Passed reports whether the spec ran and passed.
+func (o Outcome) Passed() bool { return o.Failure == nil && o.Skipped == "" }
 
 // Unfired returns the holds of plan that did not fire.
 func (o Outcome) Unfired(plan Plan) Plan {

@@ -17,7 +17,7 @@ import (
 
 const (
 	// Version is the format's version.
-	Version = 3
+	Version = 4
 
 	maxSize  = userfile.MiB
 	maxHolds = 1000
@@ -92,7 +92,7 @@ func Parse(text []byte) (File, error) {
 func check(h model.Hold) error {
 	if err := cmp.Or(
 		checkSite("", h.Site),
-		oneOf("until", h.Until.State, append([]model.State{model.StateWaiting, model.StateNeeded, model.StateQuiet}, model.StepStates...)...),
+		oneOf("until", h.Until.State, append([]model.State{model.StateWaiting, model.StateNeeded, model.StateQuiet, model.StateSecond}, model.StepStates...)...),
 		checkSite("from.", h.From),
 		checkSite("until.", h.Until.Passage),
 		oneOf("fault", h.Fault, model.FaultConflict, model.FaultError, model.FaultLost, model.FaultRelist, model.FaultRestart),

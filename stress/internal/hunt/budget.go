@@ -10,25 +10,35 @@ import (
 	"github.com/unflake/unflake/stress/internal/report"
 )
 
-// usualRound1 stands for the trials of a spec's controls and round 1, until one spec has had them.
-const usualRound1 = 15
+const (
+	// usualRound1 stands for the trials of a spec's controls and round 1, until one spec has had them.
+	usualRound1 = 22
+	// usualFollowUp is about how many trials shrink and confirm a failure.
+	usualFollowUp = 25
+)
 
-// noteWhatIsLeft says, if the budget has ended first, how much more the specs need at the pace just seen.
+// noteWhatIsLeft says how much more time the unconfirmed failures need at the pace just seen and, if the budget
+// has ended first, how much the specs do.
 func (h *hunt) noteWhatIsLeft(ctx context.Context, targets []*target) {
-	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return
-	}
-	var trials, withVerdict, trialsToVerdicts, left int
+	var trials, withVerdict, trialsToVerdicts, left, toConfirm int
 	var waiting []*target
 	for _, t := range targets {
 		trials += len(t.Evidence)
 		left += t.TrialsWanted()
-		if h.ledger.isOutOfBudget(t) {
+		toConfirm += h.ledger.unconfirmedOf(t) * usualFollowUp
+		switch s := h.ledger.specOf(t); {
+		case s.Reason == judge.OutOfBudget:
 			waiting = append(waiting, t)
-			continue
+		case s.Verdict != judge.Unconfirmed:
+			withVerdict++
+			trialsToVerdicts += t.Evidence.Count(func(r judge.Record) bool { return r.Stage == 1 || r.Purpose == judge.Control })
 		}
-		withVerdict++
-		trialsToVerdicts += t.Evidence.Count(func(r judge.Record) bool { return r.Stage == 1 || r.Purpose == judge.Control })
+	}
+	timeFor := func(more int) time.Duration {
+		return max(time.Second, (time.Since(h.ledger.began) * time.Duration(more) / time.Duration(max(trials, 1))).Round(time.Second))
+	}
+	if toConfirm > 0 {
+		h.ledger.needs(timeFor(toConfirm))
 	}
 	perSpec := usualRound1
 	if withVerdict > 0 {
@@ -37,7 +47,7 @@ func (h *hunt) noteWhatIsLeft(ctx context.Context, targets []*target) {
 	for _, t := range waiting {
 		left += max(0, perSpec-len(t.Evidence)-t.TrialsWanted())
 	}
-	if left == 0 {
+	if left == 0 || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return
 	}
 	done := fmt.Sprintf("the budget of %s ended after %s, with a verdict for %d of %s", h.Budget, report.Count(trials, "trial"), withVerdict, report.Count(len(targets), "spec"))
@@ -45,6 +55,5 @@ func (h *hunt) noteWhatIsLeft(ctx context.Context, targets []*target) {
 		h.note("", done+"; one trial with the start of its plane takes longer than that")
 		return
 	}
-	more := (h.Budget * time.Duration(left) / time.Duration(trials)).Round(time.Second)
-	h.note("", fmt.Sprintf("%s; at that pace the %d trials that are wanted next need %s more", done, left, max(more, time.Second)))
+	h.note("", fmt.Sprintf("%s; at that pace the %d trials that are wanted next need %s more", done, left, timeFor(left)))
 }

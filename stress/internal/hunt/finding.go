@@ -17,7 +17,7 @@ import (
 func (l *ledger) describe(t *target, found judge.Finding) (f report.Finding, err error) {
 	origin, failure := report.Origin{Module: t.Suite.Module.Dir, ImportPath: t.Suite.Module.Path, Sources: t.Suite.Sources}, found.Failure
 	f = report.Describe(found, origin)
-	f.ID, f.Package = idOf(t, failure), t.Suite.ImportPath
+	f.ID, f.Package = idOf(t, found), t.Suite.ImportPath
 	if failure.Node == "" {
 		f.Spec, f.SpecAt = t.Spec.Name, shortPath(l.top, origin.OnDisk(t.Spec.At))
 	}

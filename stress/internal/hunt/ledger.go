@@ -127,8 +127,10 @@ func (l *ledger) judge(t *target) error {
 		s.ControlMs = slices.MinFunc(controls, func(a, b judge.Record) int { return cmp.Compare(a.Took, b.Took) }).Took.Milliseconds()
 	}
 	s.StartOrders = t.Evidence.Count(func(r judge.Record) bool { return r.Round == search.StartOrders })
+	jitter := t.Evidence.Where(func(r judge.Record) bool { return r.Round == judge.Jitter && r.ReachedSpec() })
+	s.JitterRuns, s.JitterFailed = len(jitter), jitter.Count(func(r judge.Record) bool { return r.Failure != nil && !t.Evidence.IsSlow(r) })
 	for _, k := range t.Search.Known {
-		l.gone[idOf(t, model.Failure{ID: k.FailureID, Node: k.Node})] = t.Search.Gone(k, t.Evidence)
+		l.gone[k.ID] = t.Search.Gone(k, t.Evidence)
 	}
 	changed, err := l.updateEntries(t, judged.Findings)
 	if err != nil || !changed {
@@ -142,10 +144,15 @@ func (l *ledger) judge(t *target) error {
 func (l *ledger) updateEntries(t *target, findings []judge.Finding) (changed bool, err error) {
 	current := map[string]bool{}
 	for _, found := range findings {
-		id := idOf(t, found.Failure)
+		id := idOf(t, found)
 		current[id] = true
 		old, known := l.entries[id]
-		state := fmt.Sprint(found.Verdict, found.Failing.Seq, found.Passing.Seq, found.Remedy, found.Blame, found.MissedWakeUp, found.Margin, found.Counts, found.RemedyRuns)
+		state := fmt.Sprint(found.Verdict, found.Failing.Seq, found.Passing.Seq, found.Remedy, found.Blame, found.MissedWakeUp, found.Margin, found.Counts, found.RemedyRuns, found.IsWorkaround())
+		// Its share of the jitter changes with each trial, and is not worth saving the evidence again.
+		if known && old.from == t {
+			old.JitterFailed, old.JitterRuns = found.JitterFailed, found.JitterRuns
+			l.entries[id] = old
+		}
 		// Several specs can have one failure of the suite.
 		if old.state == state || known && old.from != t && !found.Verdict.GraverThan(old.Verdict) {
 			continue
@@ -166,7 +173,7 @@ func (l *ledger) updateEntries(t *target, findings []judge.Finding) (changed boo
 		}
 		changed = true
 	}
-	// A remark goes when an experiment has shown that the holds merely used up a timeout.
+	// A remark goes when an experiment has shown that we gave up a wait too soon.
 	for id, old := range l.entries {
 		if old.from == t && !current[id] {
 			l.folder.Withdraw(old.Plan)
@@ -177,24 +184,42 @@ func (l *ledger) updateEntries(t *target, findings []judge.Finding) (changed boo
 	return changed, nil
 }
 
-func idOf(t *target, f model.Failure) string {
-	if f.Node != "" {
-		return report.FindingID(t.Suite.ImportPath, "", f.ID)
+func idOf(t *target, f judge.Finding) string {
+	if f.Failure.Node != "" {
+		return report.FindingID(t.Suite.ImportPath, "", f.Key())
 	}
-	return report.FindingID(t.Suite.ImportPath, t.Spec.Name, f.ID)
+	return report.FindingID(t.Suite.ImportPath, t.Spec.Name, f.Key())
 }
 
-func (l *ledger) isOutOfBudget(t *target) bool {
+func (l *ledger) specOf(t *target) report.Spec {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.specs[l.index[keyOf(t)]].Reason == judge.OutOfBudget
+	return l.specs[l.index[keyOf(t)]]
+}
+
+// unconfirmedOf counts a spec's failures that have no verdict.
+func (l *ledger) unconfirmedOf(t *target) (n int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.entries {
+		if e.from == t && e.Verdict == judge.Unconfirmed {
+			n++
+		}
+	}
+	return n
+}
+
+func (l *ledger) needs(more time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.head.MoreSeconds = more.Seconds()
 }
 
 // isAnothers reports whether a failure of the suite is being followed up with another spec.
 func (l *ledger) isAnothers(t *target, f model.Failure) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	e, known := l.entries[idOf(t, f)]
+	e, known := l.entries[idOf(t, judge.Finding{Failure: f})]
 	return known && e.from != t
 }
 

@@ -53,7 +53,7 @@ func readPrevious(path string, converge bool) (p previous, err error) {
 		}
 		key := specKey{plan.Package, plan.Spec}
 		p.plans[key] = append(p.plans[key], search.Known{
-			FailureID: plan.Failure.ID, Plan: plan.Holds, Node: f.Node, Verdict: f.Verdict, Rest: plan.Rest(),
+			ID: f.ID, FailureID: plan.Failure.ID, Plan: plan.Holds, Node: f.Node, Verdict: f.Verdict, Rest: plan.Rest(),
 			Setting: plan.Setting(),
 		})
 	}

@@ -36,7 +36,7 @@ func (s Spec) judgeRest(r *Record) {
 			if u.at.Line != "" {
 				r.Failure.Lines = []string{u.at.Line}
 			}
-			r.unrest = u
+			r.unrest = &u
 			return
 		}
 	}
@@ -58,7 +58,7 @@ func (s Spec) unrestOf(r Record) (all []unrest) {
 	// The first change is the cause of the others.
 	slices.SortStableFunc(all, func(a, b unrest) int { return int(a.at.At - b.at.At) })
 	all = append(all, s.differencesOf(r)...)
-	return slices.DeleteFunc(all, func(u unrest) bool { return s.isUsual(u, r.rest) })
+	return slices.DeleteFunc(all, func(u unrest) bool { return s.isUsual(u, *r.rest) })
 }
 
 // differencesOf has those for which a writer of that resource acted on a stale read, since two end states may both be valid.

@@ -35,7 +35,10 @@ type Finding struct {
 	model.Setting
 	stats.Counts
 	Diagnosis
-	Margin time.Duration
+	// Margin is the shortest delay that fails it, and Timeout how long the wait of a slow one lasts when nothing comes.
+	Margin, Timeout time.Duration
+	// JitterFailed of JitterRuns trials with random delays had the failure.
+	JitterFailed, JitterRuns int
 	// Round is the one whose trial first had the failure, after that many trials with holds.
 	Round                string
 	TrialsToFirstFailure int
@@ -53,40 +56,42 @@ func (s Spec) Failures() (ids []string) {
 
 // counts reports whether a trial had a failure that needs a verdict.
 func (s Spec) counts(r Record) bool {
-	if r.Failure == nil || r.Purpose == Linger {
+	if r.Failure == nil || r.Purpose == Timeout {
 		return false
 	}
 	// With no trace, any other failure could be the doing of our load. The observed runs have those.
 	if r.Unobserved {
 		return r.Failure.Says == model.DataRace
 	}
-	if r.Failure.AtRest != "" {
-		return !s.isUsual(r.unrest, r.rest)
+	if r.unrest != nil {
+		return !s.isUsual(*r.unrest, *r.rest)
 	}
-	if r.CutShort {
-		return !s.PassesWithFullTimeout(r)
-	}
-	return s.ReasonOf(r) != OutOfTime
+	return !s.PassesWithFullTimeout(r)
 }
 
-// PassesWithFullTimeout reports whether we stopped a trial's wait early, and should not have: the same plan passes
-// every time that it has its whole timeout, and needs about as long there.
+// PassesWithFullTimeout reports whether we stopped a trial's wait early, and should not have: the spec passes
+// every time that the wait has its whole timeout, and needs about as long there.
 func (s Spec) PassesWithFullTimeout(r Record) bool {
 	if !r.CutShort {
 		return false
 	}
-	runs := s.For(Confirm).Under(r.Plan)
-	tookAsLong := func(full Record) bool { return longerThan(full.Waits[r.GaveUp]) >= r.Waits[r.GaveUp] }
-	return len(runs.Passing()) >= Runs && len(runs.Failing(r.failureID())) == 0 && slices.ContainsFunc(runs, tookAsLong)
+	runs := s.For(Confirm).Where(func(full Record) bool { return full.About == r.Failure.ID })
+	tookAsLong := func(full Record) bool { return slack*float64(full.Waits[r.GaveUp]) >= float64(r.Waits[r.GaveUp]) }
+	return len(runs.Passing()) >= Runs && len(runs.Failing(r.Failure.ID)) == 0 && slices.ContainsFunc(runs, tookAsLong)
 }
 
 // Showing returns the trials in which a failure needs a verdict.
 func (s Spec) Showing(id string) Spec { return s.Failing(id).Where(s.counts) }
 
+// Own returns the trials that have a failure, and not for lack of time.
+func (s Spec) Own(id string) Spec {
+	return s.Showing(id).Where(func(r Record) bool { return s.ReasonOf(r) == ItsOwn })
+}
+
 // CountsOf compares a plan's confirming runs with the controls.
 func (s Spec) CountsOf(plan model.Plan, id string) stats.Counts {
-	s = s.Where(func(r Record) bool { return r.Failed(id) || r.ReachedSpec() })
-	runs, controls := s.For(Confirm).Under(plan), s.For(Control)
+	reached := func(r Record) bool { return r.Failed(id) || r.ReachedSpec() }
+	runs, controls := s.For(Confirm).Under(plan).Where(reached), s.For(Control).Where(reached)
 	if len(plan) == 0 {
 		runs = controls
 	}
@@ -115,41 +120,79 @@ func NotDueToLending(runs Spec, id string) bool {
 // Finding judges one failure. s is the evidence of one setting.
 func (s Spec) Finding(id string) Finding {
 	showing, controls := s.Showing(id), s.For(Control)
+	slow, own := showing.Where(s.IsSlow), s.Own(id)
+	best, significant := s.BestPlan(id)
+	proof, proved := s.proofOf(id)
+	if best.Seq == 0 {
+		best = slices.Concat(own.For(Control), own, showing)[0]
+	}
+	verdict, f := Unconfirmed, s.findingUnder(id, best.Plan)
+	switch {
+	case proved && s.OnNewPlanes(id):
+		verdict, f = Race, s.findingUnder(id, proof.base())
+	case significant:
+		verdict = Race
+	case len(controls) >= BaselineRuns && len(showing) > 1 && s.FailsAlone(id) && NotDueToLending(controls, id):
+		verdict, f = s.unheldVerdict(), s.findingUnder(id, nil)
+	case len(slow) > len(own):
+		verdict, f = Slow, s.findingUnder(id, slow.First().Plan)
+	case f.Failure.Late && !s.FailsAlone(id):
+		verdict = Slow // our own load may have added to the holds
+	}
+	return s.conclude(f, verdict, proof)
+}
+
+// findingUnder returns a failure with the counts and the example of one plan.
+func (s Spec) findingUnder(id string, plan model.Plan) Finding {
+	showing, jitter := s.Showing(id), s.Where(func(r Record) bool { return r.Round == Jitter && r.ReachedSpec() })
 	first := showing.First()
 	f := Finding{
-		Verdict: Unconfirmed, Plan: first.Plan, Setting: first.Setting, Round: cmp.Or(first.Round, string(first.Purpose)),
+		Plan: plan, Setting: first.Setting, Round: cmp.Or(first.Round, string(first.Purpose)), Counts: s.CountsOf(plan, id),
 		TrialsToFirstFailure: s.Count(func(r Record) bool { return len(r.Plan) > 0 && r.Seq <= first.Seq }),
-		Passing:              controls.Passing().First(),
+		JitterFailed:         jitter.Count(func(r Record) bool { return r.Failed(id) && !s.IsSlow(r) }), JitterRuns: len(jitter),
+		Passing: s.For(Control).Passing().First(), Failing: s.example(showing.Under(plan), first),
 	}
-	best, significant := s.bestPlan(id)
-	failedControls := controls.Failing(id)
-	proof, proved := s.proofOf(id)
-	switch remaining := s.refutation(id); {
-	case remaining.Seq > 0 && s.OnNewPlanes(id):
-		f.Verdict, f.Plan, f.Partial, proof = Race, remaining.Plan, remaining.Remedy, Record{}
-	case proved && s.OnNewPlanes(id):
-		f.Verdict, f.Plan, f.Margin = Race, proof.base(), s.marginOf(id, proof.base())
-	case significant:
-		f.Verdict, f.Plan, f.Margin = Race, best.Plan, s.marginOf(id, best.Plan)
-	case len(failedControls) > 0:
-		f.Plan = nil
-		if len(controls) >= BaselineRuns && len(showing) > 1 && NotDueToLending(controls, id) && s.FailsAlone(id) {
-			f.Verdict = s.unheldVerdict()
-		}
-	case best.Seq > 0:
-		f.Plan = best.Plan
-	}
-
-	f.Counts = s.CountsOf(f.Plan, id)
-	if len(f.Plan) > 0 && f.Verdict == Unconfirmed {
-		f.Failed, f.Runs = len(showing.Under(f.Plan)), len(s.Under(f.Plan))
-	}
-	f.Failing = s.example(showing.Under(f.Plan), first)
 	f.Failure = *f.Failing.Failure
-	if f.Verdict == Race {
+	return f
+}
+
+func (s Spec) conclude(f Finding, verdict Verdict, proof Record) Finding {
+	id := f.Failure.ID
+	if f.Verdict = verdict; verdict == Race || verdict == Slow {
+		f.Margin = s.marginOf(id, f.Plan)
+	}
+	switch {
+	case verdict == Race:
 		s.diagnose(&f, proof)
+	case len(f.Plan) > 0:
+		f.Failed, f.Runs = len(s.Under(f.Plan).Failing(id)), len(s.Under(f.Plan))
+	}
+	if verdict == Slow && f.Failing.Pressed != nil {
+		f.Timeout, _ = s.timeoutOf(f.Failing)
 	}
 	return f
+}
+
+// secondCause returns the race that fails a statement although the remedy of its first race is on, if there is one.
+func (s Spec) secondCause(id string) (f Finding, found bool) {
+	remaining := s.For(Confirm).Failing(id).Where(func(r Record) bool {
+		return len(r.Remedy.Holds()) > 0 && r.About == id && Significant(s.CountsOf(r.Plan, id))
+	}).First()
+	if remaining.Seq == 0 || !s.OnNewPlanes(id) {
+		return f, false
+	}
+	f = s.findingUnder(id, remaining.Plan)
+	f.Verdict, f.Partial = Race, remaining.Remedy
+	s.diagnose(&f, Record{})
+	return f, true
+}
+
+// Key tells a spec's findings apart.
+func (f Finding) Key() string {
+	if f.Partial != nil {
+		return f.Failure.ID + " again"
+	}
+	return f.Failure.ID
 }
 
 // example prefers a run that polled as the spec does.
@@ -170,13 +213,13 @@ func (s Spec) unheldVerdict() Verdict {
 	return Broken
 }
 
-// bestPlan returns the confirmed plan that fails most surely, and whether it is significant.
-func (s Spec) bestPlan(id string) (best Record, significant bool) {
+// BestPlan returns a run of the shortest of the confirmed plans that fail most surely, and whether that is significant.
+func (s Spec) BestPlan(id string) (best Record, significant bool) {
 	onNewPlanes := s.OnNewPlanes(id)
 	var bestRank []float64
-	for _, r := range s.For(Confirm).Failing(id).Distinct() {
+	for _, r := range s.For(Confirm).Failing(id).Where(func(r Record) bool { return r.Remedy == nil }).Distinct() {
 		c := s.CountsOf(r.Plan, id)
-		rank := []float64{0, float64(c.Failed) / float64(c.Runs), float64(c.Runs), -float64(len(r.Plan))}
+		rank := []float64{0, float64(c.Failed) / float64(c.Runs), -float64(len(r.Plan)), -float64(r.Plan.LongestDelay()), float64(c.Runs)}
 		if Significant(c) && onNewPlanes {
 			rank[0] = 1
 		}
@@ -196,14 +239,13 @@ func (s Spec) OnNewPlanes(id string) bool {
 func (s Spec) MarginBounds(id string) (passes, fails time.Duration) {
 	measured := s.Where(func(r Record) bool { return r.Purpose == Margin && r.About == id })
 	for _, r := range measured {
-		runs, length := measured.Under(r.Plan), time.Duration(r.Plan[0].For)
-		if len(runs.Failing(id)) >= MarginRuns && (fails == 0 || length < fails) {
-			fails = length
+		if len(measured.Under(r.Plan).Failing(id)) >= MarginRuns && (fails == 0 || r.Delay < fails) {
+			fails = r.Delay
 		}
 	}
 	for _, r := range measured {
-		if length := time.Duration(r.Plan[0].For); !r.Failed(id) && (fails == 0 || length < fails) {
-			passes = max(passes, length)
+		if !r.Failed(id) && (fails == 0 || r.Delay < fails) {
+			passes = max(passes, r.Delay)
 		}
 	}
 	return passes, fails

@@ -33,14 +33,14 @@ type Tally struct {
 func (s Spec) Tally(plan model.Plan, id string) (t Tally) {
 	for _, r := range s.For(Confirm).Under(plan) {
 		switch {
+		case s.IsSlow(r) && !r.Failed(id):
+			t.Slow = append(t.Slow, r)
 		case r.Failure != nil && (id == "" || r.Failed(id)):
 			t.Same = append(t.Same, r)
 		case r.Failure != nil:
 			t.Other = append(t.Other, r)
 		case r.Skipped != "":
 			t.Skipped = append(t.Skipped, r)
-		case r.Slow != "":
-			t.Slow = append(t.Slow, r)
 		case !r.AllFired():
 			t.Unfired = append(t.Unfired, r)
 		default:
@@ -76,12 +76,13 @@ type Mending struct {
 func (m Mending) UnderPlan() *Objection {
 	t := m.After.Tally(m.Plan, m.Recorded.ID)
 	certain := t.Other.Where(func(r Record) bool { return r.Pressed == nil && (!m.MendsInTurn || !m.IsAnother(*r.Failure)) })
+	same := t.Same.Where(func(r Record) bool { return !m.After.IsSlow(r) })
 	unheld := m.After.FailingUnheld()
 	switch {
 	case len(t.Skipped) > 0:
 		return notFixed("the spec does not run any more: "+t.Skipped[0].Skipped, nil)
-	case len(t.Same) > 0:
-		return notFixed("the failure is still there", t.Same[0].Failure)
+	case len(same) > 0:
+		return notFixed("the failure is still there", same[0].Failure)
 	case len(unheld) > 0:
 		return notFixed("the spec now fails with no hold", unheld[0].Failure)
 	case len(certain) > 0:
@@ -96,7 +97,7 @@ func (m Mending) UnderPlan() *Objection {
 
 // gotPast counts the runs that show the failure to be gone. One that failed sooner, in another way, never came to it.
 func (m Mending) gotPast(t Tally) int {
-	return t.Runs() - t.Other.Count(func(r Record) bool { return !m.Reaches(r) })
+	return t.Runs() - len(t.Same) - t.Other.Count(func(r Record) bool { return !m.Reaches(r) })
 }
 
 // FailingUnheld returns the controls that would have failed under go test.
@@ -125,7 +126,7 @@ func (m Mending) IsAnother(f model.Failure) bool {
 
 // Remaining returns the findings and remarks that speak against the change.
 func (m Mending) Remaining() []Finding {
-	return slices.DeleteFunc(Judge(m.After).Findings, func(f Finding) bool { return m.IsAnother(f.Failure) })
+	return slices.DeleteFunc(Judge(m.After).Findings, func(f Finding) bool { return f.Verdict == Slow || m.IsAnother(f.Failure) })
 }
 
 // AfterSearch judges all the evidence, once the search has followed up whatever failed. describe puts a finding into words.

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -40,6 +39,11 @@ func Judge(s Spec) Judgement {
 		j.Reason = "it has orders to try only after other specs"
 	}
 	found := map[string]Finding{}
+	note := func(f Finding) {
+		if known, ok := found[f.Key()]; !ok || f.saysMoreThan(known) {
+			found[f.Key()] = f
+		}
+	}
 	for _, setting := range append([]Spec{own}, others...) {
 		for _, id := range setting.Failures() {
 			f := setting.Finding(id)
@@ -50,8 +54,9 @@ func Judge(s Spec) Judgement {
 			if setting[0].Role == Crowded {
 				f.Verdict = Unconfirmed
 			}
-			if known, ok := found[id]; !ok || f.saysMoreThan(known) {
-				found[id] = f
+			note(f)
+			if second, has := setting.secondCause(id); has {
+				note(second)
 			}
 		}
 	}
@@ -60,7 +65,9 @@ func Judge(s Spec) Judgement {
 		j.Findings = append(j.Findings, f)
 		// A suite's failure is not the spec's.
 		if f.Failure.Node == "" && f.Verdict.GraverThan(j.Verdict) {
-			j.Verdict, j.Reason = f.Verdict, ""
+			if j.Verdict, j.Reason = f.Verdict, ""; f.Verdict == Slow {
+				j.Reason = f.WhySlow()
+			}
 		}
 	}
 	if j.Verdict == Unconfirmed && len(s.Passing()) == 0 {
@@ -102,9 +109,6 @@ func (s Spec) CompleteStages() (stages []int) {
 func (s Spec) verdictIfNoFailure() (Verdict, string) {
 	controls := s.For(Control)
 	passed := controls.Passing()
-	if where := s.slowAt(); where != "" {
-		return Slow, where
-	}
 	switch {
 	case len(controls) > 0 && controls.Count(func(r Record) bool { return r.Skipped != "" }) == len(controls):
 		return Untested, controls.First().Skipped
@@ -121,11 +125,11 @@ func (s Spec) verdictIfNoFailure() (Verdict, string) {
 	return Clean, strings.Join(s.caveats(), "; ")
 }
 
-// idlePlans counts the plans of a stage whose first hold, which is what a plan is about, never fired.
+// idlePlans counts the plans of a stage that never had an effect.
 func (s Spec) idlePlans(stage int) (idle, all int) {
 	looks := s.Where(func(r Record) bool { return r.Stage == stage && len(r.Plan) > 0 })
 	plans := looks.Distinct()
-	worked := looks.Where(func(r Record) bool { return r.Fired[0] && !s.IsSlow(r) }).Distinct()
+	worked := looks.Where(Record.HadEffect).Distinct()
 	return len(plans) - len(worked), len(plans)
 }
 
@@ -133,7 +137,7 @@ func (s Spec) idlePlans(stage int) (idle, all int) {
 func (s Spec) caveats() (all []string) {
 	for stage := 1; stage <= 2; stage++ {
 		if idle, plans := s.idlePlans(stage); idle > 0 {
-			all = append(all, fmt.Sprintf("%d of the %d plans of round %d did not take effect, or used up a timeout", idle, plans, stage))
+			all = append(all, fmt.Sprintf("%d of the %d plans of round %d did not take effect", idle, plans, stage))
 		}
 	}
 	if slices.ContainsFunc(s, func(r Record) bool { return r.Truncated }) {
@@ -145,31 +149,7 @@ func (s Spec) caveats() (all []string) {
 	return all
 }
 
-// slowAt names a timeout that the machine's load has used up, or that a plan of the first stage does every time.
-func (s Spec) slowAt() string {
-	if late := s.Where(func(r Record) bool { return len(r.Plan) == 0 && s.IsSlow(r) }).First(); late.Failure != nil {
-		return "beside other trials it uses up a timeout: " + filepath.Base(late.Failure.Line())
-	}
-	for _, r := range s.Where(func(r Record) bool { return r.Stage == 1 }).Distinct() {
-		runs := s.Under(r.Plan).Where(func(r Record) bool { return r.Purpose != Linger })
-		slow := runs.Where(s.IsSlow)
-		if len(slow) < len(runs) || len(slow) < 2 {
-			continue
-		}
-		return "a hold uses up a timeout: " + filepath.Base(slow.First().timeout())
-	}
-	return ""
-}
-
-// timeout names the one that a slow trial used up.
-func (r Record) timeout() string {
-	if r.Pressed != nil {
-		return cmp.Or(r.Slow, r.Pressed.Line, "a wait")
-	}
-	return cmp.Or(r.Slow, "a deadline of its own")
-}
-
-// IsSlow reports whether a trial of this evidence used up a timeout.
-func (s Spec) IsSlow(r Record) bool {
-	return r.Slow != "" || r.Failure != nil && s.ReasonOf(r) == OutOfTime
+// HadEffect reports whether the hold that a plan is about has fired. That is the first or, of jitter, any.
+func (r Record) HadEffect() bool {
+	return len(r.Plan) == 0 || r.Fired[0] || r.Round == Jitter && slices.Contains(r.Fired, true)
 }

@@ -17,7 +17,7 @@ var (
 	control = Question{Purpose: Control}
 	look    = Question{Purpose: Look, Stage: 1, Of: 1, Trial: model.Trial{Plan: starve}}
 	confirm = Question{Purpose: Confirm, About: "x", Trial: model.Trial{Plan: starve}}
-	linger  = Question{Purpose: Linger, Trial: model.Trial{Plan: starve, Linger: model.Linger{Wait: "w", For: 2 * time.Second}}}
+	timeout = Question{Purpose: Timeout, About: "x", Trial: model.Trial{Plan: starve}}
 )
 
 // runs is trials of one question. Each letter is one: '.' passes, and any other fails with that ID. A
@@ -43,7 +43,7 @@ func evidenceOf(all ...runs) (s Spec) {
 }
 
 func TestVerdicts(t *testing.T) {
-	waited := func(length time.Duration) *model.Wait { return &model.Wait{ID: "w", Length: length} }
+	waited := func(length time.Duration) *model.Wait { return &model.Wait{ID: "w", Length: length, Held: time.Second} }
 	needed := Question{Purpose: Control, Role: Needed, Trial: model.Trial{Setting: model.Setting{After: []string{"earlier"}}}}
 	neededLook := look
 	neededLook.Role, neededLook.Setting = Needed, needed.Setting
@@ -66,10 +66,10 @@ func TestVerdicts(t *testing.T) {
 		"another failure while confirming":     {evidenceOf(runs{control, ".....", nil}, runs{confirm, "Xxxxxy", nil}, runs{control, ".....", nil}), Race, 2},
 		"a wait that may have run out":         {evidenceOf(runs{control, ".....", nil}, runs{confirm, "Xxxxx", waited(time.Second)}), Unconfirmed, 1},
 		"a wait that had time left": {
-			evidenceOf(runs{control, ".....", nil}, runs{confirm, "Xxxxx", waited(time.Second)}, runs{linger, "x", waited(2 * time.Second)}), Race, 1,
+			evidenceOf(runs{control, ".....", nil}, runs{confirm, "Xxxxx", waited(time.Second)}, runs{timeout, "x", waited(3 * time.Second)}), Race, 1,
 		},
 		"a wait that had none": {
-			evidenceOf(runs{control, ".....", nil}, runs{look, "Xx", waited(time.Second)}, runs{linger, "x", waited(time.Second)}), Slow, 0,
+			evidenceOf(runs{control, ".....", nil}, runs{look, "Xx", waited(time.Second)}, runs{timeout, "x", waited(time.Second)}), Slow, 1,
 		},
 		"it needs its predecessors": {evidenceOf(runs{control, "Xxxxxxxx", nil}, runs{needed, "..", nil}, runs{neededLook, ".", nil}), Clean, 0},
 	} {
@@ -178,7 +178,7 @@ func TestOnePanicIsOneFailure(t *testing.T) {
 func TestAHoldThatIsNeverTooShortIsAMarginOnlyByItself(t *testing.T) {
 	shortest := model.Hold{For: model.Length(MinMargin)}
 	for want, plan := range map[time.Duration]model.Plan{MinMargin: {shortest}, 0: {shortest, starve[0]}} {
-		measured := evidenceOf(runs{Question{Purpose: Margin, About: "x", Trial: model.Trial{Plan: plan}}, "xx", nil})
+		measured := evidenceOf(runs{Question{Purpose: Margin, About: "x", Delay: MinMargin, Trial: model.Trial{Plan: plan}}, "xx", nil})
 		if got := measured.marginOf("x", plan); got != want {
 			t.Errorf("under %s, got %s", plan, got)
 		}
@@ -214,7 +214,7 @@ func TestAControllerIsBlamedOnlyIfTheStateStaysWrongTwice(t *testing.T) {
 		outcomes []model.Outcome
 		want     Blame
 	}{
-		"a slow run":   {[]model.Outcome{{Slow: "a wait"}}, ""},
+		"no run":       {[]model.Outcome{{Skipped: "it did not run"}}, ""},
 		"one failure":  {[]model.Outcome{failed, {Failure: &model.Failure{ID: "y"}}}, ""},
 		"two failures": {[]model.Outcome{failed, failed}, BlameController},
 	} {
@@ -228,5 +228,20 @@ func TestAControllerIsBlamedOnlyIfTheStateStaysWrongTwice(t *testing.T) {
 		if got := s.Finding("x").Blame; got != c.want {
 			t.Errorf("after %s, the blame is %q", name, got)
 		}
+	}
+}
+
+func TestAStatementThatChecksTwoResourcesHasTwoFailures(t *testing.T) {
+	failed := func(resource, says string) model.Outcome {
+		read := model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindTest, Verb: "list", Resource: resource}}
+		return model.Outcome{Trace: model.Trace{read}, Failure: &model.Failure{ID: "x", Says: says}}
+	}
+	s := Spec{}.Add(look, failed("secrets", "1 Secret is left")).Add(look, failed("pods", "2 Secret is left")).Add(look, failed("roles", "a Role is left"))
+	ids := s.Failures()
+	if len(ids) != 2 || ids[0] != "x" {
+		t.Fatalf("got %q", ids)
+	}
+	if replayed := (Spec{}).Add(Question{Purpose: Confirm, About: ids[1]}, failed("roles", "a Role is left")); !replayed[0].Failed(ids[1]) {
+		t.Error("the second failure's plan does not replay by itself")
 	}
 }

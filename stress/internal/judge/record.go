@@ -2,8 +2,10 @@
 package judge
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
-	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -22,8 +24,10 @@ const (
 	Look Purpose = "look"
 	// Confirm counts how often a plan fails. Its trials were decided on beforehand, so they are a fair sample.
 	Confirm Purpose = "confirm"
-	// Linger draws one wait out, to see whether it had time left. How that ends is our own doing.
-	Linger Purpose = "linger"
+	// Timeout measures how long a wait lasts when nothing comes. Its failures are our own doing.
+	Timeout Purpose = "timeout"
+	// Shrink tries a part of a failing plan, or another form of it.
+	Shrink Purpose = "shrink"
 	// Narrow tries a failing plan with one change. Its answers choose the next question, so they prove nothing.
 	Narrow Purpose = "narrow"
 	// Prove counts how often a plan fails with a remedy. It is a fair sample, as Confirm is.
@@ -32,6 +36,9 @@ const (
 	Diagnose Purpose = "diagnose"
 	Margin   Purpose = "margin"
 )
+
+// Jitter names the round that delays many points at once, each by a random length.
+const Jitter = "jitter"
 
 // Question is a trial with its purpose.
 type Question struct {
@@ -46,7 +53,9 @@ type Question struct {
 	// Remedy is what the last holds of the plan try. Beside Diagnose, an aid with no kind is a step
 	// at which settling helps and no fact does.
 	Remedy model.Remedy `json:"remedy,omitempty"`
-	Role   Role         `json:"role,omitempty"`
+	// Delay is the length that a trial for the margin tries.
+	Delay time.Duration `json:"delay,omitempty"`
+	Role  Role          `json:"role,omitempty"`
 	model.Trial
 }
 
@@ -71,7 +80,7 @@ func (q Question) Key() string {
 	if q.Purpose == Confirm {
 		about = ""
 	}
-	return fmt.Sprint(q.Purpose, q.Stage, about, SettingKey(q.Setting), q.UnusedPlane, q.Alone, q.Frozen != nil, q.Rest == model.LongRest, len(q.Remedy), q.Linger, PlanKey(q.Plan))
+	return fmt.Sprint(q.Purpose, q.Stage, about, SettingKey(q.Setting), q.UnusedPlane, q.Alone, q.Rest == model.LongRest, len(q.Remedy), PlanKey(q.Plan))
 }
 
 // IsSpecial reports whether a trial is run in another way than its kind usually is, and so answers a question of its own.
@@ -80,12 +89,24 @@ func (q Question) IsSpecial() bool { return q.UnusedPlane || q.Alone || q.Rest =
 // SettingKey tells settings apart.
 func SettingKey(s model.Setting) string { return fmt.Sprintf("%q%q%t", s.After, s.Steps, s.Unobserved) }
 
-// PlanKey tells plans apart.
-func PlanKey(plan model.Plan) (key string) {
+// PlanKey tells plans apart. It is made for each plan after each trial, so it avoids fmt.
+func PlanKey(plan model.Plan) string {
+	var key []byte
 	for _, h := range plan {
-		key += fmt.Sprint(h, h.Patience, h.For, ";")
+		for _, s := range []model.Site{h.Site, h.From, h.Until.Passage} {
+			for _, text := range []string{string(s.Kind), s.Actor, s.Group, s.Resource, s.Verb, string(s.When), s.Step} {
+				key = append(append(key, text...), 0)
+			}
+			for _, n := range []int{s.Manager, s.Start, s.Nth, s.Ordinal, s.Time} {
+				key = binary.AppendVarint(key, int64(n))
+			}
+		}
+		key = binary.AppendVarint(binary.AppendVarint(key, int64(h.Patience)), int64(h.For))
+		if key = append(append(key, h.Until.State...), h.Fault...); h.Until.State == model.StateFact {
+			key = append(key, h.Fact.String()...)
+		}
 	}
-	return key
+	return string(key)
 }
 
 // Record is one trial. It has all that the judge needs, so the trace can go.
@@ -99,14 +120,11 @@ type Record struct {
 	HitLimit bool   `json:"hitLimit,omitempty"`
 	// StepsTaken counts the steps that the test came to before it failed or ended.
 	StepsTaken int `json:"stepsTaken,omitempty"`
-	// Waits is the longest that each wait lasted, and Silence the longest that the test did nothing new.
-	Waits   map[string]time.Duration `json:"waits,omitempty"`
-	Silence time.Duration            `json:"silence,omitempty"`
-	// Gaps is, for a control, the time between each two calls of the test.
-	Gaps map[string]time.Duration `json:"gaps,omitempty"`
-	// TestHeld is for how long the test itself was held before it failed, and Conflicted says that its last write met a conflict.
-	TestHeld   time.Duration `json:"testHeld,omitempty"`
-	Conflicted bool          `json:"conflicted,omitempty"`
+	// Waits is the longest that each wait lasted. A trial that measures a timeout has those by their steps too.
+	Waits       map[string]time.Duration     `json:"waits,omitempty"`
+	WaitsByStep map[model.Site]time.Duration `json:"-"`
+	// LastRead is the resource that the test read last before it failed.
+	LastRead string `json:"lastRead,omitempty"`
 	// GaveUp is the wait that was cut short.
 	GaveUp string `json:"gaveUp,omitempty"`
 	// Solitary is set if no other actor did anything.
@@ -115,8 +133,9 @@ type Record struct {
 	// Unnamed is the line of a write that is neither the test's nor a known controller's.
 	Unnamed string `json:"unnamed,omitempty"`
 
-	rest   causal.Rest
-	unrest unrest
+	// rest is kept for a control, and both for a failure at rest.
+	rest   *causal.Rest
+	unrest *unrest
 	packed []byte
 
 	// These are made once, since they are compared for every trial that is added.
@@ -129,7 +148,6 @@ type Spec []Record
 // Add returns the evidence with another trial.
 func (s Spec) Add(q Question, o model.Outcome) Spec {
 	o = withTiming(o)
-	o.Failure = s.asFirstSeen(o.Failure)
 	r := Record{
 		Seq: len(s) + 1, Question: q, Outcome: o, Waits: map[string]time.Duration{}, Solitary: true,
 		key: q.Key(), plan: PlanKey(q.Plan), setting: SettingKey(q.Setting),
@@ -137,12 +155,13 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 	for i := range q.Plan {
 		r.Fired = append(r.Fired, o.Trace.Fired(i))
 	}
-	r.rest = causal.RestOf(o.Trace)
-	s.judgeRest(&r)
-	if r.Purpose != Control && r.unrest.kind == "" {
-		r.rest = causal.Rest{}
-	}
 	r.summarize()
+	rest := causal.RestOf(o.Trace)
+	r.Failure, r.rest = s.identify(r), &rest
+	s.judgeRest(&r)
+	if r.Purpose != Control && r.unrest == nil {
+		r.rest = nil
+	}
 	if r.Purpose != Control && r.Purpose != Confirm {
 		r.Writes = nil
 	}
@@ -159,23 +178,31 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 	return s
 }
 
-// asFirstSeen gives a panic the ID of the first one that its line raised, whatever its text.
-func (s Spec) asFirstSeen(f *model.Failure) *model.Failure {
-	if f == nil || f.Raised == "" {
-		return f
+// identify settles the ID of a record's failure. Panics that one line raised are one failure, whatever their text.
+// A statement that checks several resources in turn has a failure for each, if its message differs too.
+func (s Spec) identify(r Record) *model.Failure {
+	if r.Failure == nil {
+		return nil
 	}
-	for _, r := range s {
-		if r.Failure != nil && r.Failure.Raised == f.Raised {
-			same := *f
-			same.ID = r.Failure.ID
-			return &same
-		}
+	f := *r.Failure
+	other := fmt.Sprintf("x%x", sha256.Sum256([]byte(f.ID+r.LastRead)))[:len("x0123456789")]
+	first := s.Failing(f.ID).First()
+	panicked := s.Where(func(o Record) bool { return o.Failure != nil && f.Raised != "" && o.Failure.Raised == f.Raised }).First()
+	switch {
+	case panicked.Seq > 0:
+		f.ID = panicked.Failure.ID
+	case r.About == other, first.Seq > 0 && !f.Abrupt && first.LastRead != r.LastRead && wording(first.Failure.Says) != wording(f.Says):
+		f.ID = other
 	}
-	return f
+	return &f
 }
 
+// variable matches what differs between two messages of one failure: numbers, and names that may be generated.
+var variable = regexp.MustCompile(`"[^"]*"|\S*[\d-]\S*`)
+
+func wording(says string) string { return variable.ReplaceAllString(says, "") }
+
 func (r *Record) summarize() {
-	acted := r.Began
 	for _, e := range r.Trace {
 		r.HitLimit = r.HitLimit || e.Ended == model.HitLimit
 		r.Truncated = r.Truncated || e.Type == model.Truncated
@@ -192,32 +219,13 @@ func (r *Record) summarize() {
 		if e.Ended == model.Hopeless {
 			r.GaveUp = e.Text
 		}
-		if r.Failure != nil && e.Actor == model.ActorTest && e.At <= r.Failure.At {
-			r.noteBeforeFailure(e)
-		}
-		if e.Actor == model.ActorTest && !e.Repeat {
-			r.Silence = max(r.Silence, e.At-acted)
-			acted = e.At
+		if r.Failure != nil && e.Type == model.Passed && e.Kind == model.KindTest && !e.IsWrite() && e.At <= r.Failure.At {
+			r.LastRead = e.GroupResource()
 		}
 	}
 	r.Truncated = r.Truncated || causal.TooLong(r.Trace)
-	if r.Purpose == Control {
-		r.Gaps = map[string]time.Duration{}
-		for _, gap := range model.Gaps(r.Trace) {
-			r.Gaps[gap.Between] = gap.Length
-		}
-	}
-	if r.Pressed != nil {
-		r.Waits[r.Pressed.ID] = max(r.Waits[r.Pressed.ID], r.Pressed.Length)
-	}
-}
-
-func (r *Record) noteBeforeFailure(e model.Event) {
-	if e.Type == model.Held {
-		r.TestHeld += e.Took
-	}
-	if e.Type == model.Passed && e.IsWrite() {
-		r.Conflicted = e.Code == http.StatusConflict && e.Verb != "create"
+	if r.Purpose == Timeout {
+		r.WaitsByStep = waitsByStep(r.Outcome)
 	}
 }
 
@@ -226,7 +234,7 @@ func (s Spec) needsTrace(r Record) bool {
 	if r.Purpose == Confirm && !r.AllFired() {
 		return true // it shows which site was renamed
 	}
-	if r.Failure == nil && (r.Stage > 1 || r.Purpose == Margin || r.Purpose == Linger) {
+	if r.Failure == nil && (r.Stage > 1 || r.Purpose == Margin || r.Purpose == Timeout || r.Purpose == Shrink) {
 		return false
 	}
 	return !slices.ContainsFunc(s, func(earlier Record) bool {
@@ -253,11 +261,21 @@ func (r Record) ReachedSpec() bool {
 func (r Record) AllFired() bool { return !slices.Contains(r.Fired, false) }
 
 // Where returns the records that are so.
-func (s Spec) Where(is func(Record) bool) (some Spec) {
+func (s Spec) Where(is func(Record) bool) Spec {
+	return s.filter(func(r *Record) bool { return is(*r) })
+}
+
+// filter copies only the records that it keeps, and those once. They are large, and the search filters all the time.
+func (s Spec) filter(is func(*Record) bool) Spec {
+	var places []int
 	for i := range s {
-		if is(s[i]) {
-			some = append(some, s[i])
+		if is(&s[i]) {
+			places = append(places, i)
 		}
+	}
+	some := slices.Grow(Spec(nil), len(places))
+	for _, i := range places {
+		some = append(some, s[i])
 	}
 	return some
 }
@@ -275,38 +293,42 @@ func (s Spec) Count(is func(Record) bool) (n int) {
 // In returns the records of a setting.
 func (s Spec) In(setting model.Setting) Spec {
 	key := SettingKey(setting)
-	return s.Where(func(r Record) bool { return r.setting == key })
+	return s.filter(func(r *Record) bool { return r.setting == key })
 }
 
 // Answering returns the records that answer a question.
 func (s Spec) Answering(q Question) Spec {
 	key := q.Key()
-	return s.Where(func(r Record) bool { return r.key == key })
+	return s.filter(func(r *Record) bool { return r.key == key })
 }
 
 // For returns the records with a purpose.
 func (s Spec) For(purpose Purpose) Spec {
-	return s.Where(func(r Record) bool { return r.Purpose == purpose })
+	return s.filter(func(r *Record) bool { return r.Purpose == purpose })
 }
 
 // Under returns the records with a plan.
 func (s Spec) Under(plan model.Plan) Spec {
 	key := PlanKey(plan)
-	return s.Where(func(r Record) bool { return r.plan == key })
+	return s.filter(func(r *Record) bool { return r.plan == key })
 }
 
 // Passing returns the records that passed.
 func (s Spec) Passing() Spec { return s.Where(Record.Passed) }
 
 // Failing returns the records with a failure.
-func (s Spec) Failing(id string) Spec { return s.Where(func(r Record) bool { return r.Failed(id) }) }
+func (s Spec) Failing(id string) Spec {
+	return s.filter(func(r *Record) bool { return r.Failure != nil && r.Failure.ID == id })
+}
 
 // First returns the earliest record, and one with Seq 0 if there is none.
-func (s Spec) First() Record {
-	if len(s) == 0 {
-		return Record{}
+func (s Spec) First() (first Record) {
+	for i := range s {
+		if i == 0 || s[i].Seq < first.Seq {
+			first = s[i]
+		}
 	}
-	return slices.MinFunc(s, func(a, b Record) int { return a.Seq - b.Seq })
+	return first
 }
 
 // Distinct returns the earliest record for each plan, in order.

@@ -31,7 +31,7 @@ type Diagnosis struct {
 	Overwrite model.Event
 	// Undone is a change that a controller made and took back, if that is all that the remedy waits for.
 	Undone model.Event
-	// Partial is a remedy for the failure's other plans, with which this one still fails.
+	// Partial is the remedy of another race at the same statement, with which this one still fails.
 	Partial model.Remedy
 	// Settles is the step at which settling helps, where no fact does.
 	Settles model.Step
@@ -100,20 +100,15 @@ func (s Spec) proofOf(id string) (proof Record, proved bool) {
 	return proof, proved
 }
 
-// refutation returns a run of a plan that fails although a remedy for the failure's other plans is on.
-func (s Spec) refutation(id string) Record {
-	return s.For(Confirm).Failing(id).Where(func(r Record) bool {
-		return len(r.Remedy.Holds()) > 0 && r.About == id && Significant(s.CountsOf(r.Plan, id))
-	}).First()
-}
-
 // DiagnosisRuns must have the failure for the state to count as staying wrong. One run may be slow, or fail by chance.
 const DiagnosisRuns = 2
 
 // diagnose gives a race its remedy and its blame. proof may be the zero Record.
 func (s Spec) diagnose(f *Finding, proof Record) {
 	id, courses := f.Failure.ID, f.Failing.Courses()
-	diagnoses := s.Where(func(r Record) bool { return r.Purpose == Diagnose && r.About == id })
+	diagnoses := s.Where(func(r Record) bool {
+		return r.Purpose == Diagnose && r.About == id && (r.Remedy == nil) == (proof.Seq > 0)
+	})
 	second := diagnoses.Latest()
 	staysWrong := diagnoses.Count(func(r Record) bool { return r.Failed(id) || r.Skipped == model.StuckInLastStep }) >= DiagnosisRuns
 	f.Lapse = causal.StaleRead(f.Failing.Trace, f.Failure.At)
@@ -127,11 +122,11 @@ func (s Spec) diagnose(f *Finding, proof Record) {
 			f.MissedWakeUp, f.Lapse = true, missed
 		}
 	}
-	switch at := f.Failing.unrest.at; f.Failure.AtRest {
+	switch f.Failure.AtRest {
 	case model.MissedWakeUp:
-		f.MissedWakeUp, f.Lapse = true, causal.LapseOf(f.Failing.Trace, at.Reconcile)
+		f.MissedWakeUp, f.Lapse = true, causal.LapseOf(f.Failing.Trace, f.Failing.unrest.at.Reconcile)
 	case model.LastingDifference:
-		f.Lapse = causal.StaleReadBy(f.Failing.Trace, f.Failure.At, []string{at.Actor})
+		f.Lapse = causal.StaleReadBy(f.Failing.Trace, f.Failure.At, []string{f.Failing.unrest.at.Actor})
 	}
 	switch {
 	case f.Plan.HasFault():

@@ -1,74 +1,60 @@
 package judge
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 // A deadline is what failed a spec if the failure comes within these of it. A client refuses a call
 // a moment early, and a failure takes a moment to be reported.
 const beforeDeadline, afterDeadline = 20 * time.Millisecond, 250 * time.Millisecond
 
-// withTiming completes an outcome with what its trace says of the time that holds took from the spec.
+// longDelay is more than a busy machine adds to one wait. A wait that can be extended gets such a delay back.
+const longDelay = 500 * time.Millisecond
+
+// withTiming completes an outcome with what its trace says of the time that holds took from the wait that failed.
 func withTiming(o model.Outcome) model.Outcome {
 	f := o.Failure
-	if f == nil {
+	if f == nil || f.Abrupt && !f.Late {
 		return o
 	}
-	_, held := o.Trace.Last(model.Held)
-	for _, e := range o.Trace {
-		// Without our extra time the spec would have stopped here, so nothing later counts.
-		if held && e.Ended == model.Overtime && e.At <= f.At {
-			o.Slow, o.Failure = cmp.Or(e.Line, "a wait"), nil
-			return o
+	begin, end := waitBefore(o.Trace, f.At)
+	w, from, to := model.Wait{ID: begin.Text, RanOut: end.Ended != model.Left}, begin.At, end.At
+	courses := causal.CoursesOf(o.Trace, f.At)
+	lastCalls := courses[:courses.Last(func(c causal.Course) bool { return c.Calls > 0 })+1].Final()
+	switch call, expired := expiredContext(o.Trace, f.At); {
+	case f.OutOfTime:
+		w, from, to = model.Wait{RanOut: true}, o.Began, f.At
+	case expired && end.Ended != model.Expired:
+		w.RanOut, from, to = true, call.Sent(), call.Deadline
+		if call.At < begin.At {
+			w.ID = "" // the deadline is older than the last wait, so it is the whole spec's
 		}
+	case f.Late && end.At-begin.At-heldBetween(o.Trace, from, to) >= begin.Took:
+		return o
+	case f.Late && heldBetween(o.Trace, from, to) >= longDelay:
+		o.Failure = nil
+		return o
+	case f.Late:
+		to = from + begin.Took
+	case end.Ended == model.Hopeless:
+		o.CutShort = true
+		return o
+	case end.Ended == model.TimedOut, end.Ended == model.Left:
+	case lastCalls.Held > 0 && lastCalls.At > end.At && lastCalls.Refused == 0:
+		// A loop whose first call is held beyond its deadline never repeats that call, and so does not show as a wait.
+		w, from, to = model.Wait{}, lastCalls.At, f.At
+	default:
+		return o
 	}
-	if !f.Abrupt {
-		pressed, cutShort := lastWait(o.Trace, *f)
-		o.Pressed, o.CutShort = cmp.Or(pressed, o.Pressed), cutShort
-	}
-	if w := o.Pressed; w != nil && w.RanOut && w.Unheld < w.Length/2 {
-		o.Slow, o.Failure = cmp.Or(w.Line, f.Line(), "the spec's deadline"), nil
+	w.Length, w.Held, w.Step = to-from, heldBetween(o.Trace, from, to), courses.During(from, to).Site()
+	if w.Held > 0 {
+		o.Pressed = &w
 	}
 	return o
-}
-
-// lastWait returns the wait that the failure came out of, if holds took time from it that it did not
-// get back, and whether it was given up early.
-func lastWait(trace model.Trace, f model.Failure) (pressed *model.Wait, cutShort bool) {
-	if f.OutOfTime {
-		w := model.Wait{Length: f.At, RanOut: true}
-		if !slices.ContainsFunc(trace, func(e model.Event) bool { return e.Type == model.Held }) {
-			return nil, false
-		}
-		return &w, false
-	}
-	begin, end := waitBefore(trace, f.At)
-	if call, ok := expiredContext(trace, f.At); ok && end.Ended != model.Expired {
-		w := pressedWait(trace, model.Wait{ID: begin.Text, Line: call.Line, RanOut: true}, call.Sent(), call.Deadline)
-		// A deadline that is older than the last wait is the whole spec's. Every hold counts against it.
-		if w != nil && call.At < begin.At {
-			w.Unheld = 0
-		}
-		return w, false
-	}
-	switch end.Ended {
-	case model.Hopeless:
-		return nil, true
-	case model.TimedOut, model.Left:
-		w := model.Wait{ID: begin.Text, Line: begin.Line, RanOut: end.Ended == model.TimedOut}
-		middle := (begin.At + end.At) / 2
-		for _, gap := range model.Gaps(trace) {
-			if gap.From <= middle && middle < gap.From+gap.Length && gap.From+gap.Length <= f.At {
-				w.Gap = gap
-			}
-		}
-		return pressedWait(trace, w, begin.At, end.At), false
-	}
-	return nil, false
 }
 
 // waitBefore returns the two ends of the wait that ended last before a failure, unless the test went on to write.
@@ -110,23 +96,35 @@ func expiredContext(trace model.Trace, failedAt time.Duration) (first model.Even
 	return trace[slices.IndexFunc(trace, func(e model.Event) bool { return e.Deadline == first.Deadline })], true
 }
 
-// pressedWait completes w, or returns nil if nothing was held between the two times.
-func pressedWait(trace model.Trace, w model.Wait, from, to time.Duration) *model.Wait {
-	var heldUntil time.Duration
+// heldBetween returns for how long anything was held between two times.
+func heldBetween(trace model.Trace, from, to time.Duration) (held time.Duration) {
 	for _, e := range trace {
-		// What it costs to hold the test is for the judge's frozen trial, unless the timeout is known.
-		counts := e.Type == model.Held && (e.Actor != model.ActorTest || w.RanOut)
-		if counts && e.At < to {
-			heldUntil = max(heldUntil, e.End())
+		end := min(e.End(), to)
+		if e.Type == model.Truncated && held > 0 {
+			end = to // the trace lacks the later holds
 		}
-		if e.Type == model.Truncated && heldUntil > 0 {
-			heldUntil = to
+		if (e.Type == model.Held || e.Type == model.Truncated) && end > max(from, e.At) {
+			held += end - max(from, e.At)
+			from = end
 		}
 	}
-	if heldUntil <= from {
-		return nil
+	return held
+}
+
+// waitsByStep returns for each step of a run how long its longest wait lasted.
+func waitsByStep(o model.Outcome) map[model.Site]time.Duration {
+	courses, longest := causal.CoursesOf(o.Trace, o.Took), map[model.Site]time.Duration{}
+	for _, c := range courses {
+		longest[c.Site()] = 0
 	}
-	w.Length = to - from
-	w.Unheld = max(0, to-heldUntil)
-	return &w
+	for _, e := range o.Trace {
+		if step := courses.During(e.At-e.Took, e.At).Site(); e.Type == model.Waited {
+			longest[step] = max(longest[step], e.Took)
+		}
+	}
+	// The process may end before the engine has seen a wait do so.
+	if w := o.Pressed; w != nil && w.ID != "" {
+		longest[w.Step] = max(longest[w.Step], w.Length)
+	}
+	return longest
 }

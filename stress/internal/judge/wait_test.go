@@ -19,32 +19,36 @@ func TestTheTraceAndNoMessageSaysWhetherTimeRanOut(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		trace model.Trace
-		want  string
+		want  Reason
 	}{
-		"a sleep":                       {model.Trace{held(20 * s), call("get", 9*s, 0)}, "failed"},
-		"a wait that got its time back": {model.Trace{waiting(0), held(8 * s), waited(10*s, model.Expired)}, "failed"},
-		"half of a timeout was left":    {model.Trace{waiting(0), held(4 * s), waited(10*s, model.TimedOut)}, "pressed"},
-		"less was left":                 {model.Trace{waiting(0), held(6 * s), waited(10*s, model.TimedOut)}, "slow"},
-		"it passed too late":            {model.Trace{waiting(0), held(s), waited(2*s, model.Overtime)}, "slow"},
-		"a wait's deadline":             {model.Trace{held(9 * s), waiting(s), call("get", 2*s, 10*s)}, "slow"},
-		"an earlier wait's deadline":    {model.Trace{held(2 * s), call("get", s, 10*s-1), waiting(2 * s), call("get", 2*s, 10*s)}, "failed"},
-		"the spec's deadline":           {model.Trace{call("get", s, 10*s), held(3 * s), waiting(4 * s), call("get", 4*s, 10*s)}, "slow"},
-		"a loop that the engine lost":   {model.Trace{held(20 * s), waiting(s)}, "pressed"},
-		"a loop, and then a write":      {model.Trace{held(20 * s), waiting(s), waited(2*s, model.Left), call("update", 3*s, 0)}, "failed"},
-		"a wait that we gave up":        {model.Trace{waiting(0), held(s), waited(10*s, model.Hopeless)}, "cut short"},
+		"a sleep":                       {model.Trace{held(20 * s), call("get", 9*s, 0)}, ItsOwn},
+		"a wait that got its time back": {model.Trace{waiting(0), held(8 * s), waited(10*s, model.Expired)}, ItsOwn},
+		"most of a timeout was left":    {model.Trace{waiting(0), held(4 * s), waited(10*s, model.TimedOut)}, ItsOwn},
+		"less was left":                 {model.Trace{waiting(0), held(6 * s), waited(10*s, model.TimedOut)}, OutOfTime},
+		"a wait's deadline":             {model.Trace{held(9 * s), waiting(s), call("get", 2*s, 10*s)}, OutOfTime},
+		"an earlier wait's deadline":    {model.Trace{held(2 * s), call("get", s, 10*s-1), waiting(2 * s), call("get", 2*s, 10*s)}, ItsOwn},
+		"the spec's deadline":           {model.Trace{call("get", s, 10*s), held(7 * s), waiting(8 * s), call("get", 8*s, 10*s)}, OutOfTime},
+		"a loop that the engine lost":   {model.Trace{held(20 * s), waiting(s)}, Undecided},
+		"a loop, and then a write":      {model.Trace{held(20 * s), waiting(s), waited(2*s, model.Left), call("update", 3*s, 0)}, ItsOwn},
+		"a wait that we gave up":        {model.Trace{waiting(0), held(9 * s), waited(10*s, model.Hopeless)}, ItsOwn},
 	} {
-		o := withTiming(model.Outcome{Trace: c.trace, Failure: &model.Failure{Message: "Timed out: expected DeadlineExceeded to equal PodsReadyTimeout", At: 10 * s}})
-		got := "failed"
-		switch {
-		case o.Failure == nil && o.Slow != "":
-			got = "slow"
-		case o.Pressed != nil:
-			got = "pressed"
-		case o.CutShort:
-			got = "cut short"
-		}
+		evidence := Spec{}.Add(look, model.Outcome{Trace: c.trace, Failure: &model.Failure{Message: "Timed out: expected DeadlineExceeded to equal PodsReadyTimeout", At: 10 * s}})
+		got := evidence.ReasonOf(evidence[0])
 		if got != c.want {
-			t.Errorf("%s: got %q, want %q", name, got, c.want)
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestAnEventuallyGetsALongDelayBack(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		held, took time.Duration
+		fails      bool
+	}{"a long delay": {900 * ms, 1100 * ms, false}, "a short delay, and then a requeue": {50 * ms, 1500 * ms, true}} {
+		trace := model.Trace{{Type: model.Waiting, Took: time.Second}, {Type: model.Held, Took: c.held}, {Type: model.Waited, At: c.took, Ended: model.Overtime}}
+		if o := withTiming(model.Outcome{Trace: trace, Failure: &model.Failure{Late: true, Abrupt: true, At: c.took}}); (o.Failure != nil) != c.fails {
+			t.Errorf("%s: got %+v", name, o.Failure)
 		}
 	}
 }

@@ -41,11 +41,15 @@ func Describe(found judge.Finding, origin Origin) Finding {
 		Node: found.Failure.Node, Verdict: found.Verdict, Says: found.Failure.Says, Counts: found.Counts,
 		MarginMs: found.Margin.Milliseconds(), TrialsToFirstFailure: found.TrialsToFirstFailure, Round: found.Round,
 		After: slices.Concat(found.After, found.Steps), Fault: found.Plan.HasFault(),
+		JitterFailed: found.JitterFailed, JitterRuns: found.JitterRuns, TimeoutMs: found.Timeout.Milliseconds(),
 	}
 	if line := found.Failure.Line(); line != "" && !strings.Contains(line, "/src/runtime/") && !strings.Contains(line, "/src/testing/") {
 		f.At, f.FailedAt = filepath.Base(line), origin.short(line)
 	}
 	f.Summary = strings.TrimSpace(f.At + " " + f.Says)
+	if found.Verdict == judge.Slow {
+		f.Changed = found.WhySlow()
+	}
 	if !found.Verdict.IsFinding() {
 		return f
 	}

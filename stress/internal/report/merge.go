@@ -144,6 +144,7 @@ func (m *merger) add(r Report, dir string) {
 	}
 	m.Seed, m.Seconds, m.WorkerMiB = cmp.Or(m.Seed, r.Seed), max(m.Seconds, r.Seconds), max(m.WorkerMiB, r.WorkerMiB)
 	m.Commit, m.Source = cmp.Or(m.Commit, r.Commit), cmp.Or(m.Source, r.Source)
+	m.MoreSeconds = max(m.MoreSeconds, r.MoreSeconds)
 	m.Changed = cmp.Or(m.Changed, r.Changed)
 	m.PlanesStarted += r.PlanesStarted
 	m.PlanesReplaced += r.PlanesReplaced
@@ -193,6 +194,8 @@ func (m *merger) addSpec(s Spec) {
 	kept.Held, kept.Trials, kept.Sites = held, kept.Trials+s.Trials, max(kept.Sites, s.Sites)
 	kept.Acted = union(kept.Acted, s.Acted)
 	kept.StartOrders += s.StartOrders
+	kept.JitterFailed += s.JitterFailed
+	kept.JitterRuns += s.JitterRuns
 	kept.Rounds = slices.DeleteFunc(kept.Rounds, func(round int) bool { return !slices.Contains(s.Rounds, round) })
 	kept.SitesHeld = min(kept.SitesHeld+s.SitesHeld, len(held), kept.Sites)
 }

@@ -48,6 +48,8 @@ type Report struct {
 	Shard string `json:"shard,omitempty"`
 	// Unfinished is set while the hunt runs, and if it was interrupted.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// MoreSeconds is about how much longer the hunt needs for its unconfirmed failures.
+	MoreSeconds float64 `json:"moreSeconds,omitempty"`
 	// WorkerMiB is the largest that a test process with its plane has been.
 	WorkerMiB int64 `json:"workerMiB,omitempty"`
 	// PlanesReplaced of those that were started could not be shown clean after a trial.
@@ -56,7 +58,7 @@ type Report struct {
 
 	Specs    []Spec    `json:"specs"`
 	Findings []Finding `json:"findings"`
-	// Remarks are the failures that were not confirmed.
+	// Remarks are the failures that were not confirmed, or are slow.
 	Remarks []Finding `json:"remarks,omitempty"`
 	// Earlier is the previous report's findings that this hunt did not find.
 	Earlier  []Finding `json:"earlier,omitempty"`
@@ -78,6 +80,9 @@ type Spec struct {
 	// Rounds is those that ran to their end, and StartOrders how many random ones were tried.
 	Rounds      []int `json:"rounds,omitempty"`
 	StartOrders int   `json:"startOrders,omitempty"`
+	// JitterFailed of JitterRuns trials with random delays failed.
+	JitterFailed int `json:"jitterFailed"`
+	JitterRuns   int `json:"jitterRuns"`
 	// SitesHeld of Sites were held in this hunt.
 	Sites     int `json:"sites"`
 	SitesHeld int `json:"sitesHeld"`
@@ -138,6 +143,11 @@ type Finding struct {
 	Plan     string `json:"plan,omitempty"`
 	Evidence string `json:"evidence,omitempty"`
 	stats.Counts
+	// JitterFailed of JitterRuns trials with random delays had this failure.
+	JitterFailed int `json:"jitterFailed,omitempty"`
+	JitterRuns   int `json:"jitterRuns,omitempty"`
+	// TimeoutMs is how long the wait of a slow spec lasts when nothing comes.
+	TimeoutMs            int64 `json:"timeoutMs,omitempty"`
 	MarginMs             int64 `json:"marginMs,omitempty"`
 	TrialsToFirstFailure int   `json:"trialsToFirstFailure,omitempty"`
 	// Seconds is when, from the end of the build, it was confirmed.
@@ -173,7 +183,9 @@ func (f Finding) IsPatchable() bool { return f.Remedy != nil && f.Remedy.Kind !=
 const longStall = time.Second
 
 // NeedsLongStall reports whether the race is unlikely to bite.
-func (f Finding) NeedsLongStall() bool { return f.MarginMs > longStall.Milliseconds() }
+func (f Finding) NeedsLongStall() bool {
+	return f.Verdict == judge.Race && f.MarginMs > longStall.Milliseconds()
+}
 
 // Problem is something that kept specs from being hunted.
 type Problem struct {
@@ -238,12 +250,14 @@ func parse(text []byte) (Report, error) {
 	return r, nil
 }
 
-// sort leads with the controllers' bugs, then what can be patched, then the rest. Within each, what will bite
-// first goes first: failures that need no hold, then small margins.
+// likelihood is the share of runs that fail on a machine with random delays, or with none if that is more.
+func (f Finding) likelihood() float64 {
+	return max(float64(f.JitterFailed)/float64(max(f.JitterRuns, 1)), float64(f.ControlFailed)/float64(max(f.ControlRuns, 1)))
+}
+
+// sort leads with the controllers' bugs. Among those and among the rest, the likeliest goes first, and then the smallest margin.
 func (r *Report) sort() {
-	class := func(f Finding) int {
-		return slices.Index([]bool{f.Blame == judge.BlameController && !f.NeedsLongStall(), f.IsPatchable() && !f.NeedsLongStall(), !f.NeedsLongStall(), true}, true)
-	}
+	class := func(f Finding) int { return slices.Index([]bool{f.Blame == judge.BlameController, true}, true) }
 	urgency := func(f Finding) int64 {
 		switch {
 		case f.Verdict != judge.Race:
@@ -255,7 +269,7 @@ func (r *Report) sort() {
 	}
 	for _, list := range [][]Finding{r.Findings, r.Remarks, r.Earlier} {
 		slices.SortFunc(list, func(a, b Finding) int {
-			return cmp.Or(class(a)-class(b), cmp.Compare(urgency(a), urgency(b)), cmp.Compare(a.Package, b.Package), cmp.Compare(a.Spec, b.Spec), cmp.Compare(a.ID, b.ID))
+			return cmp.Or(class(a)-class(b), cmp.Compare(b.likelihood(), a.likelihood()), cmp.Compare(urgency(a), urgency(b)), cmp.Compare(a.Package, b.Package), cmp.Compare(a.Spec, b.Spec), cmp.Compare(a.ID, b.ID))
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -22,8 +23,8 @@ func allowMore(s *jsonschema.Schema) {
 	if s.Properties != nil {
 		s.AdditionalProperties = nil
 	}
-	// The first release did not write it.
-	s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return name == "proved" })
+	// The first releases did not write these.
+	s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return name == "proved" || strings.HasPrefix(name, "jitter") })
 	allowMore(s.Items)
 	for name, property := range s.Properties {
 		allowMore(property)

@@ -43,7 +43,8 @@ func (f Finding) Rows(dir string) (rows []Row) {
 	}
 	add("Evidence", f.evidence(), !f.Proved)
 	margin := explain.Length(time.Duration(f.MarginMs) * time.Millisecond)
-	add("Margin", margin, f.MarginMs > 0 && !f.NeedsLongStall())
+	add("How likely", fmt.Sprintf("%d of %d runs with random delays fail", f.JitterFailed, f.JitterRuns), f.JitterRuns > 0 && f.Verdict != judge.Slow)
+	add("Margin", margin, f.Verdict == judge.Race && f.MarginMs > 0 && !f.NeedsLongStall())
 	add("Margin", margin+", so it needs a long stall", f.NeedsLongStall())
 	add("Blame", fmt.Sprintf("the %s: %s", f.Blame, f.BlameWhy), f.Blame != "")
 	add("Also", f.Also, true)
@@ -178,6 +179,11 @@ func (s Spec) Detail() string {
 // NothingChanged is what --changed says when it selects no spec.
 const NothingChanged = "nothing to hunt: no spec has changed"
 
+// Unconfirmed returns the failures that have no verdict.
+func (r *Report) Unconfirmed() []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Remarks), func(f Finding) bool { return f.Verdict != judge.Unconfirmed })
+}
+
 // Totals counts the specs by verdict.
 func (r *Report) Totals() string {
 	if r.NothingChanged && len(r.Problems) == 0 {
@@ -197,6 +203,12 @@ func (r *Report) Totals() string {
 	text := fmt.Sprintf("specs: %s; findings: %d; %d trials in %.0f s; seed %d", cmp.Or(strings.Join(parts, ", "), "none"), len(r.Findings), trials, r.Seconds, r.Seed)
 	if r.Unfinished {
 		text += "; unfinished"
+	}
+	if unconfirmed := len(r.Unconfirmed()); unconfirmed > 0 {
+		text += fmt.Sprintf("; %s could not be confirmed", Count(unconfirmed, "failure"))
+	}
+	if len(r.Unconfirmed()) > 0 && r.MoreSeconds > 0 {
+		text += fmt.Sprintf(", which needs a --budget that is at least %s longer", time.Duration(r.MoreSeconds)*time.Second)
 	}
 	return text
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/report/explain"
 	"github.com/unflake/unflake/stress/internal/search"
 )
@@ -131,16 +132,10 @@ func joined(checks *judge.Objection, effects []string) *judge.Objection {
 
 // longer returns a plan whose holds last until the test waits, however long it sleeps.
 func longer(holds model.Plan) model.Plan {
-	plan := slices.Clone(holds)
+	plan := causal.Timing{}.Untimed(holds)
 	for i, h := range plan {
-		if h.Fault != "" {
-			continue
-		}
-		plan[i].For = model.Length(longestSleep)
-		if h.Timed() && (h.Kind == model.KindTest || h.Kind == model.KindStep) {
-			plan[i].Until.State = model.StateQuiet
-		} else if h.Timed() {
-			plan[i].Until.State = model.StateWaiting
+		if h.Fault == "" {
+			plan[i].For = model.Length(longestSleep)
 		}
 	}
 	return plan

@@ -197,7 +197,7 @@ func (f *fixing) findRemedies(ctx context.Context, w *workshop, races []*race) (
 			r.Finding = report.Finding{}
 		}
 		for _, found := range judge.Judge(s.Evidence).Findings {
-			if found.Failure.ID == cmp.Or(r.plan.Failure.ID, found.Failure.ID) && r.Remedy == nil {
+			if found.Key() == cmp.Or(r.plan.Failure.ID, found.Key()) && r.Remedy == nil {
 				*r = s.raceOf(found, r.planPath)
 			}
 		}

@@ -97,6 +97,9 @@ func (s *session) verify(ctx context.Context, base, work *subject, meant bool) (
 	}
 	s.say("longer holds and the rounds: the failure is in none of %d trials", len(c.After))
 	for _, other := range judge.Judge(c.After).Findings {
+		if other.Verdict == judge.Slow {
+			continue
+		}
 		s.say("              another failure showed, which a hunt can follow up: %s %s", filepath.Base(other.Failure.Line()), other.Failure.Says)
 	}
 	return nil, nil

@@ -61,6 +61,7 @@ func (r *record) outcomes(jobs []Job, request model.Request, suite *build.Suite)
 // outcome reads one part. What befell the process is the last part's.
 func (r *record) outcome(job Job, p part, last bool, suite *build.Suite) (model.Outcome, error) {
 	o := model.Outcome{Trace: p.trace, Began: p.specBegan(), Took: p.ended, Log: r.log(p), OpenWatch: r.notes.OpenWatch, Controllers: r.controllers, Statements: r.reached, Writes: r.writes, Holdings: r.holdings}
+	o.Second = r.origin.Truncate(time.Second).Add(time.Second).Sub(r.origin)
 	end := r.ginkgoSpec(job, last)
 	if job.Spec.Plain {
 		end = r.goTest(job.Spec, suite)

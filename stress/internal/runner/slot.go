@@ -210,10 +210,7 @@ func (o Options) requestFor(jobs []Job) (model.Request, []string) {
 			request.Parts = append(request.Parts, model.Part{Specs: unheld, Untraced: true, Looking: j.Looking})
 		}
 		specs := append(slices.Clone(j.Steps), j.Spec.Name)
-		part := model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Linger: j.Linger, Rest: j.Rest, LastStep: j.LastStep}
-		if j.Frozen != nil {
-			part.Plan, part.Frozen = j.Frozen, true
-		}
+		part := model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Rest: j.Rest, LastStep: j.LastStep}
 		request.Parts = append(request.Parts, part)
 		done = len(j.After) + 1
 	}

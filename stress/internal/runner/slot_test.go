@@ -147,7 +147,7 @@ func testSites(t *testing.T, b bench) {
 	})
 	o := b.run(t, ginkgoJob("passes every kind of site", plan...))[0]
 	if !o.Passed() || len(o.Unfired(plan)) > 0 {
-		t.Fatalf("failure %+v, slow %q, unfired %v", o.Failure, o.Slow, o.Unfired(plan))
+		t.Fatalf("failure %+v, unfired %v", o.Failure, o.Unfired(plan))
 	}
 	for what, is := range map[string]func(model.Event) bool{
 		"the step":           func(e model.Event) bool { return e.Type == model.Stepped && e.Text == "ordering" },

@@ -8,54 +8,8 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 )
 
-const (
-	// maxPlans is how many plans are confirmed for one failure. Each is a chance to be fooled.
-	maxPlans = 3
-	// maxRuns can confirm a plan that fails two times in five.
-	maxRuns = 4 * judge.Runs
-)
-
-// followUp takes a failure as far as it goes: to a verdict, a remedy and a margin.
-func (in inquiry) followUp(id string) {
-	showing := in.evidence.Showing(id)
-	if showing.First().Failure.Late {
-		in.measureRate(Confirming, id)
-		return
-	}
-	if ignore := in.search.Ignore; ignore != nil && ignore(*showing.First().Failure) {
-		return
-	}
-	if showing.First().Failure.AtRest != "" {
-		in.confirmAtRest(id)
-		return
-	}
-	unheld := len(showing.For(judge.Control))
-	if unheld > 0 && in.role != judge.Shortcut {
-		in.wantControls(Confirming, judge.BaselineRuns)
-		// A failure that comes again and again by itself gets its verdict before its remedy.
-		if unheld > 1 || in.reference().Seq == 0 {
-			in.measureRate(Confirming, id)
-		}
-	}
-	if in.reference().Seq == 0 {
-		return
-	}
-	if in.evidence.Finding(id).Verdict != judge.Race && !in.confirmAny(id) {
-		return
-	}
-	if in.search.Quick && in.evidence.Finding(id).Verdict == judge.Race {
-		return
-	}
-	if in.sharpen(id) == pending || !in.search.NoRemedy && !in.findRemedy(id) {
-		return
-	}
-	if f := in.evidence.Finding(id); f.Verdict == judge.Race {
-		in.measureMargin(f)
-	} else {
-		// No plan brings it on, so it may need none.
-		in.measureRate(Repeating, id)
-	}
-}
+// maxRuns can confirm a plan that fails two times in five.
+const maxRuns = 4 * judge.Runs
 
 // confirmAtRest needs no remedy, since no timing of the test's is to blame.
 func (in inquiry) confirmAtRest(id string) {
@@ -94,15 +48,20 @@ func (in inquiry) knowsUsualEnd(tier Tier, f model.Failure) bool {
 // measureRate runs controls until a failure has shown in one, twice in all, and not for lending's sake.
 func (in inquiry) measureRate(tier Tier, id string) {
 	controls := in.evidence.For(judge.Control)
-	if in.evidence.Finding(id).Verdict != judge.Unconfirmed {
+	if in.evidence.Finding(id).Verdict.IsFinding() {
 		return
 	}
 	if len(controls.Failing(id)) > 0 && len(in.evidence.Showing(id)) > 1 {
 		in.tryNewPlanes(min(tier, Proving), controls, id, judge.Question{Purpose: judge.Control})
 		in.tryAlone(min(tier, Proving), id)
-	} else {
-		in.wantControls(Repeating, min(len(controls)+judge.Runs, in.affordable(8*repeatTime)))
+		return
 	}
+	// Where only plans have had the failure, more jitter is likelier to show it again.
+	spent := 2 * repeatTime
+	if len(controls.Failing(id)) > 0 {
+		spent = 8 * repeatTime
+	}
+	in.wantControls(Repeating, min(len(controls)+judge.Runs, in.affordable(spent)))
 }
 
 // tryAlone runs controls with no other trial beside them, one after another, until one has the failure or should have.
@@ -137,41 +96,6 @@ func (in inquiry) tryNewPlanes(tier Tier, runs judge.Spec, id string, q judge.Qu
 	return complete
 }
 
-// failedPlans returns a run of each of the first plans that showed a failure.
-func (in inquiry) failedPlans(id string) judge.Spec {
-	plans := in.evidence.Showing(id).Where(func(r judge.Record) bool {
-		narrowing := r.About == id && r.Purpose != judge.Confirm || r.Remedy != nil
-		return len(r.Plan) > 0 && !narrowing
-	}).Distinct()
-	return plans[:min(len(plans), maxPlans)]
-}
-
-// confirmAny confirms the plans that have failed, one after another, until one is a race. It reports
-// whether there is no more to do, unless a better plan turns up.
-func (in inquiry) confirmAny(id string) bool {
-	plans := in.failedPlans(id)
-	// A weak plan needs many runs, so the other plans, the other specs and a sharper plan go first.
-	for _, r := range plans {
-		if !in.isWeak(r.Plan) && !in.confirm(Confirming, confirming(id, r.Plan)) {
-			return false
-		}
-	}
-	if in.sharpen(id) == pending {
-		return false
-	}
-	for _, r := range plans {
-		if !in.confirm(Proving, confirming(id, r.Plan)) {
-			return false
-		}
-	}
-	return true
-}
-
-// isWeak reports whether a plan has let the spec pass more than once while it was being confirmed.
-func (in inquiry) isWeak(plan model.Plan) bool {
-	return len(in.passesUnder(plan)) > 1
-}
-
 func confirming(id string, plan model.Plan) judge.Question {
 	return judge.Question{Purpose: judge.Confirm, About: id, Trial: model.Trial{Plan: plan}}
 }
@@ -184,7 +108,7 @@ func (in inquiry) confirm(tier Tier, q judge.Question) bool {
 	if slices.ContainsFunc(showing, func(r judge.Record) bool { return !r.CutShort && r.Purpose == judge.Confirm }) {
 		q.Hopeless = in.hopeless
 	}
-	decided := in.decideReasons(tier, showing.Under(plan))
+	decided := true
 	onUnused := done.Count(func(r judge.Record) bool { return r.UnusedPlane })
 	if onUnused == 0 && !judge.NotDueToLending(showing, id) {
 		// A new plane takes longest, so it goes first, and is one of the runs.
@@ -219,23 +143,4 @@ func (in inquiry) confirm(tier Tier, q judge.Question) bool {
 // It is allowed one failure too few, or one in five of the plans that fail half of their runs would be lost.
 func isPromising(c stats.Counts) bool {
 	return 5*(c.Failed+1) >= 2*c.Runs && c.Failed*c.ControlRuns > 2*c.ControlFailed*c.Runs
-}
-
-// decideReasons runs the experiment for failures that may be timeouts, and reports whether that is done.
-func (in inquiry) decideReasons(tier Tier, failing judge.Spec) (decided bool) {
-	decided = true
-	for _, r := range failing {
-		if in.evidence.ReasonOf(r) != judge.Undecided {
-			continue
-		}
-		q := judge.Question{Purpose: judge.Linger, About: r.Failure.ID, Trial: in.evidence.Experiment(r)}
-		// It stays undecided if the wait does not come in that trial, nor in another.
-		answers, _ := in.want(tier, 1, q)
-		done := false
-		if len(answers) > 0 {
-			_, done = in.want(tier, 2, q)
-		}
-		decided = decided && done
-	}
-	return decided
 }

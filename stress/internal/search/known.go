@@ -16,10 +16,10 @@ const (
 
 // Known is a finding of an earlier hunt.
 type Known struct {
-	FailureID, Node string
-	Verdict         judge.Verdict
-	Plan            model.Plan
-	Rest            model.Rest
+	ID, FailureID, Node string
+	Verdict             judge.Verdict
+	Plan                model.Plan
+	Rest                model.Rest
 	model.Setting
 }
 

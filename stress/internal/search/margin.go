@@ -17,9 +17,9 @@ const (
 	maxDoublings = 2
 )
 
-// measureMargin bisects for the shortest timed hold that still fails.
-func (in inquiry) measureMargin(f judge.Finding) {
-	if in.search.Brief || f.Margin > 0 || len(f.Plan) == 0 || f.Plan.HasFault() {
+// measureMargin bisects for the shortest delay that still fails.
+func (in inquiry) measureMargin(tier Tier, f judge.Finding) {
+	if f.Margin > 0 || len(f.Plan) == 0 || f.Plan.HasFault() || f.Plan.AwaitsSecond() {
 		return
 	}
 	id, longest := f.Failure.ID, firstLength
@@ -27,6 +27,9 @@ func (in inquiry) measureMargin(f judge.Finding) {
 		if e.Type == model.Held && e.At < f.Failure.At {
 			longest = max(longest, 2*(min(e.End(), f.Failure.At)-e.At))
 		}
+	}
+	if f.Plan[0].Timed() {
+		longest = f.Plan.LongestDelay()
 	}
 	passes, fails := in.evidence.MarginBounds(id)
 	length := time.Duration(math.Sqrt(float64(max(passes, judge.MinMargin/2)) * float64(fails)))
@@ -37,12 +40,15 @@ func (in inquiry) measureMargin(f judge.Finding) {
 		return
 	}
 	length = max(length.Round(time.Millisecond), judge.MinMargin)
-	in.want(Measuring, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Trial: model.Trial{Plan: timed(f, length), Hopeless: in.hopeless}})
+	in.want(tier, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Delay: length, Trial: model.Trial{Plan: timed(f, length), Hopeless: in.hopeless}})
 }
 
-// timed returns a finding's plan with a timed hold in place of its first. Of a whole actor it holds only the
+// timed returns a finding's plan scaled to that length or, if it ends on events, with a timed hold in place of its first. Of a whole actor it holds only the
 // passage that the test overtook, or the delays would add up. The API server's caches lag side by side, so all are held.
 func timed(f judge.Finding, length time.Duration) model.Plan {
+	if f.Plan[0].Timed() {
+		return scaled(f.Plan, float64(length)/float64(f.Plan.LongestDelay()))
+	}
 	site, overtaken := f.Plan[0].Site, f.Failure.At
 	for _, c := range f.Failing.Courses() {
 		if len(f.Remedy) > 0 && c.Site() == f.Remedy[0].At.Site() || c.Site() == f.Settles.Site() {

@@ -66,7 +66,7 @@ func (in inquiry) findRemedy(id string) bool {
 		case result == no && remedy == nil:
 			return x.diagnose(aid.At)
 		case result == no || repeats(remedy, aid):
-			return first.proveOrRefute(remedy, x, aid.At)
+			return first.proveBeside(remedy, x, aid.At)
 		case aid.Kind == model.RemedyTransient:
 			late := confirming(id, x.settleAt(aid.At))
 			late.Remedy = model.Remedy{aid}
@@ -81,17 +81,15 @@ func (in inquiry) findRemedy(id string) bool {
 	return done && first.prove(remedy)
 }
 
-// proveOrRefute is for a remedy with which another plan has failed. Unless that was chance, the remedy is incomplete.
-func (x examination) proveOrRefute(remedy model.Remedy, remaining examination, settles model.Step) (done bool) {
+// proveBeside is for a remedy with which another plan has failed. Unless that was chance, it is a second race.
+func (x examination) proveBeside(remedy model.Remedy, remaining examination, settles model.Step) (done bool) {
 	q := confirming(x.id, remaining.base)
 	q.Remedy = remedy
 	if !x.confirm(Proving, q) {
 		return false
 	}
-	if !judge.Significant(x.evidence.CountsOf(q.Plan, x.id)) {
-		return x.prove(remedy)
-	}
-	return remaining.diagnose(settles)
+	proved := x.prove(remedy)
+	return (!judge.Significant(x.evidence.CountsOf(q.Plan, x.id)) || remaining.diagnose(settles)) && proved
 }
 
 // diagnose asks whether the state stays wrong, where no remedy was found. settles is the step at which settling helps, if there is one.
@@ -137,24 +135,20 @@ func (x examination) plans() judge.Spec {
 	return append(judge.Spec{x.failing}, x.failedPlans(x.id)...).Distinct()
 }
 
-// examine chooses the plan to start from: the first that fails surely or significantly, or else none.
+// examine starts from the failure's best plan or, if it often fails by itself, from none.
 func (in inquiry) examine(id string) (x examination, found bool) {
-	showing := in.evidence.Showing(id).Where(func(r judge.Record) bool { return r.Trace != nil && r.Remedy == nil })
-	var best judge.Record
-	var bestRate float64
-	var bestRuns int
-	for _, r := range append(showing.For(judge.Confirm).Distinct(), showing.For(judge.Control).Distinct()...) {
-		c := in.evidence.CountsOf(r.Plan, id)
-		rate := float64(c.Failed) / float64(c.Runs)
-		usable := judge.Significant(c) || c.Runs >= judge.Runs && c.ControlFailed > 1 && rate >= oftenFails
-		if usable && (rate > bestRate || rate == bestRate && c.Runs > bestRuns) {
-			best, bestRate, bestRuns = r, rate, c.Runs
+	best, significant := in.evidence.BestPlan(id)
+	c := in.evidence.CountsOf(best.Plan, id)
+	if !significant {
+		best, c = in.evidence.Showing(id).For(judge.Control).First(), in.evidence.CountsOf(nil, id)
+		if c.Runs < judge.Runs || c.Failed <= 1 || float64(c.Failed) < oftenFails*float64(c.Runs) {
+			return x, false
 		}
 	}
-	if best.Seq == 0 || best.Failure.Outside || best.Plan.HasFault() || best.StepsTaken == 0 {
+	if best.Seq == 0 || best.Failure.Outside || best.Plan.HasFault() || best.Plan.AwaitsSecond() || best.StepsTaken == 0 {
 		return x, false
 	}
-	runs := max(1, int(math.Ceil(math.Log(maxLuck)/math.Log(1-bestRate))))
+	runs := max(1, int(math.Ceil(math.Log(maxLuck)/math.Log(1-float64(c.Failed)/float64(c.Runs)))))
 	return examination{inquiry: in, id: id, base: best.Plan, failing: best, steps: best.Courses(), runs: runs}, true
 }
 
@@ -215,8 +209,7 @@ func (x examination) try(holds model.Plan) (judge.Record, answer) {
 
 func (x examination) tryPlan(plan model.Plan) (judge.Record, answer) {
 	q := judge.Question{Purpose: judge.Narrow, About: x.id, Trial: x.looking(plan)}
-	// A failure that needs no hold hangs on the spec's own polling.
-	q.Looking, q.LastStep = len(x.failing.Plan) > 0, x.steps.Final().Site()
+	q.LastStep = x.steps.Final().Site()
 	answers, _ := x.want(Proving, 0, q)
 	if spoilt := answers.Where(func(r judge.Record) bool { return !r.Rescues(x.failing) }); len(spoilt) > 0 {
 		return spoilt.First(), no
@@ -283,6 +276,13 @@ func (x examination) secondReconcile(earlierAids model.Plan) (q judge.Question, 
 	q = judge.Question{Purpose: judge.Diagnose, About: x.id, Trial: x.looking(slices.Concat(x.base, earlierAids, model.Plan{hold}))}
 	q.LastStep = x.steps.Final().Site()
 	return q, true
+}
+
+// looking polls as the spec does where the failure may hang on that: with no hold, or with timed ones.
+func (x examination) looking(plan model.Plan) model.Trial {
+	trial := x.inquiry.looking(plan)
+	trial.Looking = trial.Looking && len(x.failing.Plan) > 0
+	return trial
 }
 
 func (x examination) stepHold(step model.Step, until model.State) model.Hold {

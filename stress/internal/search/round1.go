@@ -14,10 +14,25 @@ const (
 	startGap = 15 * time.Millisecond
 	// minStartOrders is tried even if no controller acts in the control.
 	minStartOrders = 2
+	// maxStarved is how many actors round 1 starves one by one. Few suites have more that act in one spec.
+	maxStarved = 12
 )
 
-// starveEachActor lets one actor have only the steps without which the test cannot go on.
+// starveEachActor lets one actor have only the steps without which the test cannot go on. Of the less busy ones, a random
+// half is starved at once, and then the other.
 func starveEachActor(t traces) (plans []model.Plan) {
+	all := starveAll(t)
+	rest := slices.Concat(all[min(len(all), maxStarved):]...)
+	t.rand.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
+	return slices.AppendSeq(all[:min(len(all), maxStarved)], slices.Chunk(rest, max(1, (len(rest)+1)/2)))
+}
+
+func starveTheRest(t traces) []model.Plan {
+	all := starveAll(t)
+	return all[min(len(all), maxStarved):]
+}
+
+func starveAll(t traces) (plans []model.Plan) {
 	for _, actor := range actorsOf(t.control()) {
 		plans = append(plans, model.Plan{t.Starve(actor)})
 	}
@@ -62,21 +77,6 @@ func testGoesLast(t traces) []model.Plan {
 		return []model.Plan{before}
 	}
 	return []model.Plan{before, after}
-}
-
-// learnOfLastDeletionLate leaves a cache for a while with one of the objects that the test deletes together.
-// A starved watch has that state only while the test is already at its next wait.
-func learnOfLastDeletionLate(t traces) []model.Plan {
-	var plan model.Plan
-	for _, d := range causal.Deletions(t.control()) {
-		if d.Closes {
-			plan = append(plan, t.LearnLate(d)...)
-		}
-	}
-	if plan == nil {
-		return nil
-	}
-	return []model.Plan{plan}
 }
 
 // someStartOrders is a sample, since a starved controller starts last too. The others would double round 1.

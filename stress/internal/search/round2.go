@@ -36,10 +36,10 @@ func overtakeStragglers(t traces) (plans []model.Plan) {
 	return plans
 }
 
-// writeBetweenReadAndUpdate gives each update that the test does not retry a conflict.
+// writeBetweenReadAndUpdate gives each of the test's updates a conflict. A retry around one may not work.
 func writeBetweenReadAndUpdate(t traces) (plans []model.Plan) {
 	for _, update := range t.control() {
-		if update.Type != model.Passed || update.Kind != model.KindTest || update.Verb != "update" || update.InWait || update.Repeat {
+		if update.Type != model.Passed || update.Kind != model.KindTest || update.Verb != "update" || update.Repeat {
 			continue
 		}
 		for _, write := range writesThatCouldConflict(t.runs, update) {
@@ -74,6 +74,10 @@ func writesThatCouldConflict(runs judge.Spec, update model.Event) (writes []mode
 func reverseOrders(t traces) (plans []model.Plan) {
 	seen := map[[2]model.Site]bool{}
 	for _, run := range t.runs {
+		// An order that shows only under jitter would need that plan's timing again.
+		if run.Round == judge.Jitter {
+			continue
+		}
 		var orders []causal.Order
 		for _, o := range causal.Unenforced(run.Trace) {
 			first, then := pairSite(o.First), pairSite(o.Then)
@@ -134,63 +138,6 @@ func batches(orders []causal.Order) (all [][]causal.Order) {
 		}
 	}
 	return all
-}
-
-// starvePastConsistently is for a Consistently that the spec goes on from. Round 1 gives way in the middle of
-// one, so that it sees what comes late.
-func starvePastConsistently(t traces) (plans []model.Plan) {
-	stays := slices.IndexFunc(t.control(), func(e model.Event) bool { return e.Type == model.Staying })
-	if stays < 0 || !slices.ContainsFunc(t.control()[stays:], model.Event.IsStep) {
-		return nil
-	}
-	for _, actor := range actorsOf(t.control()) {
-		plans = append(plans, model.Plan{t.Until(actor, model.Until{State: model.StateNeeded})})
-	}
-	return plans
-}
-
-// settleBeforeMemory lets the others finish before each look at something in memory. Round 1 holds the test
-// only at its calls, and such a look makes none.
-func settleBeforeMemory(t traces) []model.Plan {
-	var plan model.Plan
-	for _, c := range causal.CoursesOf(t.control(), t.runs[0].Took) {
-		if c.WatchesMemory() && c.Nth == 1 {
-			plan = append(plan, t.Until(c.Site(), model.Until{State: model.StateSettled}))
-		}
-	}
-	if plan == nil {
-		return nil
-	}
-	return []model.Plan{plan}
-}
-
-// reverseSiblings is for a spec that waits on something in memory, which any two controllers may write.
-func reverseSiblings(t traces) (plans []model.Plan) {
-	if causal.CoursesOf(t.control(), t.runs[0].Took).Last(causal.Course.WatchesMemory) < 0 {
-		return nil
-	}
-	for _, o := range causal.Siblings(t.control()) {
-		plans = append(plans, model.Plan{t.Force(o.Reversed())})
-	}
-	return plans
-}
-
-// stopReconcilesHalfDone lets all others go on between two writes of one reconcile. Starving the whole
-// actor holds the first write too, and others' timers have then run before it.
-func stopReconcilesHalfDone(t traces) (plans []model.Plan) {
-	t.Patience = maxPatience
-	begun, seen := map[int]bool{}, map[model.Site]bool{}
-	for _, e := range t.control() {
-		if e.Reconcile == 0 || !e.Wrote() || causal.Incidental(e) {
-			continue
-		}
-		if begun[e.Reconcile] && !seen[e.Uncounted()] {
-			seen[e.Uncounted()] = true
-			plans = append(plans, model.Plan{t.Starve(causal.Holdable(e))})
-		}
-		begun[e.Reconcile] = true
-	}
-	return plans
 }
 
 // injectFaults strikes each of the controllers' writes, and each watch, with each fault that could happen there.

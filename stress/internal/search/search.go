@@ -65,7 +65,7 @@ type Config struct {
 	Brief bool
 	// NoRemedy takes a race straight to its margin.
 	NoRemedy bool
-	// Endless goes on with round 3 for as long as nothing is found.
+	// Endless goes on with jitter, until that has long found nothing more than the findings so far.
 	Endless bool
 	// Known is replayed first.
 	Known []Known
@@ -89,13 +89,14 @@ type Search struct {
 	// Neighbours is the specs whose leftovers this one could meet.
 	Neighbours []string
 	Needed     bool
-	// stages remembers what takes long to work out, and never changes.
-	stages map[string][]look
+	// stages and classes remember what takes long to work out, and never changes.
+	stages  map[string][]look
+	classes map[string][]class
 }
 
 // New returns a spec's search.
 func New(cfg Config) *Search {
-	return &Search{Config: cfg, stages: map[string][]look{}}
+	return &Search{Config: cfg, stages: map[string][]look{}, classes: map[string][]class{}}
 }
 
 // Next returns all the trials that the evidence calls for. With none, the search is over.
@@ -174,7 +175,7 @@ func (in inquiry) reference() judge.Record {
 	return in.evidence.For(judge.Control).Passing().First()
 }
 
-// looking returns a trial that may take short cuts, since it confirms nothing.
+// looking returns a trial that may take short cuts, since it confirms nothing. Timed holds need the spec's own pace.
 func (in inquiry) looking(plan model.Plan) model.Trial {
-	return model.Trial{Plan: plan, Looking: true, Hopeless: in.hopeless}
+	return model.Trial{Plan: plan, Looking: !plan.HasTimed(), Hopeless: in.hopeless}
 }

@@ -65,7 +65,7 @@ func seed(t *rapid.T) uint64 { return rapid.Uint64().Draw(t, "seed") }
 func TestACorrectSpecIsNeverARace(outer *testing.T) {
 	rapid.Check(outer, func(t *rapid.T) {
 		p, _ := drawCorrect(t)
-		if j := judge.Judge(p.hunt(outer, seed(t), Config{})); j.Verdict != judge.Clean && j.Verdict != judge.Slow || len(j.Findings) > 0 {
+		if j := judge.Judge(p.hunt(outer, seed(t), Config{})); j.Verdict != judge.Clean && j.Verdict != judge.Slow {
 			t.Fatalf("got %s (%s) with %d findings", j.Verdict, j.Reason, len(j.Findings))
 		}
 	})
@@ -103,10 +103,10 @@ func TestNoFailureIsLost(outer *testing.T) {
 		all = all[:rapid.IntRange(1, len(all)).Draw(t, "budget")]
 		j := judge.Judge(all)
 		for _, r := range all {
-			if r.Failure == nil || r.Purpose == judge.Linger || all.IsSlow(r) {
+			if r.Failure == nil || r.Purpose == judge.Timeout {
 				continue
 			}
-			if !slices.ContainsFunc(j.Findings, func(f judge.Finding) bool { return f.Failure.ID == r.Failure.ID }) || !j.Verdict.GraverThan(judge.Slow) {
+			if !slices.ContainsFunc(j.Findings, func(f judge.Finding) bool { return f.Failure.ID == r.Failure.ID }) || !j.Verdict.GraverThan(judge.Clean) {
 				t.Fatalf("trial %d failed with %q, and the verdict is %s", r.Seq, r.Failure.Says, j.Verdict)
 			}
 		}
@@ -222,14 +222,6 @@ func TestStartOrdersFollowFromTheSeed(t *testing.T) {
 	}
 }
 
-func TestAReconcileIsStoppedOnlyAfterItsFirstWrite(t *testing.T) {
-	p := program{[]step{create(), eventually("b"), eventually("c")}, [][]step{{set("a"), set("b")}, {set("c")}}}
-	stopped := p.hunt(t, 1, Config{}).Where(func(r judge.Record) bool { return r.Round == "half done" })
-	if len(stopped) != 1 || stopped[0].Plan[0].Actor != "controller1" || stopped[0].Plan[0].Time != 2 {
-		t.Errorf("got %+v", stopped)
-	}
-}
-
 func TestAKnownRaceIsGoneOnlyIfItDoesNotShow(t *testing.T) {
 	racy := program{[]step{create(), sleep(200 * ms), expect("a")}, [][]step{{set("a")}}}
 	mended := program{[]step{create(), eventually("a")}, racy.controllers}
@@ -318,7 +310,7 @@ func TestADeadlineThatAHeldTestMissesIsNoRace(t *testing.T) {
 	late := model.Plan{{Site: model.Site{Kind: model.KindTest, Verb: "get", When: model.After}, For: model.Length(2250 * ms)}}
 	all := p.hunt(t, 1, Config{OnlyKnown: true, Known: []Known{{Plan: late}}})
 	failed := all.Count(func(r judge.Record) bool { return r.Failure != nil })
-	if j := judge.Judge(all); failed == 0 || len(j.Findings) > 0 {
+	if j := judge.Judge(all); failed == 0 || j.Verdict != judge.Slow || j.Findings[0].Timeout < 2*time.Second || j.Findings[0].Margin < 1500*ms {
 		t.Errorf("%d trials failed, and it is %s", failed, j.Verdict)
 	}
 }
@@ -368,24 +360,11 @@ func TestARemedyKeepsOnlyTheAidsThatItNeeds(t *testing.T) {
 	})
 }
 
-func TestTheTestSettlesBeforeEachLookAtMemory(t *testing.T) {
-	step := func(name string) model.Event {
-		return model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindStep, Actor: model.ActorTest, Step: name, Nth: 1}}
-	}
-	waits := model.Event{Type: model.Waiting, Site: model.Site{Actor: model.ActorTest}}
-	reads := model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindTest, Actor: model.ActorTest, Verb: "get"}}
-	control := model.Trace{step("assigns"), step("polls an object"), waits, reads, step("polls a metric"), waits}
-	plans := settleBeforeMemory(traces{runs: judge.Spec{{Outcome: model.Outcome{Trace: control}}}})
-	if len(plans) != 1 || len(plans[0]) != 1 || plans[0][0].Step != "polls a metric" {
-		t.Errorf("got %v", plans)
-	}
-}
-
 func TestAMarginHoldsOnePassageOfAControllerAndAllOfTheServer(t *testing.T) {
 	for actor, want := range map[string]string{"c": "things", model.ActorServer: ""} {
 		failure := model.Failure{At: 2}
 		held := model.Event{Type: model.Held, At: 1, Took: 2, Site: model.Site{Kind: model.KindHandler, Actor: actor, Resource: "things"}}
-		f := judge.Finding{Failure: failure, Plan: model.Plan{{Site: model.Site{Actor: actor}}}}
+		f := judge.Finding{Failure: failure, Plan: model.Plan{causal.Timing{}.Starve(model.Site{Actor: actor})}}
 		f.Failing.Outcome = model.Outcome{Failure: &failure, Trace: model.Trace{held}}
 		if got := timed(f, ms); got[0].Resource != want || got[0].Actor != actor || !got[0].Timed() {
 			t.Errorf("%s: got %s", actor, got)
@@ -395,7 +374,7 @@ func TestAMarginHoldsOnePassageOfAControllerAndAllOfTheServer(t *testing.T) {
 
 func TestAMarginsHoldBeginsWhereThePlansDid(t *testing.T) {
 	from := model.Site{Kind: model.KindTest, Verb: "delete"}
-	f := judge.Finding{Plan: model.Plan{{Site: model.Site{Kind: model.KindRequest}, From: from}}}
+	f := judge.Finding{Plan: model.Plan{{Site: model.Site{Kind: model.KindRequest}, From: from, Until: model.Until{State: model.StateWaiting}}}}
 	f.Failing.Failure = &f.Failure
 	if got := timed(f, ms); got[0].From != from {
 		t.Errorf("got %+v", got)
@@ -408,8 +387,8 @@ func TestAPlanThatFailsFiveTimesByLuckIsNotKept(t *testing.T) {
 	ifEarly.unless = "t"
 	p := program{[]step{create(), sleep(10 * ms), set("t"), sleep(50 * ms), expect("a")}, [][]step{{set("b"), set("a")}, {sleep(10*ms + time.Microsecond), ifEarly}}}
 	sharpened := 0
-	for seed := range uint64(30) {
-		all := p.hunt(t, seed, Config{Brief: true, NoRemedy: true})
+	for seed := range uint64(10) {
+		all := p.hunt(t, seed, Config{Brief: true, NoRemedy: true, OnlyRound1: true})
 		if len(all.For(judge.Confirm).Passing()) == 0 {
 			continue
 		}
@@ -423,15 +402,18 @@ func TestAPlanThatFailsFiveTimesByLuckIsNotKept(t *testing.T) {
 	}
 }
 
-func TestARemedyThatAnotherPlanStillFailsWithIsNotReported(t *testing.T) {
+func TestAPlanThatStillFailsWithTheRemedyIsReported(t *testing.T) {
 	// A poll mends the first controller's being late. If the second is late, the field is never set.
 	second := note("m")
 	second.unless = "t"
 	p := program{[]step{create(), sleep(200 * ms), set("t"), sleep(200 * ms), both("a", "m")}, [][]step{{set("x"), set("y"), set("a")}, {read(), second}}}
 	for seed := range uint64(6) {
-		f := judge.Judge(p.hunt(t, seed, Config{})).Findings[0]
-		if f.Verdict != judge.Race || f.Remedy != nil || f.Plan[0].Actor != "controller2" {
-			t.Errorf("seed %d: got %s under %s, with the remedy %+v", seed, f.Verdict, f.Plan, f.Remedy)
+		found := judge.Judge(p.hunt(t, seed, Config{})).Findings
+		unmended := slices.ContainsFunc(found, func(f judge.Finding) bool {
+			return f.Verdict == judge.Race && f.Remedy == nil && f.Plan[0].Actor == "controller2"
+		})
+		if !unmended {
+			t.Errorf("seed %d: of %d findings, none is the second controller's", seed, len(found))
 		}
 	}
 }

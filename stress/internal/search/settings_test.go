@@ -47,7 +47,7 @@ func TestOnlyControlsAndLooksOfASpecByItselfComeToRest(t *testing.T) {
 func TestALastingDifferenceIsConfirmedAgainstControlsThatRestAsLong(t *testing.T) {
 	plan := model.Plan{{Site: model.Site{Actor: "c"}}}
 	for unrest, want := range map[model.Unrest]judge.Purpose{model.LastingDifference: judge.Control, model.MissedWakeUp: judge.Confirm} {
-		failed, again := model.Outcome{Failure: &model.Failure{ID: "x", AtRest: unrest}, NewPlane: true}, confirming("x", plan)
+		failed, again := model.Outcome{Failure: &model.Failure{ID: "x", AtRest: unrest}, NewPlane: true, Trace: model.Trace{}}, confirming("x", plan)
 		again.Rest = model.LongRest
 		evidence := judge.Spec{}.Add(judge.Question{Purpose: judge.Look, Trial: model.Trial{Plan: plan}}, failed).Add(again, failed)
 		var next []Proposal

@@ -61,6 +61,9 @@ func note(field string) step { return step{verb: "note", field: field} }
 // both asserts two fields in one statement.
 func both(field, other string) step { return step{verb: "both", field: field, unless: other} }
 
+// sameSecond fails if a whole second has begun between the test's last two writes.
+func sameSecond() step { return step{verb: "same second"} }
+
 // stop fails as a manager's goroutine does, with no line, unless the field is there.
 func stop(field string) step { return step{verb: "stop", field: field} }
 
@@ -125,7 +128,7 @@ func (s *server) RoundTrip(req *http.Request) (*http.Response, error) {
 	answer := thing{Kind: "Thing", Status: s.fields}
 	answer.Metadata.Name, answer.Metadata.Version = "it", strconv.Itoa(s.version)
 	body, err := json.Marshal(answer)
-	return &http.Response{StatusCode: code, Body: io.NopCloser(bytes.NewReader(body))}, err
+	return &http.Response{StatusCode: code, Header: http.Header{"Second": {fmt.Sprint(time.Now().Unix())}}, Body: io.NopCloser(bytes.NewReader(body))}, err
 }
 
 // actor is the test or a controller, with the object as it last saw that.
@@ -134,6 +137,8 @@ type actor struct {
 	server *server
 	ctx    context.Context
 	seen   thing
+	// wrote is the timestamps of its writes.
+	wrote []int64
 }
 
 func (a *actor) call(method, path string, sent thing, unless string) (accepted bool) {
@@ -142,6 +147,10 @@ func (a *actor) call(method, path string, sent thing, unless string) (accepted b
 	req.Header.Set("Unless", unless)
 	resp, _ := a.engine.Transport(context.Background(), a.server).RoundTrip(req)
 	a.seen = thing{}
+	if method != http.MethodGet {
+		stamp, _ := strconv.ParseInt(resp.Header.Get("Second"), 10, 64)
+		a.wrote = append(a.wrote, stamp)
+	}
 	return json.NewDecoder(resp.Body).Decode(&a.seen) == nil && resp.StatusCode == http.StatusOK
 }
 
@@ -174,6 +183,8 @@ func (a *actor) do(s step) bool {
 		return a.get(s.field) || s.field == "" || s.rate > 0 && a.server.luck < s.rate
 	case "both":
 		return a.get(s.field) && a.seen.Status[s.unless]
+	case "same second":
+		return a.wrote[len(a.wrote)-1] == a.wrote[len(a.wrote)-2]
 	case "lacks":
 		return !a.get(s.field)
 	case "poll":
@@ -213,12 +224,10 @@ func within(depth int, do func()) {
 
 func (p program) run(t *testing.T, trial model.Trial, r *rand.Rand) (o model.Outcome) {
 	synctest.Test(t, func(*testing.T) {
-		part := model.Part{Plan: trial.Plan, Looking: trial.Looking, Hopeless: trial.Hopeless, Linger: trial.Linger}
-		if trial.Frozen != nil {
-			part.Plan, part.Frozen = trial.Frozen, true
-		}
+		part := model.Part{Plan: trial.Plan, Looking: trial.Looking, Hopeless: trial.Hopeless}
 		var written model.Trace
 		var mu sync.Mutex
+		time.Sleep(time.Duration(r.Int64N(int64(time.Second)))) // a trial begins at any point of a second
 		e, began := engine.Local(part, func(m model.Message) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -231,6 +240,7 @@ func (p program) run(t *testing.T, trial model.Trial, r *rand.Rand) (o model.Out
 		mu.Lock()
 		o = model.Outcome{Trace: model.Link(model.FoldReleases(written, time.Since(began))), Took: time.Since(began) + 100*ms, NewPlane: trial.UnusedPlane}
 		mu.Unlock()
+		o.Second = began.Truncate(time.Second).Add(time.Second).Sub(began)
 		o.Failure = failure.Of(o.Trace, failed, gosrc.NewSources(nil))
 		e.Begin(nil)
 		time.Sleep(time.Hour) // until all others have ended
@@ -271,17 +281,19 @@ func (p program) runTest(a *actor, began time.Time) *failure.Raw {
 // hunt searches a program. Up to three trials are under way at once, and end in any order.
 func (p program) hunt(t *testing.T, seed uint64, cfg Config) judge.Spec {
 	var all judge.Spec
+	cfg.Seed[0] = seed
 	r, s := rand.New(rand.NewPCG(seed, 0)), New(cfg)
 	for proposals := s.Next(all); len(proposals) > 0; proposals = s.Next(all) {
 		if len(all) > 1000 {
 			panic("the search does not end")
 		}
 		var started []judge.Question
-		for _, proposal := range proposals {
-			others := slices.DeleteFunc(slices.Clone(started), func(q judge.Question) bool { return q.Key() != proposal.Key() })
-			started = append(started, slices.Repeat([]judge.Question{proposal.Question}, max(0, proposal.Runs-len(others)))...)
+		workers := 1 + r.IntN(3)
+		for i := 0; i < len(proposals) && len(started) < workers; i++ {
+			others := slices.DeleteFunc(slices.Clone(started), func(q judge.Question) bool { return q.Key() != proposals[i].Key() })
+			started = append(started, slices.Repeat([]judge.Question{proposals[i].Question}, max(0, proposals[i].Runs-len(others)))...)
 		}
-		started = started[:min(len(started), 1+r.IntN(3))]
+		started = started[:min(len(started), workers)]
 		for _, i := range r.Perm(len(started)) {
 			// A trial's luck follows from its question, whatever goroutines have made of the ones before.
 			q := started[i]

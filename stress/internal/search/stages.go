@@ -19,6 +19,10 @@ const (
 	maxRepeats = 90
 	// repeatTime is what is spent on those, so that only a quick spec gets them all.
 	repeatTime = 15 * time.Second
+	// Round 1 has that many trials of jitter, which rank the findings, and round 2 that many more.
+	firstJitter, secondJitter = 8, 24
+	// enoughJitter since the last new failure ends the search of a spec with a finding. It misses a rate of 3 % once in 20 times.
+	enoughJitter = 100
 	// ahead is how many of round 3's plans are on offer at once, to keep every worker busy.
 	ahead = 16
 )
@@ -30,22 +34,17 @@ type round struct {
 	plans func(traces) []model.Plan
 }
 
-// rounds is every round, in the order in which its stage runs them.
+// rounds is every round but jitter, in the order in which its stage runs them. Jitter takes turns with them.
 var rounds = []round{
 	{"starve", 1, starveEachActor},
 	{"test last", 1, testGoesLast},
-	{"half deleted", 1, learnOfLastDeletionLate},
 	{StartOrders, 1, someStartOrders},
-	{"overtake", 2, overtakeStragglers},
 	{"write in between", 2, writeBetweenReadAndUpdate},
-	{"late look", 2, settleBeforeMemory},
+	{"overtake", 2, overtakeStragglers},
 	{"reverse", 2, reverseOrders},
-	{"past a Consistently", 2, starvePastConsistently},
-	{"in memory", 2, reverseSiblings},
-	{"half done", 2, stopReconcilesHalfDone},
+	{"starve the rest", 2, starveTheRest},
 	{StartOrders, 2, randomStartOrders},
 	{"faults", 2, injectFaults},
-	{"random", 3, randomPriorities},
 }
 
 // StartOrders is the round whose trials the report counts.
@@ -91,7 +90,7 @@ func (in inquiry) recheckLate() {
 	}
 }
 
-// runRounds leaves out the open-ended ones while a failure is being followed up, and once one is confirmed.
+// runRounds proposes the trials that look for failures.
 func (in inquiry) runRounds(followingUp bool) {
 	if in.setting.Unobserved && !followingUp && !in.search.Quick && !in.search.Brief && len(in.evidence.Failures()) == 0 {
 		in.repeat()
@@ -112,20 +111,22 @@ func (in inquiry) runRounds(followingUp bool) {
 	if !in.runStage(1, max(Round1, in.earliest)) || in.search.Quick || in.search.OnlyRound1 || !in.runStage(2, max(Round2, in.earliest)) {
 		return
 	}
-	if followingUp || slices.ContainsFunc(in.evidence.Failures(), in.endsTheSearch) {
-		return
+	if in.role != judge.Extra && !in.search.Brief && len(in.evidence.Failures()) == 0 {
+		in.runJitter(Repeating, in.affordable(repeatTime)-len(in.evidence))
 	}
-	if in.role != judge.Extra && !in.search.Brief {
-		in.repeat()
-	}
-	if in.search.Endless {
-		in.runEndlessStage()
+	if in.search.Endless && !in.hasFoundAll() {
+		in.runJitter(Round3, ahead)
 	}
 }
 
-func (in inquiry) endsTheSearch(id string) bool {
-	f := in.evidence.Finding(id)
-	return f.Verdict.IsFinding() && (in.search.Sought == nil || in.search.Sought(f.Failure))
+func (in inquiry) hasFoundAll() bool {
+	found, newest := false, 0
+	for _, id := range in.evidence.Failures() {
+		f := in.evidence.Finding(id)
+		found = found || f.Verdict.IsFinding() && (in.search.Sought == nil || in.search.Sought(f.Failure))
+		newest = in.evidence.Showing(id).First().Seq
+	}
+	return found && (in.search.Sought != nil || in.evidence.Count(func(r judge.Record) bool { return r.Round == judge.Jitter && r.Seq > newest }) >= enoughJitter)
 }
 
 // runStage proposes a stage's plans, and reports whether all have run.
@@ -133,7 +134,7 @@ func (in inquiry) runStage(stage int, tier Tier) (complete bool) {
 	key := fmt.Sprint(stage, judge.SettingKey(in.setting))
 	looks, known := in.search.stages[key]
 	if !known {
-		looks = in.looksOf(stage, 0)
+		looks = in.looksOf(stage)
 		// The judge knows that a stage is complete from its trials, so it needs one.
 		if len(looks) == 0 {
 			looks = []look{{round: "none"}}
@@ -144,8 +145,8 @@ func (in inquiry) runStage(stage int, tier Tier) (complete bool) {
 	for _, l := range looks {
 		q := judge.Question{Purpose: judge.Look, Round: l.round, Stage: stage, Of: len(looks), Trial: in.looking(l.plan)}
 		answers, done := in.want(tier, 1, q)
-		// A timeout that is used up once may be the load's doing, and a hold that does not fire once may be chance.
-		if done && stage == 1 && (in.evidence.IsSlow(answers[0]) || len(l.plan) > 0 && !answers[0].Fired[0]) {
+		// A hold that does not fire once may be chance.
+		if done && stage == 1 && !answers[0].HadEffect() {
 			_, done = in.want(tier, 2, q)
 		}
 		complete = complete && done
@@ -153,34 +154,47 @@ func (in inquiry) runStage(stage int, tier Tier) (complete bool) {
 	return complete
 }
 
-func (in inquiry) runEndlessStage() {
-	done := in.evidence.Count(func(r judge.Record) bool { return r.Stage == 3 })
-	// A plan that came before is run again, since timing still varies.
-	for _, l := range in.looksOf(3, uint64(done)) {
-		q := judge.Question{Purpose: judge.Look, Round: l.round, Stage: 3, Trial: in.looking(l.plan)}
-		*in.proposals = append(*in.proposals, Proposal{Round3, 1, in.search.Asking(q, in.setting, in.role)})
+// runJitter proposes up to that many trials beyond those of rounds 1 and 2.
+func (in inquiry) runJitter(tier Tier, trials int) {
+	next := firstJitter + secondJitter + in.evidence.Count(func(r judge.Record) bool { return r.Stage == 3 })
+	for n := range min(trials, ahead) {
+		plan := jitter(in.search.classes[judge.SettingKey(in.setting)], in.search.Seed, next+n)
+		q := in.search.Asking(judge.Question{Purpose: judge.Look, Round: judge.Jitter, Stage: 3, Trial: in.looking(plan)}, in.setting, in.role)
+		// A short spec has few plans. One that came before is run again, since timing still varies.
+		*in.proposals = append(*in.proposals, Proposal{tier, 1, q})
 	}
 }
 
-func (in inquiry) looksOf(stage int, draw uint64) (looks []look) {
+// looksOf returns a stage's plans, with those of jitter in turns with the others.
+func (in inquiry) looksOf(stage int) (looks []look) {
 	s := in.search
-	t := traces{timingOf(in.reference()), judge.Spec{in.reference()}, rand.New(rand.NewPCG(s.Seed[0]+draw, s.Seed[1])), s.Faults}
+	t := traces{timingOf(in.reference()), judge.Spec{in.reference()}, rand.New(rand.NewPCG(s.Seed[0], s.Seed[1])), s.Faults}
+	next, last := 0, firstJitter
 	if stage > 1 {
+		next, last = firstJitter, firstJitter+secondJitter
 		for _, r := range in.evidence.Passing().Where(func(r judge.Record) bool { return r.Stage == 1 }).Distinct() {
 			t.runs = append(t.runs, r.Unpacked())
 		}
 	}
-	seen := map[string]bool{}
-	for _, r := range rounds {
-		if r.stage != stage {
-			continue
+	classes, seen := classesOf(t.runs), map[string]bool{"": true}
+	s.classes[judge.SettingKey(in.setting)] = classes
+	add := func(round string, plan model.Plan) {
+		if key := judge.PlanKey(plan); !seen[key] {
+			seen[key], looks = true, append(looks, look{round, plan})
 		}
+	}
+	for _, r := range slices.DeleteFunc(slices.Clone(rounds), func(r round) bool { return r.stage != stage }) {
 		for _, plan := range r.plans(t) {
-			if key := judge.PlanKey(plan); !seen[key] && (stage != 2 || s.isOurShare(plan)) {
-				seen[key] = true
-				looks = append(looks, look{r.name, plan})
+			if stage == 1 || s.isOurShare(plan) {
+				add(r.name, plan)
+			}
+			if next++; next <= last {
+				add(judge.Jitter, jitter(classes, s.Seed, next-1))
 			}
 		}
+	}
+	for ; next < last; next++ {
+		add(judge.Jitter, jitter(classes, s.Seed, next))
 	}
 	return looks
 }

@@ -113,7 +113,7 @@ func (x examination) forWhat(at int, later model.Plan) (model.Aid, answer) {
 }
 
 func (x examination) retryConflict() (model.Aid, answer) {
-	if !x.failing.Conflicted {
+	if !x.steps.Sum().Conflicted {
 		return model.Aid{}, no
 	}
 	return x.retryRefusal()
@@ -135,7 +135,7 @@ func (x examination) retryRefusal() (model.Aid, answer) {
 
 // tooLate finds the last step before which settling, with no other hold, fails the spec.
 func (x examination) tooLate() (model.Aid, answer) {
-	if len(x.base) > 0 && x.failing.TestHeld == 0 {
+	if len(x.base) > 0 && x.steps.Sum().Held == 0 {
 		return model.Aid{}, no
 	}
 	at, done := lastStep(len(x.steps), x.likeliest()+1, func(i int) answer {

@@ -1,6 +1,7 @@
 package causal
 
 import (
+	"net/http"
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
@@ -14,8 +15,12 @@ type Course struct {
 	Calls, Writes int
 	// Waits marks a step that waited, and Stays one with a Consistently.
 	Waits, Stays bool
+	// Held is for how long the test was held in it.
+	Held time.Duration
 	// Refused is the status of its last write, if the API server did not accept that.
 	Refused int
+	// Conflicted is set if that was for having an old version of the object.
+	Conflicted bool
 }
 
 // Courses is the steps of a run, in order.
@@ -39,13 +44,16 @@ func CoursesOf(trace model.Trace, until time.Duration) (all Courses) {
 func (c *Course) add(e model.Event) {
 	c.Waits = c.Waits || e.Type == model.Waiting
 	c.Stays = c.Stays || e.Type == model.Staying
+	if e.Type == model.Held {
+		c.Held += e.Took
+	}
 	if e.Type != model.Passed {
 		return
 	}
 	c.Calls++
 	if e.IsWrite() {
 		c.Writes++
-		c.Refused = 0
+		c.Refused, c.Conflicted = 0, e.Code == http.StatusConflict && e.Verb != "create"
 	}
 	if e.IsWrite() && !e.Accepted() {
 		c.Refused = e.Code
@@ -56,9 +64,10 @@ func (c *Course) add(e model.Event) {
 func (all Courses) Sum() (sum Course) {
 	for _, c := range all {
 		sum.Calls, sum.Writes = sum.Calls+c.Calls, sum.Writes+c.Writes
+		sum.Held += c.Held
 		sum.Waits, sum.Stays = sum.Waits || c.Waits, sum.Stays || c.Stays
 		if c.Writes > 0 {
-			sum.Refused = c.Refused
+			sum.Refused, sum.Conflicted = c.Refused, c.Conflicted
 		}
 	}
 	return sum
@@ -79,6 +88,11 @@ func (all Courses) Final() Course {
 		return Course{}
 	}
 	return all[len(all)-1]
+}
+
+// During returns the step that the test was in halfway between two times.
+func (all Courses) During(from, to time.Duration) Course {
+	return all[:all.Last(func(c Course) bool { return c.At <= (from+to)/2 })+1].Final()
 }
 
 // Wrote reports whether the step meant to change something.

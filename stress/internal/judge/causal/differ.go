@@ -1,7 +1,9 @@
 package causal
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/unflake/unflake/internal/model"
 )
@@ -52,4 +54,66 @@ func Differences(failing, passing model.Trace, actors []model.Site) (orders []Or
 
 func (o Order) isSame(other Order) bool {
 	return Name(o.First) == Name(other.First) && Name(o.Then) == Name(other.Then)
+}
+
+// Reversals returns the orders between conflicting passages that a failing run has the other way round than a
+// passing one, the latest first. The passage that came late may be missing, since a trial ends with its failure.
+func Reversals(failing, passing model.Trace) (orders []Order) {
+	for _, o := range Unenforced(passing) {
+		if Find(failing, o.Then) >= 0 && !o.Holds(failing) {
+			orders = append(orders, o.Reversed())
+		}
+	}
+	slices.SortStableFunc(orders, func(a, b Order) int { return cmp.Compare(b.First.At, a.First.At) })
+	return orders
+}
+
+// FirstInNewSecond returns the last write before a time whose timestamp is from another second than that of the write
+// before. second is when any whole second began.
+func FirstInNewSecond(trace model.Trace, second, before time.Duration) (write model.Event) {
+	var previous model.Event
+	secondOf := func(at time.Duration) time.Duration { return (at + time.Second - second).Truncate(time.Second) }
+	for _, e := range trace {
+		if !e.Wrote() || Incidental(e) || e.At > before {
+			continue
+		}
+		if previous.Type != "" && secondOf(previous.Sent()) != secondOf(e.At) {
+			write = e
+		}
+		previous = e
+	}
+	return write
+}
+
+// Suspects returns the numbers of the holds that fired before a failure, the likeliest cause first: those that bear
+// on what the test read last, and among those the latest.
+func Suspects(trace model.Trace, failedAt time.Duration) (holds []int) {
+	var lastCall int
+	var held []model.Event
+	for i, e := range trace {
+		if e.At <= failedAt && e.Type == model.Held {
+			held = append(held, e)
+		} else if e.At <= failedAt && e.Type == model.Passed && e.Kind == model.KindTest {
+			lastCall = i
+		}
+	}
+	bears := func(hold model.Event) int {
+		overtaken := slices.ContainsFunc(trace, func(e model.Event) bool {
+			return e.IsPassage() && hold.At < e.At && e.At < min(hold.End(), failedAt) && ActorOf(e) != ActorOf(hold) && touches(e, hold)
+		})
+		return 2*unless(overtaken || hold.End() >= failedAt) + unless(hold.GroupResource() == trace[lastCall].GroupResource() || hold.End() >= failedAt)
+	}
+	ranks := map[int]int{}
+	for _, hold := range held {
+		if rank, known := ranks[hold.Hold]; !known || bears(hold) < rank {
+			ranks[hold.Hold] = bears(hold)
+		}
+	}
+	slices.SortStableFunc(held, func(a, b model.Event) int { return cmp.Or(ranks[a.Hold]-ranks[b.Hold], cmp.Compare(b.End(), a.End())) })
+	for _, hold := range held {
+		if !slices.Contains(holds, hold.Hold) {
+			holds = append(holds, hold.Hold)
+		}
+	}
+	return holds
 }

@@ -29,6 +29,20 @@ func (t Timing) Last(site model.Site) model.Hold {
 	return model.Hold{Site: site, Until: model.Until{State: model.StateQuiet}, For: model.Length(t.Limit)}
 }
 
+// Untimed returns a plan whose timed holds end on events instead, which are the same on any machine.
+func (t Timing) Untimed(plan model.Plan) model.Plan {
+	plan = slices.Clone(plan)
+	for i, h := range plan {
+		if h.Timed() && (h.Kind == model.KindTest || h.Kind == model.KindStep) {
+			plan[i] = t.Last(h.Site)
+		} else if h.Timed() {
+			plan[i] = t.Starve(h.Site)
+		}
+		plan[i].From = h.From
+	}
+	return plan
+}
+
 // Force returns the hold that brings an order about. A call is held before it is sent, unless Then says otherwise.
 func (t Timing) Force(o Order) model.Hold {
 	return t.Until(Holdable(o.Then), model.Until{Passage: Name(o.First)})

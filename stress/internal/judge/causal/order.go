@@ -1,7 +1,6 @@
 package causal
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/unflake/unflake/internal/model"
@@ -169,34 +168,3 @@ func (o Order) Holds(trace model.Trace) bool {
 
 // Reversed returns the opposite order.
 func (o Order) Reversed() Order { return Order{o.Then, o.First} }
-
-// Siblings returns the orders between the handlers and reconciles of different actors that follow from one write of
-// the test, and not from each other. No object need link them. Each pair of sites comes once, from the latest write.
-func Siblings(trace model.Trace) (orders []Order) {
-	followers, ancestors := map[int][]int{}, map[int]map[int]bool{}
-	for i, e := range trace[:min(len(trace), maxPassages)] {
-		if e.Type != model.Passed || e.Kind != model.KindHandler && e.Kind != model.KindReconcile {
-			continue
-		}
-		ancestors[i] = model.Ancestors(trace, i)
-		for write := i; write >= 0; write-- {
-			if ancestors[i][write] && trace[write].Kind == model.KindTest && trace[write].Wrote() {
-				followers[write] = append(followers[write], i)
-				break
-			}
-		}
-	}
-	seen := map[[2]model.Site]bool{}
-	for _, write := range slices.Backward(slices.Sorted(maps.Keys(followers))) {
-		for n, later := range followers[write] {
-			for _, earlier := range followers[write][:n] {
-				a, b := trace[earlier], trace[later]
-				if pair := [2]model.Site{a.Uncounted(), b.Uncounted()}; a.Actor != b.Actor && !ancestors[later][earlier] && !seen[pair] {
-					seen[pair] = true
-					orders = append(orders, Order{a, b})
-				}
-			}
-		}
-	}
-	return orders
-}

@@ -36,11 +36,13 @@ func Finding(f judge.Finding) (x Explanation) {
 		x.Why = strings.TrimPrefix(lapse(f, failing), "the controller ")
 	case f.Verdict == judge.Broken && strings.Contains(f.Failure.Message, "no matches for kind"):
 		x.Cause = "the control plane lacks that CRD; if the project's own test command fetches or generates CRDs, run that step first"
-	case f.Failure.Late:
+	case f.Plan.AwaitsSecond():
+		x.Cause = "a whole second begins between two writes, so their timestamps differ; Kubernetes keeps no fractions of a second"
+	case f.Failure.Late && f.Verdict != judge.Race:
 		x.Cause = "the timeout is too short for what it waits for"
 	}
 	if f.Partial != nil {
-		x.Also = "the failure has another cause too, which this would remove: " + aids(f.Partial)
+		x.Also = "the statement has another race too, and its plan has that one's remedy on: " + aids(f.Partial)
 	}
 	if f.Settles != (model.Step{}) {
 		x.Cause = fmt.Sprintf("%s before the controllers have caught up, and no object shows when they have", doing(f.Settles, failing))

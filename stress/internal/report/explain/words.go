@@ -51,6 +51,8 @@ func describeHold(h model.Hold) string {
 		return passage + " comes only when the test waits for it, and not during a Consistently"
 	case h.Until.State == model.StateQuiet:
 		return passage + " comes only when all others are done"
+	case h.Until.State == model.StateSecond:
+		return passage + " comes in the next whole second"
 	case h.Until.State == model.StateSettled:
 		return "the controllers finish before " + passage
 	case h.Until.State == model.StateFact:

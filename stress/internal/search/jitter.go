@@ -1,0 +1,121 @@
+package search
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+)
+
+const (
+	// Delays are log-uniform between these, as on a busy CI machine. A shorter one is lost in the noise of an API call.
+	shortestDelay, longestDelay = 20 * time.Millisecond, 400 * time.Millisecond
+	// One trial in longDelayEvery has one more delay of up to longestStall, which outlasts a timer of a second.
+	longDelayEvery, longestStall = 3, 1200 * time.Millisecond
+	// delaysPerClass keeps a plan short enough to shrink, however many actors there are.
+	delaysPerClass = 4
+	// One class in skipClassEvery is left out of a trial, since a delay of the test can make up for one of a controller.
+	skipClassEvery = 3
+	// One delay of an event in lagEvery is of all events at its site, as when a cache lags.
+	lagEvery = 3
+)
+
+// densities is the shares of a class's passages that a trial may delay.
+var densities = []float64{0.15, 0.3, 0.5}
+
+// class is the passages of one kind, such as the answers to the test's writes, by their sites.
+type class [][]model.Site
+
+// classesOf sorts the passages of passing runs. Each class gets its share of the delays, so that a controller's
+// hundreds of reads do not crowd out the test's few writes.
+func classesOf(runs judge.Spec) (classes []class) {
+	type classKey struct {
+		kind  model.Kind
+		write bool
+		when  model.When
+	}
+	classAt, siteAt, seen := map[classKey]int{}, map[model.Site]int{}, map[model.Site]bool{}
+	for _, run := range runs {
+		for _, point := range pointsOf(run) {
+			key, site := classKey{kind: point.Kind}, point.Uncounted()
+			if point.IsWrite() {
+				key.write, key.when = true, point.When
+			}
+			if _, known := classAt[key]; !known {
+				classAt[key], classes = len(classes), append(classes, nil)
+			}
+			c := &classes[classAt[key]]
+			if _, known := siteAt[site]; !known {
+				siteAt[site], *c = len(*c), append(*c, nil)
+			}
+			if !seen[point] {
+				seen[point], (*c)[siteAt[site]] = true, append((*c)[siteAt[site]], point)
+			}
+		}
+	}
+	return classes
+}
+
+// pointsOf returns the places in a run at which a slow machine could stall. Start orders are a round of their own,
+// and to hold the API server needs a control plane of its own.
+func pointsOf(run judge.Record) (points []model.Site) {
+	for _, e := range run.Trace {
+		skipped := e.Kind == model.KindStart || e.Kind == model.KindServer || e.IsStep() || e.Futile && e.Kind != model.KindTest
+		switch {
+		case !e.IsPassage() || e.Repeat || skipped || causal.Incidental(e):
+		case e.IsCall():
+			points = append(points, causal.Name(e).At(model.Before), causal.Name(e).At(model.After))
+		default:
+			points = append(points, causal.Name(e))
+		}
+	}
+	// The other steps are delayed at their calls.
+	for _, c := range causal.CoursesOf(run.Trace, run.Took) {
+		if c.Calls == 0 {
+			points = append(points, c.Site())
+		}
+	}
+	return points
+}
+
+// jitter returns the spec's nth plan of random delays.
+func jitter(classes []class, seed [2]uint64, n int) (plan model.Plan) {
+	r := rand.New(rand.NewPCG(seed[0]+uint64(n)<<32, seed[1]))
+	delay := func(c class, from, to time.Duration) {
+		length := time.Duration(float64(from) * math.Pow(float64(to)/float64(from), r.Float64())).Round(time.Millisecond)
+		hold := model.Hold{Site: c.draw(r), For: model.Length(length)}
+		if !slices.ContainsFunc(plan, func(other model.Hold) bool { return other.Site == hold.Site }) {
+			plan = append(plan, hold)
+		}
+	}
+	density := densities[r.IntN(len(densities))]
+	for len(plan) == 0 && len(classes) > 0 {
+		if n%longDelayEvery == longDelayEvery-1 {
+			delay(classes[r.IntN(len(classes))], longestDelay, longestStall)
+		}
+		for _, c := range classes {
+			count := int(min(density*float64(len(slices.Concat(c...))), delaysPerClass) + r.Float64())
+			if r.IntN(skipClassEvery) == 0 {
+				continue
+			}
+			for range count {
+				delay(c, shortestDelay, longestDelay)
+			}
+		}
+	}
+	return plan
+}
+
+// draw gives each site the same chance, however often it is passed.
+func (c class) draw(r *rand.Rand) model.Site {
+	passages := c[r.IntN(len(c))]
+	point := passages[r.IntN(len(passages))]
+	if (point.Kind == model.KindWatch || point.Kind == model.KindHandler) && r.IntN(lagEvery) == 0 {
+		return point.Uncounted()
+	}
+	return point
+}

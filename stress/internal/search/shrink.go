@@ -1,0 +1,213 @@
+package search
+
+import (
+	"slices"
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+)
+
+const (
+	// guesses is how many of a plan's holds are tried by themselves first. One of the three likeliest is mostly enough.
+	guesses = 3
+	// rateRuns of the whole plan say how often a pass is luck.
+	rateRuns = 2
+	// maxCandidates ends the removal of holds. A plan of 30 holds, of which two matter, takes about 20.
+	maxCandidates = 30
+	// maxUntimed is the most holds that are turned into ones which end on events. More get in each other's way.
+	maxUntimed = 2
+	// sureRuns failures in a row are luck once in 165 times, for a plan that fails three runs in five. Five are once in 13.
+	sureRuns = 2 * judge.Runs
+	// maxOrders is how many orders of each kind are forced. They come with the nearest to the failure first.
+	maxOrders = 4
+)
+
+// shrinker reduces the plans of one failure.
+type shrinker struct {
+	inquiry
+	id   string
+	tier Tier
+}
+
+// shrink returns the shortest plan that it finds for the failure of a run, by delta debugging. It answers no if the failure does not come again.
+func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
+	suspects := causal.Suspects(start.Trace, start.Failure.At)
+	var singles []model.Plan
+	for _, i := range suspects[:min(len(suspects), guesses)] {
+		singles = append(singles, scaled(start.Plan[i:i+1], 2))
+	}
+	// Where holds end on events, their order says which goes on first.
+	if slices.ContainsFunc(start.Plan, func(h model.Hold) bool { return !h.Timed() }) {
+		slices.Sort(suspects)
+	}
+	var plan model.Plan
+	for _, i := range suspects {
+		plan = append(plan, start.Plan[i])
+	}
+	single, guessed := x.firstToFail(singles, 1)
+	if guessed == yes {
+		return x.untimed(single)
+	}
+	failed := rateRuns
+	if start.Purpose != judge.Confirm && len(plan) > 0 {
+		runs, complete := x.want(x.tier, rateRuns, x.trying(plan))
+		if failed = len(x.own(runs)); !complete {
+			return nil, pending
+		}
+	}
+	switch {
+	case guessed == pending:
+		return nil, pending
+	case failed == 0 || len(plan) == 0:
+		return plan, no
+	}
+	plan, result := x.removeHolds(plan, 1+rateRuns-failed)
+	if result == pending {
+		return nil, pending
+	}
+	return x.untimed(plan)
+}
+
+// removeHolds leaves out ever smaller parts of a plan, and gives each candidate that many tries to fail.
+func (x shrinker) removeHolds(plan model.Plan, tries int) (model.Plan, answer) {
+	for parts, tested := 2, 0; len(plan) > 1 && tested < maxCandidates; {
+		var candidates []model.Plan
+		for part := parts - 1; part >= 0; part-- {
+			candidates = append(candidates, slices.Concat(plan[:len(plan)*part/parts], plan[len(plan)*(part+1)/parts:]))
+		}
+		tested += parts
+		switch shorter, result := x.firstToFail(candidates, tries); {
+		case result == pending:
+			return nil, pending
+		case result == yes:
+			plan, parts = shorter, max(parts-1, 2)
+		case parts == len(plan):
+			return plan, yes
+		default:
+			parts = min(2*parts, len(plan))
+		}
+	}
+	return plan, yes
+}
+
+// untimed prefers holds that end on events, if those fail the spec too.
+func (x shrinker) untimed(plan model.Plan) (model.Plan, answer) {
+	if len(plan) > maxUntimed || !plan.HasTimed() {
+		return plan, yes
+	}
+	untimed := x.forcing().Untimed(plan)
+	switch runs, complete := x.want(x.tier, rateRuns, x.trying(untimed)); {
+	case len(x.own(runs)) < len(runs):
+		return plan, yes
+	case complete:
+		return untimed, yes
+	}
+	return nil, pending
+}
+
+// firstToFail runs the candidates side by side, and returns the one whose failure came first.
+func (x shrinker) firstToFail(candidates []model.Plan, tries int) (model.Plan, answer) {
+	var runs judge.Spec
+	for _, plan := range candidates {
+		answers, _ := x.want(x.tier, 0, x.trying(plan))
+		runs = append(runs, answers...)
+	}
+	if first := x.own(runs).First(); first.Seq > 0 {
+		return first.Plan, yes
+	}
+	result := no
+	for _, plan := range candidates {
+		if _, complete := x.want(x.tier, tries, x.trying(plan)); !complete {
+			result = pending
+		}
+	}
+	return nil, result
+}
+
+// trying polls as the spec does, since the failure may hang on that.
+func (x shrinker) trying(plan model.Plan) judge.Question {
+	return judge.Question{Purpose: judge.Shrink, About: x.id, Trial: model.Trial{Plan: plan, Hopeless: x.hopeless}}
+}
+
+func (x shrinker) own(runs judge.Spec) judge.Spec {
+	return runs.Failing(x.id).Where(func(r judge.Record) bool { return !x.evidence.IsSlow(r) })
+}
+
+// scaled returns a plan whose timed holds are longer or shorter by a factor.
+func scaled(plan model.Plan, factor float64) model.Plan {
+	plan = slices.Clone(plan)
+	for i, h := range plan {
+		if h.Timed() {
+			plan[i].For = model.Length(max(time.Duration(factor*float64(h.For)).Round(time.Millisecond), time.Millisecond))
+		}
+	}
+	return plan
+}
+
+// firstReliable goes through plans until one always fails.
+func (x shrinker) firstReliable(candidates []model.Plan) answer {
+	var promising []model.Plan
+	tried := true
+	for _, plan := range candidates {
+		if len(x.passesUnder(plan)) > 0 {
+			continue
+		}
+		answers, ran := x.want(x.tier, 1, x.trying(plan))
+		if tried = tried && ran; len(x.own(answers)) == len(answers) {
+			promising = append(promising, plan)
+		}
+	}
+	switch {
+	case !tried:
+		return pending
+	case len(promising) == 0:
+		return no
+	}
+	sure := confirming(x.id, promising[0])
+	if _, again := x.want(x.tier, rateRuns, x.trying(sure.Plan)); !again || !x.confirm(x.tier, sure) {
+		return pending
+	}
+	sure.Hopeless = x.hopeless
+	if _, complete := x.want(x.tier, sureRuns, sure); !complete {
+		return pending
+	}
+	return yes
+}
+
+// strongerThan returns the plans that may force what a weak one, or none, leaves to chance: longer holds, each order in which
+// a failing run differs from a passing one, and a whole second between two writes.
+func (x shrinker) strongerThan(start judge.Record, weak model.Plan) (plans []model.Plan) {
+	failing := append(x.evidence.For(judge.Confirm).Under(weak).Failing(x.id), start)[0]
+	passing := append(x.evidence.For(judge.Confirm).Under(weak).Passing(), x.reference())[0]
+	if weak.HasTimed() {
+		plans = append(plans, scaled(weak, 2))
+	}
+	free := slices.DeleteFunc(actorsOf(passing.Trace), func(actor model.Site) bool {
+		return slices.ContainsFunc(weak, func(h model.Hold) bool { return h.Site == actor })
+	})
+	differences, reversals := causal.Differences(failing.Trace, passing.Trace, free), causal.Reversals(failing.Trace, passing.Trace)
+	for _, o := range differences[:min(len(differences), maxOrders)] {
+		force := model.Plan{x.forcing().Force(o)}
+		if o.First.Kind == model.KindTest {
+			force = x.forcing().ForceThrough(o)
+		}
+		plans = append(plans, slices.Concat(force, weak))
+	}
+	for _, o := range reversals[:min(len(reversals), maxOrders)] {
+		plans = append(plans, slices.Concat(model.Plan{x.forcing().ForceRead(o, passing.Trace)}, weak))
+	}
+	return append(plans, acrossASecond(failing)...)
+}
+
+// acrossASecond returns the plans that tell whether a whole second between two writes of a run is what fails it.
+// To wait for a new second takes half of one on average, so that length is tried first.
+func acrossASecond(failing judge.Record) []model.Plan {
+	write := causal.FirstInNewSecond(failing.Trace, failing.Second, failing.Failure.At)
+	if write.Type == "" {
+		return nil
+	}
+	timed := model.Hold{Site: causal.Holdable(write), For: model.Length(time.Second / 2)}
+	return []model.Plan{{timed}, {{Site: timed.Site, Until: model.Until{State: model.StateSecond}, For: model.Length(time.Second)}}}
+}
