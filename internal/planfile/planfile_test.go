@@ -42,6 +42,13 @@ func TestVersion2Opens(t *testing.T) {
 	}
 }
 
+func TestVersion3Opens(t *testing.T) {
+	f, err := Read("testdata/v3.yaml")
+	if err != nil || !f.Converge || f.Holds[0].From.Verb != "delete" || f.Holds[0].Until.State != model.StateNeeded || f.Holds[1].Fact.Condition() != "Active" {
+		t.Errorf("got %+v, %v", f, err)
+	}
+}
+
 func TestTextStaysText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.OneOf(rapid.StringMatching(`[ -~é订\n]{1,120}`), rapid.SampledFrom([]string{"no", "1e3", "null", "0x1f"}))

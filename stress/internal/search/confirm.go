@@ -19,10 +19,18 @@ func (in inquiry) confirmAtRest(id string) {
 		tier = Repeating
 	}
 	for _, r := range in.failedPlans(id) {
-		if in.evidence.Finding(id).Verdict == judge.Race {
+		if in.isRace(id) {
 			return
 		}
-		q := confirming(id, r.Plan)
+		q, result := confirming(id, r.Plan), yes
+		if r.Plan.HasTimed() && r.Purpose != judge.Confirm {
+			q.Plan, result = shrinker{in, id, tier, model.ShortRest}.shrink(r)
+		}
+		if result == pending {
+			return
+		} else if result == no {
+			continue
+		}
 		q.Rest = model.LongRest
 		// One run with a long rest decides whether the others are worth their time.
 		first, ran := in.want(tier, 1, q)
@@ -48,7 +56,7 @@ func (in inquiry) knowsUsualEnd(tier Tier, f model.Failure) bool {
 // measureRate runs controls until a failure has shown in one, twice in all, and not for lending's sake.
 func (in inquiry) measureRate(tier Tier, id string) {
 	controls := in.evidence.For(judge.Control)
-	if in.evidence.Finding(id).Verdict.IsFinding() {
+	if in.isFinding(id) {
 		return
 	}
 	if len(controls.Failing(id)) > 0 && len(in.evidence.Showing(id)) > 1 {

@@ -18,7 +18,10 @@ func (in inquiry) followUp(id string) {
 	failure, unheld := *showing.First().Failure, len(showing.For(judge.Control))
 	switch ignore := in.search.Ignore; {
 	case failure.Late && unheld > 0:
-		in.measureRate(Confirming, id)
+		// Beside other trials, our own load may be to blame.
+		if in.tryAlone(Proving, id); in.evidence.FailsAlone(id) {
+			in.measureRate(Confirming, id)
+		}
 		return
 	case ignore != nil && ignore(failure):
 		return
@@ -71,7 +74,7 @@ func (in inquiry) measureTimeouts(failing judge.Spec) (done bool) {
 // reproduce looks for the shortest plan that brings a failure on reliably. It reports whether there is no more
 // to do, unless another plan fails.
 func (in inquiry) reproduce(id string) (done bool) {
-	x := shrinker{in, id, Confirming}
+	x := shrinker{inquiry: in, id: id, tier: Confirming}
 	if in.isRace(id) {
 		if x.tier = Proving; in.search.Quick {
 			return true

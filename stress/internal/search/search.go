@@ -114,15 +114,13 @@ func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
 		in.hopeless = in.hopelessAfter()
 		in.runControls()
 		in.recheckKnown()
-		in.recheckLate()
-		before := len(proposals)
 		for _, id := range in.evidence.Failures() {
 			if !races[id] {
 				in.followUp(id)
 				races[id] = in.evidence.Finding(id).Verdict == judge.Race
 			}
 		}
-		in.runRounds(len(proposals) > before)
+		in.runRounds()
 	}
 	slices.SortStableFunc(proposals, func(a, b Proposal) int { return int(a.Tier - b.Tier) })
 	return proposals

@@ -29,6 +29,8 @@ type shrinker struct {
 	inquiry
 	id   string
 	tier Tier
+	// rest is set for a failure at rest.
+	rest model.Rest
 }
 
 // shrink returns the shortest plan that it finds for the failure of a run, by delta debugging. It answers no if the failure does not come again.
@@ -128,7 +130,7 @@ func (x shrinker) firstToFail(candidates []model.Plan, tries int) (model.Plan, a
 
 // trying polls as the spec does, since the failure may hang on that.
 func (x shrinker) trying(plan model.Plan) judge.Question {
-	return judge.Question{Purpose: judge.Shrink, About: x.id, Trial: model.Trial{Plan: plan, Hopeless: x.hopeless}}
+	return judge.Question{Purpose: judge.Shrink, About: x.id, Trial: model.Trial{Plan: plan, Hopeless: x.hopeless, Rest: x.rest}}
 }
 
 func (x shrinker) own(runs judge.Spec) judge.Spec {

@@ -75,24 +75,15 @@ type look struct {
 func (in inquiry) runControls() {
 	runs := firstControls
 	// One that used up a timeout may have met our own load.
-	if slices.ContainsFunc(in.evidence, func(r judge.Record) bool { return r.Failure != nil && r.Failure.Late }) {
+	if slices.ContainsFunc(in.evidence, func(r judge.Record) bool { return r.Purpose == judge.Control && r.Failure != nil && r.Failure.Late }) {
 		runs = judge.BaselineRuns
 	}
 	in.wantControls(max(Controls, in.earliest), runs)
 }
 
-// recheckLate finds out whether a control needs more than its timeout without our load too.
-func (in inquiry) recheckLate() {
-	for _, r := range in.evidence.For(judge.Control) {
-		if r.Failure != nil && r.Failure.Late {
-			in.tryAlone(Proving, r.Failure.ID)
-		}
-	}
-}
-
 // runRounds proposes the trials that look for failures.
-func (in inquiry) runRounds(followingUp bool) {
-	if in.setting.Unobserved && !followingUp && !in.search.Quick && !in.search.Brief && len(in.evidence.Failures()) == 0 {
+func (in inquiry) runRounds() {
+	if in.setting.Unobserved && !in.search.Quick && !in.search.Brief && len(in.evidence.Failures()) == 0 {
 		in.repeat()
 	}
 	if !in.rounds || in.search.OnlyKnown || in.reference().Seq == 0 {
@@ -111,13 +102,15 @@ func (in inquiry) runRounds(followingUp bool) {
 	if !in.runStage(1, max(Round1, in.earliest)) || in.search.Quick || in.search.OnlyRound1 || !in.runStage(2, max(Round2, in.earliest)) {
 		return
 	}
-	if in.role != judge.Extra && !in.search.Brief && len(in.evidence.Failures()) == 0 {
+	if in.role != judge.Extra && !in.search.Brief && !slices.ContainsFunc(in.evidence.Failures(), in.isFinding) {
 		in.runJitter(Repeating, in.affordable(repeatTime)-len(in.evidence))
 	}
 	if in.search.Endless && !in.hasFoundAll() {
 		in.runJitter(Round3, ahead)
 	}
 }
+
+func (in inquiry) isFinding(id string) bool { return in.evidence.Finding(id).Verdict.IsFinding() }
 
 func (in inquiry) hasFoundAll() bool {
 	found, newest := false, 0
