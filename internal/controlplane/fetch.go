@@ -12,6 +12,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -61,7 +62,7 @@ func (d downloader) fetch(ctx context.Context, minor, dir string, log io.Writer)
 		return err
 	}
 	if fmt.Sprintf("%x", sha512.Sum512(archive)) != found.Hash {
-		return fmt.Errorf("checksum mismatch for %s", found.Link)
+		return fmt.Errorf("checksum mismatch for %s", public(found.Link))
 	}
 	return unpack(archive, dir)
 }
@@ -75,7 +76,7 @@ func (d downloader) find(ctx context.Context, minor string) (release, error) {
 		Releases map[string]map[string]release `json:"releases"`
 	}
 	if err := yaml.Unmarshal(text, &index); err != nil {
-		return release{}, fmt.Errorf("%s: %w", d.index, err)
+		return release{}, fmt.Errorf("%s: %w", public(d.index), err)
 	}
 	for _, version := range slices.Backward(slices.SortedFunc(maps.Keys(index.Releases), semver.Compare)) {
 		found, has := index.Releases[version][fmt.Sprintf("envtest-%s-%s.tar.gz", version, platform)]
@@ -83,25 +84,25 @@ func (d downloader) find(ctx context.Context, minor string) (release, error) {
 			return found, nil
 		}
 	}
-	return release{}, fmt.Errorf("%s has no release of %s for %s/%s", d.index, minor, runtime.GOOS, runtime.GOARCH)
+	return release{}, fmt.Errorf("%s has no release of %s for %s/%s", public(d.index), minor, runtime.GOOS, runtime.GOARCH)
 }
 
 func (d downloader) get(ctx context.Context, address string) ([]byte, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stalled := time.AfterFunc(d.stall, func() { cancel(fmt.Errorf("%s sent nothing for %s", address, d.stall)) })
+	stalled := time.AfterFunc(d.stall, func() { cancel(fmt.Errorf("%s sent nothing for %s", public(address), d.stall)) })
 	defer stalled.Stop()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
+	var resp *http.Response
+	if err == nil {
+		resp, err = http.DefaultClient.Do(req)
 	}
-	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
+		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w", public(address), errors.Unwrap(err)))
 	}
 	defer func() { _ = resp.Body.Close() }() // it is only read
 	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answers %s", address, resp.Status)
+		return nil, fmt.Errorf("%s answers %s", public(address), resp.Status)
 	}
 	// A proxy that sends less than this for each deadline would take hours.
 	const leastProgress = 64 << 10
@@ -114,6 +115,15 @@ func (d downloader) get(ctx context.Context, address string) ([]byte, error) {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return body.Bytes(), nil
+}
+
+// public leaves out the parts of a mirror's address that may hold a credential.
+func public(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return EnvIndex
+	}
+	return u.Host + u.Path
 }
 
 func unpack(archive []byte, dir string) error {

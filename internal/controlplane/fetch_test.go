@@ -59,7 +59,7 @@ func TestItIsBuiltOnlyIfItCannotBeFetched(t *testing.T) {
 	for index, why := range map[string]string{"/good": "", "/tampered": "checksum mismatch", "/missing": "404", "/stalling": "sent nothing for"} {
 		var log strings.Builder
 		project, built := newProject(t, "require k8s.io/api v0.28.4"), false
-		d := downloader{server.URL + index, usualStall}
+		d := downloader{strings.Replace(server.URL, "//", "//ci:made-up@", 1) + index + "?key=made-up", usualStall}
 		if index == "/stalling" {
 			d.stall = time.Second
 		}
@@ -67,7 +67,7 @@ func TestItIsBuiltOnlyIfItCannotBeFetched(t *testing.T) {
 			built = true
 			return install(dir)
 		})
-		if err != nil || !complete(got.Dir) || built != (why != "") || !strings.Contains(log.String(), why) {
+		if err != nil || !complete(got.Dir) || built != (why != "") || !strings.Contains(log.String(), why) || strings.Contains(log.String(), "made-up") {
 			t.Errorf("%s: got %v, and built is %t:\n%s", index, err, built, &log)
 		}
 		if again, err := Find(project); err != nil || again != got {

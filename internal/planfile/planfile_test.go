@@ -66,7 +66,7 @@ func TestTextStaysText(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                              `no "version"`,
-		"{version: 4, novel: 1}":                        "newer unflake",
+		"{version: 5, novel: 1}":                        "newer unflake",
 		"{version: 1, hold: []}":                        `unknown field "hold"`,
 		"{version: 1, holds: [{kind: start}]}":          "needs a length",
 		"{version: 1, holds: [{for: 2h}]}":              "limit",

@@ -236,8 +236,9 @@ func (s Spec) OnNewPlanes(id string) bool {
 }
 
 // MarginBounds returns the longest timed hold that has passed and the shortest that fails, or 0.
-func (s Spec) MarginBounds(id string) (passes, fails time.Duration) {
-	measured := s.Where(func(r Record) bool { return r.Purpose == Margin && r.About == id })
+func (s Spec) MarginBounds(id string, plan model.Plan) (passes, fails time.Duration) {
+	origin := PlanKey(plan)
+	measured := s.For(Margin).Where(func(r Record) bool { return r.About == id && r.Origin == origin })
 	for _, r := range measured {
 		if len(measured.Under(r.Plan).Failing(id)) >= MarginRuns && (fails == 0 || r.Delay < fails) {
 			fails = r.Delay
@@ -252,7 +253,7 @@ func (s Spec) MarginBounds(id string) (passes, fails time.Duration) {
 }
 
 func (s Spec) marginOf(id string, plan model.Plan) time.Duration {
-	passes, fails := s.MarginBounds(id)
+	passes, fails := s.MarginBounds(id, plan)
 	// If no length is too short, a plan's other holds may be what fails the spec.
 	if fails <= MinMargin && len(plan) == 1 || float64(fails) <= marginPrecision*float64(passes) {
 		return fails

@@ -178,7 +178,7 @@ func TestOnePanicIsOneFailure(t *testing.T) {
 func TestAHoldThatIsNeverTooShortIsAMarginOnlyByItself(t *testing.T) {
 	shortest := model.Hold{For: model.Length(MinMargin)}
 	for want, plan := range map[time.Duration]model.Plan{MinMargin: {shortest}, 0: {shortest, starve[0]}} {
-		measured := evidenceOf(runs{Question{Purpose: Margin, About: "x", Delay: MinMargin, Trial: model.Trial{Plan: plan}}, "xx", nil})
+		measured := evidenceOf(runs{Question{Purpose: Margin, About: "x", Delay: MinMargin, Origin: PlanKey(plan), Trial: model.Trial{Plan: plan}}, "xx", nil})
 		if got := measured.marginOf("x", plan); got != want {
 			t.Errorf("under %s, got %s", plan, got)
 		}

@@ -53,9 +53,12 @@ type Question struct {
 	// Remedy is what the last holds of the plan try. Beside Diagnose, an aid with no kind is a step
 	// at which settling helps and no fact does.
 	Remedy model.Remedy `json:"remedy,omitempty"`
-	// Delay is the length that a trial for the margin tries.
-	Delay time.Duration `json:"delay,omitempty"`
-	Role  Role          `json:"role,omitempty"`
+	// Draw numbers a trial of jitter.
+	Draw int `json:"draw,omitempty"`
+	// Delay is the length that a trial for the margin tries, in place of the plan with the key Origin.
+	Origin string        `json:"-"`
+	Delay  time.Duration `json:"delay,omitempty"`
+	Role   Role          `json:"role,omitempty"`
 	model.Trial
 }
 
@@ -76,7 +79,7 @@ const (
 
 // Key is the same for questions whose answers add up. A whole run of a plan answers for any failure, and an experiment only for its own.
 func (q Question) Key() string {
-	about := fmt.Sprint(q.About, q.LastStep)
+	about := fmt.Sprint(q.About, q.LastStep, q.Origin)
 	if q.Purpose == Confirm {
 		about = ""
 	}

@@ -61,19 +61,15 @@ func (s Spec) usesUp(w model.Wait, length time.Duration) bool {
 	return length >= minWait && w.Held >= minWait/2 && tooLittleLeft
 }
 
-// timeoutOf returns how long the wait behind a failure lasts when nothing comes. That is 0 if it is no wait, or
-// running out of time is another failure.
+// timeoutOf returns how long the wait behind a failure lasts when nothing comes. That is 0 if it is no wait.
 func (s Spec) timeoutOf(r Record) (length time.Duration, measured bool) {
 	if r.Pressed.RanOut {
 		return r.Pressed.Length, true
 	}
 	trial := s.For(Timeout).Where(func(t Record) bool { return t.About == r.Failure.ID && t.Plan[len(t.Plan)-1].From == r.Pressed.Step }).First()
 	length, came := trial.WaitsByStep[r.Pressed.Step]
-	switch {
-	case !came && r.Pressed.ID != "":
-		return r.Pressed.Length, trial.Seq > 0
-	case trial.Failure != nil && !trial.Failed(r.Failure.ID):
-		return 0, true
+	if !came && r.Pressed.ID != "" {
+		length = r.Pressed.Length
 	}
 	return length, trial.Seq > 0
 }

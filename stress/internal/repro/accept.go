@@ -21,6 +21,8 @@ const (
 	// Two controls of the original show which of its values are generated. A difference from those could still be
 	// chance, so it must stand against more.
 	baseControls, moreBaseControls = 2, 3
+	// maxBaseControls lets a spec that fails three runs in four pass twice.
+	maxBaseControls = 20
 )
 
 // change is a spec before and after an edit that is meant to end a failure. fix and verify accept it in one way.
@@ -88,18 +90,14 @@ func (s *session) passesThePlan(_ context.Context, changes []*change) error {
 
 // doesTheSame compares what the two versions assert, write and call.
 func (s *session) doesTheSame(ctx context.Context, changes []*change) error {
-	var again []run
-	for _, c := range changes {
-		if unmarked := slices.Concat(c.base.Suite.Unmarked, c.work.Suite.Unmarked); len(unmarked) > 0 {
-			c.objection = &judge.Objection{Why: unmarked[0] + " cannot be marked, so nothing shows which statements run"}
-		} else if len(c.otherWrites()) > 0 && len(c.base.Evidence.For(judge.Control)) < baseControls+moreBaseControls {
-			again = append(again, slices.Repeat([]run{c.base.control(false)}, moreBaseControls)...)
-		}
-	}
-	if err := s.runAll(ctx, again); err != nil {
+	if err := s.runMoreControls(ctx, changes); err != nil {
 		return err
 	}
 	for _, c := range changes {
+		if unmarked := slices.Concat(c.base.Suite.Unmarked, c.work.Suite.Unmarked); len(unmarked) > 0 {
+			c.objection = &judge.Objection{Why: unmarked[0] + " cannot be marked, so nothing shows which statements run"}
+			continue
+		}
 		calls, err := c.repeatedCalls(ctx)
 		if err != nil {
 			return err
@@ -111,6 +109,21 @@ func (s *session) doesTheSame(ctx context.Context, changes []*change) error {
 		}
 	}
 	return nil
+}
+
+// runMoreControls runs each original whose writes seem to differ until it has passed often enough.
+func (s *session) runMoreControls(ctx context.Context, changes []*change) error {
+	var runs []run
+	for _, c := range changes {
+		controls := c.base.Evidence.For(judge.Control)
+		if len(controls.Passing()) < baseControls+moreBaseControls && len(controls) < maxBaseControls && len(c.otherWrites()) > 0 {
+			runs = append(runs, slices.Repeat([]run{c.base.control(false)}, moreBaseControls)...)
+		}
+	}
+	if err := s.runAll(ctx, runs); err != nil || len(runs) == 0 {
+		return err
+	}
+	return s.runMoreControls(ctx, changes)
 }
 
 // maxDifferences fit on a screen. An object that is no longer made has one for each field.

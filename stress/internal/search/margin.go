@@ -31,7 +31,7 @@ func (in inquiry) measureMargin(tier Tier, f judge.Finding) {
 	if f.Plan[0].Timed() {
 		longest = f.Plan.LongestDelay()
 	}
-	passes, fails := in.evidence.MarginBounds(id)
+	passes, fails := in.evidence.MarginBounds(id, f.Plan)
 	length := time.Duration(math.Sqrt(float64(max(passes, judge.MinMargin/2)) * float64(fails)))
 	if fails == 0 {
 		length = max(longest, 2*passes)
@@ -40,7 +40,7 @@ func (in inquiry) measureMargin(tier Tier, f judge.Finding) {
 		return
 	}
 	length = max(length.Round(time.Millisecond), judge.MinMargin)
-	in.want(tier, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Delay: length, Trial: model.Trial{Plan: timed(f, length), Hopeless: in.hopeless}})
+	in.want(tier, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Delay: length, Origin: judge.PlanKey(f.Plan), Trial: model.Trial{Plan: timed(f, length), Hopeless: in.hopeless}})
 }
 
 // timed returns a finding's plan scaled to that length or, if it ends on events, with a timed hold in place of its first. Of a whole actor it holds only the

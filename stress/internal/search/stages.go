@@ -149,10 +149,17 @@ func (in inquiry) runStage(stage int, tier Tier) (complete bool) {
 
 // runJitter proposes up to that many trials beyond those of rounds 1 and 2.
 func (in inquiry) runJitter(tier Tier, trials int) {
-	next := firstJitter + secondJitter + in.evidence.Count(func(r judge.Record) bool { return r.Stage == 3 })
-	for n := range min(trials, ahead) {
-		plan := jitter(in.search.classes[judge.SettingKey(in.setting)], in.search.Seed, next+n)
-		q := in.search.Asking(judge.Question{Purpose: judge.Look, Round: judge.Jitter, Stage: 3, Trial: in.looking(plan)}, in.setting, in.role)
+	done := map[int]bool{}
+	for _, r := range in.evidence {
+		done[r.Draw] = true
+	}
+	for n, left := firstJitter+secondJitter, min(trials, ahead); left > 0; n++ {
+		if done[n] {
+			continue
+		}
+		left--
+		plan := jitter(in.search.classes[judge.SettingKey(in.setting)], in.search.Seed, n)
+		q := in.search.Asking(judge.Question{Purpose: judge.Look, Round: judge.Jitter, Stage: 3, Draw: n, Trial: in.looking(plan)}, in.setting, in.role)
 		// A short spec has few plans. One that came before is run again, since timing still varies.
 		*in.proposals = append(*in.proposals, Proposal{tier, 1, q})
 	}

@@ -48,6 +48,8 @@ func TestWrites(t *testing.T) {
 		{"create a, a x=1", "create a, controller a x=1, a x=1", ""},
 		{"create a, a x=1, delete a", "create a, a x=1, a x=1, delete a, delete a", ""},
 		{"create a, a x=1 y=2", "create a, a y=2", "it no longer sets x of items a as it did"},
+		{"create a owner[?]=1", "create a owner[?]=1", ""},
+		{"create a, a x=1 y=2, controller a y=2", "create a, a y=2, controller a y=2", "it no longer sets x of items a as it did"},
 		{"create a, a x=1", "create a, a x=2", "it no longer sets x of items a as it did"},
 		{"create a, a x=? y=1", "create a, a y=1", "it no longer sets x of items a as it did"},
 		{"create a x=1, a x= y=1", "create a x=1, a y=1", "it no longer removes x of items a"},
@@ -58,7 +60,7 @@ func TestWrites(t *testing.T) {
 		{"create a, create b", "create b, create a", "it now creates items b before it creates items a"},
 	} {
 		original := []Run{runOf(c[0]), runOf(c[0])}
-		for name, got := range map[string][]string{"unheld": Writes(original, []Run{runOf(c[1])}, nil), "held": Writes(original, nil, []Run{runOf(c[1]), runOf(c[1])})} {
+		for name, got := range map[string][]string{"unheld": Writes(original, []Run{runOf(c[1])}, []Run{runOf(c[1])}), "held": Writes(original, nil, []Run{runOf(c[1]), runOf(c[1])})} {
 			if strings.Join(got, "; ") != c[2] {
 				t.Errorf("%s to %s, %s: got %q", c[0], c[1], name, got)
 			}

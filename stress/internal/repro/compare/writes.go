@@ -122,9 +122,10 @@ func (h history) addWrite(place int, o object, w model.Write, states Run) {
 	var before map[string]string
 	for _, state := range states {
 		// A write that changes nothing is answered with the version of the one that did.
-		if versionOf(state) < versionOf(w) || versionOf(state) == versionOf(w) && !state.ByTest {
-			before = state.Fields
+		if versionOf(state) > versionOf(w) || versionOf(state) == versionOf(w) && state.ByTest {
+			break
 		}
+		before = state.Fields
 	}
 	if h.isRepeat(o, w) {
 		return
@@ -204,11 +205,14 @@ func Writes(original, unheld, held []Run) (differences []string) {
 			differences = append(differences, "it no longer "+before[0].describe(e)+asItDid(e))
 		}
 	}
-	for _, group := range [][]history{after, afterHeld} {
-		for _, e := range common(group) {
-			if isAdded(e, before) {
-				differences = append(differences, "it now "+group[0].describe(e))
-			}
+	// A path can have a generated name in it, so it takes two runs to show an addition.
+	changed := afterHeld
+	if len(changed) < 2 {
+		changed = slices.Concat(after, afterHeld)
+	}
+	for _, e := range common(changed) {
+		if isAdded(e, before) {
+			differences = append(differences, "it now "+changed[0].describe(e))
 		}
 	}
 	differences = append(differences, reordered(required, before, slices.Concat(after, afterHeld))...)
