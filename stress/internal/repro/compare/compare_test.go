@@ -55,7 +55,8 @@ func TestWrites(t *testing.T) {
 		{"create a x=1, a x= y=1", "create a x=1, a y=1", "it no longer removes x of items a"},
 		{"create a, a x=1, a x=2, a x=1", "create a, a x=1, a x=2", "it no longer sets x of items a as it did"},
 		{"create a, delete a", "create a", "it no longer deletes items a"},
-		{"create a", "create a, create ?", "it now creates items with a generated name"},
+		{"create a", "create a, create b", "it now creates items b"},
+		{"create line35, line35 x=1", "create line37, line37 x=1", ""},
 		{"create a, a l0=1", "create a, a l0=1 l1=1", "it now sets l1 of items a"},
 		{"create a, create b", "create b, create a", "it now creates items b before it creates items a"},
 	} {

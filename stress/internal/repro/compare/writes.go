@@ -63,7 +63,7 @@ func versionOf(w model.Write) int64 {
 	return version
 }
 
-// historyOf reads a run. isFixed reports whether a name is the same in every run.
+// historyOf reads a run. isFixed reports whether a name is the same in every run of both versions. One may be made of a line number.
 func historyOf(run Run, isFixed func(model.Write) bool) history {
 	h := history{map[effect]int{}, map[effect]int{}, map[effect]bool{}, map[object]map[string]string{}, map[object]string{}}
 	objects, states := map[identity]object{}, map[identity]Run{}
@@ -95,7 +95,7 @@ func (h history) name(w model.Write, fixed bool) object {
 	for h.labels[o] != "" {
 		o.nth++
 	}
-	h.labels[o] = cmp.Or(w.ObjectKind, w.Resource) + " " + cmp.Or(o.name, "with a generated name")
+	h.labels[o] = cmp.Or(w.ObjectKind, w.Resource) + " " + w.Name
 	if w.Name == "" {
 		h.labels[o] = "all " + w.Resource
 	}
@@ -193,7 +193,7 @@ func (h history) keeps(e effect, held bool) bool {
 func Writes(original, unheld, held []Run) (differences []string) {
 	histories := func(runs []Run) (all []history) {
 		for _, run := range runs {
-			all = append(all, historyOf(run, func(w model.Write) bool { return inEach(original, w) }))
+			all = append(all, historyOf(run, func(w model.Write) bool { return inEach(slices.Concat(original, unheld, held), w) }))
 		}
 		return all
 	}
