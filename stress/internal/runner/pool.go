@@ -27,12 +27,12 @@ const (
 	// A spec mostly waits, so there are more trials at once than CPUs: always the first number for
 	// each, and up to the second while CPUs are idle.
 	minPerCPU, maxPerCPU = 1.5, 7
-	// sampling is how often the CPUs are looked at: a test process has then got going.
-	sampling = 300 * time.Millisecond
+	// sampling is how often the CPUs are looked at, and so how often a further trial can start. The kernel counts in ticks of 10 ms.
+	sampling = 100 * time.Millisecond
 	// spareCPUs is the idle CPU time for each second that is worth another trial. About that much stays idle.
 	spareCPUs = 0.2
 	// spareForPlane is for how many samples in a row there must be that much to start a plane for it.
-	spareForPlane = 4
+	spareForPlane = 8
 )
 
 // Options configures a pool.
