@@ -79,6 +79,21 @@ func testGoesLast(t traces) []model.Plan {
 	return []model.Plan{before, after}
 }
 
+// learnOfLastDeletionLate leaves a cache for a while with one of the objects that the test deletes together.
+// A starved watch has that state only while the test is already at its next wait. The round "overtake" starts from such a run.
+func learnOfLastDeletionLate(t traces) []model.Plan {
+	var plan model.Plan
+	for _, d := range causal.Deletions(t.control()) {
+		if d.Closes {
+			plan = append(plan, t.LearnLate(d)...)
+		}
+	}
+	if plan == nil {
+		return nil
+	}
+	return []model.Plan{plan}
+}
+
 // someStartOrders is a sample, since a starved controller starts last too. The others would double round 1.
 func someStartOrders(t traces) []model.Plan {
 	plans := randomStartOrders(t)

@@ -140,6 +140,19 @@ func batches(orders []causal.Order) (all [][]causal.Order) {
 	return all
 }
 
+// starvePastConsistently is for a Consistently that the spec goes on from. Round 1 gives way in the middle of
+// one, so that it sees what comes late.
+func starvePastConsistently(t traces) (plans []model.Plan) {
+	stays := slices.IndexFunc(t.control(), func(e model.Event) bool { return e.Type == model.Staying })
+	if stays < 0 || !slices.ContainsFunc(t.control()[stays:], model.Event.IsStep) {
+		return nil
+	}
+	for _, actor := range actorsOf(t.control()) {
+		plans = append(plans, model.Plan{t.Until(actor, model.Until{State: model.StateNeeded})})
+	}
+	return plans
+}
+
 // injectFaults strikes each of the controllers' writes, and each watch, with each fault that could happen there.
 func injectFaults(t traces) (plans []model.Plan) {
 	if !t.faults {

@@ -38,10 +38,12 @@ type round struct {
 var rounds = []round{
 	{"starve", 1, starveEachActor},
 	{"test last", 1, testGoesLast},
+	{"half deleted", 1, learnOfLastDeletionLate},
 	{StartOrders, 1, someStartOrders},
 	{"write in between", 2, writeBetweenReadAndUpdate},
 	{"overtake", 2, overtakeStragglers},
 	{"reverse", 2, reverseOrders},
+	{"past a Consistently", 2, starvePastConsistently},
 	{"starve the rest", 2, starveTheRest},
 	{StartOrders, 2, randomStartOrders},
 	{"faults", 2, injectFaults},

@@ -13,6 +13,8 @@ type Deletion struct {
 	Event model.Event
 	// Begin is the first of the test's deletes in that row, and Next its write after them, if there is one.
 	Begin, Next model.Event
+	// Closes is set if the row deleted several objects, and this is the last.
+	Closes bool
 }
 
 // Deletions returns those of a trace, in order.
@@ -43,6 +45,9 @@ func deletionsBy(trace, row, later model.Trace) (all []Deletion) {
 			all = append(all, Deletion{Event: e, Begin: row[0], Next: next})
 		}
 	}
+	if last := len(all) - 1; last > 0 {
+		all[last].Closes = !all[last].Event.SameObject(all[0].Event)
+	}
 	return all
 }
 
@@ -63,8 +68,8 @@ func (t Timing) inTurn(turn int, site model.Site) model.Hold {
 // The turns of the passages around a deletion.
 const eventsTurn, readsTurn, testsTurn = 1, 2, 3
 
-// learnLate lets the others do all that they would while the cache still has the object. The test goes on only afterwards.
-func (t Timing) learnLate(d Deletion) model.Plan {
+// LearnLate lets the others do all that they would while the cache still has the object. The test goes on only afterwards.
+func (t Timing) LearnLate(d Deletion) model.Plan {
 	plan := model.Plan{t.inTurn(eventsTurn, d.site())}
 	if d.Next.Type != "" {
 		plan = append(plan, t.inTurn(testsTurn, Holdable(d.Next)))
@@ -119,5 +124,5 @@ func (t Timing) Overtake(s Straggler) model.Plan {
 		oneTurn.From = read.From
 		plan = append(plan, oneTurn)
 	}
-	return append(plan, t.learnLate(s.Deletion)...)
+	return append(plan, t.LearnLate(s.Deletion)...)
 }

@@ -28,16 +28,16 @@ func traceOf(lines ...string) (trace model.Trace) {
 	return trace
 }
 
-func TestADeletionKnowsTheTestsNextWrite(t *testing.T) {
+func TestOnlyTheLastOfSeveralDeletionsClosesARow(t *testing.T) {
 	for want, trace := range map[string]model.Trace{
-		"a pools, b pools": traceOf("test deletecollection jobs", "watch delete jobs a", "test list jobs", "watch delete jobs b", "test delete pools p"),
-		"a , b ":           traceOf("test delete jobs a", "test delete jobs b", "watch delete jobs a", "watch delete jobs b"),
-		"a , a ":           traceOf("test delete jobs a", "watch delete jobs a", "watch delete jobs a", "watch delete jobs other"),
-		"a jobs, b ":       traceOf("test deletecollection jobs", "watch delete jobs a", "test create jobs b", "test deletecollection jobs", "watch delete jobs b"),
+		"a false pools, b true pools": traceOf("test deletecollection jobs", "watch delete jobs a", "test list jobs", "watch delete jobs b", "test delete pools p"),
+		"a false , b true ":           traceOf("test delete jobs a", "test delete jobs b", "watch delete jobs a", "watch delete jobs b"),
+		"a false , a false ":          traceOf("test delete jobs a", "watch delete jobs a", "watch delete jobs a", "watch delete jobs other"),
+		"a false jobs, b false ":      traceOf("test deletecollection jobs", "watch delete jobs a", "test create jobs b", "test deletecollection jobs", "watch delete jobs b"),
 	} {
 		var got []string
 		for _, d := range Deletions(trace) {
-			got = append(got, fmt.Sprint(d.Event.Name, " ", d.Next.Resource))
+			got = append(got, fmt.Sprint(d.Event.Name, " ", d.Closes, " ", d.Next.Resource))
 		}
 		if strings.Join(got, ", ") != want {
 			t.Errorf("got %q, want %q", got, want)
