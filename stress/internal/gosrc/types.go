@@ -115,8 +115,8 @@ func (e exportData) Import(path string) (*types.Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = archive.Close() }() // it is only read
-	data, err := gcexportdata.NewReader(archive)
+	defer func() { _ = archive.Close() }()       // it is only read
+	data, err := gcexportdata.NewReader(archive) //nolint:staticcheck // Its successor, go/packages, ends the process on a format that it cannot read.
 	if err != nil {
 		return nil, err
 	}

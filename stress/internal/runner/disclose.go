@@ -115,9 +115,10 @@ func (r *record) mask(o *model.Outcome) {
 	mask, publicName := memoized(o.Mask), memoized(r.disclosure.publicName)
 	for i := range o.Trace {
 		e := &o.Trace[i]
-		if e.Type == model.Stepped || e.Type == model.Violated {
+		switch e.Type {
+		case model.Stepped, model.Violated:
 			e.Text = mask(e.Text)
-		} else if e.Type == model.Changed {
+		case model.Changed:
 			e.Text = publicName(e.Text)
 		}
 		e.Namespace, e.Name = publicName(e.Namespace), publicName(e.Name)
