@@ -139,6 +139,9 @@ func (e *Engine) leave(ctx context.Context, c *call, answer model.Object, code i
 		Type: model.Passed, Site: c.site, Object: c.object, Code: code, Line: c.stack.line, Took: now.Sub(c.sent), Reconcile: c.reconcile,
 		Futile: c.futile, Repeat: c.repeat, InWait: c.passage != nil && len(e.test.waits) > 0, Restartable: c.manager != nil && c.manager.restart != nil,
 	}
+	if c.site.Kind == model.KindTest && c.stack.caller != c.stack.line {
+		ev.Text = c.stack.caller
+	}
 	if !c.deadline.IsZero() {
 		ev.Deadline = c.deadline.Sub(e.origin)
 	}

@@ -64,24 +64,24 @@ func (e *Engine) Webhook(ctx context.Context) context.Context {
 	return context.WithValue(ctx, actorKey{}, actor{name: model.ActorWebhook})
 }
 
-// CacheRead is passed before a read from a cache. It returns a function
-// to call with the version that was read, which is empty if there was none.
-func (e *Engine) CacheRead(ctx context.Context, address, verb, group, resource, kind, namespace, name string) func(version string) {
+// CacheRead is passed before a read from a cache. It returns a function to call with the version that was read, which
+// is empty if there was none, and whether the read is to go to the API server instead.
+func (e *Engine) CacheRead(ctx context.Context, address, verb, group, resource, kind, namespace, name string) (done func(version string), live bool) {
 	return e.read(ctx, source{e.clusterAt(address), groupName(group), resource, kind}, verb, namespace, name)
 }
 
-func (e *Engine) read(ctx context.Context, from source, verb, namespace, name string) func(version string) {
+func (e *Engine) read(ctx context.Context, from source, verb, namespace, name string) (done func(version string), live bool) {
 	object := model.Object{ObjectKind: from.kind, Cluster: from.cluster, Namespace: namespace, Name: name}
 	c, seen := e.newCall(ctx, model.Site{Verb: verb, Group: from.group, Resource: from.resource}, object)
 	if !seen {
-		return func(string) {}
+		return func(string) {}, false
 	}
 	if c.site.Kind == model.KindTest {
 		e.enter(ctx, c)
 		return func(version string) {
 			object.Version = version
 			e.leave(ctx, c, object, 0)
-		}
+		}, false
 	}
 	c.site.Kind = model.KindRead
 	site := e.pass(c.site, object)
@@ -89,7 +89,7 @@ func (e *Engine) read(ctx context.Context, from source, verb, namespace, name st
 	return func(version string) {
 		object.Version = version
 		e.record(model.Event{Type: model.Read, Site: site, Object: object, Line: c.stack.line, Reconcile: c.reconcile})
-	}
+	}, e.readsLive(site, c.stack.line)
 }
 
 func groupName(group string) string {

@@ -18,10 +18,13 @@ func (e *Engine) AtEnd() {
 	}
 	e.mu.Lock()
 	t := e.trial
-	asked := t.armed && t.Rest > 0 && len(e.test.waits) == 0 && !t.rested
-	t.rested = t.rested || asked
+	ends := t.armed && len(e.test.waits) == 0 && !t.bodyEnded
+	if ends {
+		t.bodyEnded = true
+		close(t.bodyOver)
+	}
 	e.mu.Unlock()
-	if asked {
+	if ends && t.Rest > 0 {
 		e.converge(t)
 	}
 }

@@ -44,7 +44,8 @@ type Engine struct {
 // trial is the engine's state for one spec under one plan.
 type trial struct {
 	model.Part
-	over chan struct{}
+	// over is closed when the trial ends, and bodyOver when its spec's body does.
+	over, bodyOver chan struct{}
 	// armed is false until the spec begins. Passages count from there.
 	armed    bool
 	events   int
@@ -57,13 +58,13 @@ type trial struct {
 	starts    map[int]int
 	// These are by hold. One has begun once its From has passed, and is spent once it has hit its limit.
 	begun, fired, reached, spent []bool
-	// step ends when the test comes to its next step. retrying is set if a write of this one is to be retried.
+	// step ends when the test comes to its next step. retrying says how a write of this one is retried, if at all.
 	step     chan struct{}
-	retrying bool
+	retrying model.State
 	// inLastStep is set while the test is in the step that the trial is about.
 	inLastStep bool
-	// rested is set once the end of the spec's body has had its second reconcile.
-	rested bool
+	// bodyEnded keeps bodyOver from being closed twice.
+	bodyEnded bool
 	// lastHeld is the latest moment at which anything is known to be held.
 	lastHeld time.Time
 	// timed is for how long timed holds have been on.
@@ -137,7 +138,7 @@ func (e *Engine) begin(part model.Part) *trial {
 	}
 	holds := len(part.Plan)
 	e.trial = &trial{
-		Part: part, over: make(chan struct{}), step: make(chan struct{}), leftovers: e.world.leftovers(),
+		Part: part, over: make(chan struct{}), bodyOver: make(chan struct{}), step: make(chan struct{}), leftovers: e.world.leftovers(),
 		fired: make([]bool, holds), reached: make([]bool, holds), spent: make([]bool, holds),
 		passages: map[model.Site]int{}, ordinals: map[objectKey]int{}, calls: map[testCall]*testPassage{}, turns: map[uint64]int{}, starts: map[int]int{},
 	}

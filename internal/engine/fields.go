@@ -18,7 +18,7 @@ const maxValue = 64
 // bookkeeping is the fields that change with every write, or never.
 var bookkeeping = map[string]bool{
 	"apiVersion": true, "kind": true, "metadata.name": true, "metadata.namespace": true, "metadata.uid": true,
-	"metadata.resourceVersion": true, "metadata.generation": true, "metadata.managedFields": true,
+	"metadata.resourceVersion": true, "metadata.generation": true, "metadata.managedFields": true, "metadata.creationTimestamp": true,
 }
 
 // fields is an object's scalars by their paths.
@@ -47,7 +47,10 @@ func (f fields) add(path string, value any) {
 	case []any:
 		f.addList(path, value)
 	default:
-		if text := fmt.Sprint(value); text != "" && !isTime(text) {
+		// A time differs from run to run, so it only counts that there is one.
+		if text := fmt.Sprint(value); isTime(text) {
+			f[path] = model.Set
+		} else if text != "" {
 			f[path] = text
 		}
 	}

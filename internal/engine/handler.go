@@ -71,7 +71,8 @@ func (e *Engine) Lister(kind string) func(verb, namespace, name string) func(ver
 		if !changed {
 			return func(string) {}
 		}
-		return e.read(context.Background(), from, verb, namespace, name)
+		done, _ := e.read(context.Background(), from, verb, namespace, name) // a lister has no client to read with
+		return done
 	}
 }
 

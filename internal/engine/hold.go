@@ -45,6 +45,12 @@ func (e *Engine) holdWhere(ctx context.Context, passage model.Site, object model
 			// To settle in each turn of a long loop would take minutes.
 		case slices.Contains(model.StepStates, h.Until.State):
 			e.aid(t, i, passage)
+		case h.Until.State == model.StateLive:
+			// The cache asks for this hold by itself.
+		case h.Until.State == model.StateWatched:
+			e.requeueAfterEvent(t, i, passage)
+		case h.Until.State == model.StateWithheld:
+			e.withhold(ctx, t, i, passage)
 		case h.Timed():
 			e.sleep(ctx, t, i, passage, object, arrived, arrived.Add(time.Duration(h.For)))
 		case h.Until.State == model.StateSecond:

@@ -23,6 +23,21 @@ func (e *Engine) moving() (done func()) {
 	}
 }
 
+// testWriting is moving for a write of the test. One that is refused sets nothing off, so a poll that repeats it can be given up.
+func (e *Engine) testWriting(c *call) (done func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.activity.moving++
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.activity.moving--
+		if !c.futile {
+			e.activity.moved = time.Now()
+		}
+	}
+}
+
 func (a *activity) stopMoving() {
 	a.moving--
 	a.moved = time.Now()

@@ -90,8 +90,10 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // exchange sends the call and reads which object answered.
 func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (resp *http.Response, answer model.Object, err error) {
-	if c.site.Kind != model.KindTest || c.site.IsWrite() {
+	if c.site.Kind != model.KindTest {
 		defer e.moving()()
+	} else if c.site.IsWrite() {
+		defer e.testWriting(c)()
 	}
 	if c.site.IsWrite() {
 		landed := e.writing(c)

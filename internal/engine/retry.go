@@ -18,7 +18,9 @@ import (
 // retryLimit is how long a refused write is tried again. It is the shortest limit that plans have.
 const retryLimit = 10 * time.Second
 
-func isRetry(h model.Hold) bool { return h.Until.State == model.StateRetried }
+func isRetry(h model.Hold) bool {
+	return h.Until.State == model.StateRetried || h.Until.State == model.StateRetriedOnConflict
+}
 
 func (e *Engine) keepVersion(site model.Site, object model.Object, body []byte) {
 	e.mu.Lock()
@@ -31,9 +33,9 @@ func (e *Engine) keepVersion(site model.Site, object model.Object, body []byte) 
 // sendRetrying is send, but for a write of the test that the plan wants retried.
 func (e *Engine) sendRetrying(c *call, req *http.Request, next http.RoundTripper) (resp *http.Response, answer model.Object, err error) {
 	e.mu.Lock()
-	retrying := e.trial.retrying && c.site.Kind == model.KindTest && c.site.IsWrite()
+	retrying := e.trial.retrying
 	e.mu.Unlock()
-	if !retrying {
+	if retrying == "" || c.site.Kind != model.KindTest || !c.site.IsWrite() {
 		return e.send(c, req, next)
 	}
 	body, err := rereadable(&req.Body)
@@ -60,7 +62,7 @@ func (e *Engine) sendRetrying(c *call, req *http.Request, next http.RoundTripper
 		// Once the conflict is past, a refusal is the answer to the change itself, which the spec may expect.
 		isConflict := resp.StatusCode == http.StatusConflict && c.site.Verb != "create"
 		conflicted = conflicted || isConflict
-		return conflicted && !isConflict
+		return !isConflict && (conflicted || retrying == model.StateRetriedOnConflict)
 	}
 	e.await(retryLimit, done)
 	return resp, answer, err

@@ -28,7 +28,7 @@ func (e *Engine) AtStep(name, file string, line int, test any) {
 		return
 	}
 	close(t.step)
-	t.step, t.retrying = make(chan struct{}), false
+	t.step, t.retrying = make(chan struct{}), ""
 	site = t.number(site, model.Object{})
 	now := time.Now()
 	e.testActs(now)
@@ -56,8 +56,8 @@ func (e *Engine) AtStep(name, file string, line int, test any) {
 }
 
 // Holds notes which object a variable holds at a step, in a build that asks.
-func (e *Engine) Holds(step, variable, namespace, name string) {
-	e.emit(model.Message{Holding: &model.Holding{Step: step, Variable: variable, Namespace: namespace, Name: name}})
+func (e *Engine) Holds(step, variable, kind, namespace, name string) {
+	e.emit(model.Message{Holding: &model.Holding{Step: step, Variable: variable, Kind: kind, Namespace: namespace, Name: name}})
 }
 
 // aid carries out a hold that only a step can have.
@@ -66,12 +66,16 @@ func (e *Engine) aid(t *trial, hold int, step model.Site) {
 	e.mu.Lock()
 	e.recordLocked(model.Event{Type: model.Held, Site: step, Hold: hold}, time.Now())
 	t.fired[hold] = true
-	t.retrying = t.retrying || h.Until.State == model.StateRetried
+	if isRetry(h) {
+		t.retrying = h.Until.State
+	}
 	e.mu.Unlock()
 
 	switch {
 	case h.Until.State == model.StateSettled:
 		ended = e.settle(h)
+	case h.Until.State == model.StateFact && h.Fact.Cached:
+		ended = e.awaitCaches(h)
 	case h.Until.State == model.StateFact:
 		ended = e.await(time.Duration(h.For), func() bool { return e.isTrue(h.Fact) })
 	case h.Until.State == model.StateReconciled && h.When == model.Before:
@@ -156,6 +160,17 @@ func (e *Engine) await(limit time.Duration, satisfied func() bool) model.Ending 
 		}
 	}
 	return model.Reached
+}
+
+// awaitCaches waits until a fact is true and no event of its resource is on its way to a cache.
+func (e *Engine) awaitCaches(h model.Hold) model.Ending {
+	lastBehind := time.Now()
+	return e.await(time.Duration(h.For), func() bool {
+		if !e.isTrue(h.Fact) || e.isDelivering(h.Fact.Resource) {
+			lastBehind = time.Now()
+		}
+		return time.Since(lastBehind) > watchDelay
+	})
 }
 
 // whenStuck calls act once for each wait of this step that goes on although all has been quiet for that long.

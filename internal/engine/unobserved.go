@@ -32,8 +32,8 @@ func (unobserved) InformerHandler() eventGate { return nil }
 
 func (unobserved) Lister(string) func(verb, namespace, name string) func(version string) { return nil }
 
-func (unobserved) CacheRead(_ context.Context, _, _, _, _, _, _, _ string) func(version string) {
-	return func(string) {}
+func (unobserved) CacheRead(_ context.Context, _, _, _, _, _, _, _ string) (done func(version string), live bool) {
+	return func(string) {}, false
 }
 
 func (unobserved) Eventually(timeout time.Duration, _ time.Time, _ bool) (func() time.Duration, func(<-chan time.Time) <-chan time.Time, func(bool)) {

@@ -166,7 +166,7 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	if !w.listing && f.object.Name == "" {
 		return f
 	}
-	defer e.working("the " + w.site.Resource + " watch")()
+	defer e.working(watchOf(w.site.Resource))()
 	if w.listing {
 		e.moving()()
 		w.listing = f.change != "BOOKMARK"
@@ -199,4 +199,13 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 func (w *heldWatch) Close() error {
 	w.cancel()
 	return w.body.Close()
+}
+
+func watchOf(resource string) string { return "the " + resource + " watch" }
+
+// isDelivering reports whether a watch of the resource has an event that its cache lacks.
+func (e *Engine) isDelivering(resource string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.activity.work[watchOf(resource)] > 0
 }

@@ -30,6 +30,8 @@ type Fact struct {
 	// Ordinal, if set, is how the object is known, since its name is generated or several clusters have it. It counts as in Site.
 	Ordinal int `json:"object,omitempty"`
 	Change
+	// Cached is set if the fact must also have reached the caches, since the test reads one.
+	Cached bool `json:"cached,omitempty"`
 }
 
 // GroupResource names the kind of object that the fact is about.
@@ -41,6 +43,9 @@ func (f Fact) String() string {
 	name := f.Name
 	if f.Ordinal > 0 {
 		name = fmt.Sprint("object=", f.Ordinal)
+	}
+	if f.Cached {
+		name += " (cached)"
 	}
 	return fmt.Sprintf("%s %s %s=%s", f.GroupResource(), name, f.Path, f.Value)
 }

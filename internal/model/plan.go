@@ -57,6 +57,8 @@ type Hold struct {
 	// For is the hold's length or, with Until, its limit.
 	For   Length `json:"for,omitempty"`
 	Fault Fault  `json:"fault,omitempty"`
+	// Target is the source line of the read for StateLive, and the controller for StateWatched.
+	Target string `json:"target,omitempty"`
 }
 
 // Timed reports whether the hold ends after a length of time.
@@ -102,10 +104,22 @@ const (
 	StateReconciled State = "reconciled"
 	// StateRetried holds nothing. A write of the step that is refused is made again.
 	StateRetried State = "retried"
+	// StateRetriedOnConflict is StateRetried for a conflict alone, since the spec may expect any other refusal.
+	StateRetriedOnConflict State = "retriedOnConflict"
 )
 
-// StepStates is the states that only a hold on a step can wait for.
-var StepStates = []State{StateSettled, StateFact, StateReconciled, StateRetried}
+// These states change what a controller does. Experiments use them, and a stored plan cannot.
+const (
+	// StateLive sends a cached read to the API server.
+	StateLive State = "live"
+	// StateWatched requeues a controller's objects after each event of a watch.
+	StateWatched State = "watched"
+	// StateWithheld keeps a write back until the spec's body has ended, whatever the test waits for.
+	StateWithheld State = "withheld"
+)
+
+// StepStates is the states that only a hold on a step or on a call of the test can wait for.
+var StepStates = []State{StateSettled, StateFact, StateReconciled, StateRetried, StateRetriedOnConflict}
 
 // Until is what ends a hold: a state or a passage. A call has passed once it is answered
 // or, with When set to Before, once its actor has come to it.

@@ -9,7 +9,7 @@ const (
 	RemedyPoll  RemedyKind = "poll"
 	RemedyRetry RemedyKind = "retry"
 	RemedyMove  RemedyKind = "move"
-	// RemedyTransient is an assertion on a state that passes by. No timing makes that safe.
+	// RemedyTransient is a read or a write that works only before the controllers are done. No timing makes that safe.
 	RemedyTransient RemedyKind = "transient"
 )
 
@@ -18,13 +18,23 @@ type Step struct {
 	Name string `json:"name"`
 	Nth  int    `json:"nth,omitempty"`
 	Line string `json:"line"`
+	// Call, if set, narrows the step to one of the API calls that it makes through a helper. Line is then that call's.
+	Call Site `json:"call,omitzero"`
 }
 
 // StepOf returns the step that an event is the beginning of.
-func StepOf(e Event) Step { return Step{e.Step, e.Nth, e.Line} }
+func StepOf(e Event) Step { return Step{Name: e.Step, Nth: e.Nth, Line: e.Line} }
 
 // Site names the step in a plan.
-func (s Step) Site() Site { return Site{Kind: KindStep, Step: s.Name, Nth: s.Nth} }
+func (s Step) Site() Site {
+	if s.IsInHelper() {
+		return s.Call
+	}
+	return Site{Kind: KindStep, Step: s.Name, Nth: s.Nth}
+}
+
+// IsInHelper reports whether the step is narrowed to one call.
+func (s Step) IsInHelper() bool { return s.Call.Kind != "" }
 
 // Aid is one change to a test's timing.
 type Aid struct {
@@ -36,6 +46,8 @@ type Aid struct {
 	// Since is the step that last wrote the object of the first fact, if any did.
 	Since Step   `json:"since,omitzero"`
 	Facts []Fact `json:"facts,omitempty"`
+	// OnConflict is set for a retry that only a conflict calls for.
+	OnConflict bool `json:"onConflict,omitempty"`
 	// Holds makes the change, with no source written.
 	Holds Plan `json:"-"`
 }
@@ -51,5 +63,5 @@ func (r Remedy) Holds() (holds Plan) {
 	return holds
 }
 
-// Holding is a variable of the spec that held an object at a step.
-type Holding struct{ Step, Variable, Namespace, Name string }
+// Holding is a variable of the spec that held an object at a step. Kind is set for an unstructured object.
+type Holding struct{ Step, Variable, Kind, Namespace, Name string }

@@ -86,6 +86,7 @@ type Event struct {
 	// Line is the source line as file:number: the spec's own, or that of a controller's call.
 	Line string `json:"line,omitempty"`
 	// Text depends on the type. For a change it is the object's owners, as Kind/name with spaces between.
+	// For a call that the test makes through a helper, it is the helper's line.
 	Text  string `json:"text,omitempty"`
 	Hold  int    `json:"hold,omitempty"`
 	Ended Ending `json:"ended,omitempty"`
@@ -125,6 +126,11 @@ func (e Event) IsStep() bool { return e.Type == Passed && e.Kind == KindStep }
 // Accepted reports whether the event is a write that the API server accepted.
 func (e Event) Accepted() bool {
 	return e.Type == Passed && e.IsWrite() && e.Code >= http.StatusOK && e.Code < http.StatusMultipleChoices
+}
+
+// Conflicted reports whether the event is a write that was refused for having an old version of its object.
+func (e Event) Conflicted() bool {
+	return e.Type == Passed && e.IsWrite() && e.Code == http.StatusConflict && e.Verb != "create"
 }
 
 // Wrote reports whether the event is a write that changed something.

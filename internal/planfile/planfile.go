@@ -103,10 +103,12 @@ func check(h model.Hold) error {
 	switch {
 	case h.Fault != "" && (h.For != 0 || h.When != "" || untimed):
 		return userfile.Mistake{Field: "fault", Text: `a fault takes none of "for", "when" and "until"`}
-	case slices.Contains(model.StepStates, h.Until.State) && h.Kind != model.KindStep:
-		return userfile.Mistake{Field: "until", Text: fmt.Sprintf(`only a hold with "kind: step" can be until %s`, h.Until.State)}
+	case slices.Contains(model.StepStates, h.Until.State) && h.Kind != model.KindStep && h.Kind != model.KindTest:
+		return userfile.Mistake{Field: "until", Text: fmt.Sprintf(`only a hold with "kind: step" or "kind: test" can be until %s`, h.Until.State)}
 	case (h.Until.State == model.StateFact) != (h.Fact != model.Fact{}):
 		return userfile.Mistake{Field: "fact", Text: `"fact" and "until: fact" go together`}
+	case h.Target != "":
+		return userfile.Mistake{Field: "target", Text: `a plan's hold has no "target"`}
 	case h.Patience < 0 || h.Patience > 0 && !untimed:
 		return userfile.Mistake{Field: "patience", Text: `"patience" is a length that goes with "until"`}
 	case untimed && h.For <= 0:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,7 +18,8 @@ import (
 // Engine is the engine in standard types.
 type Engine interface {
 	Handler(ctx context.Context, address, group, resource, kind string) func(verb, namespace, name, version string, listed bool)
-	CacheRead(ctx context.Context, address, verb, group, resource, kind, namespace, name string) func(version string)
+	CacheRead(ctx context.Context, address, verb, group, resource, kind, namespace, name string) (done func(version string), live bool)
+	Unseen(ctx context.Context) context.Context
 }
 
 // New makes a cache with create, so that the engine sees its reads and event handlers.
@@ -31,7 +33,7 @@ func New(e Engine, config *rest.Config, options cache.Options, create cache.NewC
 	if err != nil {
 		return nil, err
 	}
-	held := &heldCache{Cache: c, engine: e, address: server.Host, scheme: options.Scheme, mapper: options.Mapper}
+	held := &heldCache{Cache: c, engine: e, config: config, address: server.Host, scheme: options.Scheme, mapper: options.Mapper}
 	if held.scheme == nil {
 		held.scheme = scheme.Scheme
 	}
@@ -48,7 +50,10 @@ func New(e Engine, config *rest.Config, options cache.Options, create cache.NewC
 
 type heldCache struct {
 	cache.Cache
-	engine  Engine
+	engine Engine
+	config *rest.Config
+	// indexes has the function of each index, by its kind and field.
+	indexes sync.Map
 	address string
 	scheme  *runtime.Scheme
 	mapper  meta.RESTMapper
@@ -72,8 +77,12 @@ func (c *heldCache) names(obj runtime.Object) (group, resource, kind string) {
 
 func (c *heldCache) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 	group, resource, kind := c.names(obj)
-	read := c.engine.CacheRead(ctx, c.address, "get", group, resource, kind, key.Namespace, key.Name)
-	if err := c.Cache.Get(ctx, key, obj, opts...); err != nil {
+	read, live := c.engine.CacheRead(ctx, c.address, "get", group, resource, kind, key.Namespace, key.Name)
+	get := c.Cache.Get
+	if live {
+		get = c.getLive
+	}
+	if err := get(ctx, key, obj, opts...); err != nil {
 		read("")
 		return err
 	}
@@ -83,7 +92,11 @@ func (c *heldCache) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 
 func (c *heldCache) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	group, resource, kind := c.names(list)
-	defer c.engine.CacheRead(ctx, c.address, "list", group, resource, kind, "", "")("")
+	read, live := c.engine.CacheRead(ctx, c.address, "list", group, resource, kind, "", "")
+	defer read("")
+	if live {
+		return c.listLive(ctx, kind, list, opts...)
+	}
 	return c.Cache.List(ctx, list, opts...)
 }
 

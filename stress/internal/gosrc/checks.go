@@ -189,8 +189,6 @@ func (f *File) testifyCheck(call *ast.CallExpr, selector *ast.SelectorExpr) mode
 		return model.Check{Meanings: f.meanings(resultsOf(args[0]), "BeTrue ( )")}
 	case name == "NoError":
 		return model.Check{Meanings: f.meanings(args[:1], "succeeds"), Routine: true}
-	case !slices.ContainsFunc(args, varies), len(args) > 1 && f.Tokens(args[0]) == f.Tokens(args[1]):
-		return model.Check{}
 	}
 	return model.Check{Meanings: []string{name + " " + f.tokensOf(args)}}
 }
@@ -203,8 +201,11 @@ func (f *File) tokensOf(list []ast.Expr) string {
 	return strings.Join(each, " ")
 }
 
-// resultsOf returns what a function literal may return, and any other expression as it is.
+// resultsOf returns what a function literal or a retry of one may return, and any other expression as it is.
 func resultsOf(subject ast.Expr) (results []ast.Expr) {
+	if call, ok := subject.(*ast.CallExpr); ok && CalledName(call) == "RetryOnConflict" && len(call.Args) == 2 {
+		subject = call.Args[1]
+	}
 	function, ok := subject.(*ast.FuncLit)
 	if !ok {
 		return []ast.Expr{subject}
@@ -219,22 +220,15 @@ func resultsOf(subject ast.Expr) (results []ast.Expr) {
 	return results
 }
 
-// meanings leaves out a subject that is a constant, or is compared with itself. If such a subject
-// is what is wanted, the others need not hold.
+// meanings leaves out a subject that is a constant. If that is what is wanted, the others need not hold.
 func (f *File) meanings(subjects []ast.Expr, want string) (all []string) {
-	escape := ""
-	for _, subject := range subjects {
-		text := strings.TrimSuffix(f.Tokens(subject), " ( )")
-		compared := strings.HasSuffix(want, "( "+text+" )") || strings.HasSuffix(want, "( "+text+" ( ) )")
-		switch {
-		case compared, text == "true" && want == "BeTrue ( )":
-			escape = "unless " + text + ": "
-		case varies(subject):
-			all = append(all, text+" "+want)
-		}
+	if want == "BeTrue ( )" && slices.ContainsFunc(subjects, func(e ast.Expr) bool { return f.Tokens(e) == "true" }) {
+		want += " at times"
 	}
-	for i := range all {
-		all[i] = escape + all[i]
+	for _, subject := range subjects {
+		if varies(subject) {
+			all = append(all, strings.TrimSuffix(f.Tokens(subject), " ( )")+" "+want)
+		}
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,11 +31,15 @@ type Checks struct {
 	Failed []string
 }
 
+var writeCall = regexp.MustCompile(`\.(Create|Update|Patch)\(`)
+
 // Kept objects if the spec no longer checks what it did.
 func (c Checks) Kept() *Objection {
 	var failing, others []string
 	for _, check := range c.Before {
 		switch failed := c.failed(check); {
+		case check.Routine && writeCall.MatchString(check.Source):
+			// That a write succeeds is shown by the comparison of the writes, however it is retried.
 		case failed && isLost(check, c.Before, c.After), failed && len(check.Meanings) > 0 && !slices.ContainsFunc(c.Always, means(check)):
 			failing = append(failing, check.Source)
 		case !check.Opaque && !check.Routine && isLost(check, c.Before, c.After):

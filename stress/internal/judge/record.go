@@ -34,7 +34,9 @@ const (
 	Prove Purpose = "prove"
 	// Diagnose makes the second reconcile where the spec would fail.
 	Diagnose Purpose = "diagnose"
-	Margin   Purpose = "margin"
+	// Repair tries a failing plan with one change to a controller.
+	Repair Purpose = "repair"
+	Margin Purpose = "margin"
 )
 
 // Jitter names the round that delays many points at once, each by a random length.
@@ -105,7 +107,8 @@ func PlanKey(plan model.Plan) string {
 			}
 		}
 		key = binary.AppendVarint(binary.AppendVarint(key, int64(h.Patience)), int64(h.For))
-		if key = append(append(key, h.Until.State...), h.Fault...); h.Until.State == model.StateFact {
+		key = append(append(append(key, h.Until.State...), h.Fault...), h.Target...)
+		if h.Until.State == model.StateFact {
 			key = append(key, h.Fact.String()...)
 		}
 	}
@@ -237,7 +240,7 @@ func (s Spec) needsTrace(r Record) bool {
 	if r.Purpose == Confirm && !r.AllFired() {
 		return true // it shows which site was renamed
 	}
-	if r.Failure == nil && (r.Stage > 1 || r.Purpose == Margin || r.Purpose == Timeout || r.Purpose == Shrink) {
+	if r.Failure == nil && (r.Stage > 1 || r.Purpose == Margin || r.Purpose == Timeout || r.Purpose == Shrink || r.Purpose == Repair) {
 		return false
 	}
 	return !slices.ContainsFunc(s, func(earlier Record) bool {

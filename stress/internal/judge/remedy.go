@@ -35,7 +35,12 @@ type Diagnosis struct {
 	Partial model.Remedy
 	// Settles is the step at which settling helps, where no fact does.
 	Settles model.Step
-	Lapse   causal.Lapse
+	// Tried is the facts for which a wait did not help, where no remedy was found.
+	Tried []model.Fact
+	Lapse causal.Lapse
+	// LiveReadRepairs is set if the plan passes once the read of Lapse goes to the API server, and WatchRepairs if it
+	// passes once the controller watches that read's resource.
+	LiveReadRepairs, WatchRepairs bool
 }
 
 // IsWorkaround reports whether the remedy may hide something that a person should weigh.
@@ -140,8 +145,30 @@ func (s Spec) diagnose(f *Finding, proof Record) {
 		}
 		if f.MissedWakeUp || f.Lapse.Read.Type != "" && (f.Settles != model.Step{} || staysWrong) {
 			f.Blame = BlameController
+			s.addRepairs(f)
 		}
 	}
+	if f.Blame == "" {
+		f.Tried = s.triedFacts(id)
+	}
+}
+
+func (s Spec) triedFacts(id string) (facts []model.Fact) {
+	for _, r := range s.For(Narrow) {
+		for _, h := range r.Plan {
+			if r.About == id && h.Until.State == model.StateFact && !slices.Contains(facts, h.Fact) {
+				facts = append(facts, h.Fact)
+			}
+		}
+	}
+	return facts
+}
+
+// Refutes reports whether a proof has failed whose remedy ended with this hold.
+func (s Spec) Refutes(id string, hold model.Hold) bool {
+	return slices.ContainsFunc(s.For(Prove), func(r Record) bool {
+		return r.About == id && r.Plan[len(r.Plan)-1] == hold && (r.Failed(id) || r.HitLimit && hold.Until.State == model.StateFact)
+	})
 }
 
 // lapseAfterSettling prefers what happened from the step on at which settling helps.

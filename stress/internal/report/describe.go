@@ -95,6 +95,8 @@ func groupOf(found judge.Finding) string {
 		return ""
 	case found.Failure.Outside:
 		key = []string{found.Failure.ID}
+	case l.Read.Type != "" && !found.LiveReadRepairs && !found.MissedWakeUp && l.Late.Type == "":
+		key = []string{l.Read.Resource, found.Failure.ID}
 	case l.Read.Type != "":
 		key = []string{l.Read.Actor, l.Read.Resource, filepath.Base(l.Read.Line)}
 	default:
@@ -142,7 +144,7 @@ func runOf(r judge.Record, named []model.Fact) Run {
 }
 
 func isAbout(e model.Event, f model.Fact, trace model.Trace) bool {
-	return e.Type == model.Changed && e.GroupResource() == f.GroupResource() && e.Name == causal.NameIn(trace, f)
+	return e.Type == model.Changed && e.GroupResource() == f.GroupResource() && e.Name == causal.ObjectIn(trace, f).Name
 }
 
 // mark finds the step, and the change that makes the first of the facts true.

@@ -40,6 +40,10 @@ type change struct {
 	objection *judge.Objection
 	// difference is how the spec is no longer the same, if it is not.
 	difference *judge.Objection
+	// otherScenario is set if the spec's writes or calls differ.
+	otherScenario bool
+	// weaker is set if the spec passes without a write that it needed.
+	weaker bool
 	// outlasted is set if longer holds bring the failure back.
 	outlasted bool
 }
@@ -59,7 +63,7 @@ func (c *change) firstRuns(alone bool) []run {
 
 // accept takes changes that have had their first runs through the other checks, and gives each that fails one an objection.
 func (s *session) accept(ctx context.Context, changes []*change) error {
-	for _, check := range []func(context.Context, []*change) error{s.passesThePlan, s.doesTheSame, s.passesLongerHolds, s.survivesAHunt} {
+	for _, check := range []func(context.Context, []*change) error{s.passesThePlan, s.doesTheSame, s.isAsStrong, s.passesLongerHolds, s.survivesAHunt} {
 		open := slices.DeleteFunc(slices.Clone(changes), func(c *change) bool { return c.objection != nil })
 		if len(open) == 0 {
 			break
@@ -102,7 +106,8 @@ func (s *session) doesTheSame(ctx context.Context, changes []*change) error {
 		if err != nil {
 			return err
 		}
-		c.difference = joined(c.checks().Kept(), slices.Concat(c.otherWrites(), calls))
+		effects := slices.Concat(c.otherWrites(), calls)
+		c.difference, c.otherScenario = joined(c.checks().Kept(), effects), len(effects) > 0
 		// A person may mean it, so verify goes on to say whether the failure is gone.
 		if c.difference != nil && (c.difference.Certain || c.MendsInTurn) {
 			c.objection = cmp.Or(c.objection, c.difference)

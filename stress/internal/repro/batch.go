@@ -31,6 +31,8 @@ type batch struct {
 type verdict struct {
 	why    string
 	behind []*race
+	// builds is set if the patch compiles, and so may be worth adapting.
+	builds bool
 }
 
 // filesWith returns the package's changed files with the accepted patches, and with those of the units.
@@ -93,6 +95,7 @@ func (b *batch) specsUnder(u *unit) (names []string) {
 
 // tryAlone verifies a unit's options one after another, beside the accepted patches.
 func (b *batch) tryAlone(ctx context.Context, u *unit) error {
+	var reasons []string
 	for ; len(u.options) > 0; u.options = u.options[1:] {
 		v := verdict{why: "it overlaps another patch; hunt again once that is applied"}
 		if !overlaps(u, b.accepted) {
@@ -102,14 +105,20 @@ func (b *batch) tryAlone(ctx context.Context, u *unit) error {
 			}
 			v = verdicts[u]
 		}
-		if v.why == "" {
+		switch {
+		case v.why == "":
 			b.accept(u, v)
 			return nil
+		case slices.Contains(reasons, v.why):
+		case v.builds:
+			b.say("this patch was rejected, since %s\n    %s", v.why, strings.ReplaceAll(strings.TrimSpace(string(u.diff)), "\n", "\n    "))
+		default:
+			b.say("a patch was rejected, since %s", v.why)
 		}
-		b.say("this patch was rejected, since %s\n    %s", v.why, strings.ReplaceAll(strings.TrimSpace(string(u.diff)), "\n", "\n    "))
+		reasons = append(reasons, v.why)
 	}
 	for _, r := range u.races {
-		b.decline(r, "each patch that unflake can write was rejected")
+		b.decline(r, "each patch that unflake can write for "+filepath.Base(r.Remedy.Line)+" was rejected")
 	}
 	return nil
 }
@@ -159,12 +168,12 @@ func (b *batch) try(ctx context.Context, units []*unit) (map[*unit]verdict, erro
 		return nil, err
 	}
 	for _, u := range units {
-		verdicts[u] = verdict{why: harm[u]}
+		verdicts[u] = verdict{why: harm[u], builds: true}
 	}
 	for _, a := range attempts {
 		b.workshop.originals[a.base.key()] = a.base.Evidence
 		if v := verdicts[a.unit]; v.why == "" && a.objection != nil {
-			verdicts[a.unit] = verdict{why: spoken(a.objection)}
+			verdicts[a.unit] = verdict{why: spoken(a.objection), builds: true}
 		} else if v.why == "" {
 			verdicts[a.unit] = verdict{behind: append(v.behind, a.racesBehind()...)}
 		}

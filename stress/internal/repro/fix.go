@@ -58,6 +58,8 @@ type fixing struct {
 	mended []*unit
 	// seen is the findings that have been considered, since a workaround among them makes one of each that shares its edit.
 	seen []report.Finding
+	// reasons has those that were given for declining, each with the first race that it was given for.
+	reasons map[string]string
 	// troubles is what could not be built or run. Patches take minutes to verify, so that does not cost the others theirs.
 	troubles error
 }
@@ -77,7 +79,7 @@ func Fix(ctx context.Context, o Options, fo FixOptions) (fixed bool, err error) 
 		return false, err
 	}
 	defer s.close()
-	f := &fixing{session: s, FixOptions: fo, files: map[string]patch.Change{}}
+	f := &fixing{session: s, FixOptions: fo, files: map[string]patch.Change{}, reasons: map[string]string{}}
 	races = f.worthTrying(races)
 	for len(races) > 0 {
 		first := races[0].plan
@@ -139,7 +141,7 @@ func (f *fixing) worthTrying(races []*race) []*race {
 	return slices.DeleteFunc(races, func(r *race) bool {
 		why := f.whyNone(r)
 		if why != "" {
-			f.say("no patch for %s: %s", r.title(), report.OneLine(why))
+			f.decline(r, report.OneLine(why))
 		}
 		return why != ""
 	})
@@ -153,6 +155,8 @@ func (f *fixing) whyNone(r *race) string {
 		return "the plan does not bring its failure on here"
 	case r.Blame == judge.BlameController:
 		return "the controller is to blame: " + r.BlameWhy
+	case r.Remedy == nil && r.Verdict == judge.Race:
+		return strings.TrimSuffix("no wait, poll, retry or move makes it pass; "+cmp.Or(r.Changed, r.Also), "; ")
 	case r.Remedy == nil:
 		return fmt.Sprintf("its verdict is %s, and no remedy was proved", r.Verdict)
 	case !r.IsPatchable():

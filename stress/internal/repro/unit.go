@@ -32,7 +32,7 @@ func (u *unit) has(spec string) bool {
 // unitsOf groups the races, and writes each group's options. It says why where there is none.
 func (f *fixing) unitsOf(program *gosrc.Program, races []*race) (units []*unit) {
 	for _, r := range races {
-		if _, err := r.patches(program, patch.Problem{Inline: true}); err != nil {
+		if _, err := r.candidates(program, false); err != nil {
 			f.decline(r, err.Error())
 			continue
 		}
@@ -49,49 +49,54 @@ func (f *fixing) unitsOf(program *gosrc.Program, races []*race) (units []*unit) 
 	return units
 }
 
+// maxOptions bounds the builds that one unit may cost.
+const maxOptions = 4
+
 func (u *unit) writeOptions(program *gosrc.Program) {
-	ways := []patch.Problem{{}, {Inline: true}}
 	if slices.ContainsFunc(u.races, func(r *race) bool { return r.Remedy.At.Name != u.races[0].Remedy.At.Name }) {
-		ways = append([]patch.Problem{{Hoist: true}, {Hoist: true, Inline: true}}, ways...)
+		u.addOptions(program, true)
 	}
-	for _, way := range ways {
-		option, err := u.option(program, way)
-		same := func(other []patch.Patch) bool {
-			return slices.EqualFunc(option, other, func(a, b patch.Patch) bool { return a.Edit == b.Edit })
+	u.addOptions(program, false)
+	u.options = u.options[:min(len(u.options), maxOptions)]
+}
+
+// addOptions makes the nth option of the nth candidate for each aid of each race, or of its last.
+func (u *unit) addOptions(program *gosrc.Program, hoist bool) {
+	var aids [][][]patch.Patch
+	for _, r := range u.races {
+		candidates, err := r.candidates(program, hoist)
+		if err != nil {
+			return // only hoisting can fail here, and the options without it follow
 		}
-		if err == nil && !slices.ContainsFunc(u.options, same) {
+		aids = append(aids, candidates...)
+	}
+	for n := range maxOptions {
+		var option []patch.Patch
+		for _, candidates := range aids {
+			option = append(option, candidates[min(n, len(candidates)-1)]...)
+		}
+		if !slices.ContainsFunc(u.options, func(other []patch.Patch) bool { return patch.Equal(option, other) }) {
 			u.options = append(u.options, option)
 		}
 	}
 }
 
-func (u *unit) option(program *gosrc.Program, way patch.Problem) (all []patch.Patch, err error) {
-	for _, r := range u.races {
-		patches, err := r.patches(program, way)
+// candidates returns the ways to write each aid of a race's remedy.
+func (r *race) candidates(program *gosrc.Program, hoist bool) (all [][][]patch.Patch, err error) {
+	for _, aid := range r.Remedy.Aids() {
+		p := patch.Problem{Aid: aid, Hoist: hoist}
+		if r.Remedy.Workaround {
+			p.Comment = "Workaround: " + r.Remedy.Reason + "."
+		}
+		p.Holdings = slices.DeleteFunc(slices.Clone(r.holdings), func(h model.Holding) bool { return h.Step != aid.At.Name })
+		for _, fact := range aid.Facts {
+			p.Objects = append(p.Objects, causal.ObjectIn(r.trace, fact))
+		}
+		candidates, err := patch.Propose(program, p)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, patches...)
-	}
-	return all, nil
-}
-
-// patches writes a race's remedy in one way.
-func (r *race) patches(program *gosrc.Program, way patch.Problem) (all []patch.Patch, err error) {
-	if r.Remedy.Workaround {
-		way.Comment = "Workaround: " + r.Remedy.Reason + "."
-	}
-	for _, way.Aid = range r.Remedy.Aids() {
-		way.Holdings = slices.DeleteFunc(slices.Clone(r.holdings), func(h model.Holding) bool { return h.Step != way.At.Name })
-		way.Names = nil
-		for _, fact := range way.Facts {
-			way.Names = append(way.Names, causal.NameIn(r.trace, fact))
-		}
-		p, err := patch.Propose(program, way)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, p...)
+		all = append(all, candidates)
 	}
 	return all, nil
 }
@@ -104,11 +109,16 @@ func (u *unit) findAlike(program *gosrc.Program, races []*race, top string) {
 	}
 }
 
-// decline says why a race gets no patch, and gives its remedy as code.
+// decline says why a race gets no patch, and what its remedy is. A reason that several races share is given once.
 func (f *fixing) decline(r *race, why string) {
-	f.say("no patch for %s: %s\n  the remedy: %s", r.title(), why, report.OneLine(r.Try))
-	for _, aid := range r.Remedy.Aids() {
-		f.say("    %s", strings.ReplaceAll(patch.Sketch(aid), "\n", "\n    "))
+	if first, given := f.reasons[why]; given {
+		f.say("no patch for %s, for the same reason as for %s", r.title(), first)
+		return
+	}
+	f.reasons[why] = r.title()
+	f.say("no patch for %s: %s", r.title(), why)
+	if r.Try != "" && !strings.Contains(why, r.Try) {
+		f.say("  the remedy: %s", report.OneLine(r.Try))
 	}
 }
 

@@ -89,7 +89,7 @@ func (s *session) verify(ctx context.Context, base, work *subject, meant bool) (
 	if err := s.accept(ctx, []*change{c}); err != nil {
 		return nil, err
 	}
-	if c.objection != nil && c.objection == c.difference && !c.difference.Certain {
+	if c.objection != nil && c.objection == c.difference && (!c.difference.Certain || c.weaker) {
 		c.objection.Why += "\nif that is meant, add --new-assertion"
 	}
 	if c.objection != nil {

@@ -36,15 +36,12 @@ type examination struct {
 	base    model.Plan
 	failing judge.Record
 	steps   causal.Courses
+	// failed is the step that fails, after which a trial need not go on.
+	failed model.Site
 	// runs is how many must pass to show that a change rescues the plan.
 	runs int
 	// earlier is the step of the aid that was found last, which the next one often has too.
 	earlier model.Step
-}
-
-// ways is how an aid is looked for, in order. A way that finds none may still return the step at which settling helps.
-var ways = []func(examination) (model.Aid, answer){
-	examination.retryConflict, examination.tooEarly, examination.retryRefusal, examination.tooLate,
 }
 
 // findRemedy looks for the smallest change to the test's timing that makes a failure go, and proves it. If
@@ -92,20 +89,6 @@ func (x examination) proveBeside(remedy model.Remedy, remaining examination, set
 	return (!judge.Significant(x.evidence.CountsOf(q.Plan, x.id)) || remaining.diagnose(settles)) && proved
 }
 
-// diagnose asks whether the state stays wrong, where no remedy was found. settles is the step at which settling helps, if there is one.
-func (x examination) diagnose(settles model.Step) (done bool) {
-	q, possible := x.secondReconcile(nil)
-	if !possible {
-		return true
-	}
-	q.Remedy = model.Remedy{{At: settles}}
-	answers, done := x.want(Proving, 1, q)
-	if done && !answers[0].Rescues(x.failing) {
-		_, done = x.want(Proving, judge.DiagnosisRuns, q)
-	}
-	return done
-}
-
 // trimmed drops each aid that the later ones have made needless. The last was found with the others on, so it stays.
 func trimmed(remedy model.Remedy, suffices func(model.Remedy) answer) (_ model.Remedy, done bool) {
 	for i := len(remedy) - 2; i >= 0; i-- {
@@ -149,18 +132,33 @@ func (in inquiry) examine(id string) (x examination, found bool) {
 		return x, false
 	}
 	runs := max(1, int(math.Ceil(math.Log(maxLuck)/math.Log(1-float64(c.Failed)/float64(c.Runs)))))
-	return examination{inquiry: in, id: id, base: best.Plan, failing: best, steps: best.Courses(), runs: runs}, true
+	return examination{inquiry: in, id: id, base: best.Plan, failing: best, steps: best.Courses(), failed: best.Courses().Final().Site(), runs: runs}, true
 }
 
+// findAid tries each kind of change. One that finds none may still return the step at which settling helps.
 func (x examination) findAid() (settles model.Aid, result answer) {
+	ways := []func() (model.Aid, answer){x.retryConflict, x.tooEarly, x.retryRefusal, x.tooLate}
+	// The plan says who was late.
+	if len(x.base) > 0 && !slices.ContainsFunc(x.base, func(h model.Hold) bool { return h.Kind != model.KindTest && h.Kind != model.KindStep }) {
+		ways = []func() (model.Aid, answer){x.retryConflict, x.tooLate, x.tooEarly, x.retryRefusal}
+	}
 	for _, way := range ways {
-		aid, result := way(x)
-		if result != no {
+		aid, result := way()
+		if result == pending || result == yes && !x.isRefuted(aid) {
 			return aid, result
 		}
-		settles.At = cmp.Or(settles.At, aid.At)
+		if result == no {
+			settles.At = cmp.Or(settles.At, aid.At)
+		}
 	}
-	return settles, no
+	if settles.At != (model.Step{}) {
+		return settles, no
+	}
+	return x.tooEarlyInAHelper()
+}
+
+func (x examination) isRefuted(aid model.Aid) bool {
+	return len(aid.Holds) > 0 && x.evidence.Refutes(x.id, aid.Holds[len(aid.Holds)-1])
 }
 
 // repeats reports whether the remedy has that aid already, which it has if a run with it failed by chance.
@@ -209,7 +207,7 @@ func (x examination) try(holds model.Plan) (judge.Record, answer) {
 
 func (x examination) tryPlan(plan model.Plan) (judge.Record, answer) {
 	q := judge.Question{Purpose: judge.Narrow, About: x.id, Trial: x.looking(plan)}
-	q.LastStep = x.steps.Final().Site()
+	q.LastStep = x.failed
 	answers, _ := x.want(Proving, 0, q)
 	if spoilt := answers.Where(func(r judge.Record) bool { return !r.Rescues(x.failing) }); len(spoilt) > 0 {
 		return spoilt.First(), no
@@ -260,33 +258,16 @@ func (x examination) wantRuns(plan model.Plan, runs int) (complete bool) {
 	return complete
 }
 
-// secondReconcile returns the trial that requeues every object where the spec would fail: in the wait that fails, or
-// else before the read that feeds the assertion.
-func (x examination) secondReconcile(earlierAids model.Plan) (q judge.Question, possible bool) {
-	at := len(x.steps) - 1
-	hold := x.stepHold(x.steps[at].Step, model.StateReconciled)
-	if !x.steps[at].Waits {
-		at = max(x.steps.Last(causal.Course.Wrote)+1, x.steps.Last(func(c causal.Course) bool { return c.Calls > 0 }))
-		if at == len(x.steps) {
-			return q, false // the step that fails is a write, so no state has stayed wrong
-		}
-		hold = x.stepHold(x.steps[at].Step, model.StateReconciled)
-		hold.When = model.Before
-	}
-	q = judge.Question{Purpose: judge.Diagnose, About: x.id, Trial: x.looking(slices.Concat(x.base, earlierAids, model.Plan{hold}))}
-	q.LastStep = x.steps.Final().Site()
-	return q, true
-}
-
-// looking polls as the spec does where the failure may hang on that: with no hold, or with timed ones.
+// looking polls as the spec does where the answer may depend on that: with no hold, with timed ones, and with a wait for a
+// fact, which in a hurried run may be a bystander.
 func (x examination) looking(plan model.Plan) model.Trial {
 	trial := x.inquiry.looking(plan)
-	trial.Looking = trial.Looking && len(x.failing.Plan) > 0
+	trial.Looking = trial.Looking && len(x.failing.Plan) > 0 && !slices.ContainsFunc(plan, func(h model.Hold) bool { return h.Until.State == model.StateFact })
 	return trial
 }
 
 func (x examination) stepHold(step model.Step, until model.State) model.Hold {
-	return timingOf(x.reference()).Until(step.Site(), model.Until{State: until})
+	return TimingOf(x.reference()).Until(step.Site(), model.Until{State: until})
 }
 
 func (x examination) settleAt(step model.Step) model.Plan {
@@ -300,5 +281,6 @@ func (x examination) settleFrom(i int) model.Plan {
 	}
 	hold := x.stepHold(model.Step{}, model.StateSettled)
 	hold.From = x.steps[i].Site()
+	hold.Kind, hold.When = hold.From.Kind, hold.From.When
 	return model.Plan{hold}
 }

@@ -320,7 +320,7 @@ func TestBisectionFindsTheLastStep(t *testing.T) {
 		steps := rapid.IntRange(1, 200).Draw(t, "steps")
 		want, guess := rapid.IntRange(-1, steps-1).Draw(t, "last"), rapid.IntRange(-1, steps).Draw(t, "guess")
 		asked := 0
-		got, done := lastStep(steps, guess, func(step int) answer {
+		got, done := lastStep(steps, []int{guess}, func(step int) answer {
 			if asked++; step <= want {
 				return yes
 			}

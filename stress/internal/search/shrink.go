@@ -178,11 +178,19 @@ func (x shrinker) firstReliable(candidates []model.Plan) answer {
 	return yes
 }
 
-// strongerThan returns the plans that may force what a weak one, or none, leaves to chance: longer holds, each order in which
+// strongerThan returns the plans that may force what a weak one, or none, leaves to chance: the write behind a conflict, longer holds, each order in which
 // a failing run differs from a passing one, and a whole second between two writes.
 func (x shrinker) strongerThan(start judge.Record, weak model.Plan) (plans []model.Plan) {
 	failing := append(x.evidence.For(judge.Confirm).Under(weak).Failing(x.id), start)[0]
 	passing := append(x.evidence.For(judge.Confirm).Under(weak).Passing(), x.reference())[0]
+	for _, update := range failing.Trace {
+		if update.Kind != model.KindTest || !update.Conflicted() || update.Repeat {
+			continue
+		}
+		for _, write := range writesThatCouldConflict(judge.Spec{failing}, update) {
+			plans = append(plans, x.forcing().Between(write, update))
+		}
+	}
 	if weak.HasTimed() {
 		plans = append(plans, scaled(weak, 2))
 	}

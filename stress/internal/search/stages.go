@@ -170,7 +170,7 @@ func (in inquiry) runJitter(tier Tier, trials int) {
 // looksOf returns a stage's plans, with those of jitter in turns with the others.
 func (in inquiry) looksOf(stage int) (looks []look) {
 	s := in.search
-	t := traces{timingOf(in.reference()), judge.Spec{in.reference()}, rand.New(rand.NewPCG(s.Seed[0], s.Seed[1])), s.Faults}
+	t := traces{TimingOf(in.reference()), judge.Spec{in.reference()}, rand.New(rand.NewPCG(s.Seed[0], s.Seed[1])), s.Faults}
 	next, last := 0, firstJitter
 	if stage > 1 {
 		next, last = firstJitter, firstJitter+secondJitter

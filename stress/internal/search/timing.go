@@ -25,8 +25,8 @@ func longestWait(r judge.Record) (longest time.Duration) {
 	return longest
 }
 
-// timingOf lets the free actors do all that they did in the control before a starved one moves.
-func timingOf(control judge.Record) causal.Timing {
+// TimingOf lets the free actors do all that they did in the control before a starved one moves.
+func TimingOf(control judge.Record) causal.Timing {
 	patience := min(max(longestWait(control)*5/4, model.DefaultPatience), maxPatience)
 	limit := max(minLimit, 3*(control.Took-control.Began))
 	return causal.Timing{Patience: patience.Round(50 * time.Millisecond), Limit: limit.Round(time.Second)}
@@ -35,7 +35,7 @@ func timingOf(control judge.Record) causal.Timing {
 // forcing is the timing for orders. A hold that gives way too soon forces nothing, and a saved plan
 // must work on a loaded machine too.
 func (in inquiry) forcing() causal.Timing {
-	timing := timingOf(in.reference())
+	timing := TimingOf(in.reference())
 	timing.Patience = maxPatience
 	return timing
 }
@@ -45,5 +45,8 @@ func (in inquiry) hopelessAfter() time.Duration {
 	if slices.ContainsFunc(in.evidence, in.evidence.PassesWithFullTimeout) {
 		return 0
 	}
-	return minCalm + longestWait(in.reference())
+	return HopelessAfter(in.reference())
 }
+
+// HopelessAfter is how long the controllers must be idle before a wait of a spec with this control is given up.
+func HopelessAfter(control judge.Record) time.Duration { return minCalm + longestWait(control) }

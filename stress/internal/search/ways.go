@@ -1,24 +1,34 @@
 package search
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
-// maxTries is how many facts, or earlier writes, are tried for one aid. The first mostly does it.
-const maxTries = 6
+const (
+	// maxTries is how many facts, reads or earlier writes are tried for one failure. The first mostly does it.
+	maxTries = 6
+	// factsAtOnce are tried side by side. More would only wait for a worker.
+	factsAtOnce = 2
+)
 
-// lastStep bisects for the last step that is so, where all earlier ones are too. It is -1 if there is none. It
-// begins with a guess and the step after that, and asks about two steps at a time, since workers are mostly idle.
-func lastStep(steps, guess int, is func(step int) answer) (last int, done bool) {
+// lastStep bisects for the last step at which a predicate holds, given that it holds at all earlier ones. It is -1 if
+// there is none. It begins with each guess and the step after that, and asks about two steps at a time.
+func lastStep(steps int, guesses []int, holds func(step int) answer) (last int, done bool) {
 	last, end := -1, steps
-	for probes := []int{guess, guess + 1}; last+1 < end; probes = probesBetween(last, end) {
-		waiting := false
+	for turn := 0; last+1 < end; turn++ {
+		probes, waiting := probesBetween(last, end), false
+		if turn < len(guesses) {
+			probes = []int{guesses[turn], guesses[turn] + 1}
+		}
 		for _, step := range probes {
 			if step <= last || step >= end {
 				continue
 			}
-			switch is(step) {
+			switch holds(step) {
 			case pending:
 				waiting = true
 			case yes:
@@ -42,12 +52,16 @@ func probesBetween(last, end int) []int {
 	return []int{last + (end-last+2)/3, last + 2*(end-last)/3}
 }
 
-// likeliest is the step of the last aid, or else the last that wrote.
-func (x examination) likeliest() int {
-	if at := x.steps.Last(func(c causal.Course) bool { return c.Step == x.earlier }); at >= 0 {
-		return at
-	}
-	return x.steps.Last(causal.Course.Wrote)
+// likeliest returns the steps at which the test may go on too early: that of the last aid, the last that overtook
+// a held passage, and the last that wrote.
+func (x examination) likeliest() []int {
+	overtook := x.steps.Last(func(c causal.Course) bool {
+		return c.Calls > 0 && (c.Wrote() || !c.Waits) && slices.ContainsFunc(x.failing.Trace, func(e model.Event) bool {
+			return e.Type == model.Held && e.Actor != model.ActorTest && e.At <= c.At && c.At < e.End()
+		})
+	})
+	guesses := []int{x.steps.Last(func(c causal.Course) bool { return c.Step == x.earlier }), overtook, x.steps.Last(causal.Course.Wrote)}
+	return slices.DeleteFunc(guesses, func(step int) bool { return step < 0 })
 }
 
 // tooEarly finds the last step from which settling rescues the spec, and what the test must wait for there.
@@ -68,12 +82,11 @@ func (x examination) tooEarly() (model.Aid, answer) {
 	if _, rescued := x.try(x.settleFrom(at)); rescued != yes {
 		return model.Aid{}, rescued
 	}
-
-	step, rest := x.steps[at].Step, x.steps[at:].Sum()
-	poll := model.Aid{Kind: model.RemedyPoll, At: step, Through: x.steps.Final().Step, Holds: x.settleAt(step)}
+	step, rest := x.steps[at], x.steps[at:].Sum()
+	poll := model.Aid{Kind: model.RemedyPoll, At: step.Step, Through: x.failing.Courses().Final().Step, Holds: x.settleAt(step.Step)}
 	// Another goroutine's assertion is not in these steps, so polling them would not repeat it.
-	pollable := !rest.Wrote() && !x.failing.Failure.Aside
-	if pollable && !rest.Waits && !rest.Stays {
+	pollable := !rest.Wrote() && !x.failing.Failure.Aside && !x.isRefuted(poll)
+	if pollable && !rest.Stays && x.assertsOnce(at) {
 		return poll, yes
 	}
 	// A later step may need an aid of its own.
@@ -81,11 +94,12 @@ func (x examination) tooEarly() (model.Aid, answer) {
 	if found != no || !pollable {
 		return wait, found
 	}
-	if at < len(x.steps)-1 || rest.Stays {
+	// To repeat a step that reads nothing, such as one that advances a clock, gives a later wait no newer state.
+	if at < len(x.steps)-1 && (step.Calls > 0 || !x.steps.Final().Waits) || rest.Stays {
 		return poll, yes
 	}
-	// The step is the wait that fails. That polls already, so its cause is looked for before the write that it follows.
-	if write := x.steps.Last(causal.Course.Wrote); write >= 0 {
+	// The wait that fails polls already, so its cause is looked for before the write that it follows.
+	if write := x.steps.Last(causal.Course.Wrote); write >= 0 && at == len(x.steps)-1 {
 		if earlier, found := x.forWhat(write, nil); found != no {
 			return earlier, found
 		}
@@ -93,30 +107,64 @@ func (x examination) tooEarly() (model.Aid, answer) {
 	return wait, no
 }
 
-// forWhat tries the facts that become true while the test settles at a step, each beside the later holds.
+// assertsOnce reports whether the failing assertion gets only one look at what a step has read. So it does after an
+// Eventually that waits for something else, and inside one that it ends at the first try.
+func (x examination) assertsOnce(at int) bool {
+	step, later := x.steps[at], x.steps[at+1:]
+	if len(later) == 0 {
+		return !step.Waits || step.Unfinished
+	}
+	return !later.Sum().Waits && (!step.Waits || strings.Contains(step.Name, "Eventually("))
+}
+
+// tooEarlyInAHelper is tooEarly among the test's calls, for a race between two calls of one step.
+func (x examination) tooEarlyInAHelper() (model.Aid, answer) {
+	calls := causal.CallsOf(x.failing.Trace, x.failing.Failure.At)
+	if len(calls) <= len(slices.DeleteFunc(slices.Clone(x.steps), func(c causal.Course) bool { return c.Calls == 0 })) {
+		return model.Aid{}, no
+	}
+	x.steps = calls
+	return x.tooEarly()
+}
+
+// forWhat tries the facts that become true while the test settles at a step, each beside the later holds. It returns the
+// most relevant one that rescues the spec.
 func (x examination) forWhat(at int, later model.Plan) (model.Aid, answer) {
 	settled, rescued := x.try(x.settleFrom(at))
 	if rescued != yes {
 		return model.Aid{}, rescued
 	}
 	step, trace := x.steps[at].Step, settled.Unpacked().Trace
-	facts := causal.FactsWhileSettling(trace, step, x.reference().Trace)
+	facts := causal.FactsWhileSettling(trace, step, x.reference().Trace, causal.RelevanceOf(x.failing.Trace, x.steps[at].At, *x.failing.Failure))
+	running := 0
 	for _, fact := range facts[:min(len(facts), maxTries)] {
 		hold := x.stepHold(step, model.StateFact)
 		hold.Fact = fact
+		aid := model.Aid{Kind: model.RemedyWait, At: step, Since: causal.LastToWrite(trace, fact, step), Facts: []model.Fact{fact}, Holds: model.Plan{hold}}
 		run, rescued := x.try(append(model.Plan{hold}, later...))
-		if rescued == pending || rescued == yes && !run.HitLimit {
-			return model.Aid{Kind: model.RemedyWait, At: step, Since: causal.LastToWrite(trace, fact, step), Facts: []model.Fact{fact}, Holds: model.Plan{hold}}, rescued
+		works := rescued == yes && !run.HitLimit && !x.isRefuted(aid)
+		if works && running == 0 {
+			return aid, yes
 		}
+		if rescued == pending {
+			running++
+		}
+		if works || running == factsAtOnce {
+			break
+		}
+	}
+	if running > 0 {
+		return model.Aid{}, pending
 	}
 	return model.Aid{At: step}, no
 }
 
+// retryConflict retries on a conflict alone, since the spec may expect the write to be refused for another reason.
 func (x examination) retryConflict() (model.Aid, answer) {
 	if !x.steps.Sum().Conflicted {
 		return model.Aid{}, no
 	}
-	return x.retryRefusal()
+	return x.retry(model.StateRetriedOnConflict)
 }
 
 // retryRefusal makes the test's last write again, if the API server refused that.
@@ -124,9 +172,13 @@ func (x examination) retryRefusal() (model.Aid, answer) {
 	if x.steps.Sum().Refused == 0 {
 		return model.Aid{}, no
 	}
+	return x.retry(model.StateRetried)
+}
+
+func (x examination) retry(how model.State) (model.Aid, answer) {
 	step := x.steps[x.steps.Last(causal.Course.Wrote)].Step
-	inEachTurn := x.stepHold(model.Step{Name: step.Name}, model.StateRetried)
-	aid := model.Aid{Kind: model.RemedyRetry, At: step, Through: x.steps.Final().Step, Holds: model.Plan{inEachTurn}}
+	inEachTurn := x.stepHold(model.Step{Name: step.Name}, how)
+	aid := model.Aid{Kind: model.RemedyRetry, At: step, Through: x.steps.Final().Step, OnConflict: how == model.StateRetriedOnConflict, Holds: model.Plan{inEachTurn}}
 	if _, rescued := x.try(aid.Holds); rescued != no {
 		return aid, rescued
 	}
@@ -138,7 +190,7 @@ func (x examination) tooLate() (model.Aid, answer) {
 	if len(x.base) > 0 && x.steps.Sum().Held == 0 {
 		return model.Aid{}, no
 	}
-	at, done := lastStep(len(x.steps), x.likeliest()+1, func(i int) answer {
+	at, done := lastStep(len(x.steps), []int{x.steps.Last(func(c causal.Course) bool { return c.Held > 0 }), x.steps.Last(causal.Course.Wrote) + 1}, func(i int) answer {
 		switch run, passes := x.tryPlan(x.settleFrom(i)); {
 		case passes == pending:
 			return pending
@@ -157,8 +209,14 @@ func (x examination) tooLate() (model.Aid, answer) {
 	if late.Calls == 0 && !late.Waits && rest.Calls > 0 {
 		return x.move(at)
 	}
+	// A controller that only needs to be woken is to blame for missing a late write.
 	if rest.Wrote() {
-		return model.Aid{}, no
+		switch x.requeueRescues(model.Step{}) {
+		case pending:
+			return model.Aid{}, pending
+		case yes:
+			return model.Aid{}, no
+		}
 	}
 	return model.Aid{Kind: model.RemedyTransient, At: late.Step}, yes
 }

@@ -2,7 +2,6 @@ package patch
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -40,46 +39,4 @@ func before(file gosrc.Typed, steps []gosrc.Step, i int) string {
 		}
 	}
 	return ""
-}
-
-// Sketch returns an aid as code for a person to adapt.
-func Sketch(aid model.Aid) string {
-	line := filepath.Base(aid.At.Line)
-	var body []string
-	switch aid.Kind {
-	case model.RemedyMove:
-		return fmt.Sprintf("// before %s:\n%s", line, statementOf(aid.Through))
-	case model.RemedyWait:
-		line = "before " + line
-		for _, f := range aid.Facts {
-			body = append(body, sketchOf(f)...)
-		}
-	case model.RemedyRetry:
-		line = "in place of " + line
-		body = []string{"// Read the object again, and repeat each change to it. Then, asserting with g:", "// " + statementOf(aid.At)}
-	default:
-		line = "in place of " + line
-		body = []string{"// The statements from there through " + filepath.Base(aid.Through.Line) + ", asserting with g."}
-	}
-	return fmt.Sprintf("// %s:\nEventually(func(g Gomega) {\n\t%s\n}).Should(Succeed())", line, strings.Join(body, "\n\t"))
-}
-
-func sketchOf(f model.Fact) []string {
-	get := fmt.Sprintf("c.Get(ctx, client.ObjectKey{Namespace: ns, Name: %q}, obj)", f.Name)
-	lines := []string{fmt.Sprintf("obj = &%s{}", f.Kind), "g.Expect(" + get + ").To(Succeed())"}
-	switch {
-	case f.Value == model.Set:
-		return append(lines, fmt.Sprintf("g.Expect(obj /* %s */).NotTo(BeZero())", f.Path))
-	case f.Path != "":
-		return append(lines, fmt.Sprintf("g.Expect(obj /* %s */).To(Equal(%q))", f.Path, f.Value))
-	case f.Value == model.Gone:
-		lines[1] = "g.Expect(apierrors.IsNotFound(" + get + ")).To(BeTrue())"
-	}
-	return lines
-}
-
-// statementOf returns the beginning of a step's statement, which its name has.
-func statementOf(step model.Step) string {
-	_, text, _ := strings.Cut(step.Name, ": ")
-	return text[:max(0, strings.LastIndex(text, " #"))]
 }

@@ -22,6 +22,8 @@ type effects struct {
 	reads, waits bool
 	// mentions is set if it, or a closure or helper that it calls, names the variable that is read anew.
 	mentions bool
+	// grows is set if it adds to a part of that variable.
+	grows bool
 	// writes counts its calls of a client that write.
 	writes int
 	// unknown is the first thing in it that may not be repeated.
@@ -44,6 +46,7 @@ func (e effects) whyNot() string {
 var (
 	clientRead  = regexp.MustCompile(`^(Get|List)$`)
 	clientWrite = regexp.MustCompile(`^(Create|Update|UpdateStatus|Patch|Apply|Delete|DeleteAllOf|DeleteCollection)$`)
+	komegaRead  = regexp.MustCompile(`/envtest/komega\.(Komega\)\.)?(Get|List|Object|ObjectList|EqualObject)$`)
 	waitName    = regexp.MustCompile(`^(Eventually|Consistently|Never|Poll)`)
 	// getterName matches the methods of other modules that by convention change nothing.
 	getterName = regexp.MustCompile(`^((Get|Is|Has|Equal|Cmp)([A-Z]\w*)?|Equals|DeepCopy|String|Error|Len|Load|Value|MilliValue|Context|T|Helper)$`)
@@ -53,7 +56,7 @@ var (
 	harmless = regexp.MustCompile(`^[(*]*(` + strings.Join([]string{
 		`(strings|strconv|bytes|errors|slices|maps|cmp|math|reflect|sort|encoding/json|encoding/base64)\.`, `fmt\.(Sprint|Errorf)`, `context\.(Background|TODO)`,
 		`time\.(Sleep|Now|Since|Duration|Time)`, `testing\.(common|T|TB)\)\.(Fatal|Error|Log)`, `github.com/onsi/gomega`, `github.com/stretchr/testify/(assert|require|suite)`,
-		`github.com/onsi/ginkgo/v2\.(By|GinkgoHelper)`, `github.com/google/go-cmp/`, `k8s.io/utils/ptr\.`, `k8s.io/api/`, `k8s.io/apimachinery/pkg/(api|apis|types|labels)`,
+		`github.com/onsi/ginkgo/v2\.(By|GinkgoHelper|GinkgoWriterInterface\))`, `github.com/go-logr/`, `github.com/google/go-cmp/`, `k8s.io/utils/ptr\.`, `k8s.io/api/`, `k8s.io/apimachinery/pkg/(api|apis|types|labels)`,
 		`sigs.k8s.io/controller-runtime/pkg/client\.[A-Z]\w*$`, `sigs.k8s.io/controller-runtime/pkg/client\.(StatusClient|SubResourceClientConstructor)\)`,
 		`sigs.k8s.io/controller-runtime/pkg/controller/controllerutil\.\w*(Finalizer|Reference)$`, `k8s.io/client-go/kubernetes\.`, `k8s.io/client-go/kubernetes/typed/.*Getter\)`,
 		`github.com/prometheus/client_golang/prometheus/testutil\.`,
@@ -117,6 +120,7 @@ func (in *inspector) accumulates(file gosrc.Typed, n ast.Node, target ast.Expr, 
 	if v, ok := object.(*types.Var); ok && v.Kind() == types.ResultVar && in.depth > 0 {
 		return // a helper's named result begins empty in each call
 	}
+	in.grows = in.grows || object != nil && object == in.refreshed
 	if object == nil || object != in.refreshed && (object.Pos() < local.Pos() || object.Pos() > local.End()) {
 		in.note(file, n, "would add up with each try")
 	}
@@ -167,7 +171,7 @@ func (in *inspector) function(file gosrc.Typed, call *ast.CallExpr, callee *type
 	switch name := callee.Name(); {
 	case isClientMethod(callee) && clientWrite.MatchString(name):
 		in.writes++
-	case isClientMethod(callee) && clientRead.MatchString(name):
+	case isClientMethod(callee) && clientRead.MatchString(name), komegaRead.MatchString(callee.FullName()):
 		in.reads = true
 	case decl != nil && !slices.ContainsFunc(call.Args, func(e ast.Expr) bool { return isOpaqueFunction(file, e) }):
 		in.follow(file, call, declared, decl.Body)
@@ -206,6 +210,7 @@ func (in *inspector) variable(file gosrc.Typed, call *ast.CallExpr, v *types.Var
 		switch maker := typeutil.StaticCallee(file.Package.TypesInfo, cmp.Or(made, call)); {
 		case isMade && maker != nil && in.program.Owns(maker.Pkg()):
 			in.function(file, made, maker)
+		case file.Package.TypesInfo.Types[value].IsNil():
 		case isFunctionLiteral(value):
 			in.follow(file, call, file, value)
 		default:
@@ -224,7 +229,7 @@ func isFunctionLiteral(e ast.Expr) bool {
 	return ok
 }
 
-// valuesOf returns what a file assigns to a variable.
+// valuesOf returns what a file assigns to a variable. For a field or a parameter, that is what the entries of a table give it.
 func valuesOf(file gosrc.Typed, v *types.Var) (values []ast.Expr) {
 	add := func(target ast.Expr, i int, from []ast.Expr) {
 		if id, ok := target.(*ast.Ident); ok && file.Package.TypesInfo.ObjectOf(id) == v && len(from) > 0 {
@@ -241,6 +246,28 @@ func valuesOf(file gosrc.Typed, v *types.Var) (values []ast.Expr) {
 			for i, target := range n.Names {
 				add(target, i, n.Values)
 			}
+		case *ast.KeyValueExpr:
+			if v.IsField() {
+				add(n.Key, 0, []ast.Expr{n.Value})
+			}
+		case *ast.CallExpr:
+			values = append(values, entryValues(file, n, v)...)
+		}
+	}
+	return values
+}
+
+// entryValues returns the arguments of a parameter's type in the entries of a DescribeTable, if the table has that parameter.
+func entryValues(file gosrc.Typed, table *ast.CallExpr, v *types.Var) (values []ast.Expr) {
+	if !strings.HasSuffix(gosrc.CalledName(table), "DescribeTable") || v.Kind() != types.ParamVar || v.Pos() < table.Pos() || v.Pos() > table.End() {
+		return nil
+	}
+	for _, arg := range table.Args {
+		entry, isCall := arg.(*ast.CallExpr)
+		if _, isList := file.Package.TypesInfo.TypeOf(arg).Underlying().(*types.Slice); isList {
+			values = append(values, arg) // entries that are made elsewhere may give it anything
+		} else if isCall {
+			values = append(values, slices.DeleteFunc(slices.Clone(entry.Args), func(e ast.Expr) bool { return !types.AssignableTo(file.Package.TypesInfo.TypeOf(e), v.Type()) })...)
 		}
 	}
 	return values

@@ -3,11 +3,9 @@ package patch
 import (
 	"cmp"
 	"fmt"
-	"go/constant"
 	"go/types"
 	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -20,16 +18,19 @@ func isTrue(condition string) claim { return claim{condition, "To(·BeTrue())", 
 
 // claimsOf returns the claims that together say a fact of the object in a variable.
 func (s *site) claimsOf(fact model.Fact, variable string, kind *types.Named) ([]claim, error) {
-	var path []string
-	for _, m := range pathPart.FindAllStringSubmatch(fact.Path, -1) {
-		path = append(path, cmp.Or(m[1], m[0]))
-	}
-	w := walker{s, fact, variable, kind.Obj().Pkg()}
-	claims, ok := w.walk(variable, kind, path)
+	w := walker{s, fact, variable, kind}
+	claims, ok := w.walk(variable, kind, pathOf(fact))
 	if !ok {
 		return nil, fmt.Errorf("unflake cannot write %s of a %s in Go", fact.Path, kind.Obj().Name())
 	}
 	return claims, nil
+}
+
+func pathOf(fact model.Fact) (path []string) {
+	for _, m := range pathPart.FindAllStringSubmatch(fact.Path, -1) {
+		path = append(path, cmp.Or(m[1], m[0]))
+	}
+	return path
 }
 
 // walker follows a fact's path through the Go types.
@@ -37,7 +38,8 @@ type walker struct {
 	*site
 	fact     model.Fact
 	variable string
-	api      *types.Package
+	// kind is nil for an unstructured object.
+	kind *types.Named
 }
 
 func (w walker) walk(e string, t types.Type, path []string) ([]claim, bool) {
@@ -86,18 +88,28 @@ func fieldByTag(t *types.Struct, name string) *types.Var {
 	return nil
 }
 
+func (w walker) finalizer(list string) []claim {
+	key := w.text(w.fact.Finalizer(), types.Typ[types.String])
+	contains := fmt.Sprintf("%sContains(%s, %s)", w.lazy("slices"), list, key)
+	if w.fact.Value == "" {
+		return []claim{{list, "NotTo(·ContainElement(" + key + "))", "!" + contains}}
+	}
+	return []claim{{list, "To(·ContainElement(" + key + "))", contains}}
+}
+
 // entry is for a path that goes on in an entry of a list.
 func (w walker) entry(list string, elem types.Type, path []string) ([]claim, bool) {
-	key := w.text(path[0], types.Typ[types.String])
 	if w.fact.Finalizer() != "" {
-		contains := fmt.Sprintf("%sContains(%s, %s)", w.lazy("slices"), list, key)
-		if w.fact.Value == "" {
-			return []claim{{list, "NotTo(·ContainElement(" + key + "))", "!" + contains}}, true
-		}
-		return []claim{{list, "To(·ContainElement(" + key + "))", contains}}, true
+		return w.finalizer(list), true
 	}
-	if w.fact.Condition() != "" && elem.String() == "k8s.io/apimachinery/pkg/apis/meta/v1.Condition" && (w.fact.Value == "True" || w.fact.Value == "False") {
-		return []claim{isTrue(fmt.Sprintf("%sIsStatusCondition%s(%s, %s)", w.qualifier(metaPath), w.fact.Value, list, key))}, true
+	if w.fact.Condition() != "" && (w.fact.Value == "True" || w.fact.Value == "False") {
+		if c, found := w.conditionHelper(list, types.NewSlice(elem)); found {
+			return []claim{c}, true
+		}
+		if elem.String() == "k8s.io/apimachinery/pkg/apis/meta/v1.Condition" {
+			key := w.text(path[0], types.Typ[types.String])
+			return []claim{isTrue(fmt.Sprintf("%sIsStatusCondition%s(%s, %s)", w.qualifier(metaPath), w.fact.Value, list, key))}, true
+		}
 	}
 	if w.fact.Value == "" {
 		return nil, false
@@ -136,6 +148,8 @@ func (w walker) scalar(e string, t types.Type) ([]claim, bool) {
 	basic, _ := t.Underlying().(*types.Basic)
 	value := w.fact.Value
 	switch {
+	case basic == nil && value == model.Set && hasMethod(types.NewPointer(t), "IsZero") && !strings.HasSuffix(e, "]"):
+		return []claim{{e + ".IsZero()", "To(·BeFalse())", "!" + e + ".IsZero()"}}, true
 	case basic == nil:
 		// A quantity has a text of its own, but a map's entry has no address to ask for it.
 		known := hasMethod(types.NewPointer(t), "String") && !strings.HasSuffix(e, "]") && value != "" && value != model.Set
@@ -162,35 +176,4 @@ func equal(e, value string, sameType bool) []claim {
 		matcher = "Equal"
 	}
 	return []claim{{e, "To(·" + matcher + "(" + value + "))", e + " == " + value}}
-}
-
-// text returns the API's own constant for a string, or else the literal.
-func (w walker) text(value string, t types.Type) string {
-	if c := w.constant(value, t); c != nil {
-		return w.qualifier(c.Pkg().Path()) + c.Name()
-	}
-	return strconv.Quote(value)
-}
-
-func (w walker) isTyped(value string, t types.Type) bool {
-	return types.Identical(w.constant(value, t).Type(), t)
-}
-
-// constant returns the one constant with that value and type, or else the one whose name begins with the object's kind.
-func (w walker) constant(value string, t types.Type) *types.Const {
-	var all []*types.Const
-	for _, name := range w.api.Scope().Names() {
-		c, ok := w.api.Scope().Lookup(name).(*types.Const)
-		if ok && c.Exported() && c.Val().Kind() == constant.String && constant.StringVal(c.Val()) == value && types.AssignableTo(c.Type(), t) {
-			all = append(all, c)
-		}
-	}
-	// A short word may be the value of a constant that means something else.
-	if len(all) == 1 && (types.Identical(all[0].Type(), t) && t != types.Typ[types.String] || strings.Contains(value, "/")) {
-		return all[0]
-	}
-	if i := slices.IndexFunc(all, func(c *types.Const) bool { return strings.HasPrefix(c.Name(), w.fact.Kind) }); i >= 0 {
-		return all[i]
-	}
-	return nil
 }

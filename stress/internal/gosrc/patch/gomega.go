@@ -26,7 +26,8 @@ func (s *site) gomega(a gosrc.Assertion, body []ast.Stmt) gomegaStyle {
 	return style
 }
 
-func (s gomegaStyle) poll(body string, atLeast sleep) string {
+// timing is the project's usual one, unless that is shorter than a sleep which the spec relied on.
+func (s gomegaStyle) timing(atLeast sleep) timing {
 	usual, _ := s.usualTiming(gomegaTiming)
 	if usual.arguments+usual.options == "" && !s.setsDefaultTimeout() {
 		usual.timeout = gomegaTimeout
@@ -34,7 +35,11 @@ func (s gomegaStyle) poll(body string, atLeast sleep) string {
 	if usual.timeout > 0 && usual.timeout < atLeast.length {
 		usual = timing{arguments: ", " + atLeast.source}
 	}
-	q := s.qualifier(gomegaPath)
+	return usual
+}
+
+func (s gomegaStyle) poll(body string, atLeast sleep) string {
+	usual, q := s.timing(atLeast), s.qualifier(gomegaPath)
 	return fmt.Sprintf("%sEventually(func(%s %sGomega) {\n%s\n}%s)%s.Should(%sSucceed())", s.receiver, s.inner, q, body, usual.arguments, usual.options, q)
 }
 
@@ -72,8 +77,12 @@ func (s gomegaStyle) state(c claim) string {
 }
 
 func (s gomegaStyle) adapt(call *ast.CallExpr) (gosrc.Edit, bool) {
+	// A helper that takes a Gomega asserts with the one that it is given.
+	if i := slices.IndexFunc(call.Args, func(e ast.Expr) bool { return isGomega(s.info().TypeOf(e)) }); i >= 0 {
+		return s.edit(call.Args[i].Pos(), call.Args[i].End(), s.inner), true
+	}
 	a, ok := gosrc.AssertionOf(call)
-	if !ok {
+	if !ok || a.Is("Eventually") || a.Is("Consistently") {
 		return gosrc.Edit{}, false
 	}
 	return s.edit(a.Root.Fun.Pos(), a.Root.Fun.End(), s.inner+"."+gosrc.CalledName(a.Root)), true

@@ -15,12 +15,14 @@ import (
 )
 
 const (
-	clientPath  = "sigs.k8s.io/controller-runtime/pkg/client"
-	gomegaPath  = "github.com/onsi/gomega"
-	assertPath  = "github.com/stretchr/testify/assert"
-	requirePath = "github.com/stretchr/testify/require"
-	errorsPath  = "k8s.io/apimachinery/pkg/api/errors"
-	metaPath    = "k8s.io/apimachinery/pkg/api/meta"
+	clientPath       = "sigs.k8s.io/controller-runtime/pkg/client"
+	gomegaPath       = "github.com/onsi/gomega"
+	assertPath       = "github.com/stretchr/testify/assert"
+	requirePath      = "github.com/stretchr/testify/require"
+	errorsPath       = "k8s.io/apimachinery/pkg/api/errors"
+	retryPath        = "k8s.io/client-go/util/retry"
+	unstructuredPath = "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metaPath         = "k8s.io/apimachinery/pkg/api/meta"
 )
 
 // qualifier returns how the site names a package, with its dot. It imports the package if need be.

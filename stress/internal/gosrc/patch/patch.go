@@ -1,12 +1,15 @@
 // Package patch writes a remedy as the spec's maintainers would. Each kind of edit says what it needs, and
-// declines otherwise. A patch is a proposal until it has been verified.
+// declines otherwise. A patch is a proposal until it has been verified, so most remedies have several.
 package patch
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"go/format"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,15 +20,13 @@ import (
 // Problem is an aid to write.
 type Problem struct {
 	model.Aid
-	// Holdings is what the variables held at its step, and Names the objects of its facts in that run.
+	// Holdings is what the variables held at its step, and Objects those of its facts in that run.
 	Holdings []model.Holding
-	Names    []string
+	Objects  []model.Object
 	// Comment, if set, goes above the change.
 	Comment string
 	// Hoist puts a wait at the end of the set-up that made its object.
 	Hoist bool
-	// Inline writes a wait out, even if the project has a helper for it.
-	Inline bool
 }
 
 // Patch is one edit of one file.
@@ -45,22 +46,56 @@ func (p Patch) Overlaps(other Patch) bool {
 	return p.Path == other.Path && p.Edit != other.Edit && p.From < other.To && other.From < p.To
 }
 
-// Propose returns the patches for a problem, or why there are none. Each fact has its own, so that the specs
-// which need the same one share it.
-func Propose(program *gosrc.Program, p Problem) ([]Patch, error) {
-	s, err := locate(program, p.At)
-	if err != nil {
-		return nil, err
+// writer is one way to write a remedy.
+type writer func(*site, Problem) ([]Patch, error)
+
+// errDoesNotApply is from a writer that is for code of another shape. It is no reason to give the user.
+var errDoesNotApply = errors.New("unflake knows no patch for code of this shape")
+
+// writers has the ways to write each kind of remedy, the most natural first.
+var writers = map[model.RemedyKind][]writer{
+	model.RemedyWait:  waitWriters(),
+	model.RemedyPoll:  {single((*site).awaitFirst), single((*site).extendPoll), single((*site).pollFunction), single((*site).pollWithItsRead), single((*site).poll)},
+	model.RemedyRetry: {single((*site).repairRetry), single((*site).retry), single((*site).retryOnConflict)},
+	model.RemedyMove:  {single((*site).move)},
+}
+
+func single(write func(*site, Problem) (Patch, error)) writer {
+	return func(s *site, p Problem) ([]Patch, error) {
+		patch, err := write(s, p)
+		return []Patch{patch}, err
 	}
-	if p.Kind == model.RemedyWait {
-		return s.wait(p)
+}
+
+// Propose returns the candidates for a problem, the best first, or why there is none. A candidate has a patch for
+// each fact, so that the specs which need the same one share it.
+func Propose(program *gosrc.Program, p Problem) (candidates [][]Patch, err error) {
+	if p.At.IsInHelper() {
+		return nil, fmt.Errorf("the change belongs inside a helper, at %s, which other specs may use", filepath.Base(p.At.Line))
 	}
-	write, known := map[model.RemedyKind]func(Problem) (Patch, error){model.RemedyPoll: s.poll, model.RemedyRetry: s.retry, model.RemedyMove: s.move}[p.Kind]
-	if !known {
-		return nil, errors.New("no change to its timing makes it safe")
+	var reason error
+	for _, write := range writers[p.Kind] {
+		s, err := locate(program, p.At)
+		if err != nil {
+			return nil, err
+		}
+		switch patches, err := write(s, p); {
+		case errors.Is(err, errDoesNotApply):
+		case err != nil:
+			reason = cmp.Or(reason, err)
+		case !slices.ContainsFunc(candidates, func(other []Patch) bool { return Equal(patches, other) }):
+			candidates = append(candidates, patches)
+		}
 	}
-	patch, err := write(p)
-	return []Patch{patch}, err
+	if len(candidates) == 0 {
+		return nil, cmp.Or(reason, errDoesNotApply)
+	}
+	return candidates, nil
+}
+
+// Equal reports whether two candidates make the same edits.
+func Equal(a, b []Patch) bool {
+	return slices.EqualFunc(a, b, func(a, b Patch) bool { return a.Path == b.Path && a.Edit == b.Edit })
 }
 
 // Apply returns the files that the patches change, as they are afterwards. A patch that comes twice counts once.

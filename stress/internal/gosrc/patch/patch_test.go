@@ -59,6 +59,21 @@ var examples = map[string][]example{
 		{name: "a change in a closure", file: "closure", kind: model.RemedyRetry, at: "Update(ctx, pod)", through: "Update(ctx, pod)"},
 		{name: "a getter that creates", file: "closure", kind: model.RemedyRetry, at: "Update(ctx, node)", through: "Update(ctx, node)"},
 		{name: "another write between two changes", file: "closure", kind: model.RemedyRetry, at: "Update(ctx, service)", through: "Update(ctx, service)"},
+		{name: "By blocks", file: "ordinary", kind: model.RemedyPoll, at: "err := k8s.Get", through: `HaveKey("by")`},
+		{name: "a helper that takes a Gomega", file: "ordinary", kind: model.RemedyPoll, at: "Default", through: "Default"},
+		{name: "komega", file: "ordinary", kind: model.RemedyPoll, at: "komega", through: "komega"},
+		{name: "a table", file: "ordinary", kind: model.RemedyRetry, at: `"table"`, through: "ToNot"},
+		{name: "after an Eventually", file: "ordinary", kind: model.RemedyPoll, at: "GetOptions", through: `"after"`},
+		{name: "after an Eventually with early returns", file: "ordinary", kind: model.RemedyPoll, at: `"early"`, through: `"late"`},
+		{name: "a fatal assertion inside an Eventually", file: "ordinary", kind: model.RemedyPoll, at: `"fatal"`, through: `"fatal"`},
+		{name: "a read outside the loop", file: "ordinary", kind: model.RemedyRetry, at: `"outside"`, through: `"outside"`},
+		{name: "a change that adds up", file: "ordinary", kind: model.RemedyRetry, at: "again", through: "again"},
+		{name: "a write that must be refused", file: "ordinary", kind: model.RemedyRetry, at: "MatchError", through: "MatchError"},
+		{name: "unstructured, after its write", file: "ordinary", kind: model.RemedyWait, at: "Delete(ctx, lamp)", since: "Create(ctx, lamp)", variable: "lamp", object: "Lamp", change: model.Change{Path: "status.conditions[Lit].status", Value: "True"}},
+		{name: "an unstructured field", file: "ordinary", kind: model.RemedyWait, at: "Delete(ctx, lamp)", variable: "lamp", object: "Lamp", change: model.Change{Path: "status.watts", Value: "40"}},
+		{name: "the project's matcher and constant", file: "ordinary", kind: model.RemedyWait, at: "Delete(ctx, service)", variable: "service", object: "Service", change: model.Change{Path: "status.conditions[Sealed].status", Value: "True"}},
+		{name: "after testify's Eventually", file: "testify", kind: model.RemedyPoll, at: "require.Eventually", through: "secret.Data"},
+		{name: "a non-fatal assertion", file: "testify", kind: model.RemedyPoll, at: `"yes", answer`, through: `"yes", answer`},
 		{name: "a condition", file: "testify", kind: model.RemedyWait, at: "Delete", variable: "node", object: "Node", change: model.Change{Path: "status.conditions[Ready].status", Value: "True"}},
 		{name: "an assertion", file: "testify", kind: model.RemedyPoll, at: "k8s.Get", through: "assert.True"},
 		{name: "an update", file: "testify", kind: model.RemedyRetry, at: "Update", through: "Update"},
@@ -86,8 +101,9 @@ func (e example) problem(file *gosrc.File) Problem {
 		return model.Step{}
 	}
 	return Problem{
-		Aid:      model.Aid{Kind: e.kind, At: step(e.at), Through: step(e.through), Since: step(e.since), Facts: []model.Fact{{Kind: e.object, Name: "one", Change: e.change}}},
-		Holdings: []model.Holding{{Variable: e.variable, Name: "one"}}, Names: []string{"one"}, Comment: e.comment, Hoist: e.since != "",
+		Aid:      model.Aid{Kind: e.kind, At: step(e.at), Through: step(e.through), Since: step(e.since), OnConflict: true, Facts: []model.Fact{{Kind: e.object, Name: "one", Change: e.change}}},
+		Holdings: []model.Holding{{Variable: e.variable, Kind: e.object, Name: "one", Namespace: "generated"}}, Objects: []model.Object{{Name: "one", Namespace: "generated"}},
+		Comment: e.comment, Hoist: strings.Contains(e.name, "set-up"),
 	}
 }
 
@@ -100,16 +116,18 @@ func TestPatches(t *testing.T) {
 		for i, e := range all {
 			file := sources.File(filepath.Join(dir, pkg, e.file+"_test.go"))
 			got = fmt.Appendf(got, "\n## %s: %s\n", e.kind, e.name)
-			patches, err := Propose(program, e.problem(file))
+			candidates, err := Propose(program, e.problem(file))
 			if err != nil {
 				got = fmt.Appendf(got, "declined: %v\n", err)
 				continue
 			}
-			patched := Apply(sources, patches)[file.Path]
-			got = append(got, must(Diff(dir, []Change{{file.Path, file.Text, patched}}))...)
-			twin := filepath.Join(dir, "patched", fmt.Sprint(pkg, i))
-			must(0, os.CopyFS(twin, os.DirFS(filepath.Dir(file.Path))))
-			must(0, os.WriteFile(filepath.Join(twin, filepath.Base(file.Path)), patched, 0o644))
+			// The golden file has the first candidate, and all must compile.
+			got = append(got, must(Diff(dir, []Change{{file.Path, file.Text, Apply(sources, candidates[0])[file.Path]}}))...)
+			for n, patches := range candidates {
+				twin := filepath.Join(dir, "patched", fmt.Sprint(pkg, i, "-", n))
+				must(0, os.CopyFS(twin, os.DirFS(filepath.Dir(file.Path))))
+				must(0, os.WriteFile(filepath.Join(twin, filepath.Base(file.Path)), Apply(sources, patches)[file.Path], 0o644))
+			}
 		}
 		golden := filepath.Join("testdata", pkg+".txt")
 		if *update {
@@ -131,9 +149,9 @@ func TestAReasonStaysAboveAWaitThatSpecsShare(t *testing.T) {
 	program := must(gosrc.Load(packages.Config{Dir: dir}, testsuite.Module, testsuite.Module+"/patches", sources))
 	file := sources.File(filepath.Join(dir, "patches", "ginkgo_test.go"))
 	e := example{kind: model.RemedyWait, at: "Delete", variable: "pod", object: "Pod", change: inUse}
-	plain := must(Propose(program, e.problem(file)))
+	plain := must(Propose(program, e.problem(file)))[0]
 	e.comment = "a reason"
-	reasoned := must(Propose(program, e.problem(file)))
+	reasoned := must(Propose(program, e.problem(file)))[0]
 	want := Apply(sources, reasoned)[file.Path]
 	for _, both := range [][]Patch{slices.Concat(plain, reasoned), slices.Concat(reasoned, plain)} {
 		if d := diff.Diff("want", want, "got", Apply(sources, both)[file.Path]); d != nil {

@@ -22,7 +22,7 @@ func (s plainStyle) poll(body string, atLeast sleep) string {
 	tries := max(usualTimeout, atLeast.length) / interval
 	backoff := fmt.Sprintf("%sBackoff{Duration: 100 * %sMillisecond, Steps: %d}", s.qualifier("k8s.io/apimachinery/pkg/util/wait"), s.qualifier("time"), tries+1)
 	return fmt.Sprintf("if err := %sOnError(%s, func(error) bool { return true }, func() error {\n%s\nreturn nil\n}); err != nil {\n%s.Fatal(err)\n}",
-		s.qualifier("k8s.io/client-go/util/retry"), backoff, body, s.t)
+		s.qualifier(retryPath), backoff, body, s.t)
 }
 
 func (s plainStyle) state(c claim) string {
@@ -50,7 +50,7 @@ func (s plainStyle) adapt(call *ast.CallExpr) (gosrc.Edit, bool) {
 	if s.packageOf(call) != "testing" || !strings.HasPrefix(name, "Fatal") && !strings.HasPrefix(name, "Error") {
 		return gosrc.Edit{}, false
 	}
-	arguments := string(s.Text[s.Offset(call.Lparen+1):s.Offset(call.Rparen)])
+	arguments := s.arguments(call)
 	code := ""
 	switch {
 	case strings.HasSuffix(name, "f"):

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/token"
@@ -8,11 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
 // poll repeats a read together with the assertion that failed. It needs:
-//   - both in one block
+//   - the assertion in the read's block, or inside a statement of that
 //   - that nothing from the one to the other writes, waits, adds up, or calls what we cannot see into
 //   - that nothing there leaves the block
 //
@@ -22,63 +24,159 @@ func (s *site) poll(p Problem) (Patch, error) {
 	if err != nil {
 		return Patch{}, err
 	}
-	if a, ok := gosrc.AssertionOf(gosrc.CallOf(s.block[last])); ok && a.Is("Consistently") && last == s.index && p.Comment != "" {
-		return s.awaitFirst(a, p.Comment)
-	}
-	if e := s.effectsOf(nil, s.block[s.index:last+1]...); !e.repeatable() {
-		return Patch{}, fmt.Errorf("the code from %s on cannot be polled: %s", s.place(s.pos), e.whyNot())
+	if err := s.checkPollable(s.block[s.index : last+1]); err != nil {
+		return Patch{}, err
 	}
 	return s.wrap(s.index, last, nil, p.Comment)
 }
 
-// awaitFirst puts before a Consistently an Eventually of the same. It needs to be a workaround that was asked for.
-func (s *site) awaitFirst(a gosrc.Assertion, comment string) (Patch, error) {
-	if len(a.Options) > 0 || s.effectsOf(nil, s.step.Statement).writes > 0 {
-		return Patch{}, fmt.Errorf("the Consistently at %s has options, or writes", s.place(s.pos))
+func (s *site) checkPollable(statements []ast.Stmt) error {
+	if e := s.effectsOf(nil, statements...); !e.repeatable() {
+		return fmt.Errorf("the code from %s on cannot be polled: %s", s.place(statements[0].Pos()), e.whyNot())
 	}
-	usual, _ := s.usualTiming(gomegaTiming)
-	receiver := strings.TrimSuffix(s.Source(a.Root.Fun), gosrc.CalledName(a.Root))
-	at := s.startOf(s.step.Statement)
-	return s.replace(at, at, comment, fmt.Sprintf("%sEventually(%s%s)%s.%s(%s)", receiver, s.Source(a.Subject), usual.arguments, usual.options, gosrc.CalledName(a.Verb), s.Source(a.Matcher)))
+	return nil
 }
 
-// wrap puts statements of the block into a poll, after the claims.
-func (s *site) wrap(first, last int, claims []claim, comment string) (Patch, error) {
+// pollFunction makes Eventually(f) of Expect(f()), as komega's functions are meant to be used.
+func (s *site) pollFunction(p Problem) (Patch, error) {
+	a, ok := gosrc.AssertionOf(gosrc.CallOf(s.step.Statement))
+	call, isCall := a.Subject.(*ast.CallExpr)
+	if !ok || p.At.Name != p.Through.Name || !a.Is("Expect") || len(a.Root.Args) > 1 || len(a.Options) > 0 || !isCall || len(call.Args) > 0 {
+		return Patch{}, errDoesNotApply
+	}
+	// A method value would keep its receiver as it is at the first try.
+	if _, isMethod := call.Fun.(*ast.SelectorExpr); isMethod || !s.effectsOf(nil, &ast.ExprStmt{X: call}).reads {
+		return Patch{}, errDoesNotApply
+	}
+	if err := s.checkPollable(s.block[s.index : s.index+1]); err != nil {
+		return Patch{}, err
+	}
+	style, verb := s.gomega(a, nil), "Should"
+	if strings.Contains(gosrc.CalledName(a.Verb), "Not") {
+		verb = "ShouldNot"
+	}
+	t := style.timing(s.sleepBefore(s.index))
+	code := fmt.Sprintf("%sEventually(%s%s)%s.%s(%s)", style.receiver, s.Source(call.Fun), t.arguments, t.options, verb, s.arguments(a.Verb))
+	return s.replace(s.Offset(s.pos), s.Offset(s.step.Statement.End()), p.Comment, code)
+}
+
+func (s *site) arguments(call *ast.CallExpr) string {
+	return string(s.Text[s.Offset(call.Lparen+1):s.Offset(call.Rparen)])
+}
+
+// pollWithItsRead is for an assertion in another By or node than its read. The read stays where it is, and the poll
+// gets a copy. It needs the read to mean the same there.
+func (s *site) pollWithItsRead(p Problem) (Patch, error) {
+	target, err := locate(s.program, p.Through)
+	if err != nil {
+		return Patch{}, err
+	}
+	if target.function() == s.function() {
+		return Patch{}, errDoesNotApply
+	}
+	end := s.index + 1
+	for end < len(s.block) && s.onlyChecksAnError(s.block[end]) {
+		end++
+	}
+	read := s.block[s.index:end]
+	if err := cmp.Or(s.checkPollable(read), target.checkPollable(target.block[:target.index+1])); err != nil {
+		return Patch{}, err
+	}
+	target.pos = target.block[0].Pos()
+	declared, _ := s.declaredBy(read[0])
+	hides := slices.ContainsFunc(declared, func(v types.Object) bool { return v.Type().String() != "error" })
+	if target.Path != s.Path || hides || !target.meansTheSame(s.Typed, blockOf(read)) {
+		return Patch{}, fmt.Errorf("the read at %s has variables that are not in scope at %s", s.place(s.pos), target.place(target.pos))
+	}
+	return target.wrap(0, target.index, func(style style) string {
+		return s.code(read, adaptAll(style, read))
+	}, p.Comment)
+}
+
+func blockOf(statements []ast.Stmt) *ast.BlockStmt {
+	return &ast.BlockStmt{Lbrace: statements[0].Pos(), List: statements, Rbrace: statements[len(statements)-1].End()}
+}
+
+// function returns the innermost function around the step.
+func (s *site) function() (innermost ast.Node) {
+	for n := range ast.Preorder(s.Tree) {
+		_, isLiteral := n.(*ast.FuncLit)
+		_, isDeclared := n.(*ast.FuncDecl)
+		if (isLiteral || isDeclared) && n.Pos() < s.step.Statement.Pos() && s.step.Statement.End() < n.End() {
+			innermost = n
+		}
+	}
+	return innermost
+}
+
+// onlyChecksAnError reports whether a statement is such as Expect(err).NotTo(HaveOccurred()).
+func (s *site) onlyChecksAnError(statement ast.Stmt) bool {
+	e := s.effectsOf(nil, statement)
+	return e.repeatable() && !e.reads && slices.ContainsFunc(s.Checks(), func(c model.Check) bool { return c.Routine && c.First == s.Line(statement.Pos()) })
+}
+
+// awaitFirst puts before a Consistently an Eventually of the same. It needs to be a workaround that was asked for.
+func (s *site) awaitFirst(p Problem) (Patch, error) {
+	a, ok := gosrc.AssertionOf(gosrc.CallOf(s.step.Statement))
+	if !ok || !a.Is("Consistently") || p.At.Name != p.Through.Name || p.Comment == "" {
+		return Patch{}, errDoesNotApply
+	}
+	if s.effectsOf(nil, s.step.Statement).writes > 0 {
+		return Patch{}, fmt.Errorf("the Consistently at %s writes", s.place(s.pos))
+	}
+	style, options := s.gomega(a, nil), ""
+	for _, option := range a.Options {
+		if gosrc.CalledName(option) == "WithArguments" {
+			options += ".WithArguments(" + s.arguments(option) + ")"
+		}
+	}
+	t, at := style.timing(s.sleepBefore(s.index)), s.startOf(s.step.Statement)
+	code := fmt.Sprintf("%sEventually(%s%s)%s%s.%s(%s)", style.receiver, s.Source(a.Subject), t.arguments, options, t.options, gosrc.CalledName(a.Verb), s.Source(a.Matcher))
+	return s.replace(at, at, p.Comment, code)
+}
+
+// adaptAll returns the edits that make the statements' assertions fit for a poll.
+func adaptAll(style style, statements []ast.Stmt) (edits []gosrc.Edit) {
+	for _, statement := range statements {
+		for n := range ast.Preorder(statement) {
+			if call, ok := n.(*ast.CallExpr); ok {
+				if edit, ok := style.adapt(call); ok {
+					edits = append(edits, edit)
+				}
+			}
+		}
+	}
+	return edits
+}
+
+// wrap puts statements of the block into a poll. begin, if set, returns the code that each try begins with.
+func (s *site) wrap(first, last int, begin func(style) string, comment string) (Patch, error) {
 	body := s.block[first : last+1]
 	s.pos = body[0].Pos()
 	style, err := s.styleOf(body)
 	if err != nil {
 		return Patch{}, err
 	}
-	if leaves := gosrc.Leaves(&ast.BlockStmt{List: body}); leaves != nil {
-		return Patch{}, fmt.Errorf("%s would mean something else inside a poll", s.place(leaves.Pos()))
-	}
-	declarations, edits, err := s.keepDeclarations(first, last)
+	declarations, edits, err := s.enclose(first, last)
 	if err != nil {
 		return Patch{}, err
 	}
-	asserts := false
-	for n := range ast.Preorder(&ast.BlockStmt{List: body}) {
-		if call, ok := n.(*ast.CallExpr); ok {
-			if edit, ok := style.adapt(call); ok {
-				edits, asserts = append(edits, edit), true
-			}
-		}
-	}
-	if !asserts {
+	if len(adaptAll(style, body[len(body)-1:])) == 0 {
 		return Patch{}, fmt.Errorf("the assertion at %s is inside a helper, which would end the test at the first try", s.place(body[len(body)-1].Pos()))
 	}
+	code := s.code(body, slices.Concat(edits, adaptAll(style, body)))
+	if begin != nil {
+		code = lines(begin(style), code)
+	}
+	return s.replace(s.Offset(body[0].Pos()), s.endOf(body[len(body)-1]), comment, declarations+style.poll(code, s.sleepBefore(first)))
+}
 
-	from, to := s.Offset(body[0].Pos()), s.endOf(body[len(body)-1])
-	for i := range edits {
-		edits[i].From -= from
-		edits[i].To -= from
+// enclose returns what it takes to move statements of the block into a function literal.
+func (s *site) enclose(first, last int) (declarations string, edits []gosrc.Edit, err error) {
+	if leaves := gosrc.Leaves(&ast.BlockStmt{List: s.block[first : last+1]}); leaves != nil {
+		return "", nil, fmt.Errorf("%s would mean something else inside a poll", s.place(leaves.Pos()))
 	}
-	code := string(gosrc.Apply(s.Text[from:to], edits))
-	for _, c := range slices.Backward(claims) {
-		code = style.state(c) + "\n" + code
-	}
-	return s.replace(from, to, comment, declarations+style.poll(code, s.sleepBefore(first)))
+	return s.keepDeclarations(first, last)
 }
 
 // keepDeclarations keeps each name referring to the variable that it did. One that the body declares and later

@@ -7,6 +7,7 @@ import (
 	"go/types"
 	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
 
@@ -14,18 +15,13 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// retry repeats a write that was refused. It needs:
+// retry polls a write that was refused. It needs:
 //   - the write to be the step's own call of a client, and its only one
-//   - its error to be asserted in that step or the next
-//
-// An update is repeated from its read, which needs too:
-//   - the object in a variable, and the statement that last read it in the same block
-//   - that all from there to the update can be repeated, so that no change to the object is lost
-//   - that no assertion on the object lies among its changes, since a retry would give that a second chance
+//   - its error to be asserted in that step or the next, and expected to be nil
 func (s *site) retry(p Problem) (Patch, error) {
-	write := s.clientCall(s.step.Statement, clientWrite)
-	if e := s.effectsOf(nil, s.step.Statement); write == nil || e.writes != 1 || e.waits || e.unknown != "" {
-		return Patch{}, fmt.Errorf("%s is not just one write of a client, so repeating it may repeat something else", s.place(s.pos))
+	write, err := s.onlyWrite()
+	if err != nil {
+		return Patch{}, err
 	}
 	last, err := s.indexOf(p.Through)
 	if err != nil {
@@ -34,28 +30,118 @@ func (s *site) retry(p Problem) (Patch, error) {
 	if last > s.index+1 || last > s.index && !s.effectsOf(nil, s.block[last]).repeatable() {
 		return Patch{}, fmt.Errorf("the error of the write at %s is not asserted right after it", s.place(s.pos))
 	}
-	if name := gosrc.CalledName(write); name != "Update" && name != "Patch" {
-		return s.wrap(s.index, last, nil, p.Comment)
+	// A poll would go on after a success that must not happen, until a later try is refused.
+	if s.asserts(s.block[last]) {
+		return Patch{}, fmt.Errorf("the spec expects the write at %s to be refused", s.place(s.pos))
 	}
-
-	object := rootOf(s.Typed, write.Args[1])
-	if object == nil || !isVariable(write.Args[1]) {
-		return Patch{}, fmt.Errorf("the object that %s writes is in no variable of its own", s.place(s.pos))
-	}
-	first, hasRead, err := s.startOfChange(object)
+	first, begin, err := s.beginningOfRetry(write, s.block[s.index:s.index+1])
 	if err != nil {
 		return Patch{}, err
 	}
-	if hasRead {
-		return s.wrap(first, last, nil, p.Comment)
+	return s.wrap(first, last, begin, p.Comment)
+}
+
+func (s *site) onlyWrite() (*ast.CallExpr, error) {
+	write := s.clientCall(s.step.Statement, clientWrite)
+	if e := s.effectsOf(nil, s.step.Statement); write == nil || e.writes != 1 || e.waits || e.unknown != "" {
+		return nil, fmt.Errorf("%s is not just one write of a client, so repeating it may repeat something else", s.place(s.pos))
+	}
+	return write, nil
+}
+
+// retryOnConflict puts client-go's retry in place of the write. The spec gets each other answer as it did.
+func (s *site) retryOnConflict(p Problem) (Patch, error) {
+	write, err := s.onlyWrite()
+	if err != nil || !p.OnConflict || s.info().TypeOf(write).String() != "error" {
+		return Patch{}, cmp.Or(err, errDoesNotApply)
+	}
+	first, begin, err := s.beginningOfRetry(write, s.block[s.index:s.index+1])
+	if err != nil {
+		return Patch{}, err
 	}
 	s.pos = s.block[first].Pos()
-	target := s.Source(write.Args[1])
-	get, err := s.get(s.keyOf(target), target)
+	declarations, edits, err := s.enclose(first, s.index-1)
 	if err != nil {
 		return Patch{}, err
 	}
-	return s.wrap(first, last, []claim{{subject: get}}, p.Comment)
+	retry := s.qualifier(retryPath)
+	body := lines(begin(plainStyle{site: s}), s.code(s.block[first:s.index], edits), "return "+s.Source(write))
+	loop := s.edit(write.Pos(), write.End(), fmt.Sprintf("%sRetryOnConflict(%[1]sDefaultBackoff, func() error {\n%s\n})", retry, body))
+	return s.replace(s.Offset(s.pos), s.endOf(s.step.Statement), p.Comment, declarations+s.code(s.block[s.index:s.index+1], []gosrc.Edit{loop}))
+}
+
+// repairRetry mends an Eventually that cannot get past a conflict: its read is outside, its change adds up, or its
+// assertion is fatal.
+func (s *site) repairRetry(p Problem) (Patch, error) {
+	var write *ast.CallExpr
+	var loop *ast.FuncLit
+	for n := range ast.Preorder(s.step.Statement) {
+		if function, ok := n.(*ast.FuncLit); ok && write == nil {
+			write, loop = s.clientCall(function.Body, clientWrite), function
+		}
+	}
+	if write == nil {
+		return Patch{}, errDoesNotApply
+	}
+	first, begin, err := s.beginningOfRetry(write, loop.Body.List)
+	if err != nil {
+		return Patch{}, err
+	}
+	if a, ok := gosrc.AssertionOf(gosrc.CallOf(s.step.Statement)); ok && a.Subject == loop {
+		return s.rewritePoll(a, first, s.index, begin, p.Comment)
+	}
+	declarations, edits, err := s.enclose(first, s.index-1)
+	if err != nil {
+		return Patch{}, err
+	}
+	added := lines(begin(plainStyle{site: s}), s.code(s.block[first:s.index], edits))
+	if added == "" || !strings.HasSuffix(s.info().TypeOf(loop).String(), ") error") {
+		return Patch{}, fmt.Errorf("the retry at %s does not get past a conflict, and unflake cannot repair a loop of that kind", s.place(s.pos))
+	}
+	body := s.edit(loop.Body.Pos(), loop.Body.End(), "{\n"+lines(added, s.inside(loop.Body, loop.Body.Rbrace, nil))+"\n}")
+	return s.replace(s.Offset(s.block[first].Pos()), s.endOf(s.step.Statement), p.Comment, declarations+s.code(s.block[s.index:s.index+1], []gosrc.Edit{body}))
+}
+
+// beginningOfRetry returns the first statement that a retry of a write must repeat, and the code that goes before that in
+// each try. repeated is what it repeats anyway. An update is repeated from its read, which needs:
+//   - the object in a variable
+//   - that all from its first change to the update can be repeated, so that no change is lost
+//   - that no assertion on the object lies among its changes, since a retry would give that a second chance
+func (s *site) beginningOfRetry(write *ast.CallExpr, repeated []ast.Stmt) (first int, begin func(style) string, err error) {
+	var claims []claim
+	begin = func(style style) string { return stateAll(style, claims...) }
+	if name := gosrc.CalledName(write); name != "Update" && name != "Patch" {
+		return s.index, begin, nil
+	}
+	object, target := rootOf(s.Typed, write.Args[1]), s.Source(write.Args[1])
+	if object == nil || !isVariable(write.Args[1]) {
+		return 0, nil, fmt.Errorf("the object that %s writes is in no variable of its own", s.place(s.pos))
+	}
+	inLoop := s.effectsOf(object, repeated...)
+	first, hasRead := s.index, inLoop.reads
+	if !hasRead {
+		if first, hasRead, err = s.startOfChange(object, s.isChanged(object, repeated)); err != nil {
+			return 0, nil, err
+		}
+	}
+	// A read leaves alone the fields that the API server does not have, so what a try has added would still be there in the next.
+	all, isOuter := slices.Concat(s.block[first:s.index], repeated), object.Pos() < s.block[first].Pos()
+	if isOuter && s.effectsOf(object, all...).grows && !s.uses(&ast.BlockStmt{List: s.block[s.index+1:]}, object) {
+		claims = append(claims, statement(fmt.Sprintf("%s := %s%[1]s.DeepCopy()", object.Name(), strings.Repeat("*", strings.Count(target, "&")))))
+	}
+	if hasRead {
+		return first, begin, nil
+	}
+	get, err := s.get(s.keyOf(target), target)
+	claims = append(claims, claim{subject: get})
+	return first, begin, err
+}
+
+// isChanged reports whether any of the statements, other than a write, may change an object.
+func (s *site) isChanged(object types.Object, statements []ast.Stmt) bool {
+	return slices.ContainsFunc(statements, func(statement ast.Stmt) bool {
+		return s.clientCall(statement, clientWrite) == nil && s.effectsOf(object, statement).mentions
+	})
 }
 
 func isVariable(e ast.Expr) bool {
@@ -81,10 +167,9 @@ func (s *site) clientCall(statement ast.Stmt, name *regexp.Regexp) (found *ast.C
 }
 
 // startOfChange goes back from the update to the statement that last took the object from the API server. If that can
-// be repeated, it is the first of the retry. Otherwise the one after it is.
-func (s *site) startOfChange(object types.Object) (first int, hasRead bool, err error) {
-	first, changed := s.index, false
-	barrier := ""
+// be repeated, it is the first of the retry. Otherwise the first change after it is. changed is set if the step has a change of its own.
+func (s *site) startOfChange(object types.Object, changed bool) (first int, hasRead bool, err error) {
+	first, barrier := s.index, ""
 	for i := s.index - 1; i >= 0; i-- {
 		statement := s.block[i]
 		e := s.effectsOf(object, statement)
@@ -107,7 +192,11 @@ func (s *site) startOfChange(object types.Object) (first int, hasRead bool, err 
 			first, changed = i, true
 		}
 	}
-	return 0, false, fmt.Errorf("%s was last read outside the block of %s, so a new read could lose a change", object.Name(), s.place(s.pos))
+	// The object was read in another block. If it was changed there too, the comparison of the writes shows that.
+	if !changed {
+		return 0, false, fmt.Errorf("%s is changed outside the block of %s, so a new read would lose that change", object.Name(), s.place(s.pos))
+	}
+	return first, false, nil
 }
 
 // asserts reports whether a statement checks more than an error.

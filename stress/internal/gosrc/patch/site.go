@@ -25,6 +25,8 @@ type site struct {
 	// pos is where new code goes, for what is in scope there.
 	pos     token.Pos
 	imports map[string]string
+	// client, if set, is the one to read with.
+	client string
 }
 
 func locate(program *gosrc.Program, step model.Step) (*site, error) {
@@ -58,13 +60,13 @@ func (s *site) moved(index int) *site {
 	return &other
 }
 
-// indexOf returns the place of another step in the site's block.
+// indexOf returns the place of the statement in the site's block that is another step, or has it inside.
 func (s *site) indexOf(step model.Step) (int, error) {
 	other, err := locate(s.program, step)
 	if err != nil {
 		return 0, err
 	}
-	i := slices.Index(s.block, other.step.Statement)
+	i := slices.IndexFunc(s.block, func(statement ast.Stmt) bool { return statement.Pos() <= other.pos && other.pos < statement.End() })
 	if i < s.index {
 		return 0, fmt.Errorf("%s and %s are not in one block", s.place(s.pos), other.place(other.pos))
 	}
@@ -95,8 +97,8 @@ func (s *site) variables() (all []*types.Var) {
 	return all
 }
 
-// meansTheSame reports whether an expression of one of the suite's files would mean at the site what it does there.
-func (s *site) meansTheSame(file gosrc.Typed, e ast.Expr) bool {
+// meansTheSame reports whether code of one of the suite's files would mean at the site what it does there.
+func (s *site) meansTheSame(file gosrc.Typed, e ast.Node) bool {
 	same := true
 	var visit func(ast.Node) bool
 	visit = func(n ast.Node) bool {
@@ -104,11 +106,15 @@ func (s *site) meansTheSame(file gosrc.Typed, e ast.Expr) bool {
 		case *ast.SelectorExpr:
 			ast.Inspect(n.X, visit)
 			return false
+		case *ast.KeyValueExpr:
+			ast.Inspect(n.Value, visit)
+			return false
 		case *ast.Ident:
 			there, here := file.Package.TypesInfo.Uses[n], s.lookUp(n.Name)
 			imported, isImport := there.(*types.PkgName)
 			importedHere, isImportHere := here.(*types.PkgName)
-			same = same && (there == here || isImport && isImportHere && imported.Imported() == importedHere.Imported())
+			declaredWithin := there == nil || e.Pos() <= there.Pos() && there.Pos() < e.End()
+			same = same && (there == here || declaredWithin || isImport && isImportHere && imported.Imported() == importedHere.Imported())
 		}
 		return true
 	}
@@ -205,6 +211,37 @@ func (s *site) lineUpTo(offset int) string {
 
 func (s *site) isFirstOnLine(pos token.Pos) bool {
 	return strings.TrimSpace(s.lineUpTo(s.Offset(pos))) == ""
+}
+
+// code returns the source of some statements in a row, with those of the edits that lie inside it.
+func (s *site) code(statements []ast.Stmt, edits []gosrc.Edit) string {
+	if len(statements) == 0 {
+		return ""
+	}
+	return s.edited(s.Offset(statements[0].Pos()), s.endOf(statements[len(statements)-1]), edits)
+}
+
+// codeWithComments is code with the comment above the first statement.
+func (s *site) codeWithComments(statements []ast.Stmt, edits []gosrc.Edit) string {
+	if len(statements) == 0 {
+		return ""
+	}
+	return s.edited(s.startOf(statements[0]), s.endOf(statements[len(statements)-1]), edits)
+}
+
+func (s *site) edited(from, to int, edits []gosrc.Edit) string {
+	var inside []gosrc.Edit
+	for _, e := range edits {
+		if from <= e.From && e.To <= to {
+			inside = append(inside, gosrc.Edit{From: e.From - from, To: e.To - from, Text: e.Text})
+		}
+	}
+	return string(gosrc.Apply(s.Text[from:to], inside))
+}
+
+// lines joins the pieces of code that are not empty.
+func lines(code ...string) string {
+	return strings.Join(slices.DeleteFunc(code, func(piece string) bool { return piece == "" }), "\n")
 }
 
 // replace returns the patch that puts statements in place of some bytes. If there are none, they go

@@ -34,6 +34,20 @@ type claim struct {
 	condition string
 }
 
+// statement returns a claim that is only code for the next ones to use.
+func statement(code string) claim { return claim{condition: code} }
+
+func stateAll(style style, claims ...claim) (code string) {
+	for _, c := range claims {
+		if c.subject == "" {
+			code = lines(code, c.condition)
+		} else {
+			code = lines(code, style.state(c))
+		}
+	}
+	return code
+}
+
 // sleep is a pause that the spec makes before a step.
 type sleep struct {
 	length time.Duration
@@ -100,7 +114,7 @@ func (s *site) styleOf(body []ast.Stmt) (style, error) {
 				return s.gomega(a, body), nil
 			}
 			if t := s.testingT(); t != "" && (s.packageOf(call) == assertPath || s.packageOf(call) == requirePath) {
-				return testifyStyle{s, t, s.freeName("collect", body...)}, nil
+				return s.testify(t, body), nil
 			}
 		}
 		// A function that fails its test by hand goes on doing so, whatever the rest of its file does.

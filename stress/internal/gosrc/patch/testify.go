@@ -16,6 +16,8 @@ import (
 type testifyStyle struct {
 	*site
 	t, collect string
+	// nonFatal is set if the polled assertions let the test go on, as the poll then must.
+	nonFatal bool
 }
 
 func (s testifyStyle) poll(body string, atLeast sleep) string {
@@ -26,7 +28,20 @@ func (s testifyStyle) poll(body string, atLeast sleep) string {
 	if !found || usual.timeout > 0 && usual.timeout < atLeast.length {
 		usual.arguments = fmt.Sprintf(", %s, 100*%sMillisecond", s.timeout(atLeast), s.qualifier("time"))
 	}
-	return fmt.Sprintf("%sEventuallyWithT(%s, func(%s *%sCollectT) {\n%s\n}%s)", s.qualifier(requirePath), s.t, s.collect, s.qualifier(assertPath), body, usual.arguments)
+	library := requirePath
+	if s.nonFatal {
+		library = assertPath
+	}
+	return fmt.Sprintf("%sEventuallyWithT(%s, func(%s *%sCollectT) {\n%s\n}%s)", s.qualifier(library), s.t, s.collect, s.qualifier(assertPath), body, usual.arguments)
+}
+
+func (s *site) testify(t string, body []ast.Stmt) testifyStyle {
+	fatal := len(body) == 0
+	for n := range ast.Preorder(&ast.BlockStmt{List: body}) {
+		call, ok := n.(*ast.CallExpr)
+		fatal = fatal || ok && s.packageOf(call) == requirePath
+	}
+	return testifyStyle{s, t, s.freeName("collect", body...), !fatal}
 }
 
 // timeout is for a project that has none of its own, or too short a one.

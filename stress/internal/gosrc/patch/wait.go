@@ -1,12 +1,14 @@
 package patch
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"go/ast"
 	"go/types"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/unflake/unflake/internal/model"
@@ -23,7 +25,11 @@ func Probes(program *gosrc.Program, aids []model.Aid) func(*gosrc.File) []gosrc.
 		}
 		done[aid.At.Name] = true
 		for _, v := range s.variables() {
-			if object := pointerTo(v); object != "" {
+			object := pointerTo(v)
+			if isKey(v.Type()) {
+				object = fmt.Sprintf("unflakeKey{%[1]s.Namespace, %[1]s.Name}", v.Name())
+			}
+			if object != "" {
 				probe := fmt.Sprintf("unflakeSee(%q, %q, func() unflakeObject { return %s }); ", aid.At.Name, v.Name(), object)
 				edits[s.Path] = append(edits[s.Path], s.Before(s.step.Statement, probe))
 			}
@@ -43,21 +49,52 @@ func pointerTo(v *types.Var) string {
 	return ""
 }
 
+// waitShape is one way to write a wait.
+type waitShape struct {
+	// afterWrite puts it after the write that it belongs to, and not before the step that needs it.
+	afterWrite bool
+	// helper calls the project's own helper for it.
+	helper bool
+	// otherClient reads through another client than the step's, which may be the one with the cache.
+	otherClient bool
+}
+
+func waitWriters() (all []writer) {
+	for _, shape := range []waitShape{{afterWrite: true, helper: true}, {afterWrite: true}, {helper: true}, {}, {otherClient: true}} {
+		all = append(all, func(s *site, p Problem) ([]Patch, error) { return s.wait(p, shape) })
+	}
+	return all
+}
+
 // wait waits for facts before a step. It only adds code, which reads into a fresh variable. It needs:
-//   - a variable in scope that held each object in a run or, failing that, one with its name or namespace
-//   - the object's Go type, with a field for the fact's path
+//   - a variable in scope that held each object or its key in a run or, failing that, a name that is not generated
+//   - the object's Go type, with a field for the fact's path, or the object as an unstructured one
 //   - a client in scope
-func (s *site) wait(p Problem) (patches []Patch, err error) {
+func (s *site) wait(p Problem, shape waitShape) (patches []Patch, err error) {
 	var at int
 	pause, seen := s.sleepBefore(s.index), s
-	if p.Hoist {
+	switch {
+	case p.Hoist:
 		if s, err = s.endOfSetUp(p.Since); err != nil {
 			return nil, err
 		}
 		at, pause = s.endOf(s.step.Statement), sleep{}
-	} else {
+	case shape.afterWrite:
+		if s, err = s.afterWrite(p.Since); err != nil {
+			return nil, err
+		}
+		at = s.endOf(s.step.Statement)
+	default:
 		s, p.Holdings = s.aboveItsRead(p)
 		at = s.startOf(s.step.Statement)
+	}
+	if shape.otherClient {
+		usual := s.commonest(isClient)
+		i := slices.IndexFunc(s.variables(), func(v *types.Var) bool { return isClient(v.Type()) && v.Name() != usual })
+		if i < 0 || !slices.ContainsFunc(p.Facts, func(f model.Fact) bool { return f.Cached }) {
+			return nil, errDoesNotApply
+		}
+		s.client = s.variables()[i].Name()
 	}
 	add := func(code string) error {
 		patch, err := s.replace(at, at, "", code)
@@ -69,12 +106,12 @@ func (s *site) wait(p Problem) (patches []Patch, err error) {
 		patches[0].isComment = true
 	}
 	for i, fact := range p.Facts {
-		object, err := s.objectOf(fact, p.Names[i], p.Holdings, seen)
+		object, err := s.objectOf(fact, p.Objects[i], p.Holdings, seen)
 		if err != nil {
 			return nil, err
 		}
 		code := ""
-		if !p.Inline {
+		if shape.helper {
 			code = s.helperFor(fact, object)
 		}
 		if code == "" {
@@ -85,6 +122,30 @@ func (s *site) wait(p Problem) (patches []Patch, err error) {
 		}
 	}
 	return patches, err
+}
+
+// afterWrite returns the site after an earlier step of the same node and the check of its error. It applies if the
+// spec goes on from there to this site with no write and no wait.
+func (s *site) afterWrite(step model.Step) (*site, error) {
+	write, err := locate(s.program, step)
+	if err != nil || write.step.Body != s.step.Body {
+		return nil, errDoesNotApply
+	}
+	for write.index+1 < len(write.block) && write.onlyChecksAnError(write.block[write.index+1]) {
+		write = write.moved(write.index + 1)
+	}
+	write.pos = write.step.Statement.End()
+	if write.index+1 < len(write.block) && write.block[write.index+1] == s.step.Statement || write.pos > s.pos {
+		return nil, errDoesNotApply
+	}
+	for _, between := range s.Steps() {
+		if statement := between.Statement; write.pos < statement.Pos() && statement.End() < s.pos {
+			if e := s.effectsOf(nil, statement); !e.repeatable() {
+				return nil, errDoesNotApply
+			}
+		}
+	}
+	return write, nil
 }
 
 // aboveItsRead is for a step between the read of an object and its update, where a wait would make a conflict
@@ -100,14 +161,14 @@ func (s *site) aboveItsRead(p Problem) (*site, []model.Holding) {
 	if gosrc.CalledName(write) != "Update" || object == nil {
 		return s, p.Holdings
 	}
-	read, hasRead, err := update.startOfChange(object)
+	read, hasRead, err := update.startOfChange(object, false)
 	if err != nil || !hasRead || read >= s.index {
 		return s, p.Holdings
 	}
 	// The object's own variable may still be empty there.
 	above, holdings := s.moved(read), slices.DeleteFunc(slices.Clone(p.Holdings), func(h model.Holding) bool { return h.Variable == object.Name() })
 	for i, fact := range p.Facts {
-		if _, err := above.objectOf(fact, p.Names[i], holdings, s); err != nil {
+		if _, err := above.objectOf(fact, p.Objects[i], holdings, s); err != nil {
 			return s, p.Holdings
 		}
 	}
@@ -135,28 +196,47 @@ type object struct {
 	kind         *types.Named
 }
 
-// objectOf goes by what the variables held at the site seen. name is the object's in that run.
-func (s *site) objectOf(fact model.Fact, name string, holdings []model.Holding, seen *site) (o object, err error) {
-	var namesake, neighbour string
+// objectOf goes by what the variables held at the site seen. met is the object in that run.
+func (s *site) objectOf(fact model.Fact, met model.Object, holdings []model.Holding, seen *site) (o object, err error) {
+	var key, namesake, namespace string
 	for _, h := range holdings {
 		v, _ := s.lookUp(h.Variable).(*types.Var)
 		if v == nil || v != seen.lookUp(h.Variable) {
 			continue
 		}
-		kind := namedOf(v.Type())
+		kind, named := namedOf(v.Type()), h.Name == met.Name && h.Namespace == met.Namespace
 		switch {
-		case h.Name == name && kind != nil && kind.Obj().Name() == fact.Kind:
+		case named && kind != nil && cmp.Or(h.Kind, kind.Obj().Name()) == fact.Kind:
 			return object{pointerTo(v), s.keyOf(pointerTo(v)), kind}, nil
-		case h.Name == name && namesake == "":
-			namesake = fmt.Sprintf("{Namespace: %[1]s.GetNamespace(), Name: %[1]s.GetName()}", v.Name())
-		case h.Namespace != "" && neighbour == "" && fact.Ordinal == 0:
-			neighbour = fmt.Sprintf("{Namespace: %s.GetNamespace(), Name: %q}", v.Name(), name)
+		case isKey(v.Type()) && named:
+			key = cmp.Or(key, v.Name())
+		case isKey(v.Type()):
+		case named:
+			namesake = cmp.Or(namesake, pointerTo(v))
+		case h.Namespace == met.Namespace:
+			namespace = cmp.Or(namespace, v.Name()+".GetNamespace()")
+		case h.Name == met.Namespace:
+			namespace = cmp.Or(namespace, v.Name()+".GetName()")
 		}
 	}
-	if o.kind = s.kindNamed(fact.Kind); o.kind == nil || namesake+neighbour == "" {
-		return o, fmt.Errorf("no variable at %s holds %s %s", seen.place(seen.pos), fact.Kind, fact.Name)
+	if o.kind = s.kindNamed(fact.Kind); o.kind == nil {
+		return o, fmt.Errorf("no variable at %s holds %s %s, and the suite imports no Go type of that kind", seen.place(seen.pos), fact.Kind, fact.Name)
 	}
-	o.key = s.qualifier(clientPath) + "ObjectKey" + cmp.Or(namesake, neighbour)
+	if namespace == "" && bytes.Contains(s.Text, []byte(strconv.Quote(met.Namespace))) {
+		namespace = strconv.Quote(met.Namespace)
+	}
+	switch {
+	case key != "":
+		o.key = key
+	case namesake != "":
+		o.key = s.keyOf(namesake)
+	case fact.Ordinal == 0 && met.Namespace == "":
+		o.key = fmt.Sprintf("%sObjectKey{Name: %q}", s.qualifier(clientPath), met.Name)
+	case fact.Ordinal == 0 && namespace != "":
+		o.key = fmt.Sprintf("%sObjectKey{Namespace: %s, Name: %q}", s.qualifier(clientPath), namespace, met.Name)
+	default:
+		return o, fmt.Errorf("no variable at %s holds %s %s, whose name or namespace may differ from run to run", seen.place(seen.pos), fact.Kind, fact.Name)
+	}
 	return o, nil
 }
 
@@ -172,9 +252,15 @@ func namedOf(t types.Type) *types.Named {
 	return named
 }
 
-// kindNamed returns the API type with that name among the imports of the suite's package, or nil.
+// kindNamed returns the API type with that name among the imports of the file or else of its package, or nil.
 func (s *site) kindNamed(kind string) *types.Named {
-	for _, pkg := range append([]*types.Package{s.Package.Types}, s.Package.Types.Imports()...) {
+	packages := []*types.Package{s.Package.Types}
+	for _, spec := range s.Tree.Imports {
+		if name := s.info().PkgNameOf(spec); name != nil {
+			packages = append(packages, name.Imported())
+		}
+	}
+	for _, pkg := range append(packages, s.Package.Types.Imports()...) {
 		if name, ok := pkg.Scope().Lookup(kind).(*types.TypeName); ok && hasMethod(types.NewPointer(name.Type()), "DeepCopyObject") {
 			return namedOf(name.Type())
 		}
@@ -190,7 +276,7 @@ func (s *site) context() string {
 }
 
 func (s *site) get(key, into string) (string, error) {
-	client := s.commonest(isClient)
+	client := cmp.Or(s.client, s.commonest(isClient))
 	if client == "" {
 		return "", fmt.Errorf("no client of controller-runtime is in scope at %s", s.place(s.pos))
 	}
@@ -202,23 +288,29 @@ func (s *site) pollFor(fact model.Fact, o object, pause sleep) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	fresh, current := "&"+s.typeName(o.kind)+"{}", s.freeName("current")
-	if fact.Path == "" {
-		get, err := s.get(o.key, fresh)
-		there := claim{subject: get}
-		if fact.Value == model.Gone {
-			there = isTrue(s.qualifier(errorsPath) + "IsNotFound(" + get + ")")
-		}
-		return style.poll(style.state(there), pause), err
+	into, current := "&"+s.typeName(o.kind)+"{}", s.freeName("current")
+	var claims []claim
+	if fact.Path != "" || o.isUnstructured() {
+		claims, into = []claim{statement(current + " := " + into)}, current
 	}
-	get, err := s.get(o.key, current)
+	if o.isUnstructured() {
+		claims = append(claims, statement(fmt.Sprintf("%s.SetGroupVersionKind(%s.GroupVersionKind())", current, strings.TrimPrefix(o.pointer, "&"))))
+	}
+	get, err := s.get(o.key, into)
 	if err != nil {
 		return "", err
 	}
-	claims, err := s.claimsOf(fact, current, o.kind)
-	lines := []string{current + " := " + fresh, style.state(claim{subject: get})}
-	for _, c := range claims {
-		lines = append(lines, style.state(c))
+	there := claim{subject: get}
+	if fact.Path == "" && fact.Value == model.Gone {
+		there = isTrue(s.qualifier(errorsPath) + "IsNotFound(" + get + ")")
 	}
-	return style.poll(strings.Join(lines, "\n"), pause), err
+	var fields []claim
+	switch {
+	case fact.Path == "":
+	case o.isUnstructured():
+		fields, err = s.unstructuredClaims(fact, current)
+	default:
+		fields, err = s.claimsOf(fact, current, o.kind)
+	}
+	return style.poll(stateAll(style, slices.Concat(claims, []claim{there}, fields)...), pause), err
 }

@@ -1,7 +1,7 @@
 package causal
 
 import (
-	"net/http"
+	"cmp"
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
@@ -15,11 +15,13 @@ type Course struct {
 	Calls, Writes int
 	// Waits marks a step that waited, and Stays one with a Consistently.
 	Waits, Stays bool
+	// Unfinished marks a step whose Eventually was still polling at the end of the run, as when a fatal assertion inside it fails.
+	Unfinished bool
 	// Held is for how long the test was held in it.
 	Held time.Duration
 	// Refused is the status of its last write, if the API server did not accept that.
 	Refused int
-	// Conflicted is set if that was for having an old version of the object.
+	// Conflicted is set if any of its writes was refused for having an old version of the object.
 	Conflicted bool
 }
 
@@ -41,9 +43,31 @@ func CoursesOf(trace model.Trace, until time.Duration) (all Courses) {
 	return all
 }
 
+// CallsOf is CoursesOf with a step for each of the test's calls, which shows what happens inside its helpers.
+func CallsOf(trace model.Trace, until time.Duration) (all Courses) {
+	var step model.Step
+	polls := polled(trace)
+	for _, e := range trace {
+		switch {
+		case e.Sent() > until:
+		case e.IsStep():
+			step = model.StepOf(e)
+		case e.Type == model.Passed && e.Kind == model.KindTest && !e.Repeat:
+			step.Call, step.Line = Holdable(e), cmp.Or(e.Text, e.Line)
+			call := Course{Step: step, At: e.Sent(), Waits: e.InWait || polls[Name(e)]}
+			call.add(e)
+			all = append(all, call)
+		}
+	}
+	return all
+}
+
 func (c *Course) add(e model.Event) {
 	c.Waits = c.Waits || e.Type == model.Waiting
 	c.Stays = c.Stays || e.Type == model.Staying
+	if e.Type == model.Waiting || e.Type == model.Waited {
+		c.Unfinished = e.Type == model.Waiting && e.Took > 0
+	}
 	if e.Type == model.Held {
 		c.Held += e.Took
 	}
@@ -53,7 +77,8 @@ func (c *Course) add(e model.Event) {
 	c.Calls++
 	if e.IsWrite() {
 		c.Writes++
-		c.Refused, c.Conflicted = 0, e.Code == http.StatusConflict && e.Verb != "create"
+		c.Refused = 0
+		c.Conflicted = c.Conflicted || e.Conflicted()
 	}
 	if e.IsWrite() && !e.Accepted() {
 		c.Refused = e.Code

@@ -1,46 +1,129 @@
 package causal
 
 import (
-	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/unflake/unflake/internal/model"
 )
 
-// FactsWhileSettling returns the facts that became true, and stayed so, while the test first stood at a step.
-// Those that a maintainer would rather wait for come first. A name that another run lacks is generated.
-func FactsWhileSettling(trace model.Trace, step model.Step, other model.Trace) (facts []model.Fact) {
+// Relevance is what a failing run shows of the facts that could matter to it.
+type Relevance struct {
+	// Reads is what the test and the controllers read or wrote from the step in question on.
+	Reads model.Trace
+	// Assertion is the source and the message of the assertion that failed.
+	Assertion string
+	// Late is the actors that the plan delays.
+	Late []string
+}
+
+// RelevanceOf reads a failing run from a step on.
+func RelevanceOf(trace model.Trace, from time.Duration, failure model.Failure) (r Relevance) {
+	wrote := false
+	for _, e := range trace {
+		if e.Type == model.Held {
+			r.Late = append(r.Late, e.Actor)
+		}
+		if (e.Type == model.Read || e.Type == model.Passed && e.IsCall()) && from <= e.At && e.Sent() <= failure.At {
+			r.Reads = append(r.Reads, e)
+			wrote = wrote || e.Kind == model.KindTest && e.IsWrite()
+		}
+	}
+	// After a write, the assertion is about its outcome and not about what had to be true before it.
+	if !wrote {
+		r.Assertion = strings.ToLower(failure.Statement + " " + failure.Says)
+	}
+	return r
+}
+
+var pathWord = regexp.MustCompile(`[^.\[\]]+`)
+
+// commonWords are in the paths and values of most facts, so an assertion that has them says nothing of any.
+var commonWords = []string{"status", "spec", "data", "metadata", "conditions", "true", "false", "name", "type", "there", "gone"}
+
+// isAsserted reports whether the assertion names the fact's field or value.
+func (r Relevance) isAsserted(f model.Fact) bool {
+	const shortestWord = 4 // a shorter one is found inside other words
+	return slices.ContainsFunc(append(pathWord.FindAllString(f.Path, -1), f.Value), func(word string) bool {
+		word = strings.ToLower(word)
+		return len(word) >= shortestWord && !slices.Contains(commonWords, word) && strings.Contains(r.Assertion, word)
+	})
+}
+
+// isRead goes by the order of the objects as well as by their names, which may be generated.
+func (r Relevance) isRead(change model.Event) bool {
+	return slices.ContainsFunc(r.Reads, func(e model.Event) bool {
+		return e.GroupResource() == change.GroupResource() && (e.Verb == "list" || e.Name == change.Name || e.Ordinal > 0 && e.Ordinal == change.Ordinal)
+	})
+}
+
+// candidate is a fact with the write that made it true.
+type candidate struct {
+	model.Fact
+	write model.Event
+}
+
+// FactsWhileSettling returns the facts that became true, and stayed so, while the test first stood at a step. It has one
+// for each write, and those that bear on the failure come first. A name that another run lacks is generated.
+func FactsWhileSettling(trace model.Trace, step model.Step, other model.Trace, r Relevance) (facts []model.Fact) {
+	all := candidatesAt(trace, step, other)
+	rank := func(c candidate) []int {
+		ownObject := slices.ContainsFunc(trace, func(e model.Event) bool { return e.Actor == model.ActorTest && e.Wrote() && e.SameObject(c.write) })
+		return []int{unless(r.isRead(c.write)), unless(r.isAsserted(c.Fact)), unless(c.Cached || slices.Contains(r.Late, c.write.Actor)), Rank(c.Change), unless(ownObject)}
+	}
+	// Of two that are as good, the later stands for more.
+	slices.Reverse(all)
+	slices.SortStableFunc(all, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
+	seen := map[time.Duration]bool{}
+	for _, c := range all {
+		if !seen[c.write.At] {
+			facts = append(facts, c.Fact)
+		}
+		seen[c.write.At] = true
+	}
+	return facts
+}
+
+func candidatesAt(trace model.Trace, step model.Step, other model.Trace) (all []candidate) {
 	var hold model.Event
 	for _, e := range trace {
 		if e.Type == model.Held && step.Site().Matches(e.Site) {
 			hold = e
 		}
 	}
-	made := map[model.Fact]bool{}
 	for _, e := range trace {
 		// What an earlier spec has left has no ordinal, and matters only if this one uses it.
 		used := func(o model.Event) bool { return o.Kind == model.KindTest && o.SameObject(e) }
 		if e.Type != model.Changed || e.At > hold.End() || e.Ordinal == 0 && !slices.ContainsFunc(trace, used) {
 			continue
 		}
+		cached := reachesTestsCache(trace, e, hold)
 		for _, change := range e.Changes {
 			f := factOf(e, change, trace, other)
-			made[objectOf(f)] = made[objectOf(f)] || e.Actor == model.ActorTest
-			facts = slices.DeleteFunc(facts, func(earlier model.Fact) bool {
-				return objectOf(earlier) == objectOf(f) && (earlier.Path == f.Path || f.Value == model.Gone)
+			f.Cached = cached
+			all = slices.DeleteFunc(all, func(earlier candidate) bool {
+				return objectOf(earlier.Fact) == objectOf(f) && (earlier.Path == f.Path || f.Value == model.Gone)
 			})
-			if e.At > hold.At && e.Actor != model.ActorTest {
-				facts = append(facts, f)
+			if cached || e.At > hold.At && e.Actor != model.ActorTest {
+				all = append(all, candidate{f, e})
 			}
 		}
 	}
-	// Of two that are as good, the later stands for more.
-	slices.Reverse(facts)
-	slices.SortStableFunc(facts, func(a, b model.Fact) int {
-		return cmp.Or(Rank(a.Change)-Rank(b.Change), unless(made[objectOf(a)])-unless(made[objectOf(b)]))
-	})
-	return facts
+	return all
+}
+
+// reachesTestsCache reports whether a change arrives in a cache during a hold, and the test then reads the object from one.
+func reachesTestsCache(trace model.Trace, change, hold model.Event) bool {
+	arrives := func(e model.Event) bool {
+		sameWrite := e.Version == change.Version || e.Verb == "delete" && change.Changes[0].Value == model.Gone
+		return e.Type == model.Passed && e.Kind == model.KindWatch && e.SameObject(change) && sameWrite && hold.At < e.At && e.At <= hold.End()
+	}
+	reads := func(e model.Event) bool {
+		return e.Type == model.Passed && e.Kind == model.KindTest && isCachedRead(e) && e.At >= hold.End() && touches(e, change)
+	}
+	return slices.ContainsFunc(trace, arrives) && slices.ContainsFunc(trace, reads)
 }
 
 func factOf(e model.Event, change model.Change, trace, other model.Trace) model.Fact {
@@ -72,7 +155,7 @@ func Rank(c model.Change) int {
 		c.Condition() != "",
 		strings.HasPrefix(c.Path, "status.") && !strings.HasPrefix(c.Path, "status.conditions[") && c.Value != "",
 		strings.HasSuffix(c.Path, ".observedGeneration"),
-		c.Value != "" && !strings.HasSuffix(c.Path, ".message") && !strings.HasSuffix(c.Path, "].type"),
+		c.Value != "" && !strings.HasSuffix(c.Path, ".message") && !strings.HasSuffix(c.Path, "Time") && !strings.HasSuffix(c.Path, "].type"),
 		true,
 	}, true)
 }
@@ -82,7 +165,7 @@ func LastToWrite(trace model.Trace, f model.Fact, before model.Step) (writer mod
 	var current model.Step
 	for _, e := range trace {
 		switch {
-		case e.IsStep() && model.StepOf(e) == before:
+		case e.IsPassage() && before.Site().At("").Matches(e.Site):
 			return writer
 		case e.IsStep():
 			current = model.StepOf(e)
@@ -93,13 +176,13 @@ func LastToWrite(trace model.Trace, f model.Fact, before model.Step) (writer mod
 	return writer
 }
 
-// NameIn returns the name that the object of a fact has in a trace.
-func NameIn(trace model.Trace, f model.Fact) string {
+// ObjectIn returns the object of a fact as a trace has it.
+func ObjectIn(trace model.Trace, f model.Fact) model.Object {
 	met, ok := first(trace, func(e model.Event) bool {
-		return f.Ordinal > 0 && e.Ordinal == f.Ordinal && e.GroupResource() == f.GroupResource()
+		return e.GroupResource() == f.GroupResource() && (f.Ordinal > 0 && e.Ordinal == f.Ordinal || f.Ordinal == 0 && e.Name == f.Name)
 	})
 	if ok {
-		return met.Name
+		return met.Object
 	}
-	return f.Name
+	return model.Object{Name: f.Name}
 }

@@ -29,6 +29,20 @@ func (t Timing) Last(site model.Site) model.Hold {
 	return model.Hold{Site: site, Until: model.Until{State: model.StateQuiet}, For: model.Length(t.Limit)}
 }
 
+// Live returns the hold that sends each cached read of one line to the API server.
+func (t Timing) Live(read model.Event) model.Hold {
+	hold := t.Until(read.Uncounted(), model.Until{State: model.StateLive})
+	hold.Target = read.Line
+	return hold
+}
+
+// Watch returns the hold that makes a controller watch the resource that it has read.
+func (t Timing) Watch(read model.Event) model.Hold {
+	hold := t.Until(model.Site{Kind: model.KindWatch, Group: read.Group, Resource: read.Resource}, model.Until{State: model.StateWatched})
+	hold.Target = read.Actor
+	return hold
+}
+
 // Untimed returns a plan whose timed holds end on events instead, which are the same on any machine.
 func (t Timing) Untimed(plan model.Plan) model.Plan {
 	plan = slices.Clone(plan)

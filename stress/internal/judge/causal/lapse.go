@@ -27,6 +27,20 @@ func StaleRead(trace model.Trace, before time.Duration) Lapse {
 	return staleRead(trace, func(read model.Event) bool { return read.At <= before })
 }
 
+// StaleReads returns the last stale read of each line of the controllers before a time, the latest first.
+func StaleReads(trace model.Trace, before time.Duration) (all []Lapse) {
+	for _, read := range slices.Backward(trace) {
+		known := func(l Lapse) bool { return l.Read.Uncounted() == read.Uncounted() && l.Read.Line == read.Line }
+		if read.Type != model.Read || read.At > before || slices.ContainsFunc(all, known) {
+			continue
+		}
+		if truth, stale := missedBy(trace, read); stale {
+			all = append(all, Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: latestChange(trace, truth, read.At)})
+		}
+	}
+	return all
+}
+
 // StaleReadBy is StaleRead among the reads of those actors.
 func StaleReadBy(trace model.Trace, before time.Duration, actors []string) Lapse {
 	return staleRead(trace, func(read model.Event) bool { return read.At <= before && slices.Contains(actors, read.Actor) })
@@ -48,8 +62,8 @@ func StaleReadFrom(trace model.Trace, step model.Step, before time.Duration) Lap
 }
 
 func arrivalAt(trace model.Trace, step model.Step) time.Duration {
-	arrival, _ := first(trace, func(e model.Event) bool { return e.IsStep() && step.Site().Matches(e.Site) })
-	return arrival.At
+	arrival, _ := first(trace, func(e model.Event) bool { return e.IsPassage() && step.Site().At("").Matches(e.Site) })
+	return arrival.Sent()
 }
 
 // latestChange returns the last change to the same object before a time.

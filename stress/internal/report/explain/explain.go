@@ -33,13 +33,16 @@ func Finding(f judge.Finding) (x Explanation) {
 	case f.Failure.Outside && f.Failure.AtRest == "" && f.Blame != "":
 		x.Why = "it crashes, races or breaks an invariant in an order that nothing rules out" + at(crashSite(f.Failure))
 	case f.Blame == judge.BlameController:
-		x.Why = strings.TrimPrefix(lapse(f, failing), "the controller ")
+		x.Why, x.Remedy = strings.TrimPrefix(lapse(f, failing), "the controller "), repairs(f, failing)
 	case f.Verdict == judge.Broken && strings.Contains(f.Failure.Message, "no matches for kind"):
 		x.Cause = "the control plane lacks that CRD; if the project's own test command fetches or generates CRDs, run that step first"
 	case f.Plan.AwaitsSecond():
 		x.Cause = "a whole second begins between two writes, so their timestamps differ; Kubernetes keeps no fractions of a second"
 	case f.Failure.Late && f.Verdict != judge.Race:
 		x.Cause = "the timeout is too short for what it waits for"
+	}
+	if len(f.Tried) > 0 {
+		x.Also = "a wait did not help for any of these: " + strings.ReplaceAll(Facts(f.Tried), " and ", "; ")
 	}
 	if f.Partial != nil {
 		x.Also = "the statement has another race too, and its plan has that one's remedy on: " + aids(f.Partial)
@@ -79,13 +82,38 @@ func RaisedAt(f model.Failure) string {
 	return ""
 }
 
+// culprit names the controller that a finding is about, as far as its evidence does.
+func culprit(f judge.Finding) string {
+	name := cmp.Or(f.Lapse.Reconcile.Actor, f.Lapse.Read.Actor, f.Failing.HeldActor())
+	if write, wrote := firstOf(f.Passing.Trace, func(e model.Event) bool { return e.Reconcile > 0 && e.Wrote() }); wrote && len(f.Passing.Controllers) == 1 {
+		name = cmp.Or(name, write.Actor)
+	}
+	if name == "" {
+		return "a controller"
+	}
+	return actor(name)
+}
+
+// repairs lists the changes to a controller with which the plan has passed.
+func repairs(f judge.Finding, trace model.Trace) string {
+	read := withKinds(model.Trace{f.Lapse.Read}, trace)[0]
+	kind := cmp.Or(read.ObjectKind, read.BaseResource())
+	var each []string
+	if f.WatchRepairs {
+		each = append(each, fmt.Sprintf("make %s watch each %s", culprit(f), kind))
+	}
+	if f.MissedWakeUp {
+		each = append(each, "requeue the object while its work is not done")
+	}
+	if f.LiveReadRepairs {
+		each = append(each, fmt.Sprintf("read the %s%s from the API server, as the manager's APIReader does", kind, at(read.Line)))
+	}
+	return strings.Join(each, ", or ")
+}
+
 // lapse says what a controller overlooked.
 func lapse(f judge.Finding, trace model.Trace) string {
-	l := f.Lapse
-	who := "a controller"
-	if name := cmp.Or(l.Reconcile.Actor, l.Read.Actor, f.Failing.HeldActor()); name != "" {
-		who = actor(name)
-	}
+	l, who := f.Lapse, culprit(f)
 	read := withKinds(model.Trace{l.Read}, trace)[0]
 	switch {
 	case f.MissedWakeUp && l.Late.Type != "":
@@ -98,6 +126,8 @@ func lapse(f judge.Finding, trace model.Trace) string {
 		return "a controller does not recover: nothing in this suite woke it, and a second reconcile makes the spec pass"
 	case l.Late.Type != "":
 		return fmt.Sprintf("%s read %s%s and acted before %s had heard that %s; the state stays wrong", who, objectOf(read), at(read.Line), actor(l.Late.Actor), told(l.Truth))
+	case read.Type != "" && !f.LiveReadRepairs:
+		return fmt.Sprintf("the state stays wrong once the cache of %s has lagged; no single read was shown to be the cause", read.BaseResource())
 	case read.Type != "":
 		return fmt.Sprintf("%s%s, while by then %s; the state stays wrong", staleView(read), at(read.Line), told(l.Truth))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,12 +16,17 @@ import (
 // maxStates is how many of the states that pass by are shown.
 const maxStates = 6
 
+var movesAClock = regexp.MustCompile(`(?i)clock\w*(\(\))?\.(Step|SetTime|Advance|Add)\(`)
+
 func ofRemedy(f judge.Finding, failing model.Trace) (x Explanation) {
 	x.Remedy = aids(f.Remedy)
 	switch aid := f.Remedy[0]; aid.Kind {
 	case model.RemedyWait:
 		x.Cause = doing(aid.At, failing) + " before " + Facts(aid.Facts)
 		x.Why = "it goes on before a state that it could wait for"
+		if movesAClock.MatchString(aid.At.Name) {
+			x.Cause = "the test advances a fake clock" + at(aid.At.Line) + " before " + Facts(aid.Facts)
+		}
 	case model.RemedyPoll:
 		x.Cause = doing(aid.At, failing) + " before the controllers are done"
 		x.Why = "it asserts a state that comes right by itself"
@@ -34,10 +40,15 @@ func ofRemedy(f judge.Finding, failing model.Trace) (x Explanation) {
 		x.Cause = fmt.Sprintf("the state that the test looks for%s is gone once the controllers are done", at(aid.At.Line))
 		x.Why = "it asserts a state that passes by"
 		x.Also = states(f, failing)
+		if slices.ContainsFunc(during(aid.At, failing), func(e model.Event) bool { return e.Kind == model.KindTest && e.IsWrite() }) {
+			x.Cause = doing(aid.At, failing) + ", and that write comes too late once the controllers are done"
+			x.Why = "it counts on writing before a controller does"
+			x.Remedy = "no wait makes it safe; make the write at " + filepath.Base(aid.At.Line) + " before a controller can act, as when the object is created"
+		}
 	}
 	if f.MissedWakeUp {
 		x.Also = lapse(f, failing)
-		x.Workaround = "a controller misses a wake-up if this comes later"
+		x.Workaround = culprit(f) + " misses a wake-up if this comes later"
 	}
 	if f.Overwrite.Type != "" {
 		x.Also = fmt.Sprintf("%s undid the test's change to %s of %s, which it had not read", actor(f.Overwrite.Actor), f.Overwrite.Changes[0].Path, objectOf(f.Overwrite))
@@ -51,7 +62,7 @@ func ofRemedy(f judge.Finding, failing model.Trace) (x Explanation) {
 		x.Remedy = "before " + filepath.Base(f.Remedy[0].Through.Line) + ", wait until what the Consistently asserts has begun to hold"
 	}
 	if f.HidesStart {
-		x.Workaround = "the Consistently no longer sees the state before this"
+		x.Workaround = "the Consistently no longer sees the state from before " + culprit(f) + " has acted"
 	}
 	return x
 }
@@ -76,7 +87,10 @@ func Aid(aid model.Aid) string {
 		}
 		return fmt.Sprintf("poll from %s through the assertion at %s", line, filepath.Base(aid.Through.Line))
 	case model.RemedyRetry:
-		return "retry the write at " + line + ", from its read if it conflicts"
+		if aid.OnConflict {
+			return "on a conflict, retry the write at " + line + " from a new read"
+		}
+		return "retry the write at " + line + " until the API server accepts it"
 	case model.RemedyMove:
 		return fmt.Sprintf("move %s above %s", filepath.Base(aid.Through.Line), line)
 	}
@@ -88,6 +102,9 @@ func Facts(facts []model.Fact) string {
 	var each []string
 	for _, f := range facts {
 		each = append(each, cmp.Or(f.Kind, f.Resource)+" "+f.Name+" "+change(f.Change))
+		if f.Cached {
+			each[len(each)-1] += " in the cache"
+		}
 	}
 	return strings.Join(each, " and ")
 }
@@ -130,9 +147,11 @@ func doing(step model.Step, trace model.Trace) string {
 
 // during returns the events from a step up to the next.
 func during(step model.Step, trace model.Trace) model.Trace {
-	from := slices.IndexFunc(trace, func(e model.Event) bool { return e.IsStep() && step.Site().Matches(e.Site) })
+	from := slices.IndexFunc(trace, func(e model.Event) bool { return e.IsPassage() && step.Site().At("").Matches(e.Site) })
 	if from < 0 {
 		return nil
+	} else if step.IsInHelper() {
+		return trace[from : from+1]
 	}
 	if to := slices.IndexFunc(trace[from+1:], model.Event.IsStep); to >= 0 {
 		return trace[from : from+1+to]

@@ -35,7 +35,27 @@ func Of(trace model.Trace, raw *Raw, sources *gosrc.Sources) *model.Failure {
 		return nil
 	}
 	f := identify(*raw, sources)
+	f.At = endOfStep(trace, f, sources)
 	return &f
+}
+
+// endOfStep returns the latest time at which a failure can have happened. A Go test goes on after a non-fatal
+// assertion, and its output arrives later than the steps that follow.
+func endOfStep(trace model.Trace, f model.Failure, sources *gosrc.Sources) time.Duration {
+	if len(f.Lines) == 0 || f.Aside {
+		return f.At
+	}
+	failed, end := sources.StatementAt(f.Lines[len(f.Lines)-1]), f.At
+	for _, e := range slices.Backward(trace) {
+		if !e.IsStep() || e.At > f.At {
+			continue
+		}
+		if file, line := model.SplitLine(e.Line); file == failed.File && line == failed.First {
+			return end
+		}
+		end = e.At - 1
+	}
+	return f.At
 }
 
 // late is the failure that go test would have had in a wait that got extra time from us.

@@ -18,3 +18,10 @@ func TestWithTestify(t *testing.T) {
 	require.NoError(t, k8s.Update(ctx, node))
 	require.NoError(t, k8s.Delete(ctx, node))
 }
+
+func TestAfterEventually(t *testing.T) {
+	secret := &corev1.Secret{}
+	require.Eventually(t, func() bool { return k8s.Get(ctx, client.ObjectKey{Name: "one"}, secret) == nil }, timeout, interval)
+	assert.NotEmpty(t, secret.Data)
+	assert.Equal(t, "yes", answer)
+}

@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/unflake/unflake/internal/model"
+)
+
+// The holds in this file are no delays. They show what a change to a controller would do, with no source written.
+
+// readsLive reports whether the plan sends this cached read to the API server.
+func (e *Engine) readsLive(read model.Site, line string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for i, h := range e.trial.Plan {
+		if h.Until.State == model.StateLive && h.Target == line && h.Matches(read) {
+			e.fireAtOnce(i, read)
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Engine) fireAtOnce(hold int, passage model.Site) {
+	e.recordLocked(model.Event{Type: model.Held, Site: passage, Hold: hold, Ended: model.Reached}, time.Now())
+	e.trial.fired[hold] = true
+}
+
+// requeueAfterEvent does for a controller what a watch would, once the cache has taken the event in.
+func (e *Engine) requeueAfterEvent(t *trial, hold int, event model.Site) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.trial != t {
+		return
+	}
+	e.fireAtOnce(hold, event)
+	for key, loop := range e.activity.loops {
+		if key.controller == t.Plan[hold].Target && !key.manager.stopped() && loop.enqueue != nil {
+			time.AfterFunc(handOver, loop.enqueue)
+		}
+	}
+}
+
+// withhold blocks a write as if its controller never made it. It does not count as a delay, so waits get no extra time.
+func (e *Engine) withhold(ctx context.Context, t *trial, hold int, write model.Site) {
+	e.mu.Lock()
+	if e.trial != t {
+		e.mu.Unlock()
+		return
+	}
+	e.fireAtOnce(hold, write)
+	resume := e.suspend(ctx, write)
+	e.mu.Unlock()
+	defer resume()
+	select {
+	case <-t.bodyOver:
+	case <-t.over:
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,42 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
+)
+
+// RepairRuns passes beside five failures are luck once in 56 times.
+const RepairRuns = 3
+
+// maxChanceOfRepair is more lenient than for a remedy, since a repair only adds advice to a race that is confirmed.
+const maxChanceOfRepair = 0.02
+
+// Repairs reports whether the last hold of a plan, which changes a controller, makes a failure go.
+func (s Spec) Repairs(plan model.Plan, failing Record) bool {
+	runs := s.For(Repair).Under(plan)
+	rescued := runs.Count(func(r Record) bool { return r.Rescues(failing) && r.Fired[len(plan)-1] })
+	c := s.CountsOf(plan[:len(plan)-1], failing.Failure.ID)
+	c.ControlFailed, c.ControlRuns = 0, rescued
+	return rescued == len(runs) && rescued >= RepairRuns && c.Fisher() < maxChanceOfRepair
+}
+
+// addRepairs notes which changes to the controller make the plan pass. A read that is shown to matter replaces the one
+// that the trace suggested.
+func (s Spec) addRepairs(f *Finding) {
+	var repairs []model.Hold
+	for _, r := range s.For(Repair).Distinct() {
+		if r.About == f.Failure.ID && s.Repairs(r.Plan, f.Failing) {
+			repairs = append(repairs, r.Plan[len(r.Plan)-1])
+		}
+	}
+	f.WatchRepairs = slices.ContainsFunc(repairs, func(h model.Hold) bool { return h.Until.State == model.StateWatched })
+	for _, lapse := range causal.StaleReads(f.Failing.Trace, f.Failure.At) {
+		mends := func(h model.Hold) bool { return h.Target == lapse.Read.Line && h.Matches(lapse.Read.Site) }
+		if slices.ContainsFunc(repairs, mends) && (!f.WatchRepairs || lapse.Read.Line == f.Lapse.Read.Line) {
+			f.Lapse, f.LiveReadRepairs = lapse, true
+			return
+		}
+	}
+}
