@@ -119,6 +119,10 @@ func (e *Engine) settleFurther(w *wait, h model.Hold) (settled bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
+	// A starved controller that polls has a passage parked for ever.
+	if h.Until.State == model.StateSettled && e.activity.anyLoop((*reconcileLoop).polls) && now.Sub(latest(e.activity.changed, w.began)) > nearRequeue {
+		return true
+	}
 	if len(e.parked) == 0 || !e.activity.still(now) && now.Sub(w.stepped) < stall {
 		// To sit out delayed work at every step would be slow. Before a second reconcile, it would look like a missed wake-up.
 		delayed := h.Until.State == model.StateReconciled && e.activity.delayedSoon(now)

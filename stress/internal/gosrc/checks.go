@@ -14,10 +14,12 @@ import (
 )
 
 var (
-	gomegaVerb  = regexp.MustCompile(`^(To|ToNot|NotTo|Should|ShouldNot)$`)
-	gomegaRoot  = regexp.MustCompile(`^(Expect|Ω|Eventually|Consistently)(WithOffset)?$`)
-	failsTest   = regexp.MustCompile(`^(Fatalf?|Errorf?|Fail|FailNow)$`)
-	helperName  = regexp.MustCompile(`^(?i:expect|assert|require|must|check|verify|wait|await|ensure)`)
+	gomegaVerb = regexp.MustCompile(`^(To|ToNot|NotTo|Should|ShouldNot)$`)
+	gomegaRoot = regexp.MustCompile(`^(Expect|Ω|Eventually|Consistently)(WithOffset)?$`)
+	failsTest  = regexp.MustCompile(`^(Fatalf?|Errorf?|Fail|FailNow)$`)
+	helperName = regexp.MustCompile(`^(?i:expect|assert|require|must|check|verify|wait|await|ensure)`)
+	// aGomega matches the argument by which a helper asserts. Inside a poll it is another.
+	aGomega     = regexp.MustCompile(`\b((gomega \. )?Default|g\d*)\b`)
 	anError     = regexp.MustCompile(`^(err$|errors \. New |fmt \. Errorf )`)
 	testifyName = regexp.MustCompile(`^((Not|No)?(Equal|Contains|Empty|Nil|Zero|Error|Subset|Regexp|Same)\w*|(True|False|Len|ElementsMatch|Greater|Less|Eventually|Never)\w*)$`)
 	testifyHead = regexp.MustCompile(`^(assert|require)$|\. (Require|Assert) \( \)$`)
@@ -126,7 +128,7 @@ func (f *File) checkOf(s ast.Stmt) (c model.Check, always string, ok bool) {
 	if slices.ContainsFunc(call.Args, isFunction) {
 		return c, "", false
 	}
-	return model.Check{Meanings: []string{f.Tokens(s)}, Opaque: !helperName.MatchString(CalledName(call))}, "", true
+	return model.Check{Meanings: []string{aGomega.ReplaceAllString(f.Tokens(s), "g")}, Opaque: !helperName.MatchString(CalledName(call))}, "", true
 }
 
 func failsTheTest(s ast.Stmt) bool {

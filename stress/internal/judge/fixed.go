@@ -10,6 +10,15 @@ import (
 // maxChanceOfFix is the most that Fisher's test may give for a fix: three against three just pass.
 const maxChanceOfFix = 0.0501
 
+// RunsToShowAFix is how many passes, and at least that many, would not be chance for a plan with those counts.
+func RunsToShowAFix(before stats.Counts, atLeast int) int {
+	c := stats.Counts{Failed: before.Failed, Runs: before.Runs, ControlRuns: atLeast}
+	for c.Failed > 0 && c.Fisher() > maxChanceOfFix {
+		c.ControlRuns++
+	}
+	return c.ControlRuns
+}
+
 // Objection is why a change is not known to be a fix.
 type Objection struct {
 	// Certain is set if it is none. Otherwise we could not tell.

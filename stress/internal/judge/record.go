@@ -210,7 +210,8 @@ func wording(says string) string { return variable.ReplaceAllString(says, "") }
 
 func (r *Record) summarize() {
 	for _, e := range r.Trace {
-		r.HitLimit = r.HitLimit || e.Ended == model.HitLimit
+		// Beside a controller that never rests, settling may end at its limit and still have done its job.
+		r.HitLimit = r.HitLimit || e.Type == model.Held && e.Ended == model.HitLimit && r.Plan[e.Hold].Until.State != model.StateSettled
 		r.Truncated = r.Truncated || e.Type == model.Truncated
 		r.Solitary = r.Solitary && (e.Actor == model.ActorTest || !e.IsPassage())
 		if e.Actor == model.ActorBackground && e.Wrote() && !causal.Incidental(e) {

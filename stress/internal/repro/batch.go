@@ -199,7 +199,7 @@ func (b *batch) attemptsOn(suite *build.Suite, units []*unit) (attempts []*attem
 		inRound1 := !slices.ContainsFunc(u.races, func(r *race) bool { return !search.IsInRound1(r.Round) })
 		for _, r := range u.races {
 			// A plan that fails only at times needs as many runs as it had.
-			c := newChange(w.subject(w.suite, r.plan), w.subject(suite, r.plan), b.Count*r.Runs/max(r.Failed, 1))
+			c := newChange(w.subject(w.suite, r.plan), w.subject(suite, r.plan), judge.RunsToShowAFix(r.Counts, b.Count*r.Runs/max(r.Failed, 1)))
 			c.base.Evidence = w.originals[c.base.key()]
 			c.Recorded = model.Failure{ID: r.plan.Failure.ID, Lines: []string{filepath.Join(w.suite.Module.Dir, r.FailedAt)}}
 			c.Before, c.MendsInTurn, c.search = r.Counts, true, search.Config{Brief: true, OnlyRound1: inRound1}

@@ -9,11 +9,11 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// Alike returns the other places in the suite that have an aid's step after the same step, as file:number.
+// Alike returns the other places in the suite that have a wait's step after the same step, as file:number.
 // For a step that is first in its node, the step before is the last of the set-up.
 func Alike(program *gosrc.Program, aid model.Aid) (places []string) {
 	s, err := locate(program, aid.At)
-	if err != nil {
+	if err != nil || aid.Kind != model.RemedyWait {
 		return nil
 	}
 	steps := s.Steps()
