@@ -168,7 +168,7 @@ func TestAWaitGetsBackTheTimeThatAHoldTook(t *testing.T) {
 
 func TestAHopelessWaitIsGivenUp(t *testing.T) {
 	e, trace := recording(nil)
-	e.begin(model.Part{Looking: true, Hopeless: time.Millisecond})
+	e.begin(model.Part{Options: model.Options{Looking: true, Hopeless: time.Millisecond}})
 	e.arm()
 	passed := eventually(e, time.Hour, func() bool { return false })
 	if got := endings(e, trace, model.Waited); passed || len(got) != 1 || got[0] != model.Hopeless {
@@ -180,7 +180,7 @@ func TestAWaitForAPlaneIsNotHopeless(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e, _ := recording(nil)
 		e.link = &link{}
-		e.begin(model.Part{Looking: true, Hopeless: time.Second})
+		e.begin(model.Part{Options: model.Options{Looking: true, Hopeless: time.Second}})
 		var running atomic.Bool
 		started := e.StartServer(true)
 		time.AfterFunc(time.Minute, func() {

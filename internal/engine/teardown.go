@@ -32,7 +32,7 @@ func (e *Engine) endTrial() (wasOn bool) {
 	if e.link.ending.Swap(true) {
 		return false
 	}
-	teardown := model.Part{Untraced: true, Looking: true, Hopeless: teardownIdle}
+	teardown := model.Part{Untraced: true, Options: model.Options{Looking: true, Hopeless: teardownIdle}}
 	if e.link.request.Unhurried {
 		teardown.Hopeless = 0
 	}

@@ -44,13 +44,7 @@ type Part struct {
 	Plan  Plan
 	// Untraced marks specs that only run because a later one needs them.
 	Untraced bool
-	// Looking lets waits poll more often than the spec asks.
-	Looking bool
-	// Hopeless, if set, is after how long a calm a wait is given up.
-	Hopeless time.Duration
-	Rest     Rest
-	// LastStep is as in Trial.
-	LastStep Site
+	Options
 }
 
 // Message is one line of TraceFile. It has one field set.

@@ -6,18 +6,23 @@ import "time"
 type Trial struct {
 	Plan Plan `json:"plan,omitempty"`
 	Setting
-	// Looking lets the spec poll more often than it asks. Such a trial confirms nothing.
-	Looking bool `json:"looking,omitempty"`
-	// Hopeless, if set, is after how long a calm a wait is given up.
-	Hopeless time.Duration `json:"hopeless,omitempty"`
-	Rest     Rest          `json:"rest,omitempty"`
-	// LastStep, if set, is the step that the trial is about. The trial ends as Skipped once the spec is past it, or
-	// is stuck there in a wait that cannot be given up.
-	LastStep Site `json:"lastStep,omitzero"`
+	Options
 	// Alone asks that no other trial runs beside it.
 	Alone bool `json:"askedAlone,omitempty"`
 	// UnusedPlane asks for a plane that no trial has had.
 	UnusedPlane bool `json:"unusedPlane,omitempty"`
+}
+
+// Options is how the engine runs a trial, besides its plan.
+type Options struct {
+	// Looking lets the spec poll more often than it asks to. Such a trial confirms nothing.
+	Looking bool `json:"looking,omitempty"`
+	// Hopeless, if set, is how long the controllers must be idle before a wait is aborted.
+	Hopeless time.Duration `json:"hopeless,omitempty"`
+	Rest     Rest          `json:"rest,omitempty"`
+	// LastStep, if set, is the step that the trial is about. The trial ends as Skipped once the spec is past it, or
+	// is stuck there in a wait that cannot be aborted.
+	LastStep Site `json:"lastStep,omitzero"`
 }
 
 // Rest is how long all must be calm at the end of a spec's body before the second reconcile. With 0, none is made.

@@ -195,7 +195,7 @@ func TestARunThatNeverReachedTheSpecIsNoPass(t *testing.T) {
 }
 
 func TestTwoFailuresDoNotShareTheirExperiments(t *testing.T) {
-	first := Question{Purpose: Narrow, About: "x", Trial: model.Trial{Plan: starve, LastStep: model.Site{Step: "first"}}}
+	first := Question{Purpose: Narrow, About: "x", Trial: model.Trial{Plan: starve, Options: model.Options{LastStep: model.Site{Step: "first"}}}}
 	second, otherStep := first, first
 	second.About, otherStep.LastStep.Step = "y", "second"
 	if s := evidenceOf(runs{first, ".", nil}); len(s.Answering(second))+len(s.Answering(otherStep)) > 0 {

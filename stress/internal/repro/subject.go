@@ -153,13 +153,13 @@ type run struct {
 
 // under is a run of the holds.
 func (s *subject) under(holds model.Plan) run {
-	trial := model.Trial{Plan: holds, Setting: s.plan.Setting(), Rest: s.plan.Rest()}
+	trial := model.Trial{Plan: holds, Setting: s.plan.Setting(), Options: model.Options{Rest: s.plan.Rest()}}
 	return run{s, judge.Question{Purpose: judge.Confirm, About: s.plan.Failure.ID, Trial: trial}}
 }
 
 // control is a run with no hold. If it is alone, our load is no excuse for being late.
 func (s *subject) control(alone bool) run {
-	return run{s, judge.Question{Purpose: judge.Control, Trial: model.Trial{Setting: s.plan.Setting(), Rest: s.plan.Rest(), Alone: alone}}}
+	return run{s, judge.Question{Purpose: judge.Control, Trial: model.Trial{Setting: s.plan.Setting(), Alone: alone, Options: model.Options{Rest: s.plan.Rest()}}}}
 }
 
 func (r run) job() runner.Job { return runner.Job{Spec: r.Spec, Trial: r.Trial} }

@@ -207,10 +207,10 @@ func (o Options) requestFor(jobs []Job) (model.Request, []string) {
 	done := 0
 	for _, j := range jobs {
 		if unheld := j.After[done:]; len(unheld) > 0 && !request.Plain {
-			request.Parts = append(request.Parts, model.Part{Specs: unheld, Untraced: true, Looking: j.Looking})
+			request.Parts = append(request.Parts, model.Part{Specs: unheld, Untraced: true, Options: model.Options{Looking: j.Looking}})
 		}
 		specs := append(slices.Clone(j.Steps), j.Spec.Name)
-		part := model.Part{Specs: specs, Plan: j.Plan, Looking: j.Looking, Hopeless: j.Hopeless, Rest: j.Rest, LastStep: j.LastStep}
+		part := model.Part{Specs: specs, Plan: j.Plan, Options: j.Options}
 		request.Parts = append(request.Parts, part)
 		done = len(j.After) + 1
 	}

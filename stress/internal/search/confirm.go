@@ -49,7 +49,7 @@ func (in inquiry) knowsUsualEnd(tier Tier, f model.Failure) bool {
 	if f.AtRest != model.LastingDifference {
 		return true
 	}
-	_, complete := in.want(tier, judge.Runs, judge.Question{Purpose: judge.Control, Trial: model.Trial{Rest: model.LongRest}})
+	_, complete := in.want(tier, judge.Runs, judge.Question{Purpose: judge.Control, Trial: model.Trial{Options: model.Options{Rest: model.LongRest}}})
 	return complete
 }
 

@@ -37,7 +37,7 @@ func (in inquiry) recheckKnown() {
 		switch {
 		case judge.SettingKey(in.search.settingOf(k)) != judge.SettingKey(in.setting):
 		case len(k.Plan) > 0:
-			in.want(Confirming, replays, judge.Question{Purpose: judge.Confirm, About: k.FailureID, Trial: model.Trial{Plan: k.Plan, Rest: k.Rest}})
+			in.want(Confirming, replays, judge.Question{Purpose: judge.Confirm, About: k.FailureID, Trial: model.Trial{Plan: k.Plan, Options: model.Options{Rest: k.Rest}}})
 		case k.Verdict == judge.Flaky && len(in.evidence.Failing(k.FailureID)) == 0:
 			in.wantControls(Repeating, flakyGoneAfter)
 		}

@@ -40,7 +40,7 @@ func (in inquiry) measureMargin(tier Tier, f judge.Finding) {
 		return
 	}
 	length = max(length.Round(time.Millisecond), judge.MinMargin)
-	in.want(tier, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Delay: length, Origin: judge.PlanKey(f.Plan), Trial: model.Trial{Plan: timed(f, length), Hopeless: in.hopeless}})
+	in.want(tier, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Delay: length, Origin: judge.PlanKey(f.Plan), Trial: model.Trial{Plan: timed(f, length), Options: model.Options{Hopeless: in.hopeless}}})
 }
 
 // timed returns a finding's plan scaled to that length or, if it ends on events, with a timed hold in place of its first. Of a whole actor it holds only the

@@ -248,7 +248,7 @@ func (x examination) sample(plan model.Plan) judge.Question {
 	if len(plan) == 0 {
 		return judge.Question{Purpose: judge.Control}
 	}
-	return judge.Question{Purpose: judge.Confirm, About: x.id, Trial: model.Trial{Plan: plan, Hopeless: x.hopeless}}
+	return judge.Question{Purpose: judge.Confirm, About: x.id, Trial: model.Trial{Plan: plan, Options: model.Options{Hopeless: x.hopeless}}}
 }
 
 func (x examination) wantRuns(plan model.Plan, runs int) (complete bool) {

@@ -175,5 +175,5 @@ func (in inquiry) reference() judge.Record {
 
 // looking returns a trial that may take short cuts, since it confirms nothing. Timed holds need the spec's own pace.
 func (in inquiry) looking(plan model.Plan) model.Trial {
-	return model.Trial{Plan: plan, Looking: !plan.HasTimed(), Hopeless: in.hopeless}
+	return model.Trial{Plan: plan, Options: model.Options{Looking: !plan.HasTimed(), Hopeless: in.hopeless}}
 }

@@ -130,7 +130,7 @@ func (x shrinker) firstToFail(candidates []model.Plan, tries int) (model.Plan, a
 
 // trying polls as the spec does, since the failure may hang on that.
 func (x shrinker) trying(plan model.Plan) judge.Question {
-	return judge.Question{Purpose: judge.Shrink, About: x.id, Trial: model.Trial{Plan: plan, Hopeless: x.hopeless, Rest: x.rest}}
+	return judge.Question{Purpose: judge.Shrink, About: x.id, Trial: model.Trial{Plan: plan, Options: model.Options{Hopeless: x.hopeless, Rest: x.rest}}}
 }
 
 func (x shrinker) own(runs judge.Spec) judge.Spec {

@@ -224,7 +224,7 @@ func within(depth int, do func()) {
 
 func (p program) run(t *testing.T, trial model.Trial, r *rand.Rand) (o model.Outcome) {
 	synctest.Test(t, func(*testing.T) {
-		part := model.Part{Plan: trial.Plan, Looking: trial.Looking, Hopeless: trial.Hopeless}
+		part := model.Part{Plan: trial.Plan, Options: trial.Options}
 		var written model.Trace
 		var mu sync.Mutex
 		time.Sleep(time.Duration(r.Int64N(int64(time.Second)))) // a trial begins at any point of a second
