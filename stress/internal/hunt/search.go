@@ -123,16 +123,26 @@ func (h *hunt) giveUp(t *target, all []*target) error {
 	return nil
 }
 
+func (h *hunt) phases() search.Phases {
+	switch {
+	case h.Quick:
+		return search.Quick()
+	case h.Budget > 0:
+		return search.Full().With(search.PhaseRound3)
+	}
+	return search.Full()
+}
+
 func (h *hunt) config(t *target) search.Config {
 	if t.scout {
-		return search.Config{Scout: true}
+		return search.Config{Phases: search.Phases{search.PhaseProbe}}
 	}
 	name := fnv.New64a()
 	_, _ = name.Write([]byte(t.Spec.Name)) // a hash cannot fail
 	cfg := search.Config{
 		Seed:    [2]uint64{h.Seed, name.Sum64() + uint64(t.part)},
 		Ordered: t.Spec.Ordered, Subtest: t.Spec.Plain && len(t.Spec.Predecessors) > 0, Predecessors: t.Spec.Predecessors, EarlierTests: t.Spec.EarlierTests, RanBeforeInCI: t.ranBeforeInCI,
-		RaceDetector: t.Suite.HasRaceDetector(), Quick: h.Quick, Faults: h.Faults, Converge: h.Converge, Endless: h.Budget > 0 && !h.Quick, Known: h.previous.known(t), Part: t.part, Parts: t.parts,
+		RaceDetector: t.Suite.HasRaceDetector(), Phases: h.phases(), Faults: h.Faults, Converge: h.Converge, Known: h.previous.known(t), Part: t.part, Parts: t.parts,
 		Ignore:               func(f model.Failure) bool { return f.Node != "" && h.ledger.isAnothers(t, f) },
 		IsConfirmedElsewhere: func(id string) bool { return h.ledger.isConfirmedElsewhere(t, id) },
 	}

@@ -9,9 +9,11 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/runner"
@@ -40,7 +42,7 @@ func TestRecord(t *testing.T) {
 	var targets []*schedule.Target
 	for _, spec := range must(pool.List(t.Context(), suite, runner.Selection{})) {
 		if _, wanted := judge.Recorded[spec.Name]; wanted {
-			targets = append(targets, &schedule.Target{Suite: suite, Spec: spec, Search: search.New(search.Config{Brief: true})})
+			targets = append(targets, &schedule.Target{Suite: suite, Spec: spec, Search: search.New(search.Config{Phases: search.Full().Without(search.PhaseMargin)})})
 		}
 	}
 	trials := map[string][]judge.Trial{}
@@ -64,12 +66,19 @@ func leaveOutPaths(t *judge.Trial) {
 	o.Log = ""
 	for i := range o.Trace {
 		o.Trace[i].Line = baseOf(o.Trace[i].Line)
+		if o.Trace[i].Kind == model.KindTest {
+			o.Trace[i].Text = baseOf(o.Trace[i].Text)
+		}
 	}
 	if f := o.Failure; f != nil {
 		f.Message = f.Says
 		for i := range f.Lines {
 			f.Lines[i] = baseOf(f.Lines[i])
 		}
+	}
+	t.Question.Plan = slices.Clone(t.Question.Plan)
+	for i, h := range t.Question.Plan {
+		t.Question.Plan[i].Target = baseOf(h.Target)
 	}
 	for i := range t.Question.Remedy {
 		aid := &t.Question.Remedy[i]

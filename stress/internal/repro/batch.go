@@ -196,13 +196,16 @@ func (b *batch) noteDiff(u *unit) (err error) {
 func (b *batch) attemptsOn(suite *build.Suite, units []*unit) (attempts []*attempt) {
 	w := b.workshop
 	for _, u := range units {
-		inRound1 := !slices.ContainsFunc(u.races, func(r *race) bool { return !search.IsInRound1(r.Round) })
+		phases := search.RemedyOnly().With(search.PhaseRound1)
+		if slices.ContainsFunc(u.races, func(r *race) bool { return !search.IsInRound1(r.Round) }) {
+			phases = phases.With(search.PhaseRound2)
+		}
 		for _, r := range u.races {
 			// A plan that fails only at times needs as many runs as it had.
 			c := newChange(w.subject(w.suite, r.plan), w.subject(suite, r.plan), judge.RunsToShowAFix(r.Counts, b.Count*r.Runs/max(r.Failed, 1)))
 			c.base.Evidence = w.originals[c.base.key()]
 			c.Recorded = model.Failure{ID: r.plan.Failure.ID, Lines: []string{filepath.Join(w.suite.Module.Dir, r.FailedAt)}}
-			c.Before, c.MendsInTurn, c.search = r.Counts, true, search.Config{Brief: true, OnlyRound1: inRound1}
+			c.Before, c.MendsInTurn, c.search = r.Counts, true, search.Config{Phases: phases}
 			attempts = append(attempts, &attempt{c, u})
 		}
 	}

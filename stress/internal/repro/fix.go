@@ -176,7 +176,7 @@ func (f *fixing) findRemedies(ctx context.Context, w *workshop, races []*race) (
 		}
 		s := w.subject(w.suite, r.plan)
 		s.prepareSearch(search.Config{
-			OnlyKnown: true, Brief: true, Known: []search.Known{{FailureID: r.plan.Failure.ID, Plan: r.plan.Holds, Setting: s.plan.Setting()}},
+			Phases: search.RemedyOnly(), Known: []search.Known{{FailureID: r.plan.Failure.ID, Plan: r.plan.Holds, Setting: s.plan.Setting()}},
 			Ignore: func(failure model.Failure) bool { return r.plan.Failure.ID != "" && failure.ID != r.plan.Failure.ID },
 		})
 		subjects[r] = s

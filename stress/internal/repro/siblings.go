@@ -64,7 +64,7 @@ func (b *batch) examineOriginals(ctx context.Context, siblings []sibling) error 
 		if len(s.work.Evidence.FailingUnheld()) > 0 {
 			runs = append(runs, slices.Repeat([]run{s.base.control(false)}, baseControls)...)
 		} else if s.base.Latest.Failure != nil {
-			s.base.prepareSearch(search.Config{OnlyKnown: true, Brief: true})
+			s.base.prepareSearch(search.Config{Phases: search.RemedyOnly()})
 			racy = append(racy, s.base)
 		}
 	}

@@ -85,7 +85,7 @@ func (s *session) verify(ctx context.Context, base, work *subject, meant bool) (
 	if err := s.runBoth(ctx, c); err != nil {
 		return nil, err
 	}
-	c.meant, c.search = meant, search.Config{Ignore: c.IsAnother, NoRemedy: true}
+	c.meant, c.search = meant, search.Config{Ignore: c.IsAnother, Phases: search.Full().Without(search.PhaseRemedy)}
 	if err := s.accept(ctx, []*change{c}); err != nil {
 		return nil, err
 	}

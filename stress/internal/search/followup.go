@@ -38,7 +38,7 @@ func (in inquiry) followUp(id string) {
 	if in.reference().Seq == 0 || !in.measureTimeouts(showing) || !in.reproduce(id) {
 		return
 	}
-	if in.search.Quick && in.isRace(id) || !in.search.NoRemedy && !in.findRemedy(id) {
+	if !in.search.has(PhaseShrink) && in.isRace(id) || in.search.has(PhaseRemedy) && !in.findRemedy(id) {
 		return
 	}
 	switch f := in.evidence.Finding(id); {
@@ -48,7 +48,7 @@ func (in inquiry) followUp(id string) {
 	case f.Verdict != judge.Race:
 		// No plan brings it on, so it may need none.
 		in.measureRate(Repeating, id)
-	case !in.search.Brief:
+	case in.search.has(PhaseMargin):
 		in.measureMargin(Measuring, f)
 	}
 }
@@ -76,7 +76,7 @@ func (in inquiry) measureTimeouts(failing judge.Spec) (done bool) {
 func (in inquiry) reproduce(id string) (done bool) {
 	x := shrinker{inquiry: in, id: id, tier: Confirming}
 	if in.isRace(id) {
-		if x.tier = Proving; in.search.Quick {
+		if x.tier = Proving; !in.search.has(PhaseShrink) {
 			return true
 		}
 	}
@@ -160,7 +160,7 @@ func (in inquiry) starts(id string) judge.Spec {
 		return slices.Index([]bool{len(r.Plan) > 0 && !r.Plan.HasTimed(), len(r.Plan) > 0, true}, true)
 	}
 	slices.SortStableFunc(runs, func(a, b judge.Record) int { return cost(a) - cost(b) })
-	if in.search.Endless && len(runs.For(judge.Control)) == 0 && !in.isRace(id) {
+	if in.search.has(PhaseRound3) && len(runs.For(judge.Control)) == 0 && !in.isRace(id) {
 		return runs[:min(len(runs), maxPlansIfEndless)]
 	}
 	return runs[:min(len(runs), maxPlans)]

@@ -183,7 +183,7 @@ func withAid(remedy model.Remedy, aid model.Aid) model.Remedy {
 // that it stands for. With yes it returns one that needs more.
 func (x examination) stillFailing(remedy model.Remedy) (examination, answer) {
 	result := no
-	if x.rounds && !x.search.OnlyKnown && !x.doneWithRound1() {
+	if x.rounds && x.search.has(PhaseRound1) && !x.doneWithRound1() {
 		result = pending
 	}
 	for _, r := range x.plans() {

@@ -57,22 +57,10 @@ type Config struct {
 	RaceDetector bool
 	// Converge ends each control and each look with the second reconcile.
 	Converge bool
-	// Quick ends with the verdict: after round 1, and with no proof or margin.
-	Quick bool
-	// OnlyRound1 ends the rounds as Quick does, and still follows each failure up.
-	OnlyRound1 bool
-	// Brief leaves out the margin, and the repeats for a failure that needs luck.
-	Brief bool
-	// NoRemedy takes a race straight to its margin.
-	NoRemedy bool
-	// Endless goes on with jitter, until that has long found nothing more than the findings so far.
-	Endless bool
+	// Phases is what the search does besides its controls and the verdict of each failure.
+	Phases Phases
 	// Known is replayed first.
 	Known []Known
-	// OnlyKnown leaves out the rounds.
-	OnlyKnown bool
-	// Scout runs one control and nothing else, and only once the search is Needed.
-	Scout bool
 	// Part of Parts is this hunt's share of round 2.
 	Part, Parts int
 	// Sought, if set, names the failures that the search is for. Another finding does not end it.
@@ -101,7 +89,7 @@ func New(cfg Config) *Search {
 
 // Next returns all the trials that the evidence calls for. With none, the search is over.
 func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
-	if s.Scout {
+	if s.has(PhaseProbe) {
 		if s.Needed && len(all) == 0 {
 			return []Proposal{{Round2, 1, judge.Question{Purpose: judge.Control}}}
 		}

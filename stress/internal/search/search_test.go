@@ -65,7 +65,7 @@ func seed(t *rapid.T) uint64 { return rapid.Uint64().Draw(t, "seed") }
 func TestACorrectSpecIsNeverARace(outer *testing.T) {
 	rapid.Check(outer, func(t *rapid.T) {
 		p, _ := drawCorrect(t)
-		if j := judge.Judge(p.hunt(outer, seed(t), Config{})); j.Verdict != judge.Clean && j.Verdict != judge.Slow {
+		if j := judge.Judge(p.hunt(outer, seed(t), Config{Phases: Full()})); j.Verdict != judge.Clean && j.Verdict != judge.Slow {
 			t.Fatalf("got %s (%s) with %d findings", j.Verdict, j.Reason, len(j.Findings))
 		}
 	})
@@ -81,7 +81,7 @@ func TestAnAssertionAfterASleepIsARaceThatPollingMends(outer *testing.T) {
 		}
 		guilty := rapid.IntRange(0, len(unawaited)-1).Draw(t, "guilty")
 		p.test = append(p.test, expect(unawaited[guilty]))
-		j := judge.Judge(p.hunt(outer, seed(t), Config{}))
+		j := judge.Judge(p.hunt(outer, seed(t), Config{Phases: Full()}))
 		if j.Verdict != judge.Race || len(j.Findings) != 1 || j.Findings[0].Remedy == nil {
 			t.Fatalf("got %s with %d findings", j.Verdict, len(j.Findings))
 		}
@@ -98,7 +98,7 @@ func TestAnAssertionAfterASleepIsARaceThatPollingMends(outer *testing.T) {
 
 func TestNoFailureIsLost(outer *testing.T) {
 	rapid.Check(outer, func(t *rapid.T) {
-		all := drawAny(t).hunt(outer, seed(t), Config{})
+		all := drawAny(t).hunt(outer, seed(t), Config{Phases: Full()})
 		// A hunt may end after any trial.
 		all = all[:rapid.IntRange(1, len(all)).Draw(t, "budget")]
 		j := judge.Judge(all)
@@ -123,7 +123,7 @@ func TestTheOrderOfTheTrialsDoesNotChangeAVerdict(outer *testing.T) {
 		return text
 	}
 	rapid.Check(outer, func(t *rapid.T) {
-		all := drawAny(t).hunt(outer, seed(t), Config{})
+		all := drawAny(t).hunt(outer, seed(t), Config{Phases: Full()})
 		shuffled := rapid.Permutation(all).Draw(t, "order")
 		for i := range shuffled {
 			shuffled[i].Seq = i + 1
@@ -138,7 +138,7 @@ func TestASpecThatFailsByItselfInSomeOrderIsARace(t *testing.T) {
 	// The write and the assertion come at about the same time.
 	p := program{[]step{create(), sleep(12 * ms), expect("b")}, [][]step{{sleep(9 * ms), set("a"), set("b")}}}
 	for seed := range uint64(20) {
-		if j := judge.Judge(p.hunt(t, seed, Config{})); j.Verdict != judge.Race || j.Findings[0].Remedy == nil {
+		if j := judge.Judge(p.hunt(t, seed, Config{Phases: Full()})); j.Verdict != judge.Race || j.Findings[0].Remedy == nil {
 			t.Errorf("seed %d: got %s, or no proof", seed, j.Verdict)
 		}
 	}
@@ -150,7 +150,7 @@ func TestAPlanThatFailsHalfOfItsRunsIsMostlyConfirmed(t *testing.T) {
 	p := program{[]step{create(), sleep(20 * ms), atTimes}, [][]step{{set("a")}}}
 	counts := map[judge.Verdict]int{}
 	for seed := range uint64(60) {
-		counts[judge.Judge(p.hunt(t, seed, Config{Quick: true})).Verdict]++
+		counts[judge.Judge(p.hunt(t, seed, Config{Phases: Quick()})).Verdict]++
 	}
 	if counts[judge.Race] < 6*counts[judge.Unconfirmed] || counts[judge.Race] == 0 {
 		t.Errorf("got %v", counts)
@@ -164,7 +164,7 @@ func TestTheOrderThatAWeakPlanLeavesToChanceIsForcedToo(t *testing.T) {
 	p := program{[]step{create(), sleep(10 * ms), set("t"), sleep(50 * ms), expect("a")}, [][]step{{set("a")}, {sleep(10*ms + time.Microsecond), ifEarly}}}
 	weak, sure := 0, 0
 	for seed := range uint64(30) {
-		all := p.hunt(t, seed, Config{Quick: true})
+		all := p.hunt(t, seed, Config{Phases: Quick()})
 		first := all.For(judge.Confirm).First()
 		if len(all.For(judge.Confirm).Under(first.Plan).Passing()) < 2 {
 			continue
@@ -195,7 +195,7 @@ func TestErrorRates(t *testing.T) {
 		p := program{[]step{create(), eventually("a"), toss(c.rate)}, [][]step{{set("a")}}}
 		counts := map[judge.Verdict]int{}
 		for seed := range uint64(hunts) {
-			counts[judge.Judge(p.hunt(t, seed, Config{})).Verdict]++
+			counts[judge.Judge(p.hunt(t, seed, Config{Phases: Full()})).Verdict]++
 		}
 		t.Logf("a spec that fails %.0f %% of its runs for no order: %v", 100*c.rate, counts)
 		if counts[judge.Race] > hunts/100 || float64(counts[judge.Flaky]) < c.leastFlaky*float64(hunts) {
@@ -225,8 +225,8 @@ func TestStartOrdersFollowFromTheSeed(t *testing.T) {
 func TestAKnownRaceIsGoneOnlyIfItDoesNotShow(t *testing.T) {
 	racy := program{[]step{create(), sleep(200 * ms), expect("a")}, [][]step{{set("a")}}}
 	mended := program{[]step{create(), eventually("a")}, racy.controllers}
-	f := judge.Judge(racy.hunt(t, 1, Config{})).Findings[0]
-	cfg := Config{Known: []Known{{FailureID: f.Failure.ID, Verdict: f.Verdict, Plan: f.Plan}}}
+	f := judge.Judge(racy.hunt(t, 1, Config{Phases: Full()})).Findings[0]
+	cfg := Config{Phases: Full(), Known: []Known{{FailureID: f.Failure.ID, Verdict: f.Verdict, Plan: f.Plan}}}
 	if New(cfg).Gone(cfg.Known[0], racy.hunt(t, 2, cfg)) || !New(cfg).Gone(cfg.Known[0], mended.hunt(t, 2, cfg)) {
 		t.Error("the race must be gone from the mended spec, and only from that")
 	}
@@ -234,7 +234,7 @@ func TestAKnownRaceIsGoneOnlyIfItDoesNotShow(t *testing.T) {
 
 func TestRound1ComesBeforeAllButConfirming(t *testing.T) {
 	p := program{[]step{create(), sleep(200 * ms), expect("a")}, [][]step{{set("a")}, {set("b")}, {set("c")}}}
-	all := p.hunt(t, 1, Config{})
+	all := p.hunt(t, 1, Config{Phases: Full()})
 	for _, r := range all {
 		if r.Purpose == judge.Narrow || r.Stage == 2 {
 			// Three trials may be under way.
@@ -266,7 +266,7 @@ func TestEachKindOfRaceGetsItsRemedy(t *testing.T) {
 		},
 		"a state that passes by": {program{[]step{create(), lacks("a")}, [][]step{{sleep(100 * ms), set("a")}}}, model.RemedyTransient, "lacks #1", ""},
 	} {
-		j := judge.Judge(c.hunt(t, 1, Config{}))
+		j := judge.Judge(c.hunt(t, 1, Config{Phases: Full()}))
 		if len(j.Findings) != 1 || len(j.Findings[0].Remedy) != 1 || j.Findings[0].Blame != judge.BlameSpec {
 			t.Errorf("%s: got %s with %d findings, or no remedy", name, j.Verdict, len(j.Findings))
 			continue
@@ -282,7 +282,7 @@ func TestAWaitThatFailsIsNotToldToPoll(t *testing.T) {
 	tooSoon, detour := note("c"), sleep(6*time.Second)
 	tooSoon.unless, detour.unless = "t", "c"
 	p := program{[]step{create(), sleep(200 * ms), set("t"), eventually("m")}, [][]step{{read(), tooSoon, detour, note("m")}}}
-	j := judge.Judge(p.hunt(t, 1, Config{}))
+	j := judge.Judge(p.hunt(t, 1, Config{Phases: Full()}))
 	if j.Verdict != judge.Race || j.Findings[0].Remedy != nil {
 		t.Errorf("got %s with %d findings, or a remedy", j.Verdict, len(j.Findings))
 	}
@@ -293,7 +293,7 @@ func TestAnAidThatFailsByChanceIsNotAddedAgain(t *testing.T) {
 	shaky.rate = 0.15
 	p, remedies := program{[]step{create(), sleep(200 * ms), shaky}, [][]step{{set("a")}}}, 0
 	for seed := range uint64(20) {
-		for _, r := range p.hunt(t, seed, Config{OnlyRound1: true}).For(judge.Prove) {
+		for _, r := range p.hunt(t, seed, Config{Phases: Full().Without(PhaseRound2)}).For(judge.Prove) {
 			remedies++
 			if len(r.Remedy) > 1 && r.Remedy[0].At == r.Remedy[1].At {
 				t.Fatalf("seed %d: got %+v", seed, r.Remedy)
@@ -308,7 +308,7 @@ func TestAnAidThatFailsByChanceIsNotAddedAgain(t *testing.T) {
 func TestADeadlineThatAHeldTestMissesIsNoRace(t *testing.T) {
 	p := program{[]step{create(), loop("a", 2*time.Second)}, [][]step{{sleep(20 * ms), set("a")}}}
 	late := model.Plan{{Site: model.Site{Kind: model.KindTest, Verb: "get", When: model.After}, For: model.Length(2250 * ms)}}
-	all := p.hunt(t, 1, Config{OnlyKnown: true, Known: []Known{{Plan: late}}})
+	all := p.hunt(t, 1, Config{Phases: Full().Without(PhaseRound1), Known: []Known{{Plan: late}}})
 	failed := all.Count(func(r judge.Record) bool { return r.Failure != nil })
 	if j := judge.Judge(all); failed == 0 || j.Verdict != judge.Slow || j.Findings[0].Timeout < 2*time.Second || j.Findings[0].Margin < 1500*ms {
 		t.Errorf("%d trials failed, and it is %s", failed, j.Verdict)
@@ -388,7 +388,7 @@ func TestAPlanThatFailsFiveTimesByLuckIsNotKept(t *testing.T) {
 	p := program{[]step{create(), sleep(10 * ms), set("t"), sleep(50 * ms), expect("a")}, [][]step{{set("b"), set("a")}, {sleep(10*ms + time.Microsecond), ifEarly}}}
 	sharpened := 0
 	for seed := range uint64(10) {
-		all := p.hunt(t, seed, Config{Brief: true, NoRemedy: true, OnlyRound1: true})
+		all := p.hunt(t, seed, Config{Phases: Phases{PhaseRound1, PhaseShrink}})
 		if len(all.For(judge.Confirm).Passing()) == 0 {
 			continue
 		}
@@ -408,7 +408,7 @@ func TestAPlanThatStillFailsWithTheRemedyIsReported(t *testing.T) {
 	second.unless = "t"
 	p := program{[]step{create(), sleep(200 * ms), set("t"), sleep(200 * ms), both("a", "m")}, [][]step{{set("x"), set("y"), set("a")}, {read(), second}}}
 	for seed := range uint64(6) {
-		found := judge.Judge(p.hunt(t, seed, Config{})).Findings
+		found := judge.Judge(p.hunt(t, seed, Config{Phases: Full()})).Findings
 		unmended := slices.ContainsFunc(found, func(f judge.Finding) bool {
 			return f.Verdict == judge.Race && f.Remedy == nil && f.Plan[0].Actor == "controller2"
 		})
@@ -423,7 +423,7 @@ func TestEachEditThatCouldHideAMissedWakeUpIsChecked(t *testing.T) {
 	retry := model.Aid{Kind: model.RemedyRetry, At: steps[0].Step, Holds: model.Plan{{Site: steps[0].Site()}}}
 	for _, kind := range []model.RemedyKind{model.RemedyWait, model.RemedyMove} {
 		var next []Proposal
-		x := examination{inquiry: inquiry{search: New(Config{}), proposals: &next}, id: "x", steps: steps}
+		x := examination{inquiry: inquiry{search: New(Config{Phases: Full()}), proposals: &next}, id: "x", steps: steps}
 		if x.prove(model.Remedy{retry, {Kind: kind, At: steps[1].Step}}); next[0].Purpose != judge.Diagnose || next[0].Plan[0] != retry.Holds[0] {
 			t.Errorf("after a retry and a %s, got %+v", kind, next[0])
 		}

@@ -34,7 +34,7 @@ func TestAPlanShrinksToTheHoldsThatMatter(t *testing.T) {
 		evidence := judge.Spec{}.Add(judge.Question{Purpose: judge.Look, Trial: model.Trial{Plan: plan}}, run(plan))
 		for {
 			var next []Proposal
-			x := shrinker{inquiry: inquiry{search: New(Config{}), evidence: evidence, proposals: &next}, id: "x"}
+			x := shrinker{inquiry: inquiry{search: New(Config{Phases: Full()}), evidence: evidence, proposals: &next}, id: "x"}
 			if shrunk, result := x.shrink(evidence[0]); result != pending {
 				if len(shrunk) != len(needed) || run(shrunk).Failure == nil || len(evidence) > 40 {
 					t.Fatalf("got %s after %d trials", shrunk, len(evidence))
@@ -48,9 +48,9 @@ func TestAPlanShrinksToTheHoldsThatMatter(t *testing.T) {
 
 func TestJitterTakesTurnsWithStarvingAndFollowsFromTheSeed(t *testing.T) {
 	p := program{[]step{create(), eventually("a"), eventually("b")}, [][]step{{set("a")}, {set("b")}}}
-	controls := p.hunt(t, 1, Config{Quick: true}).For(judge.Control)
+	controls := p.hunt(t, 1, Config{Phases: Quick()}).For(judge.Control)
 	looks := func(seed uint64) (rounds []string, plans string) {
-		for _, proposal := range New(Config{Seed: [2]uint64{seed}, Quick: true}).Next(controls) {
+		for _, proposal := range New(Config{Seed: [2]uint64{seed}, Phases: Quick()}).Next(controls) {
 			rounds, plans = append(rounds, proposal.Round), plans+proposal.Plan.String()
 		}
 		return rounds, plans
@@ -66,7 +66,7 @@ func TestJitterTakesTurnsWithStarvingAndFollowsFromTheSeed(t *testing.T) {
 func TestAWholeSecondIsNamed(t *testing.T) {
 	p, named := program{[]step{create(), set("t"), sameSecond(), eventually("a")}, [][]step{{set("a")}}}, 0
 	for seed := range uint64(10) {
-		if j := judge.Judge(p.hunt(t, seed, Config{})); j.Verdict == judge.Race && j.Findings[0].Plan.AwaitsSecond() {
+		if j := judge.Judge(p.hunt(t, seed, Config{Phases: Full()})); j.Verdict == judge.Race && j.Findings[0].Plan.AwaitsSecond() {
 			named++
 		}
 	}
@@ -79,7 +79,7 @@ func TestATrueRaceInALoopIsNotSlow(t *testing.T) {
 	tooSoon := set("c")
 	tooSoon.unless = "t"
 	p := program{[]step{create(), sleep(50 * ms), set("t"), loop("c", time.Second)}, [][]step{{tooSoon}}}
-	if j := judge.Judge(p.hunt(t, 1, Config{Quick: true})); j.Verdict != judge.Race {
+	if j := judge.Judge(p.hunt(t, 1, Config{Phases: Quick()})); j.Verdict != judge.Race {
 		t.Errorf("got %s (%s)", j.Verdict, j.Reason)
 	}
 }

@@ -85,10 +85,10 @@ func (in inquiry) runControls() {
 
 // runRounds proposes the trials that look for failures.
 func (in inquiry) runRounds() {
-	if in.setting.Unobserved && !in.search.Quick && !in.search.Brief && len(in.evidence.Failures()) == 0 {
+	if in.setting.Unobserved && in.search.has(PhaseRepeats) && len(in.evidence.Failures()) == 0 {
 		in.repeat()
 	}
-	if !in.rounds || in.search.OnlyKnown || in.reference().Seq == 0 {
+	if !in.rounds || !in.search.has(PhaseRound1) || in.reference().Seq == 0 {
 		return
 	}
 	// It takes two controls to tell which names are generated.
@@ -96,18 +96,18 @@ func (in inquiry) runRounds() {
 		return
 	}
 	if in.reference().Solitary && !slices.ContainsFunc(in.evidence.Passing(), func(r judge.Record) bool { return !r.Solitary }) {
-		if in.search.Endless {
+		if in.search.has(PhaseRound3) {
 			in.repeat()
 		}
 		return
 	}
-	if !in.runStage(1, max(Round1, in.earliest)) || in.search.Quick || in.search.OnlyRound1 || !in.runStage(2, max(Round2, in.earliest)) {
+	if !in.runStage(1, max(Round1, in.earliest)) || !in.search.has(PhaseRound2) || !in.runStage(2, max(Round2, in.earliest)) {
 		return
 	}
-	if in.role != judge.Extra && !in.search.Brief && !slices.ContainsFunc(in.evidence.Failures(), in.isFinding) {
+	if in.role != judge.Extra && in.search.has(PhaseRepeats) && !slices.ContainsFunc(in.evidence.Failures(), in.isFinding) {
 		in.runJitter(Repeating, in.affordable(repeatTime)-len(in.evidence))
 	}
-	if in.search.Endless && !in.hasFoundAll() {
+	if in.search.has(PhaseRound3) && !in.hasFoundAll() {
 		in.runJitter(Round3, ahead)
 	}
 }
