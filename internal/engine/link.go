@@ -163,7 +163,7 @@ func (e *Engine) endPart() {
 	e.begin(model.Part{Untraced: true})
 	for end := time.Now().Add(stall); backlog && time.Now().Before(end); time.Sleep(tick) {
 		e.mu.Lock()
-		backlog = !e.activity.still(time.Now())
+		backlog = !e.activity.isIdle(time.Now())
 		e.mu.Unlock()
 	}
 }

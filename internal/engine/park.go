@@ -113,9 +113,9 @@ func (e *Engine) due(p *parked, now time.Time) model.Ending {
 		return ""
 	case w != nil && w.kind != settling && now.After(w.starveUntil(h)):
 		return whenYielding(h)
-	case h.Until.State == model.StateQuiet && e.activity.restedSince(now.Add(-patienceOf(h))):
+	case h.Until.State == model.StateQuiet && e.activity.isDone(now, patienceOf(h)):
 		return model.Reached
-	case p.passage.Actor == model.ActorTest && now.Sub(p.since) > patienceOf(h) && e.activity.restedSince(now.Add(-patienceOf(h))):
+	case p.passage.Actor == model.ActorTest && now.Sub(p.since) > patienceOf(h) && e.activity.isDone(now, patienceOf(h)):
 		return whenYielding(h)
 	}
 	return ""

@@ -92,7 +92,7 @@ func TestAControllerThatHasJustStartedIsNotStill(t *testing.T) {
 	for _, controller := range []bool{true, false} {
 		e, before := New(), time.Now()
 		e.Runnable(context.Background(), "a", controller)(context.Background())
-		if e.activity.still(before.Add(startUp/2)) == controller || !e.activity.still(time.Now().Add(startUp)) {
+		if e.activity.isIdle(before.Add(startUp/2)) == controller || !e.activity.isIdle(time.Now().Add(startUp)) {
 			t.Errorf("a controller is on its way for %s, and another runnable is not; wrong for a controller: %t", startUp, controller)
 		}
 	}

@@ -123,7 +123,7 @@ func (e *Engine) settleFurther(w *wait, h model.Hold) (settled bool) {
 	if h.Until.State == model.StateSettled && e.activity.anyLoop((*reconcileLoop).polls) && now.Sub(latest(e.activity.changed, w.began)) > nearRequeue {
 		return true
 	}
-	if len(e.parked) == 0 || !e.activity.still(now) && now.Sub(w.stepped) < stall {
+	if len(e.parked) == 0 || !e.activity.isIdle(now) && now.Sub(w.stepped) < stall {
 		// To sit out delayed work at every step would be slow. Before a second reconcile, it would look like a missed wake-up.
 		delayed := h.Until.State == model.StateReconciled && e.activity.delayedSoon(now)
 		return !delayed && e.isQuiet(now, patienceOf(h))
@@ -143,11 +143,11 @@ func (e *Engine) settleFurther(w *wait, h model.Hold) (settled bool) {
 // never rests, it is enough that nothing has changed for longer.
 func (e *Engine) isQuiet(now time.Time, calm time.Duration) bool {
 	a := &e.activity
-	if !e.heldUntil(now).Before(now) || !a.still(now) {
+	if !e.heldUntil(now).Before(now) || !a.isIdle(now) {
 		return false
 	}
 	unchanged := now.Sub(latest(a.changed, e.trial.lastHeld)) > calm+nearRequeue
-	return unchanged || a.restedSince(now.Add(-calm)) && !a.retrying()
+	return unchanged || a.isDone(now, calm) && !a.retrying()
 }
 
 // await waits as an Eventually would, so starved actors get the steps that it needs and no more.

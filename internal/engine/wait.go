@@ -85,7 +85,7 @@ func (w *wait) starveUntil(h model.Hold) time.Time {
 func (w *wait) needsMore(a *activity, now time.Time, patience time.Duration) bool {
 	ripe := latest(w.stepped, w.began.Add(patience))
 	stalled := now.Sub(ripe) > stall
-	if !a.still(now) && !stalled || w.kind == extendable && a.requeueDue(now) {
+	if !a.isIdle(now) && !stalled || w.kind == extendable && a.requeueDue(now) {
 		return false
 	}
 	if w.unpolled || !w.polling.IsZero() && now.Sub(latest(w.polling, w.stepped)) > stall {
@@ -93,7 +93,7 @@ func (w *wait) needsMore(a *activity, now time.Time, patience time.Duration) boo
 	}
 	news := latest(a.changed, w.began.Add(patience))
 	switch {
-	case !a.still(now):
+	case !a.isIdle(now):
 		news = ripe
 	case !w.reads:
 		// It polls something in memory, which any step may have changed.
@@ -122,7 +122,7 @@ func (e *Engine) hurry(now time.Time) bool {
 	if w == nil || !w.hurried {
 		return slices.ContainsFunc(e.test.waits, func(w *wait) bool { return w.hurried })
 	}
-	if a.still(now) && w.vain.Before(a.moved) {
+	if a.isIdle(now) && w.vain.Before(a.moved) {
 		w.pollSoon()
 	}
 	calm := latest(latest(w.began, a.moved), e.heldUntil(now))

@@ -43,16 +43,25 @@ func (a *activity) stopMoving() {
 	a.moved = time.Now()
 }
 
-// still reports whether no free actor has anything to do right now.
-func (a *activity) still(now time.Time) bool {
-	return a.moving <= 0 && now.Sub(a.changed) >= watchDelay && now.Sub(a.moved) >= handOver && now.Sub(a.started) >= startUp
+// idleFor is the one definition of idleness: for how long no actor that is free to run has had anything to do. It is 0
+// while one is running, and while the event of a write or the first reconcile of a controller may be on its way.
+// A controller that only polls moves for ever, so beside one it is enough that nothing has changed for a while.
+func (a *activity) idleFor(now time.Time) time.Duration {
+	if a.moving > 0 || now.Sub(a.changed) < watchDelay || now.Sub(a.moved) < handOver || now.Sub(a.started) < startUp {
+		return 0
+	}
+	idle := now.Sub(a.moved)
+	if a.anyLoop((*reconcileLoop).polls) {
+		idle = max(idle, now.Sub(latest(latest(a.changed, a.released), a.started))-stall)
+	}
+	return idle
 }
 
-// restedSince reports whether nothing has moved since then, and no requeue is due soon. A controller that polls
-// moves for ever, so it is also enough that nothing has changed or been released for a while longer.
-func (a *activity) restedSince(then time.Time) bool {
-	onlyPolls := latest(latest(a.changed, a.released), a.started).Before(then.Add(-stall))
-	return a.moving <= 0 && (a.moved.Before(then) || onlyPolls && a.anyLoop((*reconcileLoop).polls)) && !a.requeueDue(time.Now())
+func (a *activity) isIdle(now time.Time) bool { return a.idleFor(now) > 0 }
+
+// isDone reports whether the actors have been idle for that long, and no requeue is due soon.
+func (a *activity) isDone(now time.Time, idle time.Duration) bool {
+	return a.idleFor(now) > idle && !a.requeueDue(now)
 }
 
 func (l *reconcileLoop) polls() bool { return l.idle > idleRequeues && time.Since(l.last) < stall }
