@@ -99,9 +99,9 @@ func New() *Engine {
 }
 
 // Local returns an engine that runs one part with no runner, and passes on what it would tell one.
-func Local(part model.Part, emit func(model.Message)) *Engine {
+func Local(part model.Part, codec Codec, emit func(model.Message)) *Engine {
 	e := New()
-	e.emit, e.world = emit, newWorld(func([]byte) []byte { return nil })
+	e.emit, e.world = emit, newWorld(codec)
 	e.begin(part)
 	e.arm()
 	return e

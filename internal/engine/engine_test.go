@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"pgregory.net/rapid"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -177,7 +179,7 @@ func TestAListEndsARelistFault(t *testing.T) {
 
 func TestOneNameInTwoClustersIsTwoObjects(t *testing.T) {
 	var trace model.Trace
-	e := Local(model.Part{}, func(m model.Message) { trace = append(trace, *m.Event) })
+	e := Local(model.Part{}, codec, func(m model.Message) { trace = append(trace, *m.Event) })
 	for _, address := range []string{"127.0.0.1:1", "127.0.0.1:2"} {
 		req, _ := http.NewRequest(http.MethodPut, "https://"+address+"/api/v1/namespaces/n/pods/p", nil)
 		same := answer(`{"kind":"Pod","metadata":{"namespace":"n","name":"p","resourceVersion":"7"},"status":{"phase":"Running"}}`)
@@ -228,3 +230,5 @@ func TestADeleteEventHasAVerbAndIsCountedWithTheOthers(t *testing.T) {
 		t.Errorf("got the holds %+v", held)
 	}
 }
+
+var codec = Codec{AsJSON: func([]byte) []byte { return nil }, MergePatch: jsonpatch.CreateMergePatch}

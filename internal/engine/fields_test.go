@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -9,8 +10,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/unflake/unflake/internal/model"
 )
@@ -22,7 +21,7 @@ func TestChanges(t *testing.T) {
 	for secret, value := range map[bool]string{false: "canary", true: model.Set} {
 		want := []model.Change{
 			{Path: "data.k", Value: value}, {Path: "data[a.b]", Value: model.Set}, {Path: "metadata.finalizers[a/b]"}, {Path: "metadata.labels[x]", Value: "y"},
-			{Path: "status.conditions[Ready].status", Value: "True"}, {Path: "status.size", Value: "3"},
+			{Path: "status.conditions[Ready].lastTransitionTime", Value: model.Set}, {Path: "status.conditions[Ready].status", Value: "True"}, {Path: "status.size", Value: "3"},
 		}
 		if got := fieldsOf([]byte(after)).changesFrom(fieldsOf([]byte(before)), secret); !slices.Equal(got, want) {
 			t.Errorf("of a Secret %t: got %v", secret, got)
@@ -39,15 +38,18 @@ func TestOwners(t *testing.T) {
 
 func TestTheValuesOfSecretsAreReadOffTheWire(t *testing.T) {
 	secret := corev1.Secret{Data: map[string][]byte{"a": []byte("one")}, StringData: map[string]string{"b": "two"}}
-	for _, format := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {
-		info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), format)
-		for _, object := range []runtime.Object{&secret, &corev1.SecretList{Items: []corev1.Secret{secret}}} {
-			body, err := runtime.Encode(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), object)
-			if got := fmt.Sprintf("%s", secretValues(body)); err != nil || got != "[one two]" {
-				t.Errorf("%T as %s: got %s, %v", object, format, got, err)
-			}
+	for _, body := range [][]byte{must(json.Marshal(secret)), must(json.Marshal(corev1.SecretList{Items: []corev1.Secret{secret}}))} {
+		if got := fmt.Sprintf("%s", secretValues(body)); got != "[one two]" {
+			t.Errorf("%s: got %s", body, got)
 		}
 	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
 
 func TestTheAPIServerLearnsLateOfWhatAdmissionReads(t *testing.T) {

@@ -37,8 +37,7 @@ type link struct {
 }
 
 // Connect publishes an engine if a runner started this process, and else returns nil.
-// asJSON turns a built-in kind's protobuf into JSON, which the standard library cannot.
-func Connect(asJSON func([]byte) []byte) *Engine {
+func Connect(codec Codec) *Engine {
 	dir := os.Getenv(model.EnvDir)
 	if dir == "" {
 		return nil
@@ -47,7 +46,7 @@ func Connect(asJSON func([]byte) []byte) *Engine {
 	_ = os.Unsetenv(model.EnvDir)
 	e, err := connect(dir)
 	exitOn(err)
-	e.world = newWorld(asJSON)
+	e.world = newWorld(codec)
 	if e.link.request.Unobserved {
 		expvar.Publish(Name, unobserved{e})
 	} else {

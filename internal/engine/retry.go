@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"reflect"
 	"slices"
 	"time"
 
@@ -70,49 +69,32 @@ func (e *Engine) sendRetrying(c *call, req *http.Request, next http.RoundTripper
 
 // asPatch turns an update, or a patch with a version, into a patch with none. It returns the new body.
 func (e *Engine) asPatch(c *call, req *http.Request, body []byte) []byte {
-	var wanted, had map[string]any
-	if json.Unmarshal(e.world.json(body), &wanted) != nil {
-		return body
-	}
-	metadata, _ := wanted["metadata"].(map[string]any)
+	sent := e.world.json(body)
+	var read []byte
 	if c.site.Verb == "update" {
-		version, _ := metadata["resourceVersion"].(string)
 		e.mu.Lock()
-		read := e.world.versions[versionKey{keyOf(c.site.GroupResource(), c.object), version}]
+		read = e.world.versions[versionKey{keyOf(c.site.GroupResource(), c.object), describe(body).Version}]
 		e.mu.Unlock()
-		if json.Unmarshal(e.world.json(read), &had) != nil {
+		change, err := e.world.MergePatch(e.world.json(read), sent)
+		if err != nil {
 			return body
 		}
-		wanted = mergePatch(had, wanted)
-		delete(wanted, "kind")
-		delete(wanted, "apiVersion")
+		sent = change
+	}
+	var patch, metadata map[string]json.RawMessage
+	if json.Unmarshal(sent, &patch) != nil {
+		return body
+	}
+	if read != nil {
+		// A client may send an object without the kind that it was read with.
+		delete(patch, "kind")
+		delete(patch, "apiVersion")
 		req.Method = http.MethodPatch
 		req.Header.Set("Content-Type", "application/merge-patch+json")
-	} else {
+	} else if json.Unmarshal(patch["metadata"], &metadata) == nil {
 		delete(metadata, "resourceVersion")
+		patch["metadata"], _ = json.Marshal(metadata) // it came from JSON
 	}
-	patch, _ := json.Marshal(wanted) // it came from JSON
-	return patch
-}
-
-// mergePatch returns the JSON merge patch that makes wanted of had.
-func mergePatch(had, wanted map[string]any) map[string]any {
-	patch := map[string]any{}
-	for key := range had {
-		if _, kept := wanted[key]; !kept {
-			patch[key] = nil
-		}
-	}
-	for key, value := range wanted {
-		before, wasObject := had[key].(map[string]any)
-		after, isObject := value.(map[string]any)
-		switch {
-		case reflect.DeepEqual(had[key], value):
-		case wasObject && isObject:
-			patch[key] = mergePatch(before, after)
-		default:
-			patch[key] = value
-		}
-	}
-	return patch
+	sent, _ = json.Marshal(patch)
+	return sent
 }

@@ -48,7 +48,7 @@ func rereadable(body *io.ReadCloser) ([]byte, error) {
 }
 
 func (e *Engine) noteSecrets(body []byte) {
-	if values := secretValues(body); len(values) > 0 {
+	if values := secretValues(e.world.json(body)); len(values) > 0 {
 		e.emit(model.Message{Secrets: values})
 	}
 }
@@ -60,9 +60,6 @@ type jsonSecret struct {
 
 // secretValues returns what a Secret, a patch of one or a list of them holds.
 func secretValues(body []byte) (values [][]byte) {
-	if unknown, ok := bytes.CutPrefix(body, protobufMagic); ok {
-		return protobufSecretValues(unknown)
-	}
 	var wire struct {
 		jsonSecret
 		Items []jsonSecret
@@ -74,24 +71,6 @@ func secretValues(body []byte) (values [][]byte) {
 		}
 		for _, value := range secret.StringData {
 			values = append(values, []byte(value))
-		}
-	}
-	return values
-}
-
-// protobufSecretValues follows the field numbers of runtime.Unknown, SecretList and Secret.
-func protobufSecretValues(unknown []byte) (values [][]byte) {
-	const data, stringData = 2, 4
-	var secrets [][]byte
-	switch message := protoField(unknown, 2); string(protoField(protoField(unknown, 1), 2)) {
-	case "Secret":
-		secrets = [][]byte{message}
-	case "SecretList":
-		secrets = protoFields(message, 2)
-	}
-	for _, secret := range secrets {
-		for _, entry := range append(protoFields(secret, data), protoFields(secret, stringData)...) {
-			values = append(values, protoField(entry, 2))
 		}
 	}
 	return values

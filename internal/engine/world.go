@@ -13,13 +13,21 @@ import (
 
 // world is the objects as the writes that passed the engine have left them. Engine.mu guards its maps.
 type world struct {
-	// asJSON is nil where no runner wants facts.
-	asJSON  func(protobuf []byte) []byte
+	// Codec is zero where no runner wants facts.
+	Codec
 	objects map[objectKey]state
 	// versions has each state whole, while a plan may have to retry a write that was made from one.
 	versions map[versionKey][]byte
 	// kinds is where the objects of each kind last changed. A lister knows only their Go type.
 	kinds map[string]source
+}
+
+// Codec is what the engine needs of libraries. It may import only the standard library, so the code that injects it passes these in.
+type Codec struct {
+	// AsJSON converts the protobuf of a built-in kind. It returns nil for any other.
+	AsJSON func(protobuf []byte) []byte
+	// MergePatch returns the JSON merge patch between two objects.
+	MergePatch func(before, after []byte) ([]byte, error)
 }
 
 // state is one object's. Its fields are nil once it is gone.
@@ -31,13 +39,13 @@ type state struct {
 	fields fields
 }
 
-func newWorld(asJSON func([]byte) []byte) world {
-	return world{asJSON, map[objectKey]state{}, map[versionKey][]byte{}, map[string]source{}}
+func newWorld(codec Codec) world {
+	return world{codec, map[objectKey]state{}, map[versionKey][]byte{}, map[string]source{}}
 }
 
 func (w world) json(body []byte) []byte {
-	if bytes.HasPrefix(body, protobufMagic) {
-		return w.asJSON(body)
+	if bytes.HasPrefix(body, protobufMagic) && w.AsJSON != nil {
+		return w.AsJSON(body)
 	}
 	return body
 }
@@ -50,7 +58,7 @@ func hasFacts(s model.Site) bool {
 
 // observe takes in the answer to a call that succeeded.
 func (e *Engine) observe(c *call, req *http.Request, code int, answer model.Object, body []byte) {
-	if e.world.asJSON == nil || !hasFacts(c.site) || req.URL.Query().Has("dryRun") {
+	if e.world.AsJSON == nil || !hasFacts(c.site) || req.URL.Query().Has("dryRun") {
 		return
 	}
 	e.keepVersion(c.site, answer, body)
@@ -88,7 +96,7 @@ func (f fields) keepsItThere() bool {
 // observeDeleted takes in a watch's word that an object is gone. The answer to the write that removed its
 // last finalizer may still have listed that.
 func (e *Engine) observeDeleted(watch model.Site, object model.Object) {
-	if e.world.asJSON != nil && hasFacts(watch) {
+	if e.world.AsJSON != nil && hasFacts(watch) {
 		version, _ := strconv.ParseInt(object.Version, 10, 64)
 		e.noteState(watch, object, state{version: version}, 0)
 	}

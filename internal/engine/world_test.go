@@ -26,8 +26,8 @@ const thing = `{"kind":"Thing","metadata":{"name":"x","resourceVersion":"1"}}`
 
 func withFacts() (*Engine, *model.Trace) {
 	e, trace := recording(nil)
-	e.world = newWorld(nil)
-	e.world.asJSON = func([]byte) []byte { return nil }
+	e.world = newWorld(Codec{})
+	e.world.AsJSON = func([]byte) []byte { return nil }
 	return e, trace
 }
 

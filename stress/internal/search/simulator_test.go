@@ -17,6 +17,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+
 	"github.com/unflake/unflake/internal/engine"
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc"
@@ -228,7 +230,7 @@ func (p program) run(t *testing.T, trial model.Trial, r *rand.Rand) (o model.Out
 		var written model.Trace
 		var mu sync.Mutex
 		time.Sleep(time.Duration(r.Int64N(int64(time.Second)))) // a trial begins at any point of a second
-		e, began := engine.Local(part, func(m model.Message) {
+		e, began := engine.Local(part, engine.Codec{AsJSON: func([]byte) []byte { return nil }, MergePatch: jsonpatch.CreateMergePatch}, func(m model.Message) {
 			mu.Lock()
 			defer mu.Unlock()
 			written = append(written, *m.Event)

@@ -1,7 +1,9 @@
 package patch
 
 import (
-	"go/ast"
+	"bytes"
+	"go/format"
+	"go/parser"
 	"go/token"
 	"go/types"
 	"maps"
@@ -10,6 +12,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/tools/go/ast/astutil"
+	"golang.org/x/tools/imports"
 
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
@@ -74,56 +79,29 @@ func (s *site) typeName(t types.Type) string {
 	return types.TypeString(t, func(p *types.Package) string { return strings.TrimSuffix(s.qualifier(p.Path()), ".") })
 }
 
-// importEdits puts each import beside the one whose path is most like its own.
-func importEdits(f *gosrc.File, imports map[string]string) (edits []gosrc.Edit) {
-	for _, importPath := range slices.Sorted(maps.Keys(imports)) {
-		added := strconv.Quote(importPath)
-		if imports[importPath] != path.Base(importPath) {
-			added = imports[importPath] + " " + added
-		}
-		decl, nearest := nearestImport(f, importPath)
-		switch {
-		case nearest == nil:
-			edits = append(edits, after(f, f.Tree.Name, "\n\nimport "+added))
-		case !decl.Lparen.IsValid():
-			edits = append(edits, after(f, decl, "\nimport "+added))
-		case isStandard(importPath) != isStandard(nearest.Path.Value) && isStandard(importPath):
-			edits = append(edits, f.Before(decl.Specs[0], added+"\n\n\t"))
-		case isStandard(importPath) != isStandard(nearest.Path.Value):
-			edits = append(edits, gosrc.Edit{From: f.Offset(decl.Rparen), To: f.Offset(decl.Rparen), Text: "\n\t" + added + "\n"})
-		default:
-			edits = append(edits, f.Before(nearest, added+"\n\t"))
-		}
+// importEdit rewrites only the head of the file, since the rest may not be formatted.
+func importEdit(f *gosrc.File, added map[string]string) (gosrc.Edit, error) {
+	fset := token.NewFileSet()
+	head, err := parser.ParseFile(fset, f.Path, f.Text, parser.ImportsOnly)
+	if err != nil {
+		return gosrc.Edit{}, err
 	}
-	return edits
-}
-
-func after(f *gosrc.File, n ast.Node, text string) gosrc.Edit {
-	return gosrc.Edit{From: f.Offset(n.End()), To: f.Offset(n.End()), Text: text}
-}
-
-func isStandard(importPath string) bool { return !strings.Contains(importPath, ".") }
-
-func nearestImport(f *gosrc.File, importPath string) (in *ast.GenDecl, nearest *ast.ImportSpec) {
-	best := -1
-	for _, decl := range f.Tree.Decls {
-		decl, ok := decl.(*ast.GenDecl)
-		if !ok || decl.Tok != token.IMPORT {
-			continue
-		}
-		for _, spec := range decl.Specs {
-			spec := spec.(*ast.ImportSpec)
-			other, score := strings.Trim(spec.Path.Value, `"`), 0
-			for score < min(len(other), len(importPath)) && other[score] == importPath[score] {
-				score++
-			}
-			if isStandard(other) == isStandard(importPath) {
-				score += len(importPath) + 1
-			}
-			if score > best {
-				in, nearest, best = decl, spec, score
-			}
-		}
+	from, to := fset.Position(head.Package).Offset, fset.Position(head.End()).Offset
+	if head, err = parser.ParseFile(fset, f.Path, f.Text[from:to], parser.ParseComments); err != nil {
+		return gosrc.Edit{}, err
 	}
-	return in, nearest
+	for _, importPath := range slices.Sorted(maps.Keys(added)) {
+		name := added[importPath]
+		if name == path.Base(importPath) {
+			name = ""
+		}
+		astutil.AddNamedImport(fset, head, name, importPath)
+	}
+	var text bytes.Buffer
+	if err := format.Node(&text, fset, head); err != nil {
+		return gosrc.Edit{}, err
+	}
+	// This parts the standard library's imports from the others.
+	grouped, err := imports.Process(f.Path, text.Bytes(), &imports.Options{FormatOnly: true, Comments: true, TabIndent: true, TabWidth: 8})
+	return gosrc.Edit{From: from, To: to, Text: string(bytes.TrimSpace(grouped))}, err
 }

@@ -117,7 +117,11 @@ func Apply(sources *gosrc.Sources, patches []Patch) map[string][]byte {
 	files := map[string][]byte{}
 	for path := range edits {
 		f := sources.File(path)
-		all := append(edits[path], importEdits(f, imports[path])...)
+		all := edits[path]
+		// If the imports cannot be added, the build of the patch says what is missing.
+		if edit, err := importEdit(f, imports[path]); err == nil && len(imports[path]) > 0 {
+			all = append(all, edit)
+		}
 		if bytes.Contains(f.Text, []byte("\r\n")) {
 			for i := range all {
 				all[i].Text = strings.ReplaceAll(strings.ReplaceAll(all[i].Text, "\r", ""), "\n", "\r\n")
