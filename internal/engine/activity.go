@@ -185,7 +185,7 @@ func (e *Engine) writing(c *call) (landed func(answer model.Object, accepted boo
 		defer e.mu.Unlock()
 		delete(a.inFlight, c)
 		close(answered)
-		c.futile = true
+		c.noOp = true
 		if !accepted {
 			return
 		}
@@ -195,20 +195,20 @@ func (e *Engine) writing(c *call) (landed func(answer model.Object, accepted boo
 		if answer.Name == "" {
 			answer = c.object
 		}
-		key := versionOfObject(c.site.BaseResource(), answer)
-		a.authors[versionKey{objectKey: key.objectKey}] = c.site.Actor
+		key := versionOfObject(c.point.BaseResource(), answer)
+		a.authors[versionKey{objectKey: key.objectKey}] = c.point.Actor
 		// A write that changes nothing is answered with somebody else's version.
 		changed := answer.Version == "" || a.author(key) == ""
 		// So is the one that removes the last finalizer, and with it the object.
-		removed := c.site.Verb == "delete" || answer.Deleting && c.site.Resource == c.site.BaseResource()
+		removed := c.point.Verb == "delete" || answer.Deleting && c.point.Resource == c.point.BaseResource()
 		if changed || removed {
-			c.futile = false
+			c.noOp = false
 			a.last = time.Now()
 			a.changed = a.last
-			a.writes[c.site.Actor]++
+			a.writes[c.point.Actor]++
 		}
 		if changed {
-			a.authors[key] = c.site.Actor
+			a.authors[key] = c.point.Actor
 		}
 	}
 }

@@ -18,7 +18,7 @@ const turnsHeld = 5
 
 // call is one API call, or one read from a cache.
 type call struct {
-	site           model.Site
+	point          model.Point
 	object         model.Object
 	stack          callStack
 	manager        *managed
@@ -26,30 +26,30 @@ type call struct {
 	sent, deadline time.Time
 	// question is what a review asks, which its path does not show.
 	question string
-	// passage is shared by the test's polls and retries; repeat marks those.
-	passage *testPassage
-	repeat  bool
+	// hit is shared by the test's polls and retries; repeat marks those.
+	hit    *testHit
+	repeat bool
 	// turn counts the test's passages from this place in its code.
 	turn int
 	// background marks a call whose context names no actor, and that is not the test's.
 	background bool
 	// onlyCall marks a poll with no other call since the one before.
 	onlyCall bool
-	// futile marks a write that was refused, or changed nothing.
-	futile bool
+	// noOp marks a write that was refused, or changed nothing.
+	noOp bool
 }
 
 // testCall tells one of the test's calls from another.
 type testCall struct {
 	stack    uint64
-	site     model.Site
+	point    model.Point
 	object   objectKey
 	question string
 }
 
-// testPassage is one of the test's calls, with its latest answer.
-type testPassage struct {
-	site        model.Site
+// testHit is one of the test's calls, with its latest answer.
+type testHit struct {
+	point       model.Point
 	sent        time.Time
 	polls, code int
 	version     string
@@ -57,35 +57,35 @@ type testPassage struct {
 
 // newCall finds out whose call this is: the controller's named in ctx, else the
 // test's if the stack shows it, else the background's.
-func (e *Engine) newCall(ctx context.Context, about model.Site, object model.Object) (c *call, seen bool) {
+func (e *Engine) newCall(ctx context.Context, about model.Point, object model.Object) (c *call, seen bool) {
 	if ctx.Value(unseenKey{}) != nil {
 		return nil, false
 	}
 	a, _ := ctx.Value(actorKey{}).(actor)
-	c = &call{site: e.siteOf(ctx, model.KindRequest), object: object, stack: inspectStack(), manager: managerOf(ctx), reconcile: a.reconcile}
+	c = &call{point: e.pointOf(ctx, model.KindRequest), object: object, stack: inspectStack(), manager: managerOf(ctx), reconcile: a.reconcile}
 	switch {
-	case c.site.Actor != "":
+	case c.point.Actor != "":
 		c.stack.line = c.stack.caller
 	case c.stack.test && !c.stack.informer:
-		c.site = model.Site{Kind: model.KindTest, Actor: model.ActorTest}
+		c.point = model.Point{Kind: model.KindTest, Actor: model.ActorTest}
 		c.deadline, _ = ctx.Deadline()
 	default:
-		c.site = model.Site{Kind: model.KindRequest, Actor: e.backgroundActor(c.stack)}
+		c.point = model.Point{Kind: model.KindRequest, Actor: e.backgroundActor(c.stack)}
 		c.background = true
 		c.stack.line = c.stack.caller
 	}
-	c.site.Verb, c.site.Group, c.site.Resource = about.Verb, about.Group, about.Resource
+	c.point.Verb, c.point.Group, c.point.Resource = about.Verb, about.Group, about.Resource
 	return c, true
 }
 
 // enter numbers the call and holds it before it is sent.
 func (e *Engine) enter(ctx context.Context, c *call) {
 	e.mu.Lock()
-	if c.site.Kind == model.KindTest {
+	if c.point.Kind == model.KindTest {
 		e.trial.numberTestCall(c)
 		e.testCalls(c, time.Now())
 	} else {
-		c.site = e.trial.number(c.site, c.object)
+		c.point = e.trial.number(c.point, c.object)
 	}
 	e.mu.Unlock()
 	e.holdCall(ctx, c, model.Before)
@@ -93,21 +93,21 @@ func (e *Engine) enter(ctx context.Context, c *call) {
 }
 
 func (t *trial) numberTestCall(c *call) {
-	key := testCall{c.stack.id, c.site, keyOf("", c.object), c.question}
-	c.passage, c.repeat = t.calls[key]
+	key := testCall{c.stack.id, c.point, keyOf("", c.object), c.question}
+	c.hit, c.repeat = t.calls[key]
 	// A create has no name in its path. After one that succeeded, it is of another object.
-	if c.repeat && c.site.Verb == "create" && c.site.IsWrite() && c.passage.code < http.StatusBadRequest {
+	if c.repeat && c.point.Verb == "create" && c.point.IsWrite() && c.hit.code < http.StatusBadRequest {
 		c.repeat = false
 	}
 	if !c.repeat {
-		c.passage = &testPassage{site: t.number(c.site, c.object)}
+		c.hit = &testHit{point: t.number(c.point, c.object)}
 		t.turns[c.stack.id]++
 		c.turn = t.turns[c.stack.id]
 	}
 	if len(t.calls) < maxEvents {
-		t.calls[key] = c.passage
+		t.calls[key] = c.hit
 	}
-	c.site = c.passage.site
+	c.point = c.hit.point
 }
 
 // leave records the answer and holds it.
@@ -117,7 +117,7 @@ func (e *Engine) leave(ctx context.Context, c *call, answer model.Object, code i
 	}
 	e.mu.Lock()
 	now, news := time.Now(), true
-	if p := c.passage; p != nil {
+	if p := c.hit; p != nil {
 		changed := p.version != c.object.Version || p.code != code
 		if changed {
 			p.version, p.code, p.polls = c.object.Version, code, 0
@@ -126,20 +126,20 @@ func (e *Engine) leave(ctx context.Context, c *call, answer model.Object, code i
 		news = p.polls <= pollsKept
 		e.testHears(c, changed, code, now)
 	}
-	if e.trial.armed && c.site.Verb == "create" {
-		e.trial.ordinal(c.site, c.object)
+	if e.trial.armed && c.point.Verb == "create" {
+		e.trial.ordinal(c.point, c.object)
 	}
-	if c.futile && c.site.Kind != model.KindTest && c.site.Ordinal > 0 {
+	if c.noOp && c.point.Kind != model.KindTest && c.point.Ordinal > 0 {
 		// How often a controller writes in vain differs from run to run, so its next try is the same passage.
-		object := c.site.Uncounted()
-		object.Ordinal = c.site.Ordinal
-		e.trial.passages[object]--
+		object := c.point.Uncounted()
+		object.Ordinal = c.point.Ordinal
+		e.trial.hits[object]--
 	}
 	ev := model.Event{
-		Type: model.Passed, Site: c.site, Object: c.object, Code: code, Line: c.stack.line, Took: now.Sub(c.sent), Reconcile: c.reconcile,
-		Futile: c.futile, Repeat: c.repeat, InWait: c.passage != nil && len(e.test.waits) > 0, Restartable: c.manager != nil && c.manager.restart != nil,
+		Type: model.Passed, Point: c.point, Object: c.object, Code: code, Line: c.stack.line, Took: now.Sub(c.sent), Reconcile: c.reconcile,
+		NoOp: c.noOp, Repeat: c.repeat, InWait: c.hit != nil && len(e.test.waits) > 0, Restartable: c.manager != nil && c.manager.restart != nil,
 	}
-	if c.site.Kind == model.KindTest && c.stack.caller != c.stack.line {
+	if c.point.Kind == model.KindTest && c.stack.caller != c.stack.line {
 		ev.Text = c.stack.caller
 	}
 	if !c.deadline.IsZero() {
@@ -156,7 +156,7 @@ func (e *Engine) holdCall(ctx context.Context, c *call, when model.When) {
 	if c.repeat {
 		return
 	}
-	e.holdWhere(ctx, c.site.At(when), c.object, time.Now(), func(h model.Hold) bool {
+	e.holdWhere(ctx, c.point.At(when), c.object, time.Now(), func(h model.Hold) bool {
 		return c.turn <= turnsHeld || h.Until.State != model.StateQuiet || h.Nth > 0 || h.Ordinal > 0
 	})
 }

@@ -16,15 +16,15 @@ func (e *Engine) Reconcile(ctx context.Context, namespace, name string, priority
 		return ctx, func(time.Duration, bool) {}
 	}
 	object := model.Object{Namespace: namespace, Name: name}
-	site := e.pass(e.siteOf(ctx, model.KindReconcile), object)
+	point := e.pass(e.pointOf(ctx, model.KindReconcile), object)
 	number, done := e.reconciling(managerOf(ctx), a.name, object, priorityQueue, enqueue)
 	a.reconcile = number
 	ctx = context.WithValue(ctx, actorKey{}, a)
-	e.hold(ctx, site, object, time.Now())
-	e.record(model.Event{Type: model.Passed, Site: site, Object: object, Reconcile: number})
+	e.hold(ctx, point, object, time.Now())
+	e.record(model.Event{Type: model.Passed, Point: point, Object: object, Reconcile: number})
 	return ctx, func(requeueAfter time.Duration, retry bool) {
 		done(requeueAfter, retry, func(pending time.Duration) {
-			e.recordLocked(model.Event{Type: model.Requeued, Site: site, Object: object, Took: pending, Reconcile: number}, time.Now())
+			e.recordLocked(model.Event{Type: model.Requeued, Point: point, Object: object, Took: pending, Reconcile: number}, time.Now())
 		})
 	}
 }
@@ -35,7 +35,7 @@ func (e *Engine) Delayed(ctx context.Context, namespace, name string, delay time
 	if !ok || delay <= 0 {
 		return
 	}
-	site, object := e.siteOf(ctx, model.KindReconcile), model.Object{Namespace: namespace, Name: name}
+	point, object := e.pointOf(ctx, model.KindReconcile), model.Object{Namespace: namespace, Name: name}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now, loop := time.Now(), e.activity.loopOf(managerOf(ctx), a.name, object)
@@ -48,15 +48,15 @@ func (e *Engine) Delayed(ctx context.Context, namespace, name string, delay time
 	loop.delayed = due
 	// A shorter one is outwaited, and would only fill the trace.
 	if delay > nearRequeue {
-		e.recordLocked(model.Event{Type: model.Requeued, Site: site, Object: object, Took: delay}, now)
+		e.recordLocked(model.Event{Type: model.Requeued, Point: point, Object: object, Took: delay}, now)
 	}
 }
 
 // pass counts a passage through site, and returns it with its counts.
-func (e *Engine) pass(site model.Site, object model.Object) model.Site {
+func (e *Engine) pass(point model.Point, object model.Object) model.Point {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.trial.number(site, object)
+	return e.trial.number(point, object)
 }
 
 // Webhook returns the context for an admission webhook, whose calls and reads are then its own.
@@ -72,24 +72,24 @@ func (e *Engine) CacheRead(ctx context.Context, address, verb, group, resource, 
 
 func (e *Engine) read(ctx context.Context, from source, verb, namespace, name string) (done func(version string), live bool) {
 	object := model.Object{ObjectKind: from.kind, Cluster: from.cluster, Namespace: namespace, Name: name}
-	c, seen := e.newCall(ctx, model.Site{Verb: verb, Group: from.group, Resource: from.resource}, object)
+	c, seen := e.newCall(ctx, model.Point{Verb: verb, Group: from.group, Resource: from.resource}, object)
 	if !seen {
 		return func(string) {}, false
 	}
-	if c.site.Kind == model.KindTest {
+	if c.point.Kind == model.KindTest {
 		e.enter(ctx, c)
 		return func(version string) {
 			object.Version = version
 			e.leave(ctx, c, object, 0)
 		}, false
 	}
-	c.site.Kind = model.KindRead
-	site := e.pass(c.site, object)
-	e.hold(ctx, site, object, time.Now())
+	c.point.Kind = model.KindRead
+	point := e.pass(c.point, object)
+	e.hold(ctx, point, object, time.Now())
 	return func(version string) {
 		object.Version = version
-		e.record(model.Event{Type: model.Read, Site: site, Object: object, Line: c.stack.line, Reconcile: c.reconcile})
-	}, e.readsLive(site, c.stack.line)
+		e.record(model.Event{Type: model.Read, Point: point, Object: object, Line: c.stack.line, Reconcile: c.reconcile})
+	}, e.readsLive(point, c.stack.line)
 }
 
 func groupName(group string) string {

@@ -8,8 +8,8 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// restLimit outlasts a chain of a few requeues that each count as work left.
-const restLimit = 4 * nearRequeue
+// quiesceLimit outlasts a chain of a few requeues that each count as work left.
+const quiesceLimit = 4 * nearRequeue
 
 // AtEnd is passed at the end of a spec's body, before its teardown.
 func (e *Engine) AtEnd() {
@@ -24,7 +24,7 @@ func (e *Engine) AtEnd() {
 		close(t.bodyOver)
 	}
 	e.mu.Unlock()
-	if ends && t.Rest > 0 {
+	if ends && t.IdlePeriod > 0 {
 		e.converge(t)
 	}
 }
@@ -32,9 +32,9 @@ func (e *Engine) AtEnd() {
 // converge lets the controllers come to rest, and once more after the second reconcile.
 func (e *Engine) converge(t *trial) {
 	defer e.liftHolds(t)()
-	if e.rest(time.Duration(t.Rest)) {
+	if e.quiesce(time.Duration(t.IdlePeriod)) {
 		e.ReconcileAgain()
-		e.rest(model.DefaultPatience)
+		e.quiesce(model.DefaultPatience)
 	}
 }
 
@@ -51,9 +51,9 @@ func (e *Engine) liftHolds(t *trial) (restore func()) {
 	}
 }
 
-func (e *Engine) rest(calm time.Duration) bool {
-	ended := e.settle(model.Hold{Until: model.Until{State: model.StateReconciled}, Patience: model.Length(calm), For: model.Length(restLimit)})
-	e.record(model.Event{Type: model.Rested, Site: model.Site{Actor: model.ActorTest}, Ended: ended})
+func (e *Engine) quiesce(idle time.Duration) bool {
+	ended := e.drain(model.Hold{Until: model.Until{State: model.StateResynced}, Patience: model.Length(idle), For: model.Length(quiesceLimit)})
+	e.record(model.Event{Type: model.Quiesced, Point: model.Point{Actor: model.ActorTest}, Ended: ended})
 	return ended == model.Reached
 }
 
@@ -80,7 +80,7 @@ func (e *Engine) ReconcileAgain() (busy func() []string) {
 	if len(enqueues) > 0 {
 		a.moved, a.changed, a.last = now, now, now
 	}
-	e.recordLocked(model.Event{Type: model.Again, Site: model.Site{Actor: model.ActorTest}}, now)
+	e.recordLocked(model.Event{Type: model.Resynced, Point: model.Point{Actor: model.ActorTest}}, now)
 	return func() []string {
 		e.mu.Lock()
 		defer e.mu.Unlock()

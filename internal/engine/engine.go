@@ -32,13 +32,13 @@ type Engine struct {
 	clusters []string
 	starting int // planes that are coming up
 	activity activity
-	test     tester
+	test     testState
 	parked   []*parked
 	pacing   bool
 	// handmade names the controllers that use client-go's informers themselves.
 	handmade   []string
 	deliveries map[versionKey]delivery
-	world      world
+	store      objectStore
 }
 
 // trial is the engine's state for one spec under one plan.
@@ -49,11 +49,11 @@ type trial struct {
 	// armed is false until the spec begins. Passages count from there.
 	armed    bool
 	events   int
-	passages map[model.Site]int
+	hits     map[model.Point]int
 	ordinals map[objectKey]int
 	// leftovers get no ordinal. How many of them a trial meets, and when, is chance.
 	leftovers map[objectKey]bool
-	calls     map[testCall]*testPassage
+	calls     map[testCall]*testHit
 	turns     map[uint64]int
 	starts    map[int]int
 	// These are by hold. One has begun once its From has passed, and is spent once it has hit its limit.
@@ -101,7 +101,7 @@ func New() *Engine {
 // Local returns an engine that runs one part with no runner, and passes on what it would tell one.
 func Local(part model.Part, codec Codec, emit func(model.Message)) *Engine {
 	e := New()
-	e.emit, e.world = emit, newWorld(codec)
+	e.emit, e.store = emit, newObjectStore(codec)
 	e.begin(part)
 	e.arm()
 	return e
@@ -138,12 +138,12 @@ func (e *Engine) begin(part model.Part) *trial {
 	}
 	holds := len(part.Plan)
 	e.trial = &trial{
-		Part: part, over: make(chan struct{}), bodyOver: make(chan struct{}), step: make(chan struct{}), leftovers: e.world.leftovers(),
+		Part: part, over: make(chan struct{}), bodyOver: make(chan struct{}), step: make(chan struct{}), leftovers: e.store.leftovers(),
 		fired: make([]bool, holds), reached: make([]bool, holds), spent: make([]bool, holds),
-		passages: map[model.Site]int{}, ordinals: map[objectKey]int{}, calls: map[testCall]*testPassage{}, turns: map[uint64]int{}, starts: map[int]int{},
+		hits: map[model.Point]int{}, ordinals: map[objectKey]int{}, calls: map[testCall]*testHit{}, turns: map[uint64]int{}, starts: map[int]int{},
 	}
 	for _, h := range part.Plan {
-		e.trial.begun = append(e.trial.begun, h.From == model.Site{})
+		e.trial.begun = append(e.trial.begun, h.From == model.Point{})
 	}
 	e.test.acted = time.Now()
 	e.renumberManagers()
@@ -157,24 +157,24 @@ func (e *Engine) arm() {
 }
 
 // number counts a passage through site, and returns it with its counts.
-func (t *trial) number(site model.Site, object model.Object) model.Site {
+func (t *trial) number(point model.Point, object model.Object) model.Point {
 	if !t.armed {
-		return site
+		return point
 	}
-	t.passages[site]++
-	nth := t.passages[site]
-	if site.Ordinal = t.ordinal(site, object); site.Ordinal > 0 {
-		t.passages[site]++
-		site.Time = t.passages[site]
+	t.hits[point]++
+	nth := t.hits[point]
+	if point.Ordinal = t.ordinal(point, object); point.Ordinal > 0 {
+		t.hits[point]++
+		point.Time = t.hits[point]
 	}
-	site.Nth = nth
-	return site
+	point.Nth = nth
+	return point
 }
 
-func (t *trial) ordinal(site model.Site, object model.Object) int {
-	all := objectKey{resource: site.GroupResource()}
-	if site.Kind == model.KindReconcile {
-		all.resource = "reconciled by " + site.Actor
+func (t *trial) ordinal(point model.Point, object model.Object) int {
+	all := objectKey{resource: point.GroupResource()}
+	if point.Kind == model.KindReconcile {
+		all.resource = "reconciled by " + point.Actor
 	}
 	key := keyOf(all.resource, object)
 	if object.Name == "" || t.leftovers[objectKey{namespace: object.Namespace, name: object.Name}] || t.ordinals[all] >= maxEvents {
@@ -195,8 +195,8 @@ func (e *Engine) record(ev model.Event) {
 
 func (e *Engine) recordLocked(ev model.Event, at time.Time) {
 	t := e.trial
-	if ev.IsPassage() && (!ev.Futile || ev.Kind == model.KindTest) {
-		e.notePassage(ev.Site)
+	if ev.IsHit() && (!ev.NoOp || ev.Kind == model.KindTest) {
+		e.noteHit(ev.Point)
 	}
 	// Outside of the spec only starts are held, but those can use up a wait of the suite.
 	pressed := (ev.Type == model.Waiting || ev.Type == model.Waited) && slices.Contains(t.fired, true)
@@ -226,19 +226,19 @@ func (t *trial) canDrop(ev model.Event) bool {
 	return true
 }
 
-// Step records a node or a By of Ginkgo.
-func (e *Engine) Step(text string) {
+// Node records a node or a By of Ginkgo.
+func (e *Engine) Node(text string) {
 	e.noteNode(text)
 	line := inspectStack().line
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.testActs(time.Now())
-	e.recordLocked(model.Event{Type: model.Stepped, Site: model.Site{Actor: model.ActorTest}, Text: text, Line: line}, time.Now())
+	e.recordLocked(model.Event{Type: model.NodeBegan, Point: model.Point{Actor: model.ActorTest}, Text: text, Line: line}, time.Now())
 }
 
 // Violation records that the invariant declared at line does not hold.
 func (e *Engine) Violation(invariant, line, kind, namespace, name, version string) {
-	e.record(model.Event{Type: model.Violated, Site: model.Site{Actor: model.ActorTest}, Text: invariant, Line: line,
+	e.record(model.Event{Type: model.Violated, Point: model.Point{Actor: model.ActorTest}, Text: invariant, Line: line,
 		Object: model.Object{ObjectKind: kind, Namespace: namespace, Name: name, Version: version}})
 }
 

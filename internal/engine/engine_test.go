@@ -47,9 +47,9 @@ func TestHeldWatchLosesNothingAndDelaysDoNotAddUp(t *testing.T) {
 	for i := range events {
 		fmt.Fprintf(&stream, `{"type":"ADDED","object":{"kind":"Pod","metadata":{"name":"p%d","resourceVersion":"%d"}}}`+"\n", i, i)
 	}
-	e, trace := recording(model.Plan{{Site: model.Site{Kind: model.KindWatch}, For: model.Length(hold)}})
+	e, trace := recording(model.Plan{{Point: model.Point{Kind: model.KindWatch}, For: model.Length(hold)}})
 	req, _ := http.NewRequest(http.MethodGet, "https://127.0.0.1/api/v1/pods?watch=true", nil)
-	resp, err := e.watch(managerOf(e.NewManager(context.Background())), model.Site{Resource: "pods"}, req, answer(stream.String()))
+	resp, err := e.watch(managerOf(e.NewManager(context.Background())), model.Point{Resource: "pods"}, req, answer(stream.String()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,11 +89,11 @@ func TestFaultsReachOnlyControllersAndOnlyOnce(t *testing.T) {
 }
 
 func TestALongTraceKeepsWhatVerdictsRestOn(t *testing.T) {
-	e, trace := recording(model.Plan{{Site: model.Site{Kind: model.KindStart}, For: 1}})
+	e, trace := recording(model.Plan{{Point: model.Point{Kind: model.KindStart}, For: 1}})
 	for range 3 * maxEvents {
 		e.record(model.Event{Type: model.Passed})
 	}
-	e.hold(context.Background(), model.Site{Kind: model.KindStart}, model.Object{}, time.Now())
+	e.hold(context.Background(), model.Point{Kind: model.KindStart}, model.Object{}, time.Now())
 	e.Violation("never", "", "", "", "", "")
 	_, said := trace.Last(model.Truncated)
 	if _, violated := trace.Last(model.Violated); len(*trace) > maxEvents+3 || !said || !violated || !trace.Fired(0) {
@@ -115,24 +115,24 @@ func TestDescribeReadsWhatTheAPIServerWrites(t *testing.T) {
 		for _, format := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {
 			info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), format)
 			body, err := runtime.Encode(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), pod)
-			if got := describe(body); err != nil || !reflect.DeepEqual(got, want) {
+			if got := identify(body); err != nil || !reflect.DeepEqual(got, want) {
 				t.Fatalf("%s: got %+v, %v", format, got, err)
 			}
-			if cut := describe(body[:rapid.IntRange(0, len(body)).Draw(t, "length")]); cut.Name != "" && cut.Name != pod.Name {
+			if cut := identify(body[:rapid.IntRange(0, len(body)).Draw(t, "length")]); cut.Name != "" && cut.Name != pod.Name {
 				t.Fatalf("%s, cut off: got the name %q", format, cut.Name)
 			}
 		}
 	})
 }
 
-func TestTwoGroupsWithOnePluralAreTwoSites(t *testing.T) {
-	e, trace := recording(model.Plan{{Site: model.Site{Group: "b.example.com", Resource: "things", When: model.Before}, For: 1}})
+func TestTwoGroupsWithOnePluralAreTwoPoints(t *testing.T) {
+	e, trace := recording(model.Plan{{Point: model.Point{Group: "b.example.com", Resource: "things", When: model.Before}, For: 1}})
 	for _, path := range []string{"/api/v1/things/x", "/apis/a.example.com/v1/namespaces/n/things/x", "/apis/b.example.com/v1/things/x"} {
 		send(context.Background(), e, http.MethodGet, path)
 	}
 	var got []string
 	for _, ev := range *trace {
-		got = append(got, string(ev.Type)+" "+ev.Passage().String())
+		got = append(got, string(ev.Type)+" "+ev.Hit().String())
 	}
 	want := []string{"passed test get things #1", "passed test get things.a.example.com #1", "held test before get things.b.example.com #1", "passed test get things.b.example.com #1"}
 	if !slices.Equal(got, want) {
@@ -142,7 +142,7 @@ func TestTwoGroupsWithOnePluralAreTwoSites(t *testing.T) {
 
 func TestAHeldCallIsNoLeak(t *testing.T) {
 	const long = model.Length(LeakGrace + time.Second)
-	for name, plan := range map[string]model.Plan{"timed": {{Site: model.Site{Kind: model.KindRequest, When: model.Before}, For: long}}, "starved": starveWrites(long)} {
+	for name, plan := range map[string]model.Plan{"timed": {{Point: model.Point{Kind: model.KindRequest, When: model.Before}, For: long}}, "starved": starveWrites(long)} {
 		t.Run(name, func(t *testing.T) {
 			e, trace := recording(plan)
 			label := Labelled(context.Background(), func(context.Context) { startWriter(e, 1) })
@@ -168,11 +168,11 @@ func TestAHandMadeControllerIsNamedForItsType(t *testing.T) {
 }
 
 func TestAListEndsARelistFault(t *testing.T) {
-	e, site := New(), model.Site{Resource: "pods"}
+	e, point := New(), model.Point{Resource: "pods"}
 	e.unmanaged.broken["pods"] = true
-	e.mend(e.unmanaged, site)
+	e.endRelist(e.unmanaged, point)
 	req, _ := http.NewRequest(http.MethodGet, "https://127.0.0.1/api/v1/pods?watch=true", nil)
-	if resp, err := e.watch(e.unmanaged, site, req, answer("")); err != nil || resp.StatusCode != http.StatusOK {
+	if resp, err := e.watch(e.unmanaged, point, req, answer("")); err != nil || resp.StatusCode != http.StatusOK {
 		t.Errorf("the next watch got %+v, %v", resp, err)
 	}
 }
@@ -215,13 +215,13 @@ func TestOnlyALongDelayThatBringsAReconcileSoonerIsTraced(t *testing.T) {
 }
 
 func TestADeleteEventHasAVerbAndIsCountedWithTheOthers(t *testing.T) {
-	e, trace := recording(model.Plan{{Site: model.Site{Kind: model.KindWatch, Verb: "delete"}, For: 1}})
+	e, trace := recording(model.Plan{{Point: model.Point{Kind: model.KindWatch, Verb: "delete"}, For: 1}})
 	var stream strings.Builder
 	for _, change := range []string{"ADDED", "MODIFIED", "DELETED"} {
 		fmt.Fprintf(&stream, `{"type":%q,"object":{"kind":"Pod","metadata":{"name":"p"}}}`+"\n", change)
 	}
 	req, _ := http.NewRequest(http.MethodGet, "https://127.0.0.1/api/v1/pods?watch=true", nil)
-	resp, err := e.watch(managerOf(e.NewManager(context.Background())), model.Site{Resource: "pods"}, req, answer(stream.String()))
+	resp, err := e.watch(managerOf(e.NewManager(context.Background())), model.Point{Resource: "pods"}, req, answer(stream.String()))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 // The holds in this file are no delays. They show what a change to a controller would do, with no source written.
 
 // readsLive reports whether the plan sends this cached read to the API server.
-func (e *Engine) readsLive(read model.Site, line string) bool {
+func (e *Engine) readsLive(read model.Point, line string) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for i, h := range e.trial.Plan {
@@ -22,13 +22,13 @@ func (e *Engine) readsLive(read model.Site, line string) bool {
 	return false
 }
 
-func (e *Engine) fireAtOnce(hold int, passage model.Site) {
-	e.recordLocked(model.Event{Type: model.Held, Site: passage, Hold: hold, Ended: model.Reached}, time.Now())
+func (e *Engine) fireAtOnce(hold int, hit model.Point) {
+	e.recordLocked(model.Event{Type: model.Held, Point: hit, Hold: hold, Ended: model.Reached}, time.Now())
 	e.trial.fired[hold] = true
 }
 
 // requeueAfterEvent does for a controller what a watch would, once the cache has taken the event in.
-func (e *Engine) requeueAfterEvent(t *trial, hold int, event model.Site) {
+func (e *Engine) requeueAfterEvent(t *trial, hold int, event model.Point) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.trial != t {
@@ -43,7 +43,7 @@ func (e *Engine) requeueAfterEvent(t *trial, hold int, event model.Site) {
 }
 
 // withhold blocks a write as if its controller never made it. It does not count as a delay, so waits get no extra time.
-func (e *Engine) withhold(ctx context.Context, t *trial, hold int, write model.Site) {
+func (e *Engine) withhold(ctx context.Context, t *trial, hold int, write model.Point) {
 	e.mu.Lock()
 	if e.trial != t {
 		e.mu.Unlock()

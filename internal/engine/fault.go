@@ -16,8 +16,8 @@ import (
 // backs off longest, for up to 1.6 s.
 const faultRecovery = 2 * time.Second
 
-// strike returns the fault that the plan has for this passage, if any.
-func (e *Engine) strike(passage model.Site, object model.Object, m *managed) model.Fault {
+// injectFault returns the fault that the plan has for this passage, if any.
+func (e *Engine) injectFault(hit model.Point, object model.Object, m *managed) model.Fault {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t := e.trial
@@ -28,10 +28,10 @@ func (e *Engine) strike(passage model.Site, object model.Object, m *managed) mod
 		return model.FaultRestart
 	}
 	for i, h := range t.Plan {
-		if h.Fault == "" || t.fired[i] || !h.Matches(passage) || !h.Fault.Reaches(passage, m.restart != nil) {
+		if h.Fault == "" || t.fired[i] || !h.Matches(hit) || !h.Fault.Reaches(hit, m.restart != nil) {
 			continue
 		}
-		e.fireTimed(i, passage, object, time.Now(), time.Now().Add(faultRecovery))
+		e.fireTimed(i, hit, object, time.Now(), time.Now().Add(faultRecovery))
 		if h.Fault == model.FaultRestart {
 			m.crashed = true
 			go func(done func(), restart func()) {
@@ -47,8 +47,8 @@ func (e *Engine) strike(passage model.Site, object model.Object, m *managed) mod
 // send makes the call, or fails it as the plan says.
 func (e *Engine) send(c *call, req *http.Request, next http.RoundTripper) (*http.Response, model.Object, error) {
 	var fault model.Fault
-	if c.site.Kind == model.KindRequest && c.site.Actor != model.ActorBackground {
-		fault = e.strike(c.site, c.object, c.manager)
+	if c.point.Kind == model.KindRequest && c.point.Actor != model.ActorBackground {
+		fault = e.injectFault(c.point, c.object, c.manager)
 	}
 	if fault != "" && fault != model.FaultLost && req.Body != nil {
 		_ = req.Body.Close()

@@ -53,14 +53,14 @@ func must[T any](value T, err error) T {
 }
 
 func TestTheAPIServerLearnsLateOfWhatAdmissionReads(t *testing.T) {
-	for site, want := range map[model.Site]bool{
+	for point, want := range map[model.Point]bool{
 		{Group: "scheduling.k8s.io", Resource: "priorityclasses", Verb: "create"}: true,
 		{Group: model.CoreGroup, Resource: "namespaces", Verb: "patch"}:           true,
 		{Group: model.CoreGroup, Resource: "namespaces", Verb: "create"}:          false,
 		{Group: model.CoreGroup, Resource: "pods", Verb: "create"}:                false,
 	} {
-		if serverActsOn(site) != want {
-			t.Errorf("%s: want %t", site, want)
+		if serverActsOn(point) != want {
+			t.Errorf("%s: want %t", point, want)
 		}
 	}
 }

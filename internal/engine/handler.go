@@ -65,7 +65,7 @@ func (e *Engine) Lister(kind string) func(verb, namespace, name string) func(ver
 	}
 	return func(verb, namespace, name string) func(string) {
 		e.mu.Lock()
-		from, changed := e.world.kinds[kind]
+		from, changed := e.store.kinds[kind]
 		e.mu.Unlock()
 		// What has never changed cannot be out of date.
 		if !changed {
@@ -94,28 +94,28 @@ func (e *Engine) gate(ctx context.Context, registered delivery) eventGate {
 		if !listed && !delivered {
 			event.at = time.Now()
 		}
-		site := e.siteOf(ctx, model.KindHandler)
-		site.Group, site.Resource, site.Verb = event.group, event.resource, verb
+		point := e.pointOf(ctx, model.KindHandler)
+		point.Group, point.Resource, point.Verb = event.group, event.resource, verb
 		object := model.Object{ObjectKind: event.kind, Cluster: event.cluster, Namespace: namespace, Name: name, Version: version}
-		site = e.pass(site, object)
-		defer e.working("an event on its way to " + site.Actor)()
+		point = e.pass(point, object)
+		defer e.working("an event on its way to " + point.Actor)()
 		// The context of a source may end once the source has synced.
-		e.hold(e.lifeOf(managerOf(ctx)), site, object, event.at)
-		e.record(model.Event{Type: model.Passed, Site: site, Object: object})
+		e.hold(e.lifeOf(managerOf(ctx)), point, object, event.at)
+		e.record(model.Event{Type: model.Passed, Point: point, Object: object})
 	}
 }
 
 // noteDelivery is for the handlers, whether or not they know their resource. The caller holds the lock.
-func (e *Engine) noteDelivery(site model.Site, object model.Object) {
+func (e *Engine) noteDelivery(point model.Point, object model.Object) {
 	if len(e.deliveries) >= maxRemembered {
 		clear(e.deliveries)
 	}
-	delivered := delivery{time.Now(), source{object.Cluster, site.Group, site.Resource, object.ObjectKind}}
+	delivered := delivery{time.Now(), source{object.Cluster, point.Group, point.Resource, object.ObjectKind}}
 	// An event can be quicker than the answer to its write.
-	if e.world.kinds != nil {
-		e.world.kinds[object.ObjectKind] = delivered.source
+	if e.store.kinds != nil {
+		e.store.kinds[object.ObjectKind] = delivered.source
 	}
-	e.deliveries[versionOfObject(site.Resource, object)] = delivered
+	e.deliveries[versionOfObject(point.Resource, object)] = delivered
 	e.deliveries[versionKey{objectKey{namespace: object.Namespace, name: object.Name}, object.Version}] = delivered
 }
 

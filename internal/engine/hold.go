@@ -20,43 +20,43 @@ const (
 
 // hold makes the passage wait as the plan says. A timed hold counts from arrived, so
 // that delays in a stream do not add up.
-func (e *Engine) hold(ctx context.Context, passage model.Site, object model.Object, arrived time.Time) {
-	e.holdWhere(ctx, passage, object, arrived, func(model.Hold) bool { return true })
+func (e *Engine) hold(ctx context.Context, hit model.Point, object model.Object, arrived time.Time) {
+	e.holdWhere(ctx, hit, object, arrived, func(model.Hold) bool { return true })
 }
 
-func (e *Engine) holdWhere(ctx context.Context, passage model.Site, object model.Object, arrived time.Time, applies func(model.Hold) bool) {
+func (e *Engine) holdWhere(ctx context.Context, hit model.Point, object model.Object, arrived time.Time, applies func(model.Hold) bool) {
 	e.mu.Lock()
 	t := e.trial
-	holdable := t.armed || passage.Kind == model.KindStart
-	if passage.When == model.Before {
-		e.notePassage(passage)
+	holdable := t.armed || hit.Kind == model.KindStart
+	if hit.When == model.Before {
+		e.noteHit(hit)
 	}
 	e.mu.Unlock()
 	// To outlast a controller's own deadline would be a fault that no plan has asked for.
-	if deadline, ok := ctx.Deadline(); ok && passage.Actor != model.ActorTest && passage.Kind != model.KindWatch {
+	if deadline, ok := ctx.Deadline(); ok && hit.Actor != model.ActorTest && hit.Kind != model.KindWatch {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/deadlineShare)
 		defer cancel()
 	}
 	for i, h := range t.Plan {
 		switch {
-		case !holdable || !applies(h) || h.Fault != "" || !h.Matches(passage) || !e.hasBegun(t, i):
-		case h.Until.State == model.StateSettled && h.Step == "" && passage.Nth > h.From.Nth+turnsHeld:
+		case !holdable || !applies(h) || h.Fault != "" || !h.Matches(hit) || !e.hasBegun(t, i):
+		case h.Until.State == model.StateDrained && h.Step == "" && hit.Nth > h.From.Nth+turnsHeld:
 			// To settle in each turn of a long loop would take minutes.
 		case slices.Contains(model.StepStates, h.Until.State):
-			e.aid(t, i, passage)
+			e.holdAtStep(t, i, hit)
 		case h.Until.State == model.StateLive:
 			// The cache asks for this hold by itself.
 		case h.Until.State == model.StateWatched:
-			e.requeueAfterEvent(t, i, passage)
+			e.requeueAfterEvent(t, i, hit)
 		case h.Until.State == model.StateWithheld:
-			e.withhold(ctx, t, i, passage)
+			e.withhold(ctx, t, i, hit)
 		case h.Timed():
-			e.sleep(ctx, t, i, passage, object, arrived, arrived.Add(time.Duration(h.For)))
+			e.sleep(ctx, t, i, hit, object, arrived, arrived.Add(time.Duration(h.For)))
 		case h.Until.State == model.StateSecond:
-			e.sleep(ctx, t, i, passage, object, arrived, time.Now().Truncate(time.Second).Add(time.Second))
+			e.sleep(ctx, t, i, hit, object, arrived, time.Now().Truncate(time.Second).Add(time.Second))
 		default:
-			e.park(ctx, t, i, passage, object)
+			e.park(ctx, t, i, hit, object)
 		}
 	}
 }
@@ -69,14 +69,14 @@ func (e *Engine) hasBegun(t *trial, hold int) bool {
 }
 
 // sleep carries out a hold that ends at a time.
-func (e *Engine) sleep(ctx context.Context, t *trial, hold int, passage model.Site, object model.Object, arrived, release time.Time) {
+func (e *Engine) sleep(ctx context.Context, t *trial, hold int, hit model.Point, object model.Object, arrived, release time.Time) {
 	e.mu.Lock()
 	if e.trial != t || t.fired[hold] && e.cutOff(release) {
 		e.mu.Unlock()
 		return
 	}
-	e.fireTimed(hold, passage, object, arrived, release)
-	resume := e.suspend(ctx, passage)
+	e.fireTimed(hold, hit, object, arrived, release)
+	resume := e.suspend(ctx, hit)
 	e.mu.Unlock()
 	defer resume()
 
@@ -90,13 +90,13 @@ func (e *Engine) sleep(ctx context.Context, t *trial, hold int, passage model.Si
 }
 
 // suspend notes that the actor at passage does not move until resume, which takes the lock, is called.
-func (e *Engine) suspend(ctx context.Context, passage model.Site) (resume func()) {
-	done := e.workingLocked("a hold at " + passage.String())
+func (e *Engine) suspend(ctx context.Context, hit model.Point) (resume func()) {
+	done := e.workingLocked("a hold at " + hit.String())
 	a, _ := ctx.Value(actorKey{}).(actor)
 	if a.reconcile > 0 {
 		e.activity.stopMoving()
 	}
-	if passage.Actor == model.ActorTest {
+	if hit.Actor == model.ActorTest {
 		e.test.held++
 	}
 	return func() {
@@ -107,20 +107,20 @@ func (e *Engine) suspend(ctx context.Context, passage model.Site) (resume func()
 		if a.reconcile > 0 {
 			e.activity.moving++
 		}
-		if passage.Actor == model.ActorTest {
+		if hit.Actor == model.ActorTest {
 			e.test.held--
 			e.test.acted = time.Now()
 		}
 	}
 }
 
-func (e *Engine) fireTimed(hold int, passage model.Site, object model.Object, from, until time.Time) {
+func (e *Engine) fireTimed(hold int, hit model.Point, object model.Object, from, until time.Time) {
 	t := e.trial
 	if until.After(t.lastHeld) {
 		t.timed += min(until.Sub(from), until.Sub(t.lastHeld))
 		t.lastHeld = until
 	}
-	e.recordLocked(model.Event{Type: model.Held, Site: passage, Object: object, Hold: hold, Took: until.Sub(from), Ended: model.Reached, Text: string(t.Plan[hold].Fault)}, from)
+	e.recordLocked(model.Event{Type: model.Held, Point: hit, Object: object, Hold: hold, Took: until.Sub(from), Ended: model.Reached, Text: string(t.Plan[hold].Fault)}, from)
 	t.fired[hold] = true
 	e.pace()
 }
@@ -129,7 +129,7 @@ func (e *Engine) fireTimed(hold int, passage model.Site, object model.Object, fr
 // the second half of what the spec is waiting for.
 func (e *Engine) cutOff(release time.Time) bool {
 	for _, w := range e.test.waits {
-		if w.kind != staying && w.timeout > 0 && release.After(w.began.Add(w.timeout*9/20)) {
+		if w.kind != consistently && w.timeout > 0 && release.After(w.began.Add(w.timeout*9/20)) {
 			return true
 		}
 	}

@@ -32,7 +32,7 @@ func (e *Engine) testWriting(c *call) (done func()) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		e.activity.moving--
-		if !c.futile {
+		if !c.noOp {
 			e.activity.moved = time.Now()
 		}
 	}

@@ -30,7 +30,7 @@ var cachedByServer = map[string][]string{
 
 // serverActsOn reports whether the API server must learn of such a call from its own watch. It looks a namespace up
 // if that is new to it, so only a change to one counts.
-func serverActsOn(call model.Site) bool {
+func serverActsOn(call model.Point) bool {
 	newOrGone := call.Verb == "create" || call.Verb == "delete"
 	return slices.Contains(cachedByServer[call.Group], call.Resource) && (call.Resource != "namespaces" || !newOrGone)
 }
@@ -38,8 +38,8 @@ func serverActsOn(call model.Site) bool {
 // lagServer is passed before a call is sent. If that is a write of the test which the API server has
 // to learn of, answered starts the passage at which it does.
 func (e *Engine) lagServer(c *call) (answered func(answer model.Object, code int)) {
-	site := model.Site{Kind: model.KindServer, Actor: model.ActorServer, Group: c.site.Group, Resource: c.site.Resource}
-	cached := e.link != nil && serverActsOn(c.site)
+	point := model.Point{Kind: model.KindServer, Actor: model.ActorServer, Group: c.point.Group, Resource: c.point.Resource}
+	cached := e.link != nil && serverActsOn(c.point)
 	e.mu.Lock()
 	lags, armed := e.trial.Plan.HoldsServer(), e.trial.armed
 	e.mu.Unlock()
@@ -50,12 +50,12 @@ func (e *Engine) lagServer(c *call) (answered func(answer model.Object, code int
 	stalled := time.AfterFunc(stalledAfter, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.releaseWhere(func(p *parked) bool { return site.Matches(p.passage) }, model.GaveWay)
+		e.releaseWhere(func(p *parked) bool { return point.Matches(p.hit) }, model.GaveWay)
 	})
-	if c.site.Verb == "list" {
+	if c.point.Verb == "list" {
 		stalled.Reset(0)
 	}
-	if c.site.Kind != model.KindTest || !c.site.IsWrite() {
+	if c.point.Kind != model.KindTest || !c.point.IsWrite() {
 		return func(model.Object, int) { stalled.Stop() }
 	}
 	tell := func(ask model.Ask) {
@@ -63,22 +63,22 @@ func (e *Engine) lagServer(c *call) (answered func(answer model.Object, code int
 			_, _ = e.ask(ask) // neither can fail
 		}
 	}
-	tell(model.Ask{Lag: site.Resource})
+	tell(model.Ask{Lag: point.Resource})
 	return func(answer model.Object, code int) {
 		stalled.Stop()
 		if code == 0 || code >= http.StatusMultipleChoices {
-			tell(model.Ask{CatchUp: site.Resource})
+			tell(model.Ask{CatchUp: point.Resource})
 			return
 		}
 		if answer.Name == "" {
 			answer = c.object
 		}
-		passage := e.pass(site, answer)
+		hit := e.pass(point, answer)
 		go func() {
-			e.hold(context.Background(), passage, answer, time.Now())
+			e.hold(context.Background(), hit, answer, time.Now())
 			defer e.moving()()
-			tell(model.Ask{CatchUp: site.Resource})
-			e.record(model.Event{Type: model.Passed, Site: passage, Object: answer})
+			tell(model.Ask{CatchUp: point.Resource})
+			e.record(model.Event{Type: model.Passed, Point: hit, Object: answer})
 			time.Sleep(takingEffect)
 		}()
 	}

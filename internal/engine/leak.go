@@ -100,7 +100,7 @@ func (e *Engine) runWatchingLeaks(ctx context.Context, m *managed, start func(co
 		for _, s := range left {
 			text += "\n\n" + s.Text
 		}
-		e.record(model.Event{Type: model.Leaked, Site: model.Site{Actor: model.ActorBackground}, Text: text})
+		e.record(model.Event{Type: model.Leaked, Point: model.Point{Actor: model.ActorBackground}, Text: text})
 	}
 	e.mu.Lock()
 	delete(e.link.leakChecks, m)

@@ -46,7 +46,7 @@ func Connect(codec Codec) *Engine {
 	_ = os.Unsetenv(model.EnvDir)
 	e, err := connect(dir)
 	exitOn(err)
-	e.world = newWorld(codec)
+	e.store = newObjectStore(codec)
 	if e.link.request.Unobserved {
 		expvar.Publish(Name, unobserved{e})
 	} else {

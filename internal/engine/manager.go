@@ -109,16 +109,16 @@ func managerOf(ctx context.Context) *managed {
 	return m
 }
 
-// siteOf returns the site of a kind for whoever ctx belongs to.
-func (e *Engine) siteOf(ctx context.Context, kind model.Kind) model.Site {
+// pointOf returns the site of a kind for whoever ctx belongs to.
+func (e *Engine) pointOf(ctx context.Context, kind model.Kind) model.Point {
 	a, _ := ctx.Value(actorKey{}).(actor)
-	site := model.Site{Kind: kind, Actor: a.name}
+	point := model.Point{Kind: kind, Actor: a.name}
 	if m := managerOf(ctx); m != nil {
 		e.mu.Lock()
-		site.Manager, site.Start = m.number, m.start
+		point.Manager, point.Start = m.number, m.start
 		e.mu.Unlock()
 	}
-	return site
+	return point
 }
 
 // Runnable returns the gate that a runnable must pass to start or warm up. The
@@ -132,15 +132,15 @@ func (e *Engine) Runnable(base context.Context, name string, controller bool) (g
 	return func(ctx context.Context) context.Context {
 		ctx = context.WithValue(context.WithValue(ctx, managerKey{}, m), actorKey{}, actor{name: name, controller: controller})
 		once.Do(func() {
-			site := e.siteOf(ctx, model.KindStart)
-			e.hold(ctx, site, model.Object{}, time.Now())
+			point := e.pointOf(ctx, model.KindStart)
+			e.hold(ctx, point, model.Object{}, time.Now())
 			e.mu.Lock()
 			defer e.mu.Unlock()
 			e.activity.last = time.Now()
 			if controller {
 				e.activity.started = e.activity.last
 			}
-			e.recordLocked(model.Event{Type: model.Passed, Site: site}, time.Now())
+			e.recordLocked(model.Event{Type: model.Passed, Point: point}, time.Now())
 		})
 		return ctx
 	}
@@ -157,7 +157,7 @@ func (e *Engine) stableName(name string) string {
 	e.emit(model.Message{Controller: name})
 	numbered := model.NumberedActor(e.link.controllers)
 	for _, part := range e.link.request.Parts {
-		if slices.ContainsFunc(part.Plan, func(h model.Hold) bool { return h.Actor == numbered || h.Until.Passage.Actor == numbered }) {
+		if slices.ContainsFunc(part.Plan, func(h model.Hold) bool { return h.Actor == numbered || h.Until.Hit.Actor == numbered }) {
 			return numbered
 		}
 	}

@@ -10,9 +10,9 @@ import (
 
 var protobufMagic = []byte("k8s\x00")
 
-// describe reads an object's identity off the wire. Anything else, such as a
+// identify reads an object's identity off the wire. Anything else, such as a
 // Status, gives the zero Object.
-func describe(body []byte) model.Object {
+func identify(body []byte) model.Object {
 	var o model.Object
 	if message, ok := bytes.CutPrefix(body, protobufMagic); ok {
 		o = describeProtobuf(message)

@@ -18,23 +18,23 @@ const (
 // parked is a passage whose hold ends on an event.
 type parked struct {
 	hold     int
-	passage  model.Site
+	hit      model.Point
 	since    time.Time
 	released chan struct{}
 }
 
 // park carries out a hold that ends on an event.
-func (e *Engine) park(ctx context.Context, t *trial, hold int, passage model.Site, object model.Object) {
-	p := &parked{hold: hold, passage: passage, since: time.Now(), released: make(chan struct{})}
+func (e *Engine) park(ctx context.Context, t *trial, hold int, hit model.Point, object model.Object) {
+	p := &parked{hold: hold, hit: hit, since: time.Now(), released: make(chan struct{})}
 	e.mu.Lock()
 	if e.trial != t || t.spent[hold] {
 		e.mu.Unlock()
 		return
 	}
-	e.recordLocked(model.Event{Type: model.Held, Site: passage, Object: object, Hold: hold}, p.since)
+	e.recordLocked(model.Event{Type: model.Held, Point: hit, Object: object, Hold: hold}, p.since)
 	t.fired[hold] = true
 	e.parked = append(e.parked, p)
-	resume := e.suspend(ctx, passage)
+	resume := e.suspend(ctx, hit)
 	e.releaseDue(p.since)
 	e.pace()
 	e.mu.Unlock()
@@ -49,20 +49,20 @@ func (e *Engine) park(ctx context.Context, t *trial, hold int, passage model.Sit
 	}
 }
 
-// notePassage marks the holds that were waiting for the passage.
-func (e *Engine) notePassage(passage model.Site) {
-	if passage.Actor != model.ActorTest {
+// noteHit marks the holds that were waiting for the passage.
+func (e *Engine) noteHit(hit model.Point) {
+	if hit.Actor != model.ActorTest {
 		e.activity.moved = time.Now()
 	}
 	for i, h := range e.trial.Plan {
-		if h.From.Matches(passage) {
+		if h.From.Matches(hit) {
 			e.trial.begun[i] = true
 		}
-		awaited := h.Until.Passage
+		awaited := h.Until.Hit
 		if awaited.When == model.After {
 			awaited.When = ""
 		}
-		if e.trial.begun[i] && awaited != (model.Site{}) && awaited.When == passage.When && awaited.Matches(passage) {
+		if e.trial.begun[i] && awaited != (model.Point{}) && awaited.When == hit.When && awaited.Matches(hit) {
 			e.trial.reached[i] = true
 		}
 	}
@@ -81,7 +81,7 @@ func (e *Engine) pace() {
 			e.mu.Lock()
 			now := time.Now()
 			e.releaseDue(now)
-			e.stepStarved(now)
+			e.releaseStarved(now)
 			hurrying := e.hurry(now)
 			more = hurrying || len(e.parked) > 0 || now.Before(e.trial.lastHeld)
 			e.pacing = more
@@ -109,22 +109,22 @@ func (e *Engine) due(p *parked, now time.Time) model.Ending {
 		return model.Reached
 	case now.Sub(p.since) > time.Duration(h.For):
 		return model.HitLimit
-	case w != nil && w.kind == staying && h.Until.State == model.StateNeeded:
+	case w != nil && w.kind == consistently && h.Until.State == model.StateNeeded:
 		return ""
-	case w != nil && w.kind != settling && now.After(w.starveUntil(h)):
+	case w != nil && w.kind != draining && now.After(w.starveUntil(h)):
 		return whenYielding(h)
 	case h.Until.State == model.StateQuiet && e.activity.isDone(now, patienceOf(h)):
 		return model.Reached
-	case p.passage.Actor == model.ActorTest && now.Sub(p.since) > patienceOf(h) && e.activity.isDone(now, patienceOf(h)):
+	case p.hit.Actor == model.ActorTest && now.Sub(p.since) > patienceOf(h) && e.activity.isDone(now, patienceOf(h)):
 		return whenYielding(h)
 	}
 	return ""
 }
 
-// stepStarved lets one passage go on if the test cannot do without it.
-func (e *Engine) stepStarved(now time.Time) {
+// releaseStarved lets one passage go on if the test cannot do without it.
+func (e *Engine) releaseStarved(now time.Time) {
 	w := e.test.currentWait(now)
-	if w == nil || w.kind == staying || w.kind == settling || e.test.held > 0 {
+	if w == nil || w.kind == consistently || w.kind == draining || e.test.held > 0 {
 		return
 	}
 	var next *parked
@@ -137,7 +137,7 @@ func (e *Engine) stepStarved(now time.Time) {
 	if next == nil || !w.needsMore(&e.activity, now, patienceOf(e.trial.Plan[next.hold])) {
 		return
 	}
-	w.stepped = now
+	w.released = now
 	e.releaseWhere(func(p *parked) bool { return p == next }, whenYielding(e.trial.Plan[next.hold]))
 }
 
@@ -147,7 +147,7 @@ func (p *parked) goesBefore(earlier *parked) bool {
 	if p.hold != earlier.hold {
 		return p.hold < earlier.hold
 	}
-	return p.passage.Kind == model.KindHandler && earlier.passage.Kind != model.KindHandler
+	return p.hit.Kind == model.KindHandler && earlier.hit.Kind != model.KindHandler
 }
 
 func (e *Engine) releaseWhere(chosen func(*parked) bool, ended model.Ending) {
@@ -159,10 +159,10 @@ func (e *Engine) releaseWhere(chosen func(*parked) bool, ended model.Ending) {
 		if now.Sub(p.since) > tick && now.After(e.trial.lastHeld) {
 			e.trial.lastHeld = now
 		}
-		if p.passage.Actor != model.ActorTest {
+		if p.hit.Actor != model.ActorTest {
 			e.activity.moved = now
 		}
-		e.recordLocked(model.Event{Type: model.Released, Site: p.passage, Hold: p.hold, Ended: ended}, now)
+		e.recordLocked(model.Event{Type: model.Released, Point: p.hit, Hold: p.hold, Ended: ended}, now)
 		close(p.released)
 		return true
 	})

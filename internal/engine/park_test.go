@@ -48,7 +48,7 @@ func endings(e *Engine, trace *model.Trace, typ model.EventType) (all []model.En
 }
 
 func starveWrites(limit model.Length) model.Plan {
-	return model.Plan{{Site: model.Site{Kind: model.KindRequest, When: model.Before}, Until: model.Until{State: model.StateWaiting}, For: limit}}
+	return model.Plan{{Point: model.Point{Kind: model.KindRequest, When: model.Before}, Until: model.Until{State: model.StateWaiting}, For: limit}}
 }
 
 // eventually polls as Gomega does.
@@ -70,8 +70,8 @@ func TestAStarvedActorGetsOnlyTheStepsThatTheTestWaitsFor(t *testing.T) {
 		"Eventually": func(e *Engine, satisfied func() bool) { eventually(e, time.Hour, satisfied) },
 		"testify": func(e *Engine, satisfied func() bool) {
 			poll, done := e.Poll(time.Hour)
-			for vain := poll(); !satisfied(); vain = poll() {
-				vain()
+			for lastFailedPoll := poll(); !satisfied(); lastFailedPoll = poll() {
+				lastFailedPoll()
 				time.Sleep(5 * time.Millisecond)
 			}
 			done(true)
@@ -120,7 +120,7 @@ func TestALoopThatRepeatsACallIsWaiting(t *testing.T) {
 
 func TestTheTraceSaysWhyAHoldEnded(t *testing.T) {
 	until := func(verb string, limit model.Length) model.Plan {
-		return model.Plan{{Site: model.Site{Kind: model.KindTest, When: model.Before}, Until: model.Until{Passage: model.Site{Verb: verb}}, Patience: min(limit, model.Length(time.Second)), For: limit}}
+		return model.Plan{{Point: model.Point{Kind: model.KindTest, When: model.Before}, Until: model.Until{Hit: model.Point{Verb: verb}}, Patience: min(limit, model.Length(time.Second)), For: limit}}
 	}
 	for want, plan := range map[model.Ending]model.Plan{model.Reached: until("patch", never), model.GaveWay: until("delete", never), model.HitLimit: until("delete", 1)} {
 		e, trace := recording(plan)
@@ -135,7 +135,7 @@ func TestTheTraceSaysWhyAHoldEnded(t *testing.T) {
 
 func TestTheTestGoesLastInTheFirstTurnsOfALoopAndWhereAHoldSays(t *testing.T) {
 	last := func(nth int) model.Hold {
-		return model.Hold{Site: model.Site{Kind: model.KindTest, When: model.Before, Nth: nth}, Until: model.Until{State: model.StateQuiet}, Patience: 1, For: never}
+		return model.Hold{Point: model.Point{Kind: model.KindTest, When: model.Before, Nth: nth}, Until: model.Until{State: model.StateQuiet}, Patience: 1, For: never}
 	}
 	e, trace := recording(model.Plan{last(0), last(50)})
 	for i := range 100 {
@@ -150,7 +150,7 @@ func TestTheTestGoesLastInTheFirstTurnsOfALoopAndWhereAHoldSays(t *testing.T) {
 func TestAWaitGetsBackTheTimeThatAHoldTook(t *testing.T) {
 	for want, plan := range map[model.Ending]model.Plan{
 		model.Satisfied: starveWrites(never),
-		model.Overtime:  {{Site: model.Site{Kind: model.KindRequest, When: model.Before}, For: model.Length(200 * time.Millisecond)}},
+		model.Overtime:  {{Point: model.Point{Kind: model.KindRequest, When: model.Before}, For: model.Length(200 * time.Millisecond)}},
 	} {
 		e, trace := recording(plan)
 		var w *writer
@@ -168,10 +168,10 @@ func TestAWaitGetsBackTheTimeThatAHoldTook(t *testing.T) {
 
 func TestAHopelessWaitIsGivenUp(t *testing.T) {
 	e, trace := recording(nil)
-	e.begin(model.Part{Options: model.Options{Looking: true, Hopeless: time.Millisecond}})
+	e.begin(model.Part{Options: model.Options{FastPolling: true, IdleTimeout: time.Millisecond}})
 	e.arm()
 	passed := eventually(e, time.Hour, func() bool { return false })
-	if got := endings(e, trace, model.Waited); passed || len(got) != 1 || got[0] != model.Hopeless {
+	if got := endings(e, trace, model.Waited); passed || len(got) != 1 || got[0] != model.IdleTimedOut {
 		t.Errorf("got %q", got)
 	}
 }
@@ -180,7 +180,7 @@ func TestAWaitForAPlaneIsNotHopeless(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e, _ := recording(nil)
 		e.link = &link{}
-		e.begin(model.Part{Options: model.Options{Looking: true, Hopeless: time.Second}})
+		e.begin(model.Part{Options: model.Options{FastPolling: true, IdleTimeout: time.Second}})
 		var running atomic.Bool
 		started := e.StartServer(true)
 		time.AfterFunc(time.Minute, func() {
@@ -233,7 +233,7 @@ func TestALoopOverDifferentAccessReviewsIsNoWait(t *testing.T) {
 
 func TestAHoldLeavesAReconcileMostOfItsDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e, _ := recording(model.Plan{{Site: model.Site{Kind: model.KindReconcile}, Until: model.Until{Passage: model.Site{Verb: "delete"}}, Patience: never, For: never}})
+		e, _ := recording(model.Plan{{Point: model.Point{Kind: model.KindReconcile}, Until: model.Until{Hit: model.Point{Verb: "delete"}}, Patience: never, For: never}})
 		base := e.NewManager(context.Background())
 		ctx, cancel := context.WithTimeout(e.Runnable(base, "writer", true)(base), 3*time.Second)
 		defer cancel()
@@ -267,12 +267,12 @@ func TestHoldsAreLiftedWhileATrialComesToRest(t *testing.T) {
 
 func TestALongLoopSettlesAndHasStepsOnlyInItsFirstTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e, trace := recording(model.Plan{{Site: model.Site{Kind: model.KindStep}, Until: model.Until{State: model.StateSettled}, For: never}})
+		e, trace := recording(model.Plan{{Point: model.Point{Kind: model.KindStep}, Until: model.Until{State: model.StateDrained}, For: never}})
 		for range 2 * maxTurns {
 			e.AtStep("turn", "a_test.go", 1, nil)
 		}
-		if settled, steps := len(endings(e, trace, model.Held)), len(endings(e, trace, model.Passed)); settled != turnsHeld || steps != maxTurns {
-			t.Errorf("it settled %d times in %d steps", settled, steps)
+		if drained, steps := len(endings(e, trace, model.Held)), len(endings(e, trace, model.Passed)); drained != turnsHeld || steps != maxTurns {
+			t.Errorf("it settled %d times in %d steps", drained, steps)
 		}
 	})
 }
@@ -280,7 +280,7 @@ func TestALongLoopSettlesAndHasStepsOnlyInItsFirstTurns(t *testing.T) {
 func TestAPassageBeforeAHoldsFromDoesNotEndIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		hold := starveWrites(never)[0]
-		hold.From, hold.Until = model.Site{Kind: model.KindTest, Verb: "delete"}, model.Until{Passage: model.Site{Kind: model.KindTest, Verb: "get"}}
+		hold.From, hold.Until = model.Point{Kind: model.KindTest, Verb: "delete"}, model.Until{Hit: model.Point{Kind: model.KindTest, Verb: "get"}}
 		e, _ := recording(model.Plan{hold})
 		send(t.Context(), e, http.MethodGet, "/api/v1/things/x")
 		send(t.Context(), e, http.MethodDelete, "/api/v1/things/x")

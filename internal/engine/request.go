@@ -15,19 +15,19 @@ func (e *Engine) Transport(base context.Context, next http.RoundTripper) http.Ro
 	if e.link != nil && e.link.request.Unobserved {
 		return guardedTransport{e, next}
 	}
-	return &siteTransport{engine: e, manager: managerOf(base), next: next}
+	return &pointTransport{engine: e, manager: managerOf(base), next: next}
 }
 
-type siteTransport struct {
+type pointTransport struct {
 	engine  *Engine
 	manager *managed
 	next    http.RoundTripper
 }
 
 // WrappedRoundTripper lets client-go reach the connections underneath.
-func (t *siteTransport) WrappedRoundTripper() http.RoundTripper { return t.next }
+func (t *pointTransport) WrappedRoundTripper() http.RoundTripper { return t.next }
 
-func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t *pointTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	e, ctx := t.engine, req.Context()
 	about, object := parseRequest(req)
 	ours, err := e.admit(req.URL)
@@ -51,8 +51,8 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		next = secretWatcher{e, next}
 	}
 	lease := about.Resource == "leases"
-	if c.site.Kind != model.KindTest && !lease {
-		defer e.working("a request of " + c.site.Actor)()
+	if c.point.Kind != model.KindTest && !lease {
+		defer e.working("a request of " + c.point.Actor)()
 	}
 	switch {
 	case about.Verb == "watch" && c.background && t.manager != nil:
@@ -64,12 +64,12 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return next.RoundTrip(req)
 	case c.stack.informer:
 		// An informer's list is not an actor's call.
-		e.mend(cmp.Or(t.manager, e.unmanaged), about)
+		e.endRelist(cmp.Or(t.manager, e.unmanaged), about)
 		defer e.moving()()
 		return next.RoundTrip(req)
 	}
 
-	if about.IsReview() && c.site.Kind == model.KindTest {
+	if about.IsReview() && c.point.Kind == model.KindTest {
 		question, err := rereadable(&req.Body)
 		if err != nil {
 			return nil, err
@@ -90,20 +90,20 @@ func (t *siteTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // exchange sends the call and reads which object answered.
 func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (resp *http.Response, answer model.Object, err error) {
-	if c.site.Kind != model.KindTest {
+	if c.point.Kind != model.KindTest {
 		defer e.moving()()
-	} else if c.site.IsWrite() {
+	} else if c.point.IsWrite() {
 		defer e.testWriting(c)()
 	}
-	if c.site.IsWrite() {
+	if c.point.IsWrite() {
 		landed := e.writing(c)
 		defer func() { landed(answer, err == nil && resp.StatusCode < http.StatusMultipleChoices) }()
 	}
 	resp, err = next.RoundTrip(req)
-	if err != nil || c.site.Verb == "list" {
+	if err != nil || c.point.Verb == "list" {
 		return resp, model.Object{}, err
 	}
-	if c.site.Verb == "deletecollection" {
+	if c.point.Verb == "deletecollection" {
 		e.reportWrite(c, req, resp.StatusCode, answer, nil)
 		return resp, answer, nil
 	}
@@ -111,13 +111,13 @@ func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (r
 	if err != nil {
 		return nil, model.Object{}, err
 	}
-	answer = describe(body)
+	answer = identify(body)
 	answer.Cluster = c.object.Cluster
 	e.reportWrite(c, req, resp.StatusCode, answer, body)
 	if resp.StatusCode < http.StatusMultipleChoices {
 		e.observe(c, req, resp.StatusCode, answer, body)
 	}
-	if c.site.Verb == "create" && resp.StatusCode == http.StatusConflict {
+	if c.point.Verb == "create" && resp.StatusCode == http.StatusConflict {
 		answer = model.Object{Cluster: answer.Cluster, Namespace: c.object.Namespace, Name: refusedName(body)}
 	}
 	return resp, answer, nil
@@ -125,7 +125,7 @@ func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (r
 
 // parseRequest reads a request as the API server does. The resource is empty for
 // discovery, health checks and streams.
-func parseRequest(req *http.Request) (about model.Site, object model.Object) {
+func parseRequest(req *http.Request) (about model.Point, object model.Object) {
 	parts := strings.Split(strings.Trim(req.URL.Path, "/"), "/")
 	switch {
 	case len(parts) > 2 && parts[0] == "api":
@@ -133,7 +133,7 @@ func parseRequest(req *http.Request) (about model.Site, object model.Object) {
 	case len(parts) > 3 && parts[0] == "apis":
 		about.Group, parts = parts[1], parts[3:]
 	default:
-		return model.Site{}, model.Object{}
+		return model.Point{}, model.Object{}
 	}
 	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
 		object.Namespace, parts = parts[1], parts[2:]
@@ -145,7 +145,7 @@ func parseRequest(req *http.Request) (about model.Site, object model.Object) {
 	if len(parts) > 2 {
 		switch parts[2] {
 		case "log", "exec", "attach", "portforward", "proxy":
-			return model.Site{}, model.Object{}
+			return model.Point{}, model.Object{}
 		}
 		about.Resource += "/" + parts[2]
 	}

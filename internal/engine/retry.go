@@ -21,11 +21,11 @@ func isRetry(h model.Hold) bool {
 	return h.Until.State == model.StateRetried || h.Until.State == model.StateRetriedOnConflict
 }
 
-func (e *Engine) keepVersion(site model.Site, object model.Object, body []byte) {
+func (e *Engine) keepVersion(point model.Point, object model.Object, body []byte) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if slices.ContainsFunc(e.trial.Plan, isRetry) {
-		e.world.versions[versionOfObject(site.GroupResource(), object)] = body
+		e.store.versions[versionOfObject(point.GroupResource(), object)] = body
 	}
 }
 
@@ -34,7 +34,7 @@ func (e *Engine) sendRetrying(c *call, req *http.Request, next http.RoundTripper
 	e.mu.Lock()
 	retrying := e.trial.retrying
 	e.mu.Unlock()
-	if retrying == "" || c.site.Kind != model.KindTest || !c.site.IsWrite() {
+	if retrying == "" || c.point.Kind != model.KindTest || !c.point.IsWrite() {
 		return e.send(c, req, next)
 	}
 	body, err := rereadable(&req.Body)
@@ -59,7 +59,7 @@ func (e *Engine) sendRetrying(c *call, req *http.Request, next http.RoundTripper
 			return true
 		}
 		// Once the conflict is past, a refusal is the answer to the change itself, which the spec may expect.
-		isConflict := resp.StatusCode == http.StatusConflict && c.site.Verb != "create"
+		isConflict := resp.StatusCode == http.StatusConflict && c.point.Verb != "create"
 		conflicted = conflicted || isConflict
 		return !isConflict && (conflicted || retrying == model.StateRetriedOnConflict)
 	}
@@ -69,13 +69,13 @@ func (e *Engine) sendRetrying(c *call, req *http.Request, next http.RoundTripper
 
 // asPatch turns an update, or a patch with a version, into a patch with none. It returns the new body.
 func (e *Engine) asPatch(c *call, req *http.Request, body []byte) []byte {
-	sent := e.world.json(body)
+	sent := e.store.json(body)
 	var read []byte
-	if c.site.Verb == "update" {
+	if c.point.Verb == "update" {
 		e.mu.Lock()
-		read = e.world.versions[versionKey{keyOf(c.site.GroupResource(), c.object), describe(body).Version}]
+		read = e.store.versions[versionKey{keyOf(c.point.GroupResource(), c.object), identify(body).Version}]
 		e.mu.Unlock()
-		change, err := e.world.MergePatch(e.world.json(read), sent)
+		change, err := e.store.MergePatch(e.store.json(read), sent)
 		if err != nil {
 			return body
 		}

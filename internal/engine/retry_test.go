@@ -32,7 +32,7 @@ func TestWhereARetryEnds(t *testing.T) {
 		"a refusal behind the conflict": {codes{409, 422, 409}, 422},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			e, _ := recording(model.Plan{{Site: model.Site{Kind: model.KindStep}, Until: model.Until{State: model.StateRetried}, For: never}})
+			e, _ := recording(model.Plan{{Point: model.Point{Kind: model.KindStep}, Until: model.Until{State: model.StateRetried}, For: never}})
 			e.AtStep("update", "a_test.go", 1, nil)
 			req, _ := http.NewRequest(http.MethodPut, "https://127.0.0.1/api/v1/things/x", strings.NewReader("{}"))
 			if resp, err := e.Transport(t.Context(), &c.answers).RoundTrip(req); err != nil || resp.StatusCode != c.want {

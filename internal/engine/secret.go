@@ -15,7 +15,7 @@ type secretWatcher struct {
 	next   http.RoundTripper
 }
 
-func isSecret(s model.Site) bool { return s.Group == model.CoreGroup && s.Resource == "secrets" }
+func isSecret(s model.Point) bool { return s.Group == model.CoreGroup && s.Resource == "secrets" }
 
 // RoundTrip reads the request too, since a suite may print a Secret that was refused.
 func (w secretWatcher) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -48,7 +48,7 @@ func rereadable(body *io.ReadCloser) ([]byte, error) {
 }
 
 func (e *Engine) noteSecrets(body []byte) {
-	if values := secretValues(e.world.json(body)); len(values) > 0 {
+	if values := secretValues(e.store.json(body)); len(values) > 0 {
 		e.emit(model.Message{Secrets: values})
 	}
 }

@@ -34,7 +34,7 @@ type silence struct {
 func (e *Engine) noticeSilence() {
 	t, s, now := &e.test, &e.test.silence, time.Now()
 	e.mu.Lock()
-	acted, w, afterRead := t.acted, t.currentWait(now), t.lastCall != nil && !t.lastCall.site.IsWrite()
+	acted, w, afterRead := t.acted, t.currentWait(now), t.lastCall != nil && !t.lastCall.point.IsWrite()
 	silentNow := t.held == 0 && len(t.waits) == 0 && (w == nil || w.kind == silent) && !e.heldUntil(now).Before(now)
 	e.mu.Unlock()
 	if !silentNow || now.Sub(latest(acted, s.looked)) < minSilence {

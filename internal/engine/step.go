@@ -22,19 +22,19 @@ func (e *Engine) AtStep(name, file string, line int, test any) {
 		return
 	}
 	e.mu.Lock()
-	t, site := e.trial, model.Site{Kind: model.KindStep, Actor: model.ActorTest, Step: name}
-	if !t.armed || len(e.test.waits) > 0 || t.passages[site] >= maxTurns {
+	t, point := e.trial, model.Point{Kind: model.KindStep, Actor: model.ActorTest, Step: name}
+	if !t.armed || len(e.test.waits) > 0 || t.hits[point] >= maxTurns {
 		e.mu.Unlock()
 		return
 	}
 	close(t.step)
 	t.step, t.retrying = make(chan struct{}), ""
-	site = t.number(site, model.Object{})
+	point = t.number(point, model.Object{})
 	now := time.Now()
 	e.testActs(now)
-	e.recordLocked(model.Event{Type: model.Passed, Site: site, Line: file + ":" + strconv.Itoa(line)}, now)
+	e.recordLocked(model.Event{Type: model.Passed, Point: point, Line: file + ":" + strconv.Itoa(line)}, now)
 	past := t.inLastStep
-	t.inLastStep = t.LastStep.Kind != "" && t.LastStep.Matches(site)
+	t.inLastStep = t.LastStep.Kind != "" && t.LastStep.Matches(point)
 	last := t.inLastStep
 	e.mu.Unlock()
 
@@ -44,9 +44,9 @@ func (e *Engine) AtStep(name, file string, line int, test any) {
 		leaveSpec(name, test)
 		return
 	}
-	e.hold(context.Background(), site, model.Object{}, now)
-	if last && t.Hopeless > 0 && e.link != nil {
-		e.whenStuck(t, t.Hopeless, func(w *wait) {
+	e.hold(context.Background(), point, model.Object{}, now)
+	if last && t.IdleTimeout > 0 && e.link != nil {
+		e.whenStuck(t, t.IdleTimeout, func(w *wait) {
 			if w.kind != extendable {
 				e.abandon(model.StuckInLastStep)
 				e.interruptSpec()
@@ -60,11 +60,11 @@ func (e *Engine) Holds(step, variable, kind, namespace, name string) {
 	e.emit(model.Message{Holding: &model.Holding{Step: step, Variable: variable, Kind: kind, Namespace: namespace, Name: name}})
 }
 
-// aid carries out a hold that only a step can have.
-func (e *Engine) aid(t *trial, hold int, step model.Site) {
+// holdAtStep carries out a hold that only a step can have.
+func (e *Engine) holdAtStep(t *trial, hold int, step model.Point) {
 	h, ended := t.Plan[hold], model.Reached
 	e.mu.Lock()
-	e.recordLocked(model.Event{Type: model.Held, Site: step, Hold: hold}, time.Now())
+	e.recordLocked(model.Event{Type: model.Held, Point: step, Hold: hold}, time.Now())
 	t.fired[hold] = true
 	if isRetry(h) {
 		t.retrying = h.Until.State
@@ -72,24 +72,24 @@ func (e *Engine) aid(t *trial, hold int, step model.Site) {
 	e.mu.Unlock()
 
 	switch {
-	case h.Until.State == model.StateSettled:
-		ended = e.settle(h)
-	case h.Until.State == model.StateFact && h.Fact.Cached:
+	case h.Until.State == model.StateDrained:
+		ended = e.drain(h)
+	case h.Until.State == model.StatePostcondition && h.Postcondition.Cached:
 		ended = e.awaitCaches(h)
-	case h.Until.State == model.StateFact:
-		ended = e.await(time.Duration(h.For), func() bool { return e.isTrue(h.Fact) })
-	case h.Until.State == model.StateReconciled && h.When == model.Before:
-		e.settle(h)
+	case h.Until.State == model.StatePostcondition:
+		ended = e.await(time.Duration(h.For), func() bool { return e.isTrue(h.Postcondition) })
+	case h.Until.State == model.StateResynced && h.When == model.Before:
+		e.drain(h)
 		e.ReconcileAgain()
-		ended = e.settle(h)
-	case h.Until.State == model.StateReconciled:
+		ended = e.drain(h)
+	case h.Until.State == model.StateResynced:
 		e.whenStuck(t, patienceOf(h), func(*wait) { e.ReconcileAgain() })
 	}
-	e.record(model.Event{Type: model.Released, Site: step, Hold: hold, Ended: ended})
+	e.record(model.Event{Type: model.Released, Point: step, Hold: hold, Ended: ended})
 }
 
-// standIn makes a wait of ours the test's until the function that is returned is called.
-func (e *Engine) standIn(w *wait) (done func()) {
+// waitForTest makes a wait of ours the test's until the function that is returned is called.
+func (e *Engine) waitForTest(w *wait) (done func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	w.began = time.Now()
@@ -102,31 +102,31 @@ func (e *Engine) standIn(w *wait) (done func()) {
 	}
 }
 
-// settle lets what is held go on in the plan's order. To release it all at once would bring about another order.
-func (e *Engine) settle(h model.Hold) model.Ending {
-	w := &wait{kind: settling}
-	defer e.standIn(w)()
-	w.stepped = w.began
+// drain lets what is held go on in the plan's order. To release it all at once would bring about another order.
+func (e *Engine) drain(h model.Hold) model.Ending {
+	w := &wait{kind: draining}
+	defer e.waitForTest(w)()
+	w.released = w.began
 	for ; time.Since(w.began) < time.Duration(h.For); time.Sleep(tick) {
-		if e.settleFurther(w, h) {
+		if e.drainFurther(w, h) {
 			return model.Reached
 		}
 	}
 	return model.HitLimit
 }
 
-func (e *Engine) settleFurther(w *wait, h model.Hold) (settled bool) {
+func (e *Engine) drainFurther(w *wait, h model.Hold) (drained bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
 	// A starved controller that polls has a passage parked for ever.
-	if h.Until.State == model.StateSettled && e.activity.anyLoop((*reconcileLoop).polls) && now.Sub(latest(e.activity.changed, w.began)) > nearRequeue {
+	if h.Until.State == model.StateDrained && e.activity.anyLoop((*reconcileLoop).polls) && now.Sub(latest(e.activity.changed, w.began)) > nearRequeue {
 		return true
 	}
-	if len(e.parked) == 0 || !e.activity.isIdle(now) && now.Sub(w.stepped) < stall {
+	if len(e.parked) == 0 || !e.activity.isIdle(now) && now.Sub(w.released) < stall {
 		// To sit out delayed work at every step would be slow. Before a second reconcile, it would look like a missed wake-up.
-		delayed := h.Until.State == model.StateReconciled && e.activity.delayedSoon(now)
-		return !delayed && e.isQuiet(now, patienceOf(h))
+		delayed := h.Until.State == model.StateResynced && e.activity.delayedSoon(now)
+		return !delayed && e.isQuiescent(now, patienceOf(h))
 	}
 	next := e.parked[0]
 	for _, p := range e.parked {
@@ -134,32 +134,32 @@ func (e *Engine) settleFurther(w *wait, h model.Hold) (settled bool) {
 			next = p
 		}
 	}
-	w.stepped = now
+	w.released = now
 	e.releaseWhere(func(p *parked) bool { return p == next }, whenYielding(e.trial.Plan[next.hold]))
 	return false
 }
 
-// isQuiet reports whether nothing is held, and nothing has moved for that long. Where a controller
+// isQuiescent reports whether nothing is held, and nothing has moved for that long. Where a controller
 // never rests, it is enough that nothing has changed for longer.
-func (e *Engine) isQuiet(now time.Time, calm time.Duration) bool {
+func (e *Engine) isQuiescent(now time.Time, idle time.Duration) bool {
 	a := &e.activity
 	if !e.heldUntil(now).Before(now) || !a.isIdle(now) {
 		return false
 	}
-	unchanged := now.Sub(latest(a.changed, e.trial.lastHeld)) > calm+nearRequeue
-	return unchanged || a.isDone(now, calm) && !a.retrying()
+	unchanged := now.Sub(latest(a.changed, e.trial.lastHeld)) > idle+nearRequeue
+	return unchanged || a.isDone(now, idle) && !a.retrying()
 }
 
 // await waits as an Eventually would, so starved actors get the steps that it needs and no more.
 func (e *Engine) await(limit time.Duration, satisfied func() bool) model.Ending {
 	w := &wait{kind: extendable, timeout: limit, unpolled: true}
-	defer e.standIn(w)()
+	defer e.waitForTest(w)()
 	for ; !satisfied(); time.Sleep(tick) {
 		e.mu.Lock()
 		// A write that is retried may succeed with nothing else moving.
-		hopeless := time.Since(w.began) > stall && e.isQuiet(time.Now(), nearRequeue)
+		abortedAsIdle := time.Since(w.began) > stall && e.isQuiescent(time.Now(), nearRequeue)
 		e.mu.Unlock()
-		if hopeless || time.Since(w.began) > limit {
+		if abortedAsIdle || time.Since(w.began) > limit {
 			return model.HitLimit
 		}
 	}
@@ -170,7 +170,7 @@ func (e *Engine) await(limit time.Duration, satisfied func() bool) model.Ending 
 func (e *Engine) awaitCaches(h model.Hold) model.Ending {
 	lastBehind := time.Now()
 	return e.await(time.Duration(h.For), func() bool {
-		if !e.isTrue(h.Fact) || e.isDelivering(h.Fact.Resource) {
+		if !e.isTrue(h.Postcondition) || e.isDelivering(h.Postcondition.Resource) {
 			lastBehind = time.Now()
 		}
 		return time.Since(lastBehind) > watchDelay
@@ -178,7 +178,7 @@ func (e *Engine) awaitCaches(h model.Hold) model.Ending {
 }
 
 // whenStuck calls act once for each wait of this step that goes on although all has been quiet for that long.
-func (e *Engine) whenStuck(t *trial, calm time.Duration, act func(*wait)) {
+func (e *Engine) whenStuck(t *trial, idle time.Duration, act func(*wait)) {
 	e.mu.Lock()
 	step := t.step
 	e.mu.Unlock()
@@ -192,7 +192,7 @@ func (e *Engine) whenStuck(t *trial, calm time.Duration, act func(*wait)) {
 				return
 			case <-time.After(handOver):
 			}
-			if w := e.stuckWait(calm); w != nil && w != last {
+			if w := e.stuckWait(idle); w != nil && w != last {
 				last = w
 				act(w)
 			}
@@ -200,11 +200,11 @@ func (e *Engine) whenStuck(t *trial, calm time.Duration, act func(*wait)) {
 	}()
 }
 
-func (e *Engine) stuckWait(calm time.Duration) *wait {
+func (e *Engine) stuckWait(idle time.Duration) *wait {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
-	if w := e.test.currentWait(now); w != nil && w.kind != staying && now.Sub(w.began) > calm && e.isQuiet(now, calm) && !e.activity.delayedSoon(now) {
+	if w := e.test.currentWait(now); w != nil && w.kind != consistently && now.Sub(w.began) > idle && e.isQuiescent(now, idle) && !e.activity.delayedSoon(now) {
 		return w
 	}
 	return nil

@@ -32,9 +32,9 @@ func (e *Engine) endTrial() (wasOn bool) {
 	if e.link.ending.Swap(true) {
 		return false
 	}
-	teardown := model.Part{Untraced: true, Options: model.Options{Looking: true, Hopeless: teardownIdle}}
+	teardown := model.Part{Untraced: true, Options: model.Options{FastPolling: true, IdleTimeout: teardownIdle}}
 	if e.link.request.Unhurried {
-		teardown.Hopeless = 0
+		teardown.IdleTimeout = 0
 	}
 	e.begin(teardown)
 	return true

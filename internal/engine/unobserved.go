@@ -16,7 +16,7 @@ func (u unobserved) AtStep(name, _ string, _ int, test any) {
 	}
 }
 
-func (u unobserved) Step(text string) { u.noteNode(text) }
+func (u unobserved) Node(text string) { u.noteNode(text) }
 
 func (unobserved) AtEnd() {}
 

@@ -25,12 +25,12 @@ const (
 	extendable waitKind = iota
 	// fixed is an assertion whose timeout we know and cannot change.
 	fixed
-	// staying is a Consistently or a Never, which does not wait for anything.
-	staying
+	// consistently is a Consistently or a Never, which does not wait for anything.
+	consistently
 	// looping is a call that the test repeats.
 	looping
-	// settling is the test standing at a step while what is held goes on.
-	settling
+	// draining is the test standing at a step while what is held goes on.
+	draining
 	// silent is the test blocked on something that we cannot see.
 	silent
 )
@@ -46,10 +46,10 @@ type wait struct {
 
 	// polling is when the current poll began, and zero between two.
 	polling time.Time
-	// vain is when the latest poll began that is known not to have satisfied the wait.
-	vain time.Time
-	// stepped is when a passage last went on for this wait's sake.
-	stepped time.Time
+	// lastFailedPoll is when the latest poll began that is known not to have satisfied the wait.
+	lastFailedPoll time.Time
+	// released is when a passage last went on for this wait's sake.
+	released time.Time
 	// reads and writes say what its polls do.
 	reads, writes bool
 	// heardNews is set if the API server's latest answer to a loop was not the same as before.
@@ -61,14 +61,14 @@ type wait struct {
 	// poke makes it poll at once. It is nil unless that is allowed.
 	poke chan struct{}
 	// hurried is set if it may be poked, or given up.
-	hurried, hopeless bool
+	hurried, abortedAsIdle bool
 }
 
 // starveUntil is when the wait must be left in peace. Two fifths leave more than half of its time.
 func (w *wait) starveUntil(h model.Hold) time.Time {
 	length := w.timeout * 2 / 5
 	switch {
-	case w.kind == staying:
+	case w.kind == consistently:
 		length = w.timeout / 2
 	case w.kind == extendable:
 		length = max(length, starveExtendable)
@@ -83,12 +83,12 @@ func (w *wait) starveUntil(h model.Hold) time.Time {
 
 // needsMore reports whether all is quiet and the test has seen that this is not enough.
 func (w *wait) needsMore(a *activity, now time.Time, patience time.Duration) bool {
-	ripe := latest(w.stepped, w.began.Add(patience))
+	ripe := latest(w.released, w.began.Add(patience))
 	stalled := now.Sub(ripe) > stall
 	if !a.isIdle(now) && !stalled || w.kind == extendable && a.requeueDue(now) {
 		return false
 	}
-	if w.unpolled || !w.polling.IsZero() && now.Sub(latest(w.polling, w.stepped)) > stall {
+	if w.unpolled || !w.polling.IsZero() && now.Sub(latest(w.polling, w.released)) > stall {
 		return true
 	}
 	news := latest(a.changed, w.began.Add(patience))
@@ -99,10 +99,10 @@ func (w *wait) needsMore(a *activity, now time.Time, patience time.Duration) boo
 		// It polls something in memory, which any step may have changed.
 		news = latest(news, a.moved)
 	}
-	if !w.vain.After(news) {
+	if !w.lastFailedPoll.After(news) {
 		w.pollSoon()
 	}
-	return w.vain.After(news)
+	return w.lastFailedPoll.After(news)
 }
 
 func (w *wait) pollSoon() {
@@ -122,12 +122,12 @@ func (e *Engine) hurry(now time.Time) bool {
 	if w == nil || !w.hurried {
 		return slices.ContainsFunc(e.test.waits, func(w *wait) bool { return w.hurried })
 	}
-	if a.isIdle(now) && w.vain.Before(a.moved) {
+	if a.isIdle(now) && w.lastFailedPoll.Before(a.moved) {
 		w.pollSoon()
 	}
-	calm := latest(latest(w.began, a.moved), e.heldUntil(now))
-	if t.Hopeless > 0 && now.Sub(calm) > t.Hopeless && a.moving <= 0 && e.starting == 0 {
-		w.hopeless = !a.retrying() && !a.timerBetween(now, e.expiry(w, now))
+	idle := latest(latest(w.began, a.moved), e.heldUntil(now))
+	if t.IdleTimeout > 0 && now.Sub(idle) > t.IdleTimeout && a.moving <= 0 && e.starting == 0 {
+		w.abortedAsIdle = !a.retrying() && !a.timerBetween(now, e.expiry(w, now))
 	}
 	return true
 }
@@ -155,10 +155,10 @@ func (e *Engine) beginWait(w *wait) {
 		e.testActs(w.began)
 		e.test.waits = append(e.test.waits, w)
 	}
-	if w.kind != staying {
+	if w.kind != consistently {
 		e.recordWaiting(w)
 	} else {
-		e.recordLocked(model.Event{Type: model.Staying, Site: model.Site{Actor: model.ActorTest}, Line: w.line, Took: w.timeout}, w.began)
+		e.recordLocked(model.Event{Type: model.ConsistentlyBegan, Point: model.Point{Actor: model.ActorTest}, Line: w.line, Took: w.timeout}, w.began)
 	}
 	if w.hurried {
 		e.pace()
@@ -173,7 +173,7 @@ func (e *Engine) endWait(w *wait, passed bool) {
 	if !w.background {
 		e.testActs(now)
 	}
-	if w.kind != staying {
+	if w.kind != consistently {
 		e.recordWait(w, e.ending(w, passed, now), now)
 	}
 }
@@ -189,8 +189,8 @@ func (e *Engine) ending(w *wait, passed bool, now time.Time) model.Ending {
 		return model.Overtime
 	case passed:
 		return model.Satisfied
-	case w.hopeless:
-		return model.Hopeless
+	case w.abortedAsIdle:
+		return model.IdleTimedOut
 	case pastDeadline, w.kind == fixed:
 		return model.TimedOut
 	case late:
@@ -203,11 +203,11 @@ func (e *Engine) ending(w *wait, passed bool, now time.Time) model.Ending {
 }
 
 func (e *Engine) recordWaiting(w *wait) {
-	e.recordLocked(model.Event{Type: model.Waiting, Site: model.Site{Actor: model.ActorTest}, Text: w.id, Line: w.line, Took: w.timeout}, w.began)
+	e.recordLocked(model.Event{Type: model.Waiting, Point: model.Point{Actor: model.ActorTest}, Text: w.id, Line: w.line, Took: w.timeout}, w.began)
 }
 
 func (e *Engine) recordWait(w *wait, ended model.Ending, end time.Time) {
-	e.recordLocked(model.Event{Type: model.Waited, Site: model.Site{Actor: model.ActorTest}, Text: w.id, Line: w.line, Took: end.Sub(w.began), Ended: ended}, end)
+	e.recordLocked(model.Event{Type: model.Waited, Point: model.Point{Actor: model.ActorTest}, Text: w.id, Line: w.line, Took: end.Sub(w.began), Ended: ended}, end)
 }
 
 // Eventually follows an assertion that polls. Its timeout is 0 if only its context ends it.
@@ -218,10 +218,10 @@ func (e *Engine) recordWait(w *wait, ended model.Ending, end time.Time) {
 func (e *Engine) Eventually(timeout time.Duration, deadline time.Time, regular bool) (stretch func() time.Duration, pause func(<-chan time.Time) <-chan time.Time, done func(passed bool)) {
 	w, ended := &wait{kind: extendable, timeout: timeout, deadline: deadline}, make(chan struct{})
 	e.mu.Lock()
-	if regular && e.trial.Looking {
+	if regular && e.trial.FastPolling {
 		w.poke = make(chan struct{})
 	}
-	patience := e.trial.Hopeless
+	patience := e.trial.IdleTimeout
 	w.hurried = w.poke != nil || regular && patience > 0
 	e.mu.Unlock()
 	e.beginWait(w)
@@ -233,7 +233,7 @@ func (e *Engine) Eventually(timeout time.Duration, deadline time.Time, regular b
 		w.polling = now
 		left := e.expiry(w, now).Sub(now)
 		switch {
-		case w.hopeless || left <= 0:
+		case w.abortedAsIdle || left <= 0:
 			return 0
 		case w.poke != nil && !w.writes:
 			return min(left, recheck)
@@ -264,7 +264,7 @@ func (e *Engine) Eventually(timeout time.Duration, deadline time.Time, regular b
 
 // Poll follows an assertion whose timeout cannot be extended. It calls poll before each of its
 // polls, and what that returns after one that did not satisfy it.
-func (e *Engine) Poll(timeout time.Duration) (poll func() (vain func()), done func(passed bool)) {
+func (e *Engine) Poll(timeout time.Duration) (poll func() (lastFailedPoll func()), done func(passed bool)) {
 	w := &wait{kind: fixed, timeout: timeout}
 	e.beginWait(w)
 	poll = func() func() {
@@ -276,7 +276,7 @@ func (e *Engine) Poll(timeout time.Duration) (poll func() (vain func()), done fu
 
 // Consistently follows an assertion that something stays as it is for that long.
 func (e *Engine) Consistently(length time.Duration) (done func()) {
-	w := &wait{kind: staying, timeout: length}
+	w := &wait{kind: consistently, timeout: length}
 	e.beginWait(w)
 	return func() { e.endWait(w, true) }
 }
@@ -299,6 +299,6 @@ func (e *Engine) polling(w *wait) {
 func (e *Engine) polled(w *wait) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	w.vain = latest(w.vain, w.polling)
+	w.lastFailedPoll = latest(w.lastFailedPoll, w.polling)
 	w.polling = time.Time{}
 }

@@ -16,12 +16,12 @@ import (
 )
 
 // watch opens an informer's watch, whose events are then held one by one.
-func (e *Engine) watch(m *managed, about model.Site, req *http.Request, next http.RoundTripper) (*http.Response, error) {
+func (e *Engine) watch(m *managed, about model.Point, req *http.Request, next http.RoundTripper) (*http.Response, error) {
 	listing := req.URL.Query().Get("sendInitialEvents") == "true"
 	e.mu.Lock()
-	site := model.Site{Kind: model.KindWatch, Manager: m.number, Start: m.start, Group: about.Group, Resource: about.Resource}
+	point := model.Point{Kind: model.KindWatch, Manager: m.number, Start: m.start, Group: about.Group, Resource: about.Resource}
 	e.mu.Unlock()
-	if broken := e.mend(m, site); broken && !listing {
+	if broken := e.endRelist(m, point); broken && !listing {
 		return refusal(req, http.StatusGone, "Expired"), nil
 	}
 
@@ -44,19 +44,19 @@ func (e *Engine) watch(m *managed, about model.Site, req *http.Request, next htt
 	}
 	selective := req.URL.Query().Get("labelSelector")+req.URL.Query().Get("fieldSelector") != ""
 	ctx, cancel := context.WithCancel(req.Context())
-	w := &heldWatch{engine: e, manager: m, site: site, cluster: e.clusterAt(req.URL.Host), listing: listing, selective: selective, ctx: ctx, cancel: cancel, body: resp.Body}
+	w := &heldWatch{engine: e, manager: m, point: point, cluster: e.clusterAt(req.URL.Host), listing: listing, selective: selective, ctx: ctx, cancel: cancel, body: resp.Body}
 	w.more = sync.NewCond(&w.mu)
 	go w.pump(read)
 	resp.Body = w
 	return resp, nil
 }
 
-// mend ends a relist fault, once the informer has been refused or lists again by itself.
-func (e *Engine) mend(m *managed, site model.Site) (wasBroken bool) {
+// endRelist ends a relist fault, once the informer has been refused or lists again by itself.
+func (e *Engine) endRelist(m *managed, point model.Point) (wasBroken bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	wasBroken = m.broken[site.GroupResource()]
-	delete(m.broken, site.GroupResource())
+	wasBroken = m.broken[point.GroupResource()]
+	delete(m.broken, point.GroupResource())
 	return wasBroken
 }
 
@@ -100,7 +100,7 @@ func readProtobufFrame(r *bufio.Reader) watchFrame {
 type heldWatch struct {
 	engine  *Engine
 	manager *managed
-	site    model.Site
+	point   model.Point
 	cluster int
 	// selective is set if the watch has a selector, and so also says DELETED of an object that stops matching.
 	selective bool
@@ -123,12 +123,12 @@ func (w *heldWatch) pump(read frameReader) {
 	for {
 		f := read(r)
 		f.arrived = time.Now()
-		f.object = describe(f.body)
+		f.object = identify(f.body)
 		f.object.Cluster = w.cluster
 		if f.change == "DELETED" && (!w.selective || f.object.Deleting) {
-			w.engine.observeDeleted(w.site, f.object)
+			w.engine.observeDeleted(w.point, f.object)
 		}
-		if isSecret(w.site) {
+		if isSecret(w.point) {
 			w.engine.noteSecrets(f.body)
 		}
 		w.mu.Lock()
@@ -166,33 +166,33 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	if !w.listing && f.object.Name == "" {
 		return f
 	}
-	defer e.working(watchOf(w.site.Resource))()
+	defer e.working(watchOf(w.point.Resource))()
 	if w.listing {
 		e.moving()()
 		w.listing = f.change != "BOOKMARK"
 		return f
 	}
 	e.mu.Lock()
-	site := w.site
-	site.Start = m.start
-	site = e.trial.number(site, f.object)
+	point := w.point
+	point.Start = m.start
+	point = e.trial.number(point, f.object)
 	e.mu.Unlock()
 	// How many events come before an object's last differs from run to run, so that one can be named by a verb too.
 	if f.change == "DELETED" {
-		site.Verb = "delete"
+		point.Verb = "delete"
 	}
-	broken := e.strike(site, f.object, m) == model.FaultRelist
-	e.hold(w.ctx, site, f.object, f.arrived)
+	broken := e.injectFault(point, f.object, m) == model.FaultRelist
+	e.hold(w.ctx, point, f.object, f.arrived)
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if broken {
-		m.broken[site.GroupResource()] = true
+		m.broken[point.GroupResource()] = true
 		return watchFrame{err: io.EOF}
 	}
-	e.noteDelivery(site, f.object)
+	e.noteDelivery(point, f.object)
 	e.activity.changed = time.Now()
-	e.recordLocked(model.Event{Type: model.Passed, Site: site, Object: f.object, Text: strings.ToLower(f.change)}, time.Now())
+	e.recordLocked(model.Event{Type: model.Passed, Point: point, Object: f.object, Text: strings.ToLower(f.change)}, time.Now())
 	return f
 }
 

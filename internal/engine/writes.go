@@ -12,24 +12,24 @@ import (
 // reportWrite tells a runner that compares two versions of a spec what a write has left. Values go as hashes, since
 // any of them may be a secret.
 func (e *Engine) reportWrite(c *call, req *http.Request, code int, answer model.Object, body []byte) {
-	if e.link == nil || !e.link.request.Writes || !c.site.IsWrite() || req.URL.Query().Has("dryRun") {
+	if e.link == nil || !e.link.request.Writes || !c.point.IsWrite() || req.URL.Query().Has("dryRun") {
 		return
 	}
-	byTest, deletes := c.site.Kind == model.KindTest, strings.HasPrefix(c.site.Verb, "delete")
+	byTest, deletes := c.point.Kind == model.KindTest, strings.HasPrefix(c.point.Verb, "delete")
 	// Whether an object is still there when a clean-up deletes it is a matter of timing.
 	accepted := code < http.StatusMultipleChoices || deletes && code == http.StatusNotFound
-	if !accepted || !byTest && !hasFacts(c.site) {
+	if !accepted || !byTest && !hasPostconditions(c.point) {
 		return
 	}
-	w := model.Write{ByTest: byTest, Verb: c.site.Verb, Resource: c.site.GroupResource(), Object: answer}
-	if subresource := strings.TrimPrefix(c.site.Resource, c.site.BaseResource()); subresource != "/status" {
+	w := model.Write{ByTest: byTest, Verb: c.point.Verb, Resource: c.point.GroupResource(), Object: answer}
+	if subresource := strings.TrimPrefix(c.point.Resource, c.point.BaseResource()); subresource != "/status" {
 		w.Resource += subresource
 	}
 	if answer.Name == "" {
 		w.Object = c.object
 	}
 	if !deletes {
-		w.Fields = fieldsOf(e.world.json(body))
+		w.Fields = fieldsOf(e.store.json(body))
 	}
 	for path, value := range w.Fields {
 		sum := sha256.Sum256([]byte(value))

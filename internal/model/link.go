@@ -54,8 +54,8 @@ func Link(trace Trace) Trace {
 		}
 	}
 	for i, e := range trace {
-		if e.IsPassage() {
-			trace[i].LedBy = l.link(i, e)
+		if e.IsHit() {
+			trace[i].HappensAfter = l.link(i, e)
 		}
 	}
 	return trace
@@ -133,10 +133,10 @@ func (l linker) trigger(who controllerStart, reconcile Event) (int, bool) {
 // Ancestors returns the places of all that led to the event at a place, directly or not.
 func Ancestors(trace Trace, place int) map[int]bool {
 	found := map[int]bool{}
-	for next := slices.Clone(trace[place].LedBy); len(next) > 0; next = next[1:] {
+	for next := slices.Clone(trace[place].HappensAfter); len(next) > 0; next = next[1:] {
 		if !found[next[0]] {
 			found[next[0]] = true
-			next = append(next, trace[next[0]].LedBy...)
+			next = append(next, trace[next[0]].HappensAfter...)
 		}
 	}
 	return found
@@ -145,12 +145,12 @@ func Ancestors(trace Trace, place int) map[int]bool {
 // FoldReleases gives each hold its length and ending, and puts the trace in order of time.
 func FoldReleases(written Trace, end time.Duration) (trace Trace) {
 	type holding struct {
-		hold    int
-		passage Site
+		hold int
+		hit  Point
 	}
 	open := map[holding]int{}
 	for _, e := range written {
-		key := holding{e.Hold, e.Site}
+		key := holding{e.Hold, e.Point}
 		if e.Type == Held && e.Ended == "" {
 			open[key] = len(trace)
 			e.Took = end - e.At

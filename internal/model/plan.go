@@ -46,12 +46,12 @@ func (p Plan) AwaitsSecond() bool {
 
 // Hold is a site and what it waits for or, with Fault, what goes wrong there.
 type Hold struct {
-	Site
+	Point
 	// From, if set, is the passage from which on the hold applies.
-	From  Site  `json:"from,omitzero"`
+	From  Point `json:"from,omitzero"`
 	Until Until `json:"until,omitzero"`
-	// Fact is what StateFact waits for.
-	Fact Fact `json:"fact,omitzero"`
+	// Postcondition is what StateFact waits for.
+	Postcondition Postcondition `json:"fact,omitzero"`
 	// Patience is how long the test must have been waiting before a passage goes on for its sake.
 	Patience Length `json:"patience,omitempty"`
 	// For is the hold's length or, with Until, its limit.
@@ -67,15 +67,15 @@ func (h Hold) Timed() bool { return h.Fault == "" && h.Until == Until{} }
 func (h Hold) String() string {
 	switch {
 	case h.Fault != "":
-		return fmt.Sprintf("%s: fault %s", h.Site, h.Fault)
+		return fmt.Sprintf("%s: fault %s", h.Point, h.Fault)
 	case h.Timed():
-		return fmt.Sprintf("%s: %s", h.Site, h.For)
+		return fmt.Sprintf("%s: %s", h.Point, h.For)
 	}
-	text := fmt.Sprintf("%s: until %s", h.Site, h.Until)
-	if h.Fact != (Fact{}) {
-		text += " " + h.Fact.String()
+	text := fmt.Sprintf("%s: until %s", h.Point, h.Until)
+	if h.Postcondition != (Postcondition{}) {
+		text += " " + h.Postcondition.String()
 	}
-	if h.From != (Site{}) {
+	if h.From != (Point{}) {
 		text += ", from " + h.From.String()
 	}
 	return text
@@ -95,13 +95,13 @@ const (
 
 	// StateSecond is the next whole second of the wall clock having begun. Timestamps in Kubernetes have no fraction.
 	StateSecond State = "second"
-	// StateSettled is all being quiet after what is held has gone on, one passage at a time.
-	StateSettled State = "settled"
-	// StateFact is the hold's fact being true. The test waits for it as in an Eventually.
-	StateFact State = "fact"
-	// StateReconciled is the second reconcile having been made: before the step if the hold says so, and
+	// StateDrained is all being quiet after what is held has gone on, one passage at a time.
+	StateDrained State = "settled"
+	// StatePostcondition is the hold's fact being true. The test waits for it as in an Eventually.
+	StatePostcondition State = "fact"
+	// StateResynced is the second reconcile having been made: before the step if the hold says so, and
 	// else whenever a wait in it is stuck.
-	StateReconciled State = "reconciled"
+	StateResynced State = "reconciled"
 	// StateRetried holds nothing. A write of the step that is refused is made again.
 	StateRetried State = "retried"
 	// StateRetriedOnConflict is StateRetried for a conflict alone, since the spec may expect any other refusal.
@@ -119,16 +119,16 @@ const (
 )
 
 // StepStates is the states that only a hold on a step or on a call of the test can wait for.
-var StepStates = []State{StateSettled, StateFact, StateReconciled, StateRetried, StateRetriedOnConflict}
+var StepStates = []State{StateDrained, StatePostcondition, StateResynced, StateRetried, StateRetriedOnConflict}
 
 // Until is what ends a hold: a state or a passage. A call has passed once it is answered
 // or, with When set to Before, once its actor has come to it.
 type Until struct {
-	State   State
-	Passage Site
+	State State
+	Hit   Point
 }
 
-func (u Until) String() string { return string(u.State) + u.Passage.String() }
+func (u Until) String() string { return string(u.State) + u.Hit.String() }
 
 // Hint is for the error about a value that is none.
 func (Until) Hint() string { return "a state such as waiting or quiet, or a site" }
@@ -138,7 +138,7 @@ func (u Until) MarshalJSON() ([]byte, error) {
 	if u.State != "" {
 		return json.Marshal(u.State)
 	}
-	return json.Marshal(u.Passage)
+	return json.Marshal(u.Hit)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -148,7 +148,7 @@ func (u *Until) UnmarshalJSON(data []byte) error {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	return decoder.Decode(&u.Passage)
+	return decoder.Decode(&u.Hit)
 }
 
 // Fault is an error that did not happen. It strikes once in a trial.
@@ -188,16 +188,16 @@ func (p Plan) HoldsServer() bool {
 
 // Reaches reports whether the fault could really happen at the passage. None
 // reaches a call that is not known to be a controller's.
-func (f Fault) Reaches(passage Site, restartable bool) bool {
+func (f Fault) Reaches(hit Point, restartable bool) bool {
 	if f == FaultRelist {
-		return passage.Kind == KindWatch
+		return hit.Kind == KindWatch
 	}
-	if passage.Kind != KindRequest || passage.Actor == ActorBackground || !passage.IsWrite() {
+	if hit.Kind != KindRequest || hit.Actor == ActorBackground || !hit.IsWrite() {
 		return false
 	}
 	switch f {
 	case FaultConflict:
-		return passage.Verb == "update"
+		return hit.Verb == "update"
 	case FaultRestart:
 		return restartable
 	default:

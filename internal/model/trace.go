@@ -27,14 +27,14 @@ const (
 	Requeued EventType = "requeued"
 	// Changed is what a write did to an object, in Changes.
 	Changed EventType = "changed"
-	// Staying begins a Consistently or a Never.
-	Staying EventType = "staying"
-	// Again begins the second reconcile.
-	Again EventType = "again"
-	// Rested is all having come to rest at the end of a spec's body, or Ended at the limit. The second reconcile lies between two.
-	Rested EventType = "rested"
-	// Stepped is a node or a By of Ginkgo, named by Text.
-	Stepped EventType = "step"
+	// ConsistentlyBegan begins a Consistently or a Never.
+	ConsistentlyBegan EventType = "staying"
+	// Resynced begins the second reconcile.
+	Resynced EventType = "again"
+	// Quiesced is all having come to rest at the end of a spec's body, or Ended at the limit. The second reconcile lies between two.
+	Quiesced EventType = "rested"
+	// NodeBegan is a node or a By of Ginkgo, named by Text.
+	NodeBegan EventType = "step"
 	// Waiting begins a wait whose timeout is Took, or 0 if that is not known. Text tells it from the spec's others.
 	Waiting EventType = "waiting"
 	// Waited ends a wait that lasted Took. Ended says how.
@@ -65,8 +65,8 @@ const (
 	Overtime Ending = "overtime"
 	// Expired is a wait that failed although it was given back the time that holds took.
 	Expired Ending = "expired"
-	// Hopeless is a wait that was ended early, since nothing was going to happen.
-	Hopeless Ending = "hopeless"
+	// IdleTimedOut is a wait that was ended early, since nothing was going to happen.
+	IdleTimedOut Ending = "hopeless"
 	// TimedOut is a wait that failed at a timeout that cannot be extended.
 	TimedOut Ending = "timed out"
 	// Left is a wait of the spec's own making. Whether it got what it wanted cannot be seen.
@@ -78,7 +78,7 @@ type Event struct {
 	Type EventType     `json:"type"`
 	At   time.Duration `json:"at"`
 	Took time.Duration `json:"took,omitempty"`
-	Site
+	Point
 	Object
 	Changes []Change `json:"changes,omitempty"`
 	// Code is the HTTP status of a call.
@@ -94,10 +94,10 @@ type Event struct {
 	Deadline time.Duration `json:"deadline,omitempty"`
 	// Reconcile numbers the reconcile that the event is part of.
 	Reconcile int `json:"reconcile,omitempty"`
-	// LedBy is the places in the trace of the events that led to this one.
-	LedBy []int `json:"ledBy,omitempty"`
-	// Futile marks a write that was refused, or changed nothing.
-	Futile bool `json:"futile,omitempty"`
+	// HappensAfter is the places in the trace of the events that led to this one.
+	HappensAfter []int `json:"ledBy,omitempty"`
+	// NoOp marks a write that was refused, or changed nothing.
+	NoOp bool `json:"futile,omitempty"`
 	// Repeat marks a poll or retry of a passage that is already in the trace.
 	Repeat bool `json:"repeat,omitempty"`
 	// InWait marks a call that the test made during an Eventually or Consistently.
@@ -117,8 +117,8 @@ func (e Event) Sent() time.Duration {
 	return e.At
 }
 
-// IsPassage reports whether the event is the crossing of a site.
-func (e Event) IsPassage() bool { return e.Type == Passed || e.Type == Read }
+// IsHit reports whether the event is the crossing of a site.
+func (e Event) IsHit() bool { return e.Type == Passed || e.Type == Read }
 
 // IsStep reports whether the event is the test coming to a step.
 func (e Event) IsStep() bool { return e.Type == Passed && e.Kind == KindStep }
@@ -134,7 +134,7 @@ func (e Event) Conflicted() bool {
 }
 
 // Wrote reports whether the event is a write that changed something.
-func (e Event) Wrote() bool { return e.Accepted() && !e.Futile }
+func (e Event) Wrote() bool { return e.Accepted() && !e.NoOp }
 
 // Created reports whether the event is a write that made an object, as a create or a server-side apply does.
 func (e Event) Created() bool {

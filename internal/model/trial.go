@@ -5,7 +5,7 @@ import "time"
 // Trial is one run of one spec under one plan.
 type Trial struct {
 	Plan Plan `json:"plan,omitempty"`
-	Setting
+	Scenario
 	Options
 	// Alone asks that no other trial runs beside it.
 	Alone bool `json:"askedAlone,omitempty"`
@@ -15,23 +15,23 @@ type Trial struct {
 
 // Options is how the engine runs a trial, besides its plan.
 type Options struct {
-	// Looking lets the spec poll more often than it asks to. Such a trial confirms nothing.
-	Looking bool `json:"looking,omitempty"`
-	// Hopeless, if set, is how long the controllers must be idle before a wait is aborted.
-	Hopeless time.Duration `json:"hopeless,omitempty"`
-	Rest     Rest          `json:"rest,omitempty"`
+	// FastPolling lets the spec poll more often than it asks to. Such a trial confirms nothing.
+	FastPolling bool `json:"looking,omitempty"`
+	// IdleTimeout, if set, is how long the controllers must be idle before a wait is aborted.
+	IdleTimeout time.Duration `json:"hopeless,omitempty"`
+	IdlePeriod  IdlePeriod    `json:"rest,omitempty"`
 	// LastStep, if set, is the step that the trial is about. The trial ends as Skipped once the spec is past it, or
 	// is stuck there in a wait that cannot be aborted.
-	LastStep Site `json:"lastStep,omitzero"`
+	LastStep Point `json:"lastStep,omitzero"`
 }
 
-// Rest is how long all must be calm at the end of a spec's body before the second reconcile. With 0, none is made.
-type Rest time.Duration
+// IdlePeriod is how long all must be calm at the end of a spec's body before the second reconcile. With 0, none is made.
+type IdlePeriod time.Duration
 
 // The rests. A controller's own timers are not seen, so only the long one, which outwaits the usual ones, confirms anything.
 const (
-	ShortRest = Rest(DefaultPatience)
-	LongRest  = Rest(2 * time.Second)
+	ShortIdlePeriod = IdlePeriod(DefaultPatience)
+	LongIdlePeriod  = IdlePeriod(2 * time.Second)
 )
 
 // Why a trial with a LastStep is skipped.
@@ -40,12 +40,12 @@ const (
 	StuckInLastStep = "it was stuck in the step in question"
 )
 
-// Setting is the specs that run first, and whether the engine watches.
-type Setting struct {
+// Scenario is the specs that run first, and whether the engine watches.
+type Scenario struct {
 	// After run with nothing held.
 	After []string `json:"after,omitempty"`
-	// Steps run after those, and under the plan.
-	Steps []string `json:"steps,omitempty"`
+	// HeldAfter run after those, and under the plan.
+	HeldAfter []string `json:"steps,omitempty"`
 	// Unobserved runs the spec with nothing held or traced. The race detector takes the engine's locks for
 	// synchronization, so only such a run shows each data race that go test -race would.
 	Unobserved bool `json:"unobserved,omitempty"`
@@ -56,8 +56,8 @@ type Outcome struct {
 	Failure *Failure `json:"failure,omitempty"`
 	// Skipped is why the spec did not run.
 	Skipped string `json:"skipped,omitempty"`
-	// Pressed is the wait that the failure came out of, if holds took time from it that it did not get back.
-	Pressed *Wait `json:"pressed,omitempty"`
+	// ShortenedWait is the wait that the failure came out of, if holds took time from it that it did not get back.
+	ShortenedWait *Wait `json:"pressed,omitempty"`
 	// CutShort marks a failure in a wait that was given up as hopeless.
 	CutShort bool `json:"cutShort,omitempty"`
 	// NewPlane is set if no trial had had its planes.
@@ -97,7 +97,7 @@ type Wait struct {
 	// RanOut is set if it is known to have ended at its timeout.
 	RanOut bool `json:"ranOut,omitempty"`
 	// Step is the one that it lies in.
-	Step Site `json:"step,omitzero"`
+	Step Point `json:"step,omitzero"`
 }
 
 // Failed reports whether the trial ended in the failure with that ID.
@@ -138,23 +138,23 @@ type Failure struct {
 	Abrupt bool `json:"abrupt,omitempty"`
 	// Outside marks a crash, a data race or a broken invariant that is not in the test's own code.
 	Outside bool `json:"outside,omitempty"`
-	// Aside marks a failure on a goroutine other than the test's, such as a manager's.
-	Aside bool `json:"-"`
-	// AtRest is set where the spec passed, and the controllers did not converge as they do in its controls.
-	AtRest Unrest `json:"atRest,omitempty"`
+	// OnOtherGoroutine marks a failure on a goroutine other than the test's, such as a manager's.
+	OnOtherGoroutine bool `json:"-"`
+	// NonConvergence is set where the spec passed, and the controllers did not converge as they do in its controls.
+	NonConvergence NonConvergence `json:"atRest,omitempty"`
 	// Node names the suite-level node that failed, and is empty for a spec's failure.
 	Node string        `json:"node,omitempty"`
 	At   time.Duration `json:"at"`
 }
 
-// Unrest is a way in which controllers do not converge.
-type Unrest string
+// NonConvergence is a way in which controllers do not converge.
+type NonConvergence string
 
 // The ways.
 const (
-	MissedWakeUp      Unrest = "missed wake-up"
-	LastingDifference Unrest = "lasting difference"
-	Restless          Unrest = "never at rest"
+	MissedWakeUp      NonConvergence = "missed wake-up"
+	LastingDifference NonConvergence = "lasting difference"
+	NeverIdle         NonConvergence = "never at rest"
 )
 
 // DataRace is all that a failure says which the race detector has reported.

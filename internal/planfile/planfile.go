@@ -34,10 +34,10 @@ type File struct {
 	Spec   string `json:"spec"`
 	// After is the specs that run first, with nothing held.
 	After []string `json:"after,omitempty"`
-	// Steps is the specs that run after those, and under the holds.
-	Steps []string `json:"steps,omitempty"`
-	Flags []string `json:"flags,omitempty"`
-	Leaks bool     `json:"leaks,omitempty"`
+	// HeldAfter is the specs that run after those, and under the holds.
+	HeldAfter []string `json:"steps,omitempty"`
+	Flags     []string `json:"flags,omitempty"`
+	Leaks     bool     `json:"leaks,omitempty"`
 	// Converge makes the second reconcile at the end of the spec's body.
 	Converge bool       `json:"converge,omitempty"`
 	Holds    model.Plan `json:"holds"`
@@ -91,10 +91,10 @@ func Parse(text []byte) (File, error) {
 
 func check(h model.Hold) error {
 	if err := cmp.Or(
-		checkSite("", h.Site),
+		checkPoint("", h.Point),
 		oneOf("until", h.Until.State, append([]model.State{model.StateWaiting, model.StateNeeded, model.StateQuiet, model.StateSecond}, model.StepStates...)...),
-		checkSite("from.", h.From),
-		checkSite("until.", h.Until.Passage),
+		checkPoint("from.", h.From),
+		checkPoint("until.", h.Until.Hit),
 		oneOf("fault", h.Fault, model.FaultConflict, model.FaultError, model.FaultLost, model.FaultRelist, model.FaultRestart),
 	); err != nil {
 		return err
@@ -105,7 +105,7 @@ func check(h model.Hold) error {
 		return userfile.Mistake{Field: "fault", Text: `a fault takes none of "for", "when" and "until"`}
 	case slices.Contains(model.StepStates, h.Until.State) && h.Kind != model.KindStep && h.Kind != model.KindTest:
 		return userfile.Mistake{Field: "until", Text: fmt.Sprintf(`only a hold with "kind: step" or "kind: test" can be until %s`, h.Until.State)}
-	case (h.Until.State == model.StateFact) != (h.Fact != model.Fact{}):
+	case (h.Until.State == model.StatePostcondition) != (h.Postcondition != model.Postcondition{}):
 		return userfile.Mistake{Field: "fact", Text: `"fact" and "until: fact" go together`}
 	case h.Target != "":
 		return userfile.Mistake{Field: "target", Text: `a plan's hold has no "target"`}
@@ -121,8 +121,8 @@ func check(h model.Hold) error {
 	return nil
 }
 
-// checkSite checks a site whose fields begin with path.
-func checkSite(path string, s model.Site) error {
+// checkPoint checks a site whose fields begin with path.
+func checkPoint(path string, s model.Point) error {
 	for field, count := range map[string]int{"manager": s.Manager, "start": s.Start, "nth": s.Nth, "object": s.Ordinal, "time": s.Time} {
 		if count < 0 {
 			return userfile.Mistake{Field: path + field, Text: fmt.Sprintf("%q counts from 1", path+field)}
@@ -152,15 +152,15 @@ func (f File) Marshal() ([]byte, error) {
 	return yaml.Marshal(f)
 }
 
-// Rest is that of the trials which replay the plan. A rest after one of its Steps would do away with what that leaves behind.
-func (f File) Rest() model.Rest {
-	if f.Converge && len(f.Steps) == 0 {
-		return model.LongRest
+// IdlePeriod is that of the trials which replay the plan. A rest after one of its Steps would do away with what that leaves behind.
+func (f File) IdlePeriod() model.IdlePeriod {
+	if f.Converge && len(f.HeldAfter) == 0 {
+		return model.LongIdlePeriod
 	}
 	return 0
 }
 
-// Setting is that of the trials which replay the plan. The engine could hide a data race that needs no hold.
-func (f File) Setting() model.Setting {
-	return model.Setting{After: f.After, Steps: f.Steps, Unobserved: len(f.Holds) == 0 && f.Failure.Says == model.DataRace}
+// Scenario is that of the trials which replay the plan. The engine could hide a data race that needs no hold.
+func (f File) Scenario() model.Scenario {
+	return model.Scenario{After: f.After, HeldAfter: f.HeldAfter, Unobserved: len(f.Holds) == 0 && f.Failure.Says == model.DataRace}
 }

@@ -15,8 +15,8 @@ import (
 func TestVersion1Opens(t *testing.T) {
 	f, err := Read("testdata/v1.yaml")
 	want := model.Hold{
-		Site: model.Site{Kind: "request", Manager: 1, Start: 2, Actor: "packer", Resource: "configmaps", Verb: "patch", When: "before", Nth: 3},
-		For:  model.Length(1500 * time.Millisecond),
+		Point: model.Point{Kind: "request", Manager: 1, Start: 2, Actor: "packer", Resource: "configmaps", Verb: "patch", When: "before", Nth: 3},
+		For:   model.Length(1500 * time.Millisecond),
 	}
 	if err != nil || f.Holds[0] != want || f.Holds[1].Fault != model.FaultRelist || f.Failure.ID != "x0123456789" || f.MarginMs != 700 {
 		t.Errorf("got %+v, %v", f, err)
@@ -26,13 +26,13 @@ func TestVersion1Opens(t *testing.T) {
 func TestVersion2Opens(t *testing.T) {
 	f, err := Read("testdata/v2.yaml")
 	want := model.Plan{
-		{Site: model.Site{Actor: "packer"}, Until: model.Until{State: model.StateWaiting}, Patience: model.Length(300 * time.Millisecond), For: model.Length(10 * time.Second)},
+		{Point: model.Point{Actor: "packer"}, Until: model.Until{State: model.StateWaiting}, Patience: model.Length(300 * time.Millisecond), For: model.Length(10 * time.Second)},
 		{
-			Site:  model.Site{Kind: "watch", Group: "core", Resource: "secrets", Ordinal: 2, Time: 1},
-			Until: model.Until{Passage: model.Site{Kind: "test", Verb: "update", When: "before", Nth: 1}}, For: model.Length(time.Second),
+			Point: model.Point{Kind: "watch", Group: "core", Resource: "secrets", Ordinal: 2, Time: 1},
+			Until: model.Until{Hit: model.Point{Kind: "test", Verb: "update", When: "before", Nth: 1}}, For: model.Length(time.Second),
 		},
 	}
-	if err != nil || !reflect.DeepEqual(f.Holds, want) || len(f.Steps) != 1 {
+	if err != nil || !reflect.DeepEqual(f.Holds, want) || len(f.HeldAfter) != 1 {
 		t.Fatalf("got %+v, %v", f, err)
 	}
 	data, _ := f.Marshal()
@@ -44,7 +44,7 @@ func TestVersion2Opens(t *testing.T) {
 
 func TestVersion3Opens(t *testing.T) {
 	f, err := Read("testdata/v3.yaml")
-	if err != nil || !f.Converge || f.Holds[0].From.Verb != "delete" || f.Holds[0].Until.State != model.StateNeeded || f.Holds[1].Fact.Condition() != "Active" {
+	if err != nil || !f.Converge || f.Holds[0].From.Verb != "delete" || f.Holds[0].Until.State != model.StateNeeded || f.Holds[1].Postcondition.Condition() != "Active" {
 		t.Errorf("got %+v, %v", f, err)
 	}
 }
@@ -52,7 +52,7 @@ func TestVersion3Opens(t *testing.T) {
 func TestTextStaysText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.OneOf(rapid.StringMatching(`[ -~é订\n]{1,120}`), rapid.SampledFrom([]string{"no", "1e3", "null", "0x1f"}))
-		f := File{Version: Version, Spec: text.Draw(t, "spec"), Holds: model.Plan{{Site: model.Site{Actor: text.Draw(t, "actor")}, For: 1}}}
+		f := File{Version: Version, Spec: text.Draw(t, "spec"), Holds: model.Plan{{Point: model.Point{Actor: text.Draw(t, "actor")}, For: 1}}}
 		data, err := f.Marshal()
 		if err != nil {
 			t.Fatal(err)
@@ -96,8 +96,8 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestTheBackgroundOfVersion1HasTheControllersWithNoManager(t *testing.T) {
-	handmade := model.Site{Kind: model.KindRequest, Actor: "jobs.Controller", Verb: "patch"}
-	managed := model.Site{Kind: model.KindRequest, Manager: 1, Actor: "packer", Verb: "patch"}
+	handmade := model.Point{Kind: model.KindRequest, Actor: "jobs.Controller", Verb: "patch"}
+	managed := model.Point{Kind: model.KindRequest, Manager: 1, Actor: "packer", Verb: "patch"}
 	for version, want := range map[string]bool{"1": true, "2": false} {
 		f, err := Parse([]byte("{version: " + version + ", holds: [{kind: request, actor: background, for: 1s}]}"))
 		if err != nil || f.Holds[0].Matches(handmade) != want || f.Holds[0].Matches(managed) {
@@ -107,7 +107,7 @@ func TestTheBackgroundOfVersion1HasTheControllersWithNoManager(t *testing.T) {
 }
 
 func TestAPlanWithEarlierSpecsUnderItsHoldsDoesNotRest(t *testing.T) {
-	if alone, afterOthers := (File{Converge: true}).Rest(), (File{Converge: true, Steps: []string{"earlier"}}).Rest(); alone != model.LongRest || afterOthers != 0 {
+	if alone, afterOthers := (File{Converge: true}).IdlePeriod(), (File{Converge: true, HeldAfter: []string{"earlier"}}).IdlePeriod(); alone != model.LongIdlePeriod || afterOthers != 0 {
 		t.Errorf("got %v alone, and %v after others", alone, afterOthers)
 	}
 }

@@ -20,7 +20,7 @@ import (
 func TestSlowReach(t *testing.T) {
 	p := newProject(t)
 	r := p.hunt(1, says("nothing runs beside it"), "./reach", "--quick")
-	sites := map[string][]string{
+	points := map[string][]string{
 		"Without a manager a cache":                                  {"watch configmaps"},
 		"Without a manager a controller on a cluster of its own":     {"start unmanaged", "reconcile unmanaged", "request unmanaged patch", "watch configmaps"},
 		"Without a manager a wrapped controller on a ready informer": {"start inner", "handler inner", "reconcile inner"},
@@ -31,7 +31,7 @@ func TestSlowReach(t *testing.T) {
 		"The API server with a webhook that reads a cache":           {"watch configmaps"},
 	}
 	want := map[string][]judge.Verdict{"Without a manager a reconcile by hand": {judge.Clean}}
-	for name := range sites {
+	for name := range points {
 		want[name+" sleeps"] = []judge.Verdict{judge.Race}
 		want[name+" waits"] = []judge.Verdict{judge.Clean, judge.Slow}
 	}
@@ -44,9 +44,9 @@ func TestSlowReach(t *testing.T) {
 	}
 	for _, s := range r.Specs {
 		held := slices.Collect(maps.Keys(s.Held))
-		for _, site := range sites[strings.TrimSuffix(s.Name, " waits")] {
-			if !slices.ContainsFunc(held, func(name string) bool { return strings.HasPrefix(name, site) }) {
-				t.Errorf("%s: no site %q was held: %q", s.Name, site, held)
+		for _, point := range points[strings.TrimSuffix(s.Name, " waits")] {
+			if !slices.ContainsFunc(held, func(name string) bool { return strings.HasPrefix(name, point) }) {
+				t.Errorf("%s: no site %q was held: %q", s.Name, point, held)
 			}
 		}
 	}

@@ -29,7 +29,7 @@ func TestLatestAndOldest(t *testing.T) {
 			p.write("go.mod", "module example.com/shop\ngo 1.22\nrequire (\nsigs.k8s.io/controller-runtime "+c.runtime+"\ngithub.com/onsi/ginkgo/v2 "+c.ginkgo+"\ngithub.com/onsi/gomega "+c.gomega+"\n)\n")
 			p.run(0, nil, "sh", "-c", "go mod tidy && "+c.layout)
 			p.run(0, says("controller-runtime "+c.runtime, "ginkgo/v2 "+c.ginkgo), "unflake", "doctor", "./specs")
-			huntsEveryKindOfSite(p)
+			huntsEveryKindOfPoint(p)
 			p.run(0, nil, "go", "mod", "verify")
 		})
 	}
@@ -65,19 +65,19 @@ func TestLatest(t *testing.T) {
 	p.write("go.mod", "module example.com/shop\ngo 1.22\n")
 	p.run(0, nil, "sh", "-c", "go get sigs.k8s.io/controller-runtime@latest github.com/onsi/ginkgo/v2@latest github.com/onsi/gomega@latest github.com/stretchr/testify@latest && go mod tidy")
 	p.Log(p.run(0, nil, "unflake", "doctor", "./specs", "./waits"))
-	huntsEveryKindOfSite(p)
+	huntsEveryKindOfPoint(p)
 }
 
-func huntsEveryKindOfSite(p project) {
+func huntsEveryKindOfPoint(p project) {
 	r := p.hunt(1, nil, "example.com/shop/specs", "--focus", "soon|has a fixed name", "--quick")
 	p.wantVerdicts(r, map[string][]judge.Verdict{racySpec: {judge.Race}, "An order has a fixed name": {judge.Clean}})
 	held := slices.Collect(maps.Keys(r.Specs[1].Held))
 	for _, kind := range []string{"start packer", "watch configmaps", "handler packer", "request packer", "reconcile packer", "test "} {
-		if !slices.ContainsFunc(held, func(site string) bool { return strings.HasPrefix(site, kind) }) {
+		if !slices.ContainsFunc(held, func(point string) bool { return strings.HasPrefix(point, kind) }) {
 			p.Errorf("no site %q was held: %q", kind, held)
 		}
 	}
-	if slices.ContainsFunc(held, func(site string) bool { return strings.HasPrefix(site, "request background list") }) {
+	if slices.ContainsFunc(held, func(point string) bool { return strings.HasPrefix(point, "request background list") }) {
 		p.Errorf("an informer's list is a site: %q", held)
 	}
 }

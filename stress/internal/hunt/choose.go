@@ -26,13 +26,13 @@ type target struct {
 	ranBeforeInCI []string
 	// part of parts is this shard's share of its orders.
 	part, parts int
-	// sites has those that its trials have passed, and says which were held.
-	sites map[string]bool
+	// points has those that its trials have passed, and says which were held.
+	points map[string]bool
 	// place counts the specs of its package in the order of their definition.
 	place int
 	reach reach
-	// scout marks a spec that is not hunted, and runs once to show what it leaves behind.
-	scout bool
+	// probe marks a spec that is not hunted, and runs once to show what it leaves behind.
+	probe bool
 	// footprint is nil until a control has passed.
 	footprint *causal.Footprint
 }
@@ -77,7 +77,7 @@ func (h *hunt) prefersGinkgo() bool {
 func (h *hunt) narrow(suite *build.Suite, specs []runner.Spec, n names) []*target {
 	all := make([]*target, len(specs))
 	for i, spec := range specs {
-		all[i] = &target{Target: schedule.Target{Suite: suite, Spec: spec}, sites: map[string]bool{}, place: i}
+		all[i] = &target{Target: schedule.Target{Suite: suite, Spec: spec}, points: map[string]bool{}, place: i}
 	}
 	focused := map[*target]bool{}
 	for _, text := range h.Focus {

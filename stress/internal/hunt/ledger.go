@@ -109,7 +109,7 @@ func (l *ledger) record(t *target) error {
 	}
 	l.mu.Lock()
 	s := &l.specs[l.index[keyOf(t)]]
-	t.countSites(s)
+	t.countPoints(s)
 	t.noteActed(s)
 	l.mu.Unlock()
 	return l.judge(t)

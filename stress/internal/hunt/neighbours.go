@@ -10,21 +10,21 @@ import (
 const (
 	// maxNeighbours is small, since each costs the rounds again, and the others mostly share their teardown.
 	maxNeighbours = 2
-	// scoutRange is how far before and after a hunted spec the others are looked at. Specs that share
+	// probeRange is how far before and after a hunted spec the others are looked at. Specs that share
 	// a name are mostly defined together.
-	scoutRange = 12
+	probeRange = 12
 )
 
-// scoutsFor returns the specs that are not hunted, and could leave something to one that is.
-func (h *hunt) scoutsFor(hunted []*target) (scouts []*target) {
+// probesFor returns the specs that are not hunted, and could leave something to one that is.
+func (h *hunt) probesFor(hunted []*target) (probes []*target) {
 	for _, t := range h.listed {
-		near := func(other *target) bool { return canRunBefore(t, other) && distance(t, other) <= scoutRange }
+		near := func(other *target) bool { return canRunBefore(t, other) && distance(t, other) <= probeRange }
 		if !t.Spec.Pending && !slices.Contains(hunted, t) && slices.ContainsFunc(hunted, near) {
-			t.scout = true
-			scouts = append(scouts, t)
+			t.probe = true
+			probes = append(probes, t)
 		}
 	}
-	return scouts
+	return probes
 }
 
 // canRunBefore leaves out Ordered containers, whose specs have predecessors of their own. Go tests
@@ -41,12 +41,12 @@ func distance(a, b *target) int { return max(a.place-b.place, b.place-a.place) }
 func meetNeighbours(t *target, all []*target) {
 	first := t.Evidence.For(judge.Control).Passing().First()
 	latest := t.Evidence.Latest()
-	if t.footprint != nil || latest.Purpose != judge.Control || !latest.Passed() || latest.Seq == first.Seq && !t.scout {
+	if t.footprint != nil || latest.Purpose != judge.Control || !latest.Passed() || latest.Seq == first.Seq && !t.probe {
 		return
 	}
 	t.footprint = causal.FootprintOf(first.Trace, t.Latest.Trace)
 	for _, other := range all {
-		if other.scout && !t.scout && t.footprint.CanMeetAny() && canRunBefore(other, t) && distance(other, t) <= scoutRange {
+		if other.probe && !t.probe && t.footprint.CanMeetAny() && canRunBefore(other, t) && distance(other, t) <= probeRange {
 			other.Search.Needed = true
 			other.Reconsider()
 		}
@@ -58,7 +58,7 @@ func meetNeighbours(t *target, all []*target) {
 // pair has later searched after earlier, if it could meet that one's leftovers. Two that could meet
 // either way are tried only in the order of their definition.
 func pair(earlier, later *target) {
-	if later.scout || earlier.footprint == nil || later.footprint == nil || !canRunBefore(earlier, later) || !later.footprint.Meets(earlier.footprint) {
+	if later.probe || earlier.footprint == nil || later.footprint == nil || !canRunBefore(earlier, later) || !later.footprint.Meets(earlier.footprint) {
 		return
 	}
 	if later.place < earlier.place && earlier.footprint.Meets(later.footprint) || len(later.Search.Neighbours) == maxNeighbours {

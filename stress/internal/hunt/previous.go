@@ -53,8 +53,8 @@ func readPrevious(path string, converge bool) (p previous, err error) {
 		}
 		key := specKey{plan.Package, plan.Spec}
 		p.plans[key] = append(p.plans[key], search.Known{
-			ID: f.ID, FailureID: plan.Failure.ID, Plan: plan.Holds, Node: f.Node, Verdict: f.Verdict, Rest: plan.Rest(),
-			Setting: plan.Setting(),
+			ID: f.ID, FailureID: plan.Failure.ID, Plan: plan.Holds, Node: f.Node, Verdict: f.Verdict, IdlePeriod: plan.IdlePeriod(),
+			Scenario: plan.Scenario(),
 		})
 	}
 	return p, nil

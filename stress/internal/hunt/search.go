@@ -29,7 +29,7 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 		return cmp.Or(int(a.reach-b.reach), len(h.previous.known(b))-len(h.previous.known(a)), h.previous.trials(a)-h.previous.trials(b))
 	})
 	hunted := len(targets)
-	targets = append(targets, h.scoutsFor(targets)...)
+	targets = append(targets, h.probesFor(targets)...)
 	var scheduled []*schedule.Target
 	for _, t := range targets {
 		t.Search = search.New(h.config(t))
@@ -38,12 +38,12 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 	defer h.noteWhatIsLeft(ctx, targets[:hunted])
 	defer h.noteReuse(targets)
 	return schedule.Run(ctx, h.pool, scheduled, schedule.Listener{
-		Started: func(t *schedule.Target, tier search.Tier) {
-			h.ledger.setPhase(activity(tier, min(slices.Index(scheduled, t), hunted-1), hunted))
+		Started: func(t *schedule.Target, priority search.Priority) {
+			h.ledger.setPhase(activity(priority, min(slices.Index(scheduled, t), hunted-1), hunted))
 		},
 		Collided: func(t *schedule.Target, cause string) {
 			h.ledger.note(t.Suite.ImportPath, cause)
-			if crowded := targets[slices.Index(scheduled, t)]; !crowded.scout {
+			if crowded := targets[slices.Index(scheduled, t)]; !crowded.probe {
 				_ = h.ledger.judge(crowded) // if this fails, so will the last write
 			}
 		},
@@ -52,7 +52,7 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 			meetNeighbours(changed, targets)
 			for _, other := range scheduled {
 				if other != t {
-					other.Rest()
+					other.Pack()
 				}
 			}
 			h.nameServer(t.Suite)
@@ -60,7 +60,7 @@ func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
 				h.ledger.note(t.Suite.ImportPath, openWatch)
 			}
 			switch {
-			case changed.scout:
+			case changed.probe:
 				return nil
 			case t.Err != nil:
 				return h.giveUp(changed, targets[:hunted])
@@ -92,14 +92,14 @@ func (h *hunt) nameServer(suite *build.Suite) {
 	h.ledger.announce(text)
 }
 
-func activity(tier search.Tier, index, specs int) string {
+func activity(priority search.Priority, index, specs int) string {
 	if specs == 1 {
-		return tier.String()
+		return priority.String()
 	}
-	if tier.FollowsUp() || tier == search.Repeating {
-		return fmt.Sprintf("%s spec %d of %d", tier, index+1, specs)
+	if priority.FollowsUp() || priority == search.Repeating {
+		return fmt.Sprintf("%s spec %d of %d", priority, index+1, specs)
 	}
-	return fmt.Sprintf("%s of spec %d of %d", tier, index+1, specs)
+	return fmt.Sprintf("%s of spec %d of %d", priority, index+1, specs)
 }
 
 // giveUp ends the search of a spec whose trials cannot run, or of its package, or the hunt.
@@ -134,7 +134,7 @@ func (h *hunt) phases() search.Phases {
 }
 
 func (h *hunt) config(t *target) search.Config {
-	if t.scout {
+	if t.probe {
 		return search.Config{Phases: search.Phases{search.PhaseProbe}}
 	}
 	name := fnv.New64a()

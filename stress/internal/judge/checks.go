@@ -10,14 +10,14 @@ import (
 )
 
 // Checked returns the checks that ran in any of the trials.
-func (s Spec) Checked(all []model.Check) []model.Check {
+func (s Evidence) Checked(all []model.Check) []model.Check {
 	return slices.DeleteFunc(slices.Clone(all), func(c model.Check) bool {
 		return c.Mark != "" && !slices.ContainsFunc(s, func(r Record) bool { return r.Statements[c.Mark] > 0 })
 	})
 }
 
 // AlwaysChecked returns the checks that ran in each of the trials that passed.
-func (s Spec) AlwaysChecked(all []model.Check) []model.Check {
+func (s Evidence) AlwaysChecked(all []model.Check) []model.Check {
 	return slices.DeleteFunc(slices.Clone(all), func(c model.Check) bool {
 		return c.Mark != "" && slices.ContainsFunc(s.Passing(), func(r Record) bool { return r.Statements[c.Mark] == 0 })
 	})
@@ -69,7 +69,7 @@ func (c Checks) Reaches(r Record) bool {
 	same := slices.DeleteFunc(slices.Clone(c.After), func(check model.Check) bool {
 		return check.Mark == "" || !slices.ContainsFunc(c.Before, func(old model.Check) bool { return c.failed(old) && means(old)(check) })
 	})
-	return len(same) == 0 || len(Spec{r}.Checked(same)) > 0
+	return len(same) == 0 || len(Evidence{r}.Checked(same)) > 0
 }
 
 // failed reports whether a check is at a line of the failure, or inside one that is.

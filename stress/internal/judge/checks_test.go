@@ -60,9 +60,9 @@ func TestARunThatFailsBeforeTheAssertionIsNoPass(t *testing.T) {
 	check := model.Check{Mark: "m", File: "a_test.go", First: 3, Last: 3, Meanings: []string{"packed"}}
 	checks := Checks{Before: []model.Check{check}, After: []model.Check{check}, Failed: []string{"a_test.go:3"}}
 	for reached, want := range map[int]bool{0: false, 1: true} {
-		m := Mending{
+		m := FixEvidence{
 			Plan: starve, Recorded: model.Failure{ID: "x", Statement: "x"}, Before: stats.Counts{Failed: Runs, Runs: Runs},
-			IsOld: func(model.Failure) bool { return true }, Reaches: checks.Reaches, MendsInTurn: true,
+			IsOld: func(model.Failure) bool { return true }, Reaches: checks.Reaches, FixesLaterRaces: true,
 		}
 		for range Runs {
 			m.After = m.After.Add(confirm, model.Outcome{Failure: &model.Failure{ID: "y"}, Statements: map[string]int{"m": reached}})

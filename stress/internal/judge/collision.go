@@ -19,7 +19,7 @@ type Collision struct {
 }
 
 // Collision returns the one that the evidence shows, or the zero Collision.
-func (s Spec) Collision() Collision {
+func (s Evidence) Collision() Collision {
 	if slices.ContainsFunc(s, func(r Record) bool { return r.WroteFiles && (r.Failure != nil || !r.Beside) }) {
 		return Collision{Cause: "a spec changes files in the checkout, so its trials run one at a time; keep its files in a temporary folder to hunt faster"}
 	}
@@ -35,19 +35,19 @@ func (s Spec) Collision() Collision {
 
 // SetAside returns the evidence after a collision. The failures beside other trials stay in it, and
 // answer no question any more, so the search asks those again.
-func (s Spec) SetAside() Spec {
+func (s Evidence) SetAside() Evidence {
 	s = slices.Clone(s)
 	for i, r := range s {
-		if r.Beside && r.Failure != nil && r.Role != Crowded {
-			s[i].Role = Crowded
-			s[i].key = string(Crowded) + r.key
-			s[i].setting = string(Crowded) + r.setting
+		if r.Beside && r.Failure != nil && r.Role != Collided {
+			s[i].Role = Collided
+			s[i].key = string(Collided) + r.key
+			s[i].scenario = string(Collided) + r.scenario
 		}
 	}
 	return s
 }
 
 // FailsAlone reports whether a control has had the failure with no other trial beside it.
-func (s Spec) FailsAlone(id string) bool {
+func (s Evidence) FailsAlone(id string) bool {
 	return slices.ContainsFunc(s, func(r Record) bool { return r.Purpose == Control && r.Failed(id) && !r.Beside })
 }

@@ -21,7 +21,7 @@ type atRest struct {
 }
 
 func (a atRest) outcome() model.Outcome {
-	item, things := model.Object{Name: "item"}, model.Site{Actor: "c", Resource: "things"}
+	item, things := model.Object{Name: "item"}, model.Point{Actor: "c", Resource: "things"}
 	var trace model.Trace
 	add := func(wanted bool, e model.Event) {
 		if e.At, e.Object = time.Duration(len(trace)+1), item; wanted {
@@ -30,24 +30,24 @@ func (a atRest) outcome() model.Outcome {
 	}
 	reader := map[bool]string{false: "c", true: "other"}[a.bystander]
 	reconcile := func(n int, changes []model.Change) {
-		add(true, model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindReconcile, Actor: "c"}, Reconcile: n})
-		add(true, model.Event{Type: model.Read, Site: model.Site{Kind: model.KindRead, Actor: reader, Verb: "get", Resource: "things"}, Reconcile: n})
-		add(changes != nil, model.Event{Type: model.Changed, Site: things, Changes: changes, Reconcile: n})
-		add(changes != nil, model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindRequest, Actor: "c", Verb: "update", Resource: "things"}, Code: 200, Reconcile: n})
+		add(true, model.Event{Type: model.Passed, Point: model.Point{Kind: model.KindReconcile, Actor: "c"}, Reconcile: n})
+		add(true, model.Event{Type: model.Read, Point: model.Point{Kind: model.KindRead, Actor: reader, Verb: "get", Resource: "things"}, Reconcile: n})
+		add(changes != nil, model.Event{Type: model.Changed, Point: things, Changes: changes, Reconcile: n})
+		add(changes != nil, model.Event{Type: model.Passed, Point: model.Point{Kind: model.KindRequest, Actor: "c", Verb: "update", Resource: "things"}, Code: 200, Reconcile: n})
 	}
-	add(true, model.Event{Type: model.Changed, Site: things, Changes: []model.Change{{Value: model.There}}})
-	add(a.stale, model.Event{Type: model.Held, Site: model.Site{Kind: model.KindWatch, Resource: "things"}, Took: 5})
+	add(true, model.Event{Type: model.Changed, Point: things, Changes: []model.Change{{Value: model.There}}})
+	add(a.stale, model.Event{Type: model.Held, Point: model.Point{Kind: model.KindWatch, Resource: "things"}, Took: 5})
 	reconcile(1, a.first)
-	trace = append(trace, model.Event{Type: model.Changed, Site: things, Object: model.Object{ObjectKind: "Thing", Name: "old"}, Changes: []model.Change{{Value: model.Gone}}})
+	trace = append(trace, model.Event{Type: model.Changed, Point: things, Object: model.Object{ObjectKind: "Thing", Name: "old"}, Changes: []model.Change{{Value: model.Gone}}})
 	if a.leaves != "" {
-		trace = append(trace, model.Event{Type: model.Changed, Site: things, Object: model.Object{ObjectKind: "Thing", Name: "left"}, Changes: []model.Change{{Value: model.There}}, Text: a.leaves})
+		trace = append(trace, model.Event{Type: model.Changed, Point: things, Object: model.Object{ObjectKind: "Thing", Name: "left"}, Changes: []model.Change{{Value: model.There}}, Text: a.leaves})
 	}
 	add(a.requeues, model.Event{Type: model.Requeued, Reconcile: 1, Took: time.Second})
-	add(a.delayed > 0, model.Event{Type: model.Requeued, Site: model.Site{Kind: model.KindReconcile, Actor: "c"}, Took: a.delayed})
-	add(a.endless, model.Event{Type: model.Rested, Ended: model.HitLimit})
-	add(true, model.Event{Type: model.Rested, Ended: model.Reached})
+	add(a.delayed > 0, model.Event{Type: model.Requeued, Point: model.Point{Kind: model.KindReconcile, Actor: "c"}, Took: a.delayed})
+	add(a.endless, model.Event{Type: model.Quiesced, Ended: model.HitLimit})
+	add(true, model.Event{Type: model.Quiesced, Ended: model.Reached})
 	reconcile(2, a.second)
-	add(true, model.Event{Type: model.Rested, Ended: model.Reached})
+	add(true, model.Event{Type: model.Quiesced, Ended: model.Reached})
 	return model.Outcome{Trace: trace}
 }
 
@@ -62,7 +62,7 @@ func TestWhatIsAFailureAtRest(t *testing.T) {
 	for name, c := range map[string]struct {
 		controls []atRest
 		held     atRest
-		want     model.Unrest
+		want     model.NonConvergence
 	}{
 		"as the controls":                       {[]atRest{usual}, usual, ""},
 		"the second reconcile mends it":         {[]atRest{usual}, mended, model.MissedWakeUp},
@@ -79,15 +79,15 @@ func TestWhatIsAFailureAtRest(t *testing.T) {
 		"an object for the garbage collector":   {[]atRest{usual}, atRest{first: ready("True"), stale: true, leaves: "Thing/old"}, ""},
 		"another end, with no stale read":       {[]atRest{usual}, atRest{first: ready("False")}, ""},
 		"an end in which the controls differ":   {[]atRest{usual, {first: ready("Unknown")}}, atRest{first: ready("True"), stale: true}, ""},
-		"no end":                                {[]atRest{usual}, atRest{first: ready("True"), endless: true}, model.Restless},
+		"no end":                                {[]atRest{usual}, atRest{first: ready("True"), endless: true}, model.NeverIdle},
 		"no end in the controls either":         {[]atRest{{endless: true}}, atRest{first: ready("True"), endless: true}, ""},
 	} {
-		var s Spec
+		var s Evidence
 		for _, control := range c.controls {
-			s = s.Add(Question{Purpose: Control}, control.outcome())
+			s = s.Add(Query{Purpose: Control}, control.outcome())
 		}
-		s = s.Add(Question{Purpose: Look, Trial: model.Trial{Plan: model.Plan{{}}}}, c.held.outcome())
-		if f := s.Latest().Failure; (f == nil) != (c.want == "") || f != nil && f.AtRest != c.want {
+		s = s.Add(Query{Purpose: Explore, Trial: model.Trial{Plan: model.Plan{{}}}}, c.held.outcome())
+		if f := s.Latest().Failure; (f == nil) != (c.want == "") || f != nil && f.NonConvergence != c.want {
 			t.Errorf("%s: got %+v", name, f)
 		}
 		if len(Judge(s).Findings) > 0 {

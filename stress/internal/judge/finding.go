@@ -32,7 +32,7 @@ type Finding struct {
 	Verdict Verdict
 	Failure model.Failure
 	Plan    model.Plan
-	model.Setting
+	model.Scenario
 	stats.Counts
 	Diagnosis
 	// Margin is the shortest delay that fails it, and Timeout how long the wait of a slow one lasts when nothing comes.
@@ -47,7 +47,7 @@ type Finding struct {
 
 // Failures returns the IDs of the failures that are the spec's own or may be, in the order of their
 // first showing. s is the evidence of one setting.
-func (s Spec) Failures() (ids []string) {
+func (s Evidence) Failures() (ids []string) {
 	for _, r := range s.Where(s.counts).firstOfEach(Record.failureID) {
 		ids = append(ids, r.Failure.ID)
 	}
@@ -55,7 +55,7 @@ func (s Spec) Failures() (ids []string) {
 }
 
 // counts reports whether a trial had a failure that needs a verdict.
-func (s Spec) counts(r Record) bool {
+func (s Evidence) counts(r Record) bool {
 	if r.Failure == nil || r.Purpose == Timeout {
 		return false
 	}
@@ -63,15 +63,15 @@ func (s Spec) counts(r Record) bool {
 	if r.Unobserved {
 		return r.Failure.Says == model.DataRace
 	}
-	if r.unrest != nil {
-		return !s.isUsual(*r.unrest, *r.rest)
+	if r.nonConvergence != nil {
+		return !s.isUsual(*r.nonConvergence, *r.final)
 	}
 	return !s.PassesWithFullTimeout(r)
 }
 
 // PassesWithFullTimeout reports whether we stopped a trial's wait early, and should not have: the spec passes
 // every time that the wait has its whole timeout, and needs about as long there.
-func (s Spec) PassesWithFullTimeout(r Record) bool {
+func (s Evidence) PassesWithFullTimeout(r Record) bool {
 	if !r.CutShort {
 		return false
 	}
@@ -81,15 +81,15 @@ func (s Spec) PassesWithFullTimeout(r Record) bool {
 }
 
 // Showing returns the trials in which a failure needs a verdict.
-func (s Spec) Showing(id string) Spec { return s.Failing(id).Where(s.counts) }
+func (s Evidence) Showing(id string) Evidence { return s.Failing(id).Where(s.counts) }
 
 // Own returns the trials that have a failure, and not for lack of time.
-func (s Spec) Own(id string) Spec {
+func (s Evidence) Own(id string) Evidence {
 	return s.Showing(id).Where(func(r Record) bool { return s.ReasonOf(r) == ItsOwn })
 }
 
 // CountsOf compares a plan's confirming runs with the controls.
-func (s Spec) CountsOf(plan model.Plan, id string) stats.Counts {
+func (s Evidence) CountsOf(plan model.Plan, id string) stats.Counts {
 	reached := func(r Record) bool { return r.Failed(id) || r.ReachedSpec() }
 	runs, controls := s.For(Confirm).Under(plan).Where(reached), s.For(Control).Where(reached)
 	if len(plan) == 0 {
@@ -107,8 +107,8 @@ func Significant(c stats.Counts) bool {
 	return c.Fisher() < maxChance
 }
 
-// NotDueToLending reports whether runs show a failure on a new plane too, or as far as its rate lets them.
-func NotDueToLending(runs Spec, id string) bool {
+// IsNotDueToReuse reports whether runs show a failure on a new plane too, or as far as its rate lets them.
+func IsNotDueToReuse(runs Evidence, id string) bool {
 	onNew := runs.Where(func(r Record) bool { return r.NewPlane })
 	if len(onNew.Failing(id)) > 0 {
 		return true
@@ -118,7 +118,7 @@ func NotDueToLending(runs Spec, id string) bool {
 }
 
 // Finding judges one failure. s is the evidence of one setting.
-func (s Spec) Finding(id string) Finding {
+func (s Evidence) Finding(id string) Finding {
 	showing, controls := s.Showing(id), s.For(Control)
 	slow, own := showing.Where(s.IsSlow), s.Own(id)
 	best, significant := s.BestPlan(id)
@@ -132,7 +132,7 @@ func (s Spec) Finding(id string) Finding {
 		verdict, f = Race, s.findingUnder(id, proof.base())
 	case significant:
 		verdict = Race
-	case len(controls) >= BaselineRuns && len(showing) > 1 && s.FailsAlone(id) && NotDueToLending(controls, id):
+	case len(controls) >= BaselineRuns && len(showing) > 1 && s.FailsAlone(id) && IsNotDueToReuse(controls, id):
 		verdict, f = s.unheldVerdict(), s.findingUnder(id, nil)
 	case len(slow) > len(own):
 		verdict, f = Slow, s.findingUnder(id, slow.First().Plan)
@@ -143,11 +143,11 @@ func (s Spec) Finding(id string) Finding {
 }
 
 // findingUnder returns a failure with the counts and the example of one plan.
-func (s Spec) findingUnder(id string, plan model.Plan) Finding {
+func (s Evidence) findingUnder(id string, plan model.Plan) Finding {
 	showing, jitter := s.Showing(id), s.Where(func(r Record) bool { return r.Round == Jitter && r.ReachedSpec() })
 	first := showing.First()
 	f := Finding{
-		Plan: plan, Setting: first.Setting, Round: cmp.Or(first.Round, string(first.Purpose)), Counts: s.CountsOf(plan, id),
+		Plan: plan, Scenario: first.Scenario, Round: cmp.Or(first.Round, string(first.Purpose)), Counts: s.CountsOf(plan, id),
 		TrialsToFirstFailure: s.Count(func(r Record) bool { return len(r.Plan) > 0 && r.Seq <= first.Seq }),
 		JitterFailed:         jitter.Count(func(r Record) bool { return r.Failed(id) && !s.IsSlow(r) }), JitterRuns: len(jitter),
 		Passing: s.For(Control).Passing().First(), Failing: s.example(showing.Under(plan), first),
@@ -156,7 +156,7 @@ func (s Spec) findingUnder(id string, plan model.Plan) Finding {
 	return f
 }
 
-func (s Spec) conclude(f Finding, verdict Verdict, proof Record) Finding {
+func (s Evidence) conclude(f Finding, verdict Verdict, proof Record) Finding {
 	id := f.Failure.ID
 	if f.Verdict = verdict; verdict == Race || verdict == Slow {
 		f.Margin = s.marginOf(id, f.Plan)
@@ -167,14 +167,14 @@ func (s Spec) conclude(f Finding, verdict Verdict, proof Record) Finding {
 	case len(f.Plan) > 0:
 		f.Failed, f.Runs = len(s.Under(f.Plan).Failing(id)), len(s.Under(f.Plan))
 	}
-	if verdict == Slow && f.Failing.Pressed != nil {
+	if verdict == Slow && f.Failing.ShortenedWait != nil {
 		f.Timeout, _ = s.timeoutOf(f.Failing)
 	}
 	return f
 }
 
 // secondCause returns the race that fails a statement although the remedy of its first race is on, if there is one.
-func (s Spec) secondCause(id string) (f Finding, found bool) {
+func (s Evidence) secondCause(id string) (f Finding, found bool) {
 	remaining := s.For(Confirm).Failing(id).Where(func(r Record) bool {
 		return len(r.Remedy.Holds()) > 0 && r.About == id && Significant(s.CountsOf(r.Plan, id))
 	}).First()
@@ -196,7 +196,7 @@ func (f Finding) Key() string {
 }
 
 // example prefers a run that polled as the spec does.
-func (s Spec) example(failing Spec, fallback Record) Record {
+func (s Evidence) example(failing Evidence, fallback Record) Record {
 	traced := failing.Where(func(r Record) bool { return r.Trace != nil })
 	for _, r := range []Record{traced.For(Confirm).First(), traced.First()} {
 		if r.Seq > 0 {
@@ -206,7 +206,7 @@ func (s Spec) example(failing Spec, fallback Record) Record {
 	return fallback
 }
 
-func (s Spec) unheldVerdict() Verdict {
+func (s Evidence) unheldVerdict() Verdict {
 	if slices.ContainsFunc(s, func(r Record) bool { return r.Failure == nil && r.Skipped == "" }) {
 		return Flaky
 	}
@@ -214,7 +214,7 @@ func (s Spec) unheldVerdict() Verdict {
 }
 
 // BestPlan returns a run of the shortest of the confirmed plans that fail most surely, and whether that is significant.
-func (s Spec) BestPlan(id string) (best Record, significant bool) {
+func (s Evidence) BestPlan(id string) (best Record, significant bool) {
 	onNewPlanes := s.OnNewPlanes(id)
 	var bestRank []float64
 	for _, r := range s.For(Confirm).Failing(id).Where(func(r Record) bool { return r.Remedy == nil }).Distinct() {
@@ -231,12 +231,12 @@ func (s Spec) BestPlan(id string) (best Record, significant bool) {
 }
 
 // OnNewPlanes reports whether lending is ruled out as the reason of a failure.
-func (s Spec) OnNewPlanes(id string) bool {
-	return NotDueToLending(s.Where(func(r Record) bool { return r.Purpose == Confirm && r.About == id || r.Failed(id) }), id)
+func (s Evidence) OnNewPlanes(id string) bool {
+	return IsNotDueToReuse(s.Where(func(r Record) bool { return r.Purpose == Confirm && r.About == id || r.Failed(id) }), id)
 }
 
 // MarginBounds returns the longest timed hold that has passed and the shortest that fails, or 0.
-func (s Spec) MarginBounds(id string, plan model.Plan) (passes, fails time.Duration) {
+func (s Evidence) MarginBounds(id string, plan model.Plan) (passes, fails time.Duration) {
 	origin := PlanKey(plan)
 	measured := s.For(Margin).Where(func(r Record) bool { return r.About == id && r.Origin == origin })
 	for _, r := range measured {
@@ -252,7 +252,7 @@ func (s Spec) MarginBounds(id string, plan model.Plan) (passes, fails time.Durat
 	return passes, fails
 }
 
-func (s Spec) marginOf(id string, plan model.Plan) time.Duration {
+func (s Evidence) marginOf(id string, plan model.Plan) time.Duration {
 	passes, fails := s.MarginBounds(id, plan)
 	// If no length is too short, a plan's other holds may be what fails the spec.
 	if fails <= MinMargin && len(plan) == 1 || float64(fails) <= marginPrecision*float64(passes) {

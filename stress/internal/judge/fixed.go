@@ -35,11 +35,11 @@ func cannotTell(why string, f *model.Failure) *Objection { return &Objection{fal
 // Tally sorts the runs of one plan.
 type Tally struct {
 	// Same failed in the recorded way, and Other in any other.
-	Same, Other, Slow, Unfired, Passed, Skipped Spec
+	Same, Other, Slow, Unfired, Passed, Skipped Evidence
 }
 
 // Tally sorts the runs that replay a plan. With no id, any failure is the recorded one.
-func (s Spec) Tally(plan model.Plan, id string) (t Tally) {
+func (s Evidence) Tally(plan model.Plan, id string) (t Tally) {
 	for _, r := range s.For(Confirm).Under(plan) {
 		switch {
 		case s.IsSlow(r) && !r.Failed(id):
@@ -64,27 +64,27 @@ func (t Tally) Runs() int {
 	return len(t.Same) + len(t.Other) + len(t.Slow) + len(t.Unfired) + len(t.Passed) + len(t.Skipped)
 }
 
-// Mending is the evidence on a change that is meant to end a failure.
-type Mending struct {
+// FixEvidence is the evidence on a change that is meant to end a failure.
+type FixEvidence struct {
 	Plan model.Plan
 	// Recorded is the failure, and Before how often the plan brought it on.
 	Recorded model.Failure
 	Before   stats.Counts
 	// After is the trials of the changed code.
-	After Spec
+	After Evidence
 	// IsOld reports whether a failure is of a statement that the change has left alone.
 	IsOld func(model.Failure) bool
 	// Reaches reports whether a run came to the assertion that had failed.
 	Reaches func(Record) bool
-	// MendsInTurn lets the plan bring on a race that lay behind the first, since that is mended next.
-	MendsInTurn bool
+	// FixesLaterRaces lets the plan bring on a race that lay behind the first, since that is mended next.
+	FixesLaterRaces bool
 }
 
 // UnderPlan judges the runs of the plan, and the controls. A failure that may be a wait which our own holds
 // used up is left to the search.
-func (m Mending) UnderPlan() *Objection {
+func (m FixEvidence) UnderPlan() *Objection {
 	t := m.After.Tally(m.Plan, m.Recorded.ID)
-	certain := t.Other.Where(func(r Record) bool { return r.Pressed == nil && (!m.MendsInTurn || !m.IsAnother(*r.Failure)) })
+	certain := t.Other.Where(func(r Record) bool { return r.ShortenedWait == nil && (!m.FixesLaterRaces || !m.IsAnother(*r.Failure)) })
 	same := t.Same.Where(func(r Record) bool { return !m.After.IsSlow(r) })
 	unheld := m.After.FailingUnheld()
 	switch {
@@ -107,23 +107,23 @@ func (m Mending) UnderPlan() *Objection {
 }
 
 // gotPast counts the runs that show the failure to be gone. One that failed sooner, in another way, never came to it.
-func (m Mending) gotPast(t Tally) int {
+func (m FixEvidence) gotPast(t Tally) int {
 	return t.Runs() - len(t.Same) - t.Other.Count(func(r Record) bool { return !m.Reaches(r) })
 }
 
 // FailingUnheld returns the controls that would have failed under go test.
-func (s Spec) FailingUnheld() Spec {
+func (s Evidence) FailingUnheld() Evidence {
 	return s.For(Control).Where(func(r Record) bool { return r.Failure != nil && !s.IsSlow(r) })
 }
 
 // LacksAnActor tells a site that was renamed from a passage that the fix has done away with.
 func (r Record) LacksAnActor() bool {
 	for i, h := range r.Plan {
-		actor := model.Site{Actor: h.Actor}
+		actor := model.Point{Actor: h.Actor}
 		if h.Kind == model.KindWatch {
-			actor = model.Site{Kind: h.Kind, Resource: h.Resource}
+			actor = model.Point{Kind: h.Kind, Resource: h.Resource}
 		}
-		if !r.Fired[i] && !slices.ContainsFunc(r.Trace, func(e model.Event) bool { return e.Type == model.Passed && actor.Matches(e.Site) }) {
+		if !r.Fired[i] && !slices.ContainsFunc(r.Trace, func(e model.Event) bool { return e.Type == model.Passed && actor.Matches(e.Point) }) {
 			return true
 		}
 	}
@@ -131,17 +131,17 @@ func (r Record) LacksAnActor() bool {
 }
 
 // IsAnother reports whether a failure is a race of its own, which the change neither had to mend nor has brought in.
-func (m Mending) IsAnother(f model.Failure) bool {
+func (m FixEvidence) IsAnother(f model.Failure) bool {
 	return f.ID != m.Recorded.ID && f.Statement != m.Recorded.Statement && !f.Late && m.IsOld(f)
 }
 
 // Remaining returns the findings and remarks that speak against the change.
-func (m Mending) Remaining() []Finding {
+func (m FixEvidence) Remaining() []Finding {
 	return slices.DeleteFunc(Judge(m.After).Findings, func(f Finding) bool { return f.Verdict == Slow || m.IsAnother(f.Failure) })
 }
 
 // AfterSearch judges all the evidence, once the search has followed up whatever failed. describe puts a finding into words.
-func (m Mending) AfterSearch(describe func(Finding) string) *Objection {
+func (m FixEvidence) AfterSearch(describe func(Finding) string) *Objection {
 	remaining := m.Remaining()
 	if i := slices.IndexFunc(remaining, func(f Finding) bool { return f.Verdict.IsFinding() }); i >= 0 {
 		return notFixed(describe(remaining[i]), &remaining[i].Failure)

@@ -27,15 +27,15 @@ type Judgement struct {
 }
 
 // Judge is a pure function of the evidence: it does not matter in what order the trials ran.
-func Judge(s Spec) Judgement {
-	own, others := s.settings()
+func Judge(s Evidence) Judgement {
+	own, others := s.scenarios()
 	j := Judgement{Stages: own.CompleteStages()}
 	j.Verdict, j.Reason = own.verdictIfNoFailure()
 	shortcut := s.Where(func(r Record) bool { return r.Role == Shortcut })
 	if verdict, reason := shortcut.verdictIfNoFailure(); j.Reason == OutOfBudget && verdict == Clean && len(shortcut.For(Control).Passing()) == len(shortcut.For(Control)) {
 		j.Verdict, j.Reason, j.Stages = Clean, strings.TrimSuffix("without the specs before it in its Ordered container; "+reason, "; "), shortcut.CompleteStages()
 	}
-	if j.Reason == nothingBeside && slices.ContainsFunc(s, func(r Record) bool { return !r.Solitary && !r.Unobserved }) {
+	if j.Reason == nothingBeside && slices.ContainsFunc(s, func(r Record) bool { return !r.NoOtherActors && !r.Unobserved }) {
 		j.Reason = "it has orders to try only after other specs"
 	}
 	found := map[string]Finding{}
@@ -44,18 +44,18 @@ func Judge(s Spec) Judgement {
 			found[f.Key()] = f
 		}
 	}
-	for _, setting := range append([]Spec{own}, others...) {
-		for _, id := range setting.Failures() {
-			f := setting.Finding(id)
+	for _, scenario := range append([]Evidence{own}, others...) {
+		for _, id := range scenario.Failures() {
+			f := scenario.Finding(id)
 			// No assertion stands behind a failure at rest, so one that is in doubt is left out.
-			if setting[0].Role == Shortcut && len(f.Plan) == 0 || f.Failure.AtRest != "" && f.Verdict != Race {
+			if scenario[0].Role == Shortcut && len(f.Plan) == 0 || f.Failure.NonConvergence != "" && f.Verdict != Race {
 				continue
 			}
-			if setting[0].Role == Crowded {
+			if scenario[0].Role == Collided {
 				f.Verdict = Unconfirmed
 			}
 			note(f)
-			if second, has := setting.secondCause(id); has {
+			if second, has := scenario.secondCause(id); has {
 				note(second)
 			}
 		}
@@ -81,22 +81,22 @@ func (f Finding) saysMoreThan(other Finding) bool {
 	return f.Verdict.GraverThan(other.Verdict) || f.Verdict == other.Verdict && f.Blame != "" && other.Blame == ""
 }
 
-// settings splits the evidence. A spec that only passes after its predecessors is not judged alone.
-func (s Spec) settings() (own Spec, others []Spec) {
+// scenarios splits the evidence. A spec that only passes after its predecessors is not judged alone.
+func (s Evidence) scenarios() (own Evidence, others []Evidence) {
 	own = s.Where(func(r Record) bool { return r.Role == "" })
 	if needed := s.Where(func(r Record) bool { return r.Role == Needed }); len(needed.Passing()) > 0 {
-		own = needed.In(needed.Passing().First().Setting)
+		own = needed.In(needed.Passing().First().Scenario)
 	}
-	extra := s.Where(func(r Record) bool { return r.Role == Extra || r.Role == Shortcut || r.Role == Crowded })
-	for _, r := range extra.firstOfEach(func(r Record) string { return r.setting }) {
-		others = append(others, extra.Where(func(o Record) bool { return o.setting == r.setting }))
+	extra := s.Where(func(r Record) bool { return r.Role == Extra || r.Role == Shortcut || r.Role == Collided })
+	for _, r := range extra.firstOfEach(func(r Record) string { return r.scenario }) {
+		others = append(others, extra.Where(func(o Record) bool { return o.scenario == r.scenario }))
 	}
 	return own, others
 }
 
 // CompleteStages returns the stages of which every plan has run. s is the evidence of one setting.
-func (s Spec) CompleteStages() (stages []int) {
-	looks := s.For(Look)
+func (s Evidence) CompleteStages() (stages []int) {
+	looks := s.For(Explore)
 	for stage := 1; stage <= 2; stage++ {
 		ran := looks.Where(func(r Record) bool { return r.Stage == stage }).Distinct()
 		if len(ran) > 0 && len(ran) >= ran[0].Of {
@@ -106,13 +106,13 @@ func (s Spec) CompleteStages() (stages []int) {
 	return stages
 }
 
-func (s Spec) verdictIfNoFailure() (Verdict, string) {
+func (s Evidence) verdictIfNoFailure() (Verdict, string) {
 	controls := s.For(Control)
 	passed := controls.Passing()
 	switch {
 	case len(controls) > 0 && controls.Count(func(r Record) bool { return r.Skipped != "" }) == len(controls):
 		return Untested, controls.First().Skipped
-	case len(passed) > 1 && passed.Count(func(r Record) bool { return r.Solitary }) == len(passed):
+	case len(passed) > 1 && passed.Count(func(r Record) bool { return r.NoOtherActors }) == len(passed):
 		return Clean, nothingBeside
 	case !slices.Contains(s.CompleteStages(), 1):
 		return Untested, OutOfBudget
@@ -126,7 +126,7 @@ func (s Spec) verdictIfNoFailure() (Verdict, string) {
 }
 
 // idlePlans counts the plans of a stage that never had an effect.
-func (s Spec) idlePlans(stage int) (idle, all int) {
+func (s Evidence) idlePlans(stage int) (idle, all int) {
 	looks := s.Where(func(r Record) bool { return r.Stage == stage && len(r.Plan) > 0 })
 	plans := looks.Distinct()
 	worked := looks.Where(Record.HadEffect).Distinct()
@@ -134,7 +134,7 @@ func (s Spec) idlePlans(stage int) (idle, all int) {
 }
 
 // caveats says what a clean verdict leaves out.
-func (s Spec) caveats() (all []string) {
+func (s Evidence) caveats() (all []string) {
 	for stage := 1; stage <= 2; stage++ {
 		if idle, plans := s.idlePlans(stage); idle > 0 {
 			all = append(all, fmt.Sprintf("%d of the %d plans of round %d did not take effect", idle, plans, stage))

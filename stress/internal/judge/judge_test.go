@@ -12,31 +12,31 @@ import (
 )
 
 var (
-	starve = model.Plan{{Site: model.Site{Actor: "packer"}, Until: model.Until{State: model.StateWaiting}, For: 1}}
+	starve = model.Plan{{Point: model.Point{Actor: "packer"}, Until: model.Until{State: model.StateWaiting}, For: 1}}
 
-	control = Question{Purpose: Control}
-	look    = Question{Purpose: Look, Stage: 1, Of: 1, Trial: model.Trial{Plan: starve}}
-	confirm = Question{Purpose: Confirm, About: "x", Trial: model.Trial{Plan: starve}}
-	timeout = Question{Purpose: Timeout, About: "x", Trial: model.Trial{Plan: starve}}
+	control = Query{Purpose: Control}
+	look    = Query{Purpose: Explore, Stage: 1, Of: 1, Trial: model.Trial{Plan: starve}}
+	confirm = Query{Purpose: Confirm, About: "x", Trial: model.Trial{Plan: starve}}
+	timeout = Query{Purpose: Timeout, About: "x", Trial: model.Trial{Plan: starve}}
 )
 
 // runs is trials of one question. Each letter is one: '.' passes, and any other fails with that ID. A
 // capital is on a new plane, and so is '!', which passes.
 type runs struct {
-	Question
+	Query
 	outcomes string
 	// pressed is the wait before each failure.
 	pressed *model.Wait
 }
 
-func evidenceOf(all ...runs) (s Spec) {
+func evidenceOf(all ...runs) (s Evidence) {
 	for _, r := range all {
 		for _, letter := range r.outcomes {
 			o := model.Outcome{NewPlane: letter == '!' || letter >= 'A' && letter <= 'Z', Trace: model.Trace{{Type: model.Passed}, {Type: model.Held}}}
 			if letter != '.' && letter != '!' {
-				o.Failure, o.Pressed = &model.Failure{ID: string(letter | ' ')}, r.pressed
+				o.Failure, o.ShortenedWait = &model.Failure{ID: string(letter | ' ')}, r.pressed
 			}
-			s = s.Add(r.Question, o)
+			s = s.Add(r.Query, o)
 		}
 	}
 	return s
@@ -44,11 +44,11 @@ func evidenceOf(all ...runs) (s Spec) {
 
 func TestVerdicts(t *testing.T) {
 	waited := func(length time.Duration) *model.Wait { return &model.Wait{ID: "w", Length: length, Held: time.Second} }
-	needed := Question{Purpose: Control, Role: Needed, Trial: model.Trial{Setting: model.Setting{After: []string{"earlier"}}}}
+	needed := Query{Purpose: Control, Role: Needed, Trial: model.Trial{Scenario: model.Scenario{After: []string{"earlier"}}}}
 	neededLook := look
-	neededLook.Role, neededLook.Setting = Needed, needed.Setting
+	neededLook.Role, neededLook.Scenario = Needed, needed.Scenario
 	for name, c := range map[string]struct {
-		evidence Spec
+		evidence Evidence
 		want     Verdict
 		findings int
 	}{
@@ -86,11 +86,11 @@ func TestAWeakRaceKeepsItsCounts(t *testing.T) {
 	}
 }
 
-func TestARemedyIsKeptWhenAnotherSettingShowsTheRaceToo(t *testing.T) {
-	poll := model.Remedy{{Kind: model.RemedyPoll, Holds: model.Plan{{Site: model.Site{Kind: model.KindStep}}}}}
-	prove := Question{Purpose: Prove, About: "x", Remedy: poll, Trial: model.Trial{Plan: slices.Concat(starve, poll.Holds())}}
-	extra := func(q Question) Question {
-		q.Role, q.Setting = Extra, model.Setting{Steps: []string{"earlier"}}
+func TestARemedyIsKeptWhenAnotherScenarioShowsTheRaceToo(t *testing.T) {
+	poll := model.Remedy{{Kind: model.RemedyPoll, Holds: model.Plan{{Point: model.Point{Kind: model.KindStep}}}}}
+	prove := Query{Purpose: Prove, About: "x", Remedy: poll, Trial: model.Trial{Plan: slices.Concat(starve, poll.Holds())}}
+	extra := func(q Query) Query {
+		q.Role, q.Scenario = Extra, model.Scenario{HeldAfter: []string{"earlier"}}
 		return q
 	}
 	s := evidenceOf(runs{extra(control), ".....", nil}, runs{extra(confirm), "Xxxxx", nil}, runs{control, ".....", nil}, runs{confirm, "Xxxxx", nil})
@@ -106,7 +106,7 @@ func TestAWaitThatWasGivenUpIsNoFailureOnlyIfItTakesThatLong(t *testing.T) {
 	waited := func(length time.Duration, ended model.Ending) model.Trace {
 		return model.Trace{{Type: model.Held}, {Type: model.Waiting, Text: "w"}, {Type: model.Waited, Text: "w", Took: length, Ended: ended}}
 	}
-	cut := evidenceOf(runs{control, "..", nil}).Add(look, model.Outcome{Trace: waited(3*time.Second, model.Hopeless), Failure: &model.Failure{ID: "x"}})
+	cut := evidenceOf(runs{control, "..", nil}).Add(look, model.Outcome{Trace: waited(3*time.Second, model.IdleTimedOut), Failure: &model.Failure{ID: "x"}})
 	for _, c := range []struct {
 		passes int
 		length time.Duration
@@ -143,8 +143,8 @@ func TestACollisionLosesNoFailure(t *testing.T) {
 		t.Errorf("got the collision %+v and the verdict %s", s.Collision(), j.Verdict)
 	}
 	s = s.SetAside()
-	if j := Judge(s); len(j.Findings) != 1 || j.Verdict != Unconfirmed || len(s.Answering(control)) != 8 {
-		t.Errorf("set aside: got %s with %d findings, and %d controls count", j.Verdict, len(j.Findings), len(s.Answering(control)))
+	if j := Judge(s); len(j.Findings) != 1 || j.Verdict != Unconfirmed || len(s.ResultsOf(control)) != 8 {
+		t.Errorf("set aside: got %s with %d findings, and %d controls count", j.Verdict, len(j.Findings), len(s.ResultsOf(control)))
 	}
 }
 
@@ -153,7 +153,7 @@ func TestPlansThatHoldNothingAreNotCounted(t *testing.T) {
 		s := evidenceOf(runs{control, "..", nil})
 		for i := range 4 {
 			q, o := look, model.Outcome{Trace: model.Trace{{Type: model.Passed}}}
-			q.Of, q.Plan = 4, model.Plan{{Site: model.Site{Actor: strconv.Itoa(i)}, For: 1}}
+			q.Of, q.Plan = 4, model.Plan{{Point: model.Point{Actor: strconv.Itoa(i)}, For: 1}}
 			if i < fired {
 				o.Trace = append(o.Trace, model.Event{Type: model.Held})
 			}
@@ -166,7 +166,7 @@ func TestPlansThatHoldNothingAreNotCounted(t *testing.T) {
 }
 
 func TestOnePanicIsOneFailure(t *testing.T) {
-	var s Spec
+	var s Evidence
 	for _, f := range []model.Failure{{ID: "a", Raised: "log.go:1"}, {ID: "b", Raised: "log.go:1"}, {ID: "c", Raised: "log.go:2"}, {ID: "d"}, {ID: "e"}} {
 		s = s.Add(control, model.Outcome{Failure: &f})
 	}
@@ -178,7 +178,7 @@ func TestOnePanicIsOneFailure(t *testing.T) {
 func TestAHoldThatIsNeverTooShortIsAMarginOnlyByItself(t *testing.T) {
 	shortest := model.Hold{For: model.Length(MinMargin)}
 	for want, plan := range map[time.Duration]model.Plan{MinMargin: {shortest}, 0: {shortest, starve[0]}} {
-		measured := evidenceOf(runs{Question{Purpose: Margin, About: "x", Delay: MinMargin, Origin: PlanKey(plan), Trial: model.Trial{Plan: plan}}, "xx", nil})
+		measured := evidenceOf(runs{Query{Purpose: Margin, About: "x", Delay: MinMargin, Origin: PlanKey(plan), Trial: model.Trial{Plan: plan}}, "xx", nil})
 		if got := measured.marginOf("x", plan); got != want {
 			t.Errorf("under %s, got %s", plan, got)
 		}
@@ -195,10 +195,10 @@ func TestARunThatNeverReachedTheSpecIsNoPass(t *testing.T) {
 }
 
 func TestTwoFailuresDoNotShareTheirExperiments(t *testing.T) {
-	first := Question{Purpose: Narrow, About: "x", Trial: model.Trial{Plan: starve, Options: model.Options{LastStep: model.Site{Step: "first"}}}}
+	first := Query{Purpose: Bisect, About: "x", Trial: model.Trial{Plan: starve, Options: model.Options{LastStep: model.Point{Step: "first"}}}}
 	second, otherStep := first, first
 	second.About, otherStep.LastStep.Step = "y", "second"
-	if s := evidenceOf(runs{first, ".", nil}); len(s.Answering(second))+len(s.Answering(otherStep)) > 0 {
+	if s := evidenceOf(runs{first, ".", nil}); len(s.ResultsOf(second))+len(s.ResultsOf(otherStep)) > 0 {
 		t.Error("a trial that ended after one step answers for another")
 	}
 }
@@ -206,8 +206,8 @@ func TestTwoFailuresDoNotShareTheirExperiments(t *testing.T) {
 func TestAControllerIsBlamedOnlyIfTheStateStaysWrongTwice(t *testing.T) {
 	item := model.Object{Name: "item"}
 	stale := model.Trace{
-		{Type: model.Held, Site: model.Site{Kind: model.KindWatch, Resource: "items"}, Object: item, Took: time.Second},
-		{Type: model.Read, Site: model.Site{Kind: model.KindRead, Actor: "packer", Resource: "items"}, Object: item, At: 1},
+		{Type: model.Held, Point: model.Point{Kind: model.KindWatch, Resource: "items"}, Object: item, Took: time.Second},
+		{Type: model.Read, Point: model.Point{Kind: model.KindRead, Actor: "packer", Resource: "items"}, Object: item, At: 1},
 	}
 	failed := model.Outcome{NewPlane: true, Trace: stale, Failure: &model.Failure{ID: "x", At: 2}}
 	for name, c := range map[string]struct {
@@ -223,7 +223,7 @@ func TestAControllerIsBlamedOnlyIfTheStateStaysWrongTwice(t *testing.T) {
 			s = s.Add(confirm, failed)
 		}
 		for _, o := range c.outcomes {
-			s = s.Add(Question{Purpose: Diagnose, About: "x", Remedy: model.Remedy{{}}, Trial: confirm.Trial}, o)
+			s = s.Add(Query{Purpose: Diagnose, About: "x", Remedy: model.Remedy{{}}, Trial: confirm.Trial}, o)
 		}
 		if got := s.Finding("x").Blame; got != c.want {
 			t.Errorf("after %s, the blame is %q", name, got)
@@ -233,15 +233,15 @@ func TestAControllerIsBlamedOnlyIfTheStateStaysWrongTwice(t *testing.T) {
 
 func TestAStatementThatChecksTwoResourcesHasTwoFailures(t *testing.T) {
 	failed := func(resource, says string) model.Outcome {
-		read := model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindTest, Verb: "list", Resource: resource}}
+		read := model.Event{Type: model.Passed, Point: model.Point{Kind: model.KindTest, Verb: "list", Resource: resource}}
 		return model.Outcome{Trace: model.Trace{read}, Failure: &model.Failure{ID: "x", Says: says}}
 	}
-	s := Spec{}.Add(look, failed("secrets", "1 Secret is left")).Add(look, failed("pods", "2 Secret is left")).Add(look, failed("roles", "a Role is left"))
+	s := Evidence{}.Add(look, failed("secrets", "1 Secret is left")).Add(look, failed("pods", "2 Secret is left")).Add(look, failed("roles", "a Role is left"))
 	ids := s.Failures()
 	if len(ids) != 2 || ids[0] != "x" {
 		t.Fatalf("got %q", ids)
 	}
-	if replayed := (Spec{}).Add(Question{Purpose: Confirm, About: ids[1]}, failed("roles", "a Role is left")); !replayed[0].Failed(ids[1]) {
+	if replayed := (Evidence{}).Add(Query{Purpose: Confirm, About: ids[1]}, failed("roles", "a Role is left")); !replayed[0].Failed(ids[1]) {
 		t.Error("the second failure's plan does not replay by itself")
 	}
 }

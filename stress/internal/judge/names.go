@@ -8,8 +8,8 @@ import (
 
 // numberGeneratedNames renames in a setting's traces each controller whose name differs between its first two
 // controls. A plan could not hold it by a name that never comes again.
-func (s Spec) numberGeneratedNames(setting model.Setting) {
-	controls := s.In(setting).For(Control).Passing()
+func (s Evidence) numberGeneratedNames(scenario model.Scenario) {
+	controls := s.In(scenario).For(Control).Passing()
 	if len(controls) < 2 {
 		return
 	}
@@ -19,7 +19,7 @@ func (s Spec) numberGeneratedNames(setting model.Setting) {
 			continue
 		}
 		for i := range s {
-			if s[i].setting == controls[0].setting {
+			if s[i].scenario == controls[0].scenario {
 				s[i].numberController(n)
 			}
 		}

@@ -40,18 +40,18 @@ func (r Record) Unpacked() Record {
 
 // isSeldomRead reports whether the trace stays packed even while the spec is being searched.
 func (r Record) isSeldomRead() bool {
-	return r.Failure == nil && (r.Purpose == Look || r.Purpose == Narrow)
+	return r.Failure == nil && (r.Purpose == Explore || r.Purpose == Bisect)
 }
 
 // Pack shrinks the evidence. It cannot be judged or added to until Unpack.
-func (s Spec) Pack() {
+func (s Evidence) Pack() {
 	for i := range s {
 		s[i].pack()
 	}
 }
 
 // Unpack undoes Pack.
-func (s Spec) Unpack() {
+func (s Evidence) Unpack() {
 	for i := range s {
 		if !s[i].isSeldomRead() {
 			s[i] = s[i].Unpacked()

@@ -20,16 +20,16 @@ type Purpose string
 // The purposes.
 const (
 	Control Purpose = "control"
-	// Look is a trial of a round.
-	Look Purpose = "look"
+	// Explore is a trial of a round.
+	Explore Purpose = "look"
 	// Confirm counts how often a plan fails. Its trials were decided on beforehand, so they are a fair sample.
 	Confirm Purpose = "confirm"
 	// Timeout measures how long a wait lasts when nothing comes. Its failures are our own doing.
 	Timeout Purpose = "timeout"
 	// Shrink tries a part of a failing plan, or another form of it.
 	Shrink Purpose = "shrink"
-	// Narrow tries a failing plan with one change. Its answers choose the next question, so they prove nothing.
-	Narrow Purpose = "narrow"
+	// Bisect tries a failing plan with one change. Its answers choose the next question, so they prove nothing.
+	Bisect Purpose = "narrow"
 	// Prove counts how often a plan fails with a remedy. It is a fair sample, as Confirm is.
 	Prove Purpose = "prove"
 	// Diagnose makes the second reconcile where the spec would fail.
@@ -42,8 +42,8 @@ const (
 // Jitter names the round that delays many points at once, each by a random length.
 const Jitter = "jitter"
 
-// Question is a trial with its purpose.
-type Question struct {
+// Query is a trial with its purpose.
+type Query struct {
 	Purpose Purpose `json:"purpose"`
 	// Round is the round that proposed a look, and Stage that one's number.
 	Round string `json:"round,omitempty"`
@@ -75,30 +75,34 @@ const (
 	Extra Role = "extra"
 	// Shortcut lacks predecessors that take long. It can show a race, and stands in until the spec has run with them.
 	Shortcut Role = "shortcut"
-	// Crowded has the failures that another trial may have caused. They confirm nothing.
-	Crowded Role = "crowded"
+	// Collided has the failures that another trial may have caused. They confirm nothing.
+	Collided Role = "crowded"
 )
 
 // Key is the same for questions whose answers add up. A whole run of a plan answers for any failure, and an experiment only for its own.
-func (q Question) Key() string {
+func (q Query) Key() string {
 	about := fmt.Sprint(q.About, q.LastStep, q.Origin)
 	if q.Purpose == Confirm {
 		about = ""
 	}
-	return fmt.Sprint(q.Purpose, q.Stage, about, SettingKey(q.Setting), q.UnusedPlane, q.Alone, q.Rest == model.LongRest, len(q.Remedy), PlanKey(q.Plan))
+	return fmt.Sprint(q.Purpose, q.Stage, about, ScenarioKey(q.Scenario), q.UnusedPlane, q.Alone, q.IdlePeriod == model.LongIdlePeriod, len(q.Remedy), PlanKey(q.Plan))
 }
 
 // IsSpecial reports whether a trial is run in another way than its kind usually is, and so answers a question of its own.
-func (q Question) IsSpecial() bool { return q.UnusedPlane || q.Alone || q.Rest == model.LongRest }
+func (q Query) IsSpecial() bool {
+	return q.UnusedPlane || q.Alone || q.IdlePeriod == model.LongIdlePeriod
+}
 
-// SettingKey tells settings apart.
-func SettingKey(s model.Setting) string { return fmt.Sprintf("%q%q%t", s.After, s.Steps, s.Unobserved) }
+// ScenarioKey tells settings apart.
+func ScenarioKey(s model.Scenario) string {
+	return fmt.Sprintf("%q%q%t", s.After, s.HeldAfter, s.Unobserved)
+}
 
 // PlanKey tells plans apart. It is made for each plan after each trial, so it avoids fmt.
 func PlanKey(plan model.Plan) string {
 	var key []byte
 	for _, h := range plan {
-		for _, s := range []model.Site{h.Site, h.From, h.Until.Passage} {
+		for _, s := range []model.Point{h.Point, h.From, h.Until.Hit} {
 			for _, text := range []string{string(s.Kind), s.Actor, s.Group, s.Resource, s.Verb, string(s.When), s.Step} {
 				key = append(append(key, text...), 0)
 			}
@@ -108,8 +112,8 @@ func PlanKey(plan model.Plan) string {
 		}
 		key = binary.AppendVarint(binary.AppendVarint(key, int64(h.Patience)), int64(h.For))
 		key = append(append(append(key, h.Until.State...), h.Fault...), h.Target...)
-		if h.Until.State == model.StateFact {
-			key = append(key, h.Fact.String()...)
+		if h.Until.State == model.StatePostcondition {
+			key = append(key, h.Postcondition.String()...)
 		}
 	}
 	return string(key)
@@ -119,7 +123,7 @@ func PlanKey(plan model.Plan) string {
 type Record struct {
 	// Seq counts a spec's trials as they end, from 1.
 	Seq int `json:"seq"`
-	Question
+	Query
 	model.Outcome
 	// Fired says which holds did, and HitLimit that one ended at its limit.
 	Fired    []bool `json:"fired,omitempty"`
@@ -127,46 +131,46 @@ type Record struct {
 	// StepsTaken counts the steps that the test came to before it failed or ended.
 	StepsTaken int `json:"stepsTaken,omitempty"`
 	// Waits is the longest that each wait lasted. A trial that measures a timeout has those by their steps too.
-	Waits       map[string]time.Duration     `json:"waits,omitempty"`
-	WaitsByStep map[model.Site]time.Duration `json:"-"`
+	Waits       map[string]time.Duration      `json:"waits,omitempty"`
+	WaitsByStep map[model.Point]time.Duration `json:"-"`
 	// LastRead is the resource that the test read last before it failed.
 	LastRead string `json:"lastRead,omitempty"`
 	// GaveUp is the wait that was cut short.
 	GaveUp string `json:"gaveUp,omitempty"`
-	// Solitary is set if no other actor did anything.
-	Solitary  bool `json:"alone,omitempty"`
-	Truncated bool `json:"truncated,omitempty"`
+	// NoOtherActors is set if no other actor did anything.
+	NoOtherActors bool `json:"alone,omitempty"`
+	Truncated     bool `json:"truncated,omitempty"`
 	// Unnamed is the line of a write that is neither the test's nor a known controller's.
 	Unnamed string `json:"unnamed,omitempty"`
 
-	// rest is kept for a control, and both for a failure at rest.
-	rest   *causal.Rest
-	unrest *unrest
-	packed []byte
+	// final is kept for a control, and both for a failure at rest.
+	final          *causal.FinalState
+	nonConvergence *nonConvergence
+	packed         []byte
 
 	// These are made once, since they are compared for every trial that is added.
-	key, plan, setting string
+	key, plan, scenario string
 }
 
-// Spec is the evidence on one spec. Nothing is ever taken out.
-type Spec []Record
+// Evidence is the evidence on one spec. Nothing is ever taken out.
+type Evidence []Record
 
 // Add returns the evidence with another trial.
-func (s Spec) Add(q Question, o model.Outcome) Spec {
+func (s Evidence) Add(q Query, o model.Outcome) Evidence {
 	o = withTiming(o)
 	r := Record{
-		Seq: len(s) + 1, Question: q, Outcome: o, Waits: map[string]time.Duration{}, Solitary: true,
-		key: q.Key(), plan: PlanKey(q.Plan), setting: SettingKey(q.Setting),
+		Seq: len(s) + 1, Query: q, Outcome: o, Waits: map[string]time.Duration{}, NoOtherActors: true,
+		key: q.Key(), plan: PlanKey(q.Plan), scenario: ScenarioKey(q.Scenario),
 	}
 	for i := range q.Plan {
 		r.Fired = append(r.Fired, o.Trace.Fired(i))
 	}
 	r.summarize()
-	rest := causal.RestOf(o.Trace)
-	r.Failure, r.rest = s.identify(r), &rest
-	s.judgeRest(&r)
-	if r.Purpose != Control && r.unrest == nil {
-		r.rest = nil
+	final := causal.FinalStateOf(o.Trace)
+	r.Failure, r.final = s.identify(r), &final
+	s.judgeConvergence(&r)
+	if r.Purpose != Control && r.nonConvergence == nil {
+		r.final = nil
 	}
 	if r.Purpose != Control && r.Purpose != Confirm {
 		r.Writes = nil
@@ -177,7 +181,7 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 		r.Log = ""
 	}
 	s = append(s, r)
-	s.numberGeneratedNames(q.Setting)
+	s.numberGeneratedNames(q.Scenario)
 	if r.isSeldomRead() {
 		s[len(s)-1].pack()
 	}
@@ -186,7 +190,7 @@ func (s Spec) Add(q Question, o model.Outcome) Spec {
 
 // identify settles the ID of a record's failure. Panics that one line raised are one failure, whatever their text.
 // A statement that checks several resources in turn has a failure for each, if its message differs too.
-func (s Spec) identify(r Record) *model.Failure {
+func (s Evidence) identify(r Record) *model.Failure {
 	if r.Failure == nil {
 		return nil
 	}
@@ -211,9 +215,9 @@ func wording(says string) string { return variable.ReplaceAllString(says, "") }
 func (r *Record) summarize() {
 	for _, e := range r.Trace {
 		// Beside a controller that never rests, settling may end at its limit and still have done its job.
-		r.HitLimit = r.HitLimit || e.Type == model.Held && e.Ended == model.HitLimit && r.Plan[e.Hold].Until.State != model.StateSettled
+		r.HitLimit = r.HitLimit || e.Type == model.Held && e.Ended == model.HitLimit && r.Plan[e.Hold].Until.State != model.StateDrained
 		r.Truncated = r.Truncated || e.Type == model.Truncated
-		r.Solitary = r.Solitary && (e.Actor == model.ActorTest || !e.IsPassage())
+		r.NoOtherActors = r.NoOtherActors && (e.Actor == model.ActorTest || !e.IsHit())
 		if e.Actor == model.ActorBackground && e.Wrote() && !causal.Incidental(e) {
 			r.Unnamed = e.Line
 		}
@@ -223,7 +227,7 @@ func (r *Record) summarize() {
 		if e.IsStep() && (r.Failure == nil || e.At <= r.Failure.At) {
 			r.StepsTaken++
 		}
-		if e.Ended == model.Hopeless {
+		if e.Ended == model.IdleTimedOut {
 			r.GaveUp = e.Text
 		}
 		if r.Failure != nil && e.Type == model.Passed && e.Kind == model.KindTest && !e.IsWrite() && e.At <= r.Failure.At {
@@ -237,7 +241,7 @@ func (r *Record) summarize() {
 }
 
 // needsTrace keeps memory flat: rounds and explanations read only the first trace of each kind.
-func (s Spec) needsTrace(r Record) bool {
+func (s Evidence) needsTrace(r Record) bool {
 	if r.Purpose == Confirm && !r.AllFired() {
 		return true // it shows which site was renamed
 	}
@@ -268,19 +272,19 @@ func (r Record) ReachedSpec() bool {
 func (r Record) AllFired() bool { return !slices.Contains(r.Fired, false) }
 
 // Where returns the records that are so.
-func (s Spec) Where(is func(Record) bool) Spec {
+func (s Evidence) Where(is func(Record) bool) Evidence {
 	return s.filter(func(r *Record) bool { return is(*r) })
 }
 
 // filter copies only the records that it keeps, and those once. They are large, and the search filters all the time.
-func (s Spec) filter(is func(*Record) bool) Spec {
+func (s Evidence) filter(is func(*Record) bool) Evidence {
 	var places []int
 	for i := range s {
 		if is(&s[i]) {
 			places = append(places, i)
 		}
 	}
-	some := slices.Grow(Spec(nil), len(places))
+	some := slices.Grow(Evidence(nil), len(places))
 	for _, i := range places {
 		some = append(some, s[i])
 	}
@@ -288,7 +292,7 @@ func (s Spec) filter(is func(*Record) bool) Spec {
 }
 
 // Count counts the records that are so.
-func (s Spec) Count(is func(Record) bool) (n int) {
+func (s Evidence) Count(is func(Record) bool) (n int) {
 	for i := range s {
 		if is(s[i]) {
 			n++
@@ -298,38 +302,38 @@ func (s Spec) Count(is func(Record) bool) (n int) {
 }
 
 // In returns the records of a setting.
-func (s Spec) In(setting model.Setting) Spec {
-	key := SettingKey(setting)
-	return s.filter(func(r *Record) bool { return r.setting == key })
+func (s Evidence) In(scenario model.Scenario) Evidence {
+	key := ScenarioKey(scenario)
+	return s.filter(func(r *Record) bool { return r.scenario == key })
 }
 
-// Answering returns the records that answer a question.
-func (s Spec) Answering(q Question) Spec {
+// ResultsOf returns the records that answer a question.
+func (s Evidence) ResultsOf(q Query) Evidence {
 	key := q.Key()
 	return s.filter(func(r *Record) bool { return r.key == key })
 }
 
 // For returns the records with a purpose.
-func (s Spec) For(purpose Purpose) Spec {
+func (s Evidence) For(purpose Purpose) Evidence {
 	return s.filter(func(r *Record) bool { return r.Purpose == purpose })
 }
 
 // Under returns the records with a plan.
-func (s Spec) Under(plan model.Plan) Spec {
+func (s Evidence) Under(plan model.Plan) Evidence {
 	key := PlanKey(plan)
 	return s.filter(func(r *Record) bool { return r.plan == key })
 }
 
 // Passing returns the records that passed.
-func (s Spec) Passing() Spec { return s.Where(Record.Passed) }
+func (s Evidence) Passing() Evidence { return s.Where(Record.Passed) }
 
 // Failing returns the records with a failure.
-func (s Spec) Failing(id string) Spec {
+func (s Evidence) Failing(id string) Evidence {
 	return s.filter(func(r *Record) bool { return r.Failure != nil && r.Failure.ID == id })
 }
 
 // First returns the earliest record, and one with Seq 0 if there is none.
-func (s Spec) First() (first Record) {
+func (s Evidence) First() (first Record) {
 	for i := range s {
 		if i == 0 || s[i].Seq < first.Seq {
 			first = s[i]
@@ -339,11 +343,11 @@ func (s Spec) First() (first Record) {
 }
 
 // Distinct returns the earliest record for each plan, in order.
-func (s Spec) Distinct() Spec { return s.firstOfEach(func(r Record) string { return r.plan }) }
+func (s Evidence) Distinct() Evidence { return s.firstOfEach(func(r Record) string { return r.plan }) }
 
-func (s Spec) firstOfEach(key func(Record) string) Spec {
+func (s Evidence) firstOfEach(key func(Record) string) Evidence {
 	seen := map[string]bool{}
-	inOrder := Spec(slices.SortedFunc(slices.Values(s), func(a, b Record) int { return a.Seq - b.Seq }))
+	inOrder := Evidence(slices.SortedFunc(slices.Values(s), func(a, b Record) int { return a.Seq - b.Seq }))
 	return inOrder.Where(func(r Record) bool {
 		first := !seen[key(r)]
 		seen[key(r)] = true
@@ -352,7 +356,7 @@ func (s Spec) firstOfEach(key func(Record) string) Spec {
 }
 
 // Latest returns the record that was added last, and one with Seq 0 if there is none.
-func (s Spec) Latest() Record {
+func (s Evidence) Latest() Record {
 	if len(s) == 0 {
 		return Record{}
 	}

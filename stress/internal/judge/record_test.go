@@ -47,7 +47,7 @@ func TestRecord(t *testing.T) {
 	}
 	trials := map[string][]judge.Trial{}
 	must(0, schedule.Run(t.Context(), pool, targets, schedule.Listener{Changed: func(t *schedule.Target) error {
-		trials[t.Spec.Name] = append(trials[t.Spec.Name], judge.Trial{Question: t.Evidence.Latest().Question, Outcome: t.Latest})
+		trials[t.Spec.Name] = append(trials[t.Spec.Name], judge.Trial{Query: t.Evidence.Latest().Query, Outcome: t.Latest})
 		return t.Err
 	}}))
 	for spec, all := range trials {
@@ -76,13 +76,13 @@ func leaveOutPaths(t *judge.Trial) {
 			f.Lines[i] = baseOf(f.Lines[i])
 		}
 	}
-	t.Question.Plan = slices.Clone(t.Question.Plan)
-	for i, h := range t.Question.Plan {
-		t.Question.Plan[i].Target = baseOf(h.Target)
+	t.Query.Plan = slices.Clone(t.Query.Plan)
+	for i, h := range t.Query.Plan {
+		t.Query.Plan[i].Target = baseOf(h.Target)
 	}
-	for i := range t.Question.Remedy {
-		aid := &t.Question.Remedy[i]
-		aid.At.Line, aid.Through.Line, aid.Since.Line = baseOf(aid.At.Line), baseOf(aid.Through.Line), baseOf(aid.Since.Line)
+	for i := range t.Query.Remedy {
+		edit := &t.Query.Remedy[i]
+		edit.At.Line, edit.Through.Line, edit.Since.Line = baseOf(edit.At.Line), baseOf(edit.Through.Line), baseOf(edit.Since.Line)
 	}
 }
 

@@ -19,8 +19,8 @@ import (
 
 // trial is a real one, as testdata has it. TestRecord says how to record them.
 type trial struct {
-	Question Question
-	Outcome  model.Outcome
+	Query   Query
+	Outcome model.Outcome
 }
 
 var notWord = regexp.MustCompile(`\W+`)
@@ -41,9 +41,9 @@ func trialsOf(t *testing.T, spec string) (trials []trial) {
 	return trials
 }
 
-func replay(t *testing.T, spec string) (s Spec) {
+func replay(t *testing.T, spec string) (s Evidence) {
 	for _, recorded := range trialsOf(t, spec) {
-		s = s.Add(recorded.Question, recorded.Outcome)
+		s = s.Add(recorded.Query, recorded.Outcome)
 	}
 	return s
 }
@@ -80,11 +80,11 @@ func TestRecordedHunts(t *testing.T) {
 			continue
 		}
 		f := j.Findings[slices.IndexFunc(j.Findings, func(f Finding) bool { return f.Verdict == j.Verdict })]
-		if kind := append(f.Remedy, model.Aid{})[0].Kind; f.Blame != want.blame || kind != want.remedy || f.IsWorkaround() != want.workaround {
+		if kind := append(f.Remedy, model.Edit{})[0].Kind; f.Blame != want.blame || kind != want.remedy || f.IsWorkaround() != want.workaround {
 			t.Errorf("%s: got the blame %q and the remedy %q, a workaround: %t", spec, f.Blame, kind, f.IsWorkaround())
 		}
-		if want.read != "" && (f.Lapse.Read.Resource != want.read || !f.MissedWakeUp || !strings.Contains(f.Lapse.Read.Line, "controllers.go:")) {
-			t.Errorf("%s: got the lapse %+v", spec, f.Lapse)
+		if want.read != "" && (f.MissedChange.Read.Resource != want.read || !f.MissedWakeUp || !strings.Contains(f.MissedChange.Read.Line, "controllers.go:")) {
+			t.Errorf("%s: got the lapse %+v", spec, f.MissedChange)
 		}
 	}
 }
@@ -104,12 +104,12 @@ func TestARemedyIsProvedOnlyByRunsInWhichItTookEffect(t *testing.T) {
 func TestAPassAfterASecondReconcileThatChangedNothingIsNoMissedWakeUp(t *testing.T) {
 	s := replay(t, "Nothing wakes the controller when the registrar is late")
 	for i, r := range s {
-		if again, made := r.Trace.Last(model.Again); made {
+		if again, made := r.Trace.Last(model.Resynced); made {
 			s[i].Trace = slices.DeleteFunc(r.Trace, func(e model.Event) bool { return e.At > again.At && e.Wrote() })
 		}
 	}
 	if f := Judge(s).Findings[0]; f.MissedWakeUp {
-		t.Errorf("got the lapse %+v", f.Lapse)
+		t.Errorf("got the lapse %+v", f.MissedChange)
 	}
 }
 
@@ -124,24 +124,24 @@ func TestRecordedLinks(t *testing.T) {
 	}
 	place := slices.IndexFunc(trace, func(e model.Event) bool { return e.Actor == "packer" && e.Wrote() })
 	var chain []string
-	for ; place >= 0 && len(chain) < 6; place = append(trace[place].LedBy, -1)[0] {
+	for ; place >= 0 && len(chain) < 6; place = append(trace[place].HappensAfter, -1)[0] {
 		chain = append(chain, strings.TrimSpace(string(trace[place].Kind)+" "+trace[place].Verb))
 	}
 	if got := strings.Join(chain, " < "); got != "request patch < read get < reconcile < handler add < watch < test create" {
 		t.Errorf("got %s", got)
 	}
-	for _, o := range causal.Unenforced(trace) {
+	for _, o := range causal.Concurrent(trace) {
 		if model.Ancestors(trace, causal.Find(trace, o.Then))[causal.Find(trace, o.First)] {
-			t.Errorf("%s leads to %s, and counts as an order that nothing enforces", o.First.Site, o.Then.Site)
+			t.Errorf("%s leads to %s, and counts as an order that nothing enforces", o.First.Point, o.Then.Point)
 		}
 	}
 }
 
 func TestPackingLosesNothing(t *testing.T) {
 	for spec := range recorded {
-		var rested Spec
+		var rested Evidence
 		for _, r := range trialsOf(t, spec) {
-			rested = rested.Add(r.Question, r.Outcome)
+			rested = rested.Add(r.Query, r.Outcome)
 			rested.Pack()
 			if slices.ContainsFunc(rested, func(r Record) bool { return r.Trace != nil }) {
 				t.Fatalf("%s: a trace is not packed", spec)

@@ -33,11 +33,11 @@ type Diagnosis struct {
 	Undone model.Event
 	// Partial is the remedy of another race at the same statement, with which this one still fails.
 	Partial model.Remedy
-	// Settles is the step at which settling helps, where no fact does.
-	Settles model.Step
+	// DrainAt is the step at which settling helps, where no fact does.
+	DrainAt model.Step
 	// Tried is the facts for which a wait did not help, where no remedy was found.
-	Tried []model.Fact
-	Lapse causal.Lapse
+	Tried        []model.Postcondition
+	MissedChange causal.MissedChange
 	// LiveReadRepairs is set if the plan passes once the read of Lapse goes to the API server, and WatchRepairs if it
 	// passes once the controller watches that read's resource.
 	LiveReadRepairs, WatchRepairs bool
@@ -48,8 +48,10 @@ func (d Diagnosis) IsWorkaround() bool {
 	return d.Remedy != nil && (d.MissedWakeUp || d.HidesStart || d.Overwrite.Type != "" || d.Undone.Type != "")
 }
 
-// Courses returns the steps of a failing run, up to the one that failed.
-func (r Record) Courses() causal.Courses { return causal.CoursesOf(r.Trace, r.Failure.At) }
+// StepSummaries returns the steps of a failing run, up to the one that failed.
+func (r Record) StepSummaries() causal.StepSummaries {
+	return causal.StepSummariesOf(r.Trace, r.Failure.At)
+}
 
 // HeldActor names the controller that the plan is about, if it is about one.
 func (r Record) HeldActor() string {
@@ -70,10 +72,10 @@ func (r Record) TookEffect() bool {
 }
 
 // base is the plan without its remedy.
-func (q Question) base() model.Plan { return q.Plan[:len(q.Plan)-len(q.Remedy.Holds())] }
+func (q Query) base() model.Plan { return q.Plan[:len(q.Plan)-len(q.Remedy.Holds())] }
 
 // ProofCounts sets the failures of a question's plan without its remedy against those with it.
-func (s Spec) ProofCounts(q Question) stats.Counts {
+func (s Evidence) ProofCounts(q Query) stats.Counts {
 	c := s.CountsOf(q.base(), q.About)
 	failing := s.Showing(q.About).Under(q.base()).First()
 	with := s.For(Prove).Under(q.Plan)
@@ -83,7 +85,7 @@ func (s Spec) ProofCounts(q Question) stats.Counts {
 }
 
 // Proves reports whether the remedy of a question decides between its failure and a pass.
-func (s Spec) Proves(q Question) bool {
+func (s Evidence) Proves(q Query) bool {
 	c := s.ProofCounts(q)
 	// Many remedies are tried on a spec that fails by itself, and one of them will pass a few runs by luck.
 	if len(s.For(Control).Failing(q.About)) > 0 {
@@ -93,12 +95,12 @@ func (s Spec) Proves(q Question) bool {
 }
 
 // proofOf returns a run of the last remedy that was proved, since a later one covers more plans.
-func (s Spec) proofOf(id string) (proof Record, proved bool) {
+func (s Evidence) proofOf(id string) (proof Record, proved bool) {
 	about := s.Where(func(r Record) bool { return r.About == id && r.Remedy != nil })
 	for _, r := range about.firstOfEach(func(r Record) string { return r.key }) {
 		// What shows a state to pass by is that the spec fails when it is late, and passes when it is not.
 		transient := r.Purpose == Confirm && r.Remedy[0].Kind == model.RemedyTransient && Significant(s.CountsOf(r.Plan, id))
-		if transient || r.Purpose == Prove && s.Proves(r.Question) && len(r.Remedy.Holds()) >= len(proof.Remedy.Holds()) {
+		if transient || r.Purpose == Prove && s.Proves(r.Query) && len(r.Remedy.Holds()) >= len(proof.Remedy.Holds()) {
 			proof, proved = r, true
 		}
 	}
@@ -109,96 +111,96 @@ func (s Spec) proofOf(id string) (proof Record, proved bool) {
 const DiagnosisRuns = 2
 
 // diagnose gives a race its remedy and its blame. proof may be the zero Record.
-func (s Spec) diagnose(f *Finding, proof Record) {
-	id, courses := f.Failure.ID, f.Failing.Courses()
+func (s Evidence) diagnose(f *Finding, proof Record) {
+	id, summaries := f.Failure.ID, f.Failing.StepSummaries()
 	diagnoses := s.Where(func(r Record) bool {
 		return r.Purpose == Diagnose && r.About == id && (r.Remedy == nil) == (proof.Seq > 0)
 	})
 	second := diagnoses.Latest()
 	staysWrong := diagnoses.Count(func(r Record) bool { return r.Failed(id) || r.Skipped == model.StuckInLastStep }) >= DiagnosisRuns
-	f.Lapse = causal.StaleRead(f.Failing.Trace, f.Failure.At)
+	f.MissedChange = causal.StaleRead(f.Failing.Trace, f.Failure.At)
 	for _, r := range diagnoses {
-		if _, reconciled := r.Trace.Last(model.Again); !reconciled || !r.Rescues(f.Failing) {
+		if _, reconciled := r.Trace.Last(model.Resynced); !reconciled || !r.Rescues(f.Failing) {
 			continue
 		}
 		// One pass may be luck, so a controller must have changed something too, unless the spec looks at memory.
-		missed, inMemory := causal.MissedWakeUp(r.Trace), courses.Last(causal.Course.WatchesMemory) == len(courses)-1
-		if missed.Mended.Type != "" || inMemory {
-			f.MissedWakeUp, f.Lapse = true, missed
+		missed, inMemory := causal.MissedWakeUp(r.Trace), summaries.Last(causal.StepSummary.WatchesMemory) == len(summaries)-1
+		if missed.Corrected.Type != "" || inMemory {
+			f.MissedWakeUp, f.MissedChange = true, missed
 		}
 	}
-	switch f.Failure.AtRest {
+	switch f.Failure.NonConvergence {
 	case model.MissedWakeUp:
-		f.MissedWakeUp, f.Lapse = true, causal.LapseOf(f.Failing.Trace, f.Failing.unrest.at.Reconcile)
+		f.MissedWakeUp, f.MissedChange = true, causal.MissedChangeOf(f.Failing.Trace, f.Failing.nonConvergence.at.Reconcile)
 	case model.LastingDifference:
-		f.Lapse = causal.StaleReadBy(f.Failing.Trace, f.Failure.At, []string{f.Failing.unrest.at.Actor})
+		f.MissedChange = causal.StaleReadBy(f.Failing.Trace, f.Failure.At, []string{f.Failing.nonConvergence.at.Actor})
 	}
 	switch {
 	case f.Plan.HasFault():
 	case f.Failure.Outside:
 		f.Blame = BlameController
 	case proof.Seq > 0:
-		s.blameSpec(f, proof, courses)
+		s.blameSpec(f, proof, summaries)
 	case second.Seq > 0 && len(second.Remedy) > 0 && !second.base().HoldsServer():
-		if f.Settles = second.Remedy[0].At; !f.MissedWakeUp && f.Settles.Name != "" {
-			f.Lapse = f.lapseAfterSettling()
+		if f.DrainAt = second.Remedy[0].At; !f.MissedWakeUp && f.DrainAt.Name != "" {
+			f.MissedChange = f.missedChangeAfterDraining()
 		}
-		if f.MissedWakeUp || f.Lapse.Read.Type != "" && (f.Settles != model.Step{} || staysWrong) {
+		if f.MissedWakeUp || f.MissedChange.Read.Type != "" && (f.DrainAt != model.Step{} || staysWrong) {
 			f.Blame = BlameController
 			s.addRepairs(f)
 		}
 	}
 	if f.Blame == "" {
-		f.Tried = s.triedFacts(id)
+		f.Tried = s.triedPostconditions(id)
 	}
 }
 
-func (s Spec) triedFacts(id string) (facts []model.Fact) {
-	for _, r := range s.For(Narrow) {
+func (s Evidence) triedPostconditions(id string) (postconditions []model.Postcondition) {
+	for _, r := range s.For(Bisect) {
 		for _, h := range r.Plan {
-			if r.About == id && h.Until.State == model.StateFact && !slices.Contains(facts, h.Fact) {
-				facts = append(facts, h.Fact)
+			if r.About == id && h.Until.State == model.StatePostcondition && !slices.Contains(postconditions, h.Postcondition) {
+				postconditions = append(postconditions, h.Postcondition)
 			}
 		}
 	}
-	return facts
+	return postconditions
 }
 
 // Refutes reports whether a proof has failed whose remedy ended with this hold.
-func (s Spec) Refutes(id string, hold model.Hold) bool {
+func (s Evidence) Refutes(id string, hold model.Hold) bool {
 	return slices.ContainsFunc(s.For(Prove), func(r Record) bool {
-		return r.About == id && r.Plan[len(r.Plan)-1] == hold && (r.Failed(id) || r.HitLimit && hold.Until.State == model.StateFact)
+		return r.About == id && r.Plan[len(r.Plan)-1] == hold && (r.Failed(id) || r.HitLimit && hold.Until.State == model.StatePostcondition)
 	})
 }
 
-// lapseAfterSettling prefers what happened from the step on at which settling helps.
-func (f *Finding) lapseAfterSettling() causal.Lapse {
+// missedChangeAfterDraining prefers what happened from the step on at which settling helps.
+func (f *Finding) missedChangeAfterDraining() causal.MissedChange {
 	trace := f.Failing.Trace
-	for _, lapse := range []causal.Lapse{causal.StaleReadFrom(trace, f.Settles, f.Failure.At), f.Lapse} {
-		if lapse.Read.Type != "" {
-			return lapse
+	for _, missedChange := range []causal.MissedChange{causal.StaleReadFrom(trace, f.DrainAt, f.Failure.At), f.MissedChange} {
+		if missedChange.Read.Type != "" {
+			return missedChange
 		}
 	}
-	return causal.LateHandler(trace, f.Settles)
+	return causal.LateHandler(trace, f.DrainAt)
 }
 
-func (s Spec) blameSpec(f *Finding, proof Record, courses causal.Courses) {
+func (s Evidence) blameSpec(f *Finding, proof Record, summaries causal.StepSummaries) {
 	f.Remedy, f.Blame = proof.Remedy, BlameSpec
 	if proof.Purpose == Confirm {
 		return
 	}
-	c := s.ProofCounts(proof.Question)
+	c := s.ProofCounts(proof.Query)
 	f.RemedyFailed, f.RemedyRuns = c.ControlFailed, c.ControlRuns
 	if passed := s.For(Prove).Under(proof.Plan).Passing(); len(passed) > 0 {
 		f.Passing = passed.First()
 	}
 	f.Overwrite = causal.Overwrite(f.Failing.Trace, f.Failure.At)
-	for _, aid := range proof.Remedy {
-		if undone := causal.OnlyUndone(f.Passing.Trace, aid.At, courses.Final().Step); undone.Type != "" {
+	for _, edit := range proof.Remedy {
+		if undone := causal.OnlyUndone(f.Passing.Trace, edit.At, summaries.Final().Step); undone.Type != "" {
 			f.Undone = undone
 		}
 	}
-	aid := proof.Remedy[len(proof.Remedy)-1]
-	from := courses.Last(func(c causal.Course) bool { return c.Site() == aid.At.Site() })
-	f.HidesStart = from >= 0 && courses.Final().Stays && !courses[from:].Sum().Wrote() && aid.Kind != model.RemedyMove
+	edit := proof.Remedy[len(proof.Remedy)-1]
+	from := summaries.Last(func(c causal.StepSummary) bool { return c.Point() == edit.At.Point() })
+	f.HidesStart = from >= 0 && summaries.Final().HasConsistently && !summaries[from:].Sum().Wrote() && edit.Kind != model.RemedyMove
 }

@@ -14,7 +14,7 @@ const RepairRuns = 3
 const maxChanceOfRepair = 0.02
 
 // Repairs reports whether the last hold of a plan, which changes a controller, makes a failure go.
-func (s Spec) Repairs(plan model.Plan, failing Record) bool {
+func (s Evidence) Repairs(plan model.Plan, failing Record) bool {
 	runs := s.For(Repair).Under(plan)
 	rescued := runs.Count(func(r Record) bool { return r.Rescues(failing) && r.Fired[len(plan)-1] })
 	c := s.CountsOf(plan[:len(plan)-1], failing.Failure.ID)
@@ -24,7 +24,7 @@ func (s Spec) Repairs(plan model.Plan, failing Record) bool {
 
 // addRepairs notes which changes to the controller make the plan pass. A read that is shown to matter replaces the one
 // that the trace suggested.
-func (s Spec) addRepairs(f *Finding) {
+func (s Evidence) addRepairs(f *Finding) {
 	var repairs []model.Hold
 	for _, r := range s.For(Repair).Distinct() {
 		if r.About == f.Failure.ID && s.Repairs(r.Plan, f.Failing) {
@@ -32,10 +32,12 @@ func (s Spec) addRepairs(f *Finding) {
 		}
 	}
 	f.WatchRepairs = slices.ContainsFunc(repairs, func(h model.Hold) bool { return h.Until.State == model.StateWatched })
-	for _, lapse := range causal.StaleReads(f.Failing.Trace, f.Failure.At) {
-		mends := func(h model.Hold) bool { return h.Target == lapse.Read.Line && h.Matches(lapse.Read.Site) }
-		if slices.ContainsFunc(repairs, mends) && (!f.WatchRepairs || lapse.Read.Line == f.Lapse.Read.Line) {
-			f.Lapse, f.LiveReadRepairs = lapse, true
+	for _, missedChange := range causal.StaleReads(f.Failing.Trace, f.Failure.At) {
+		mends := func(h model.Hold) bool {
+			return h.Target == missedChange.Read.Line && h.Matches(missedChange.Read.Point)
+		}
+		if slices.ContainsFunc(repairs, mends) && (!f.WatchRepairs || missedChange.Read.Line == f.MissedChange.Read.Line) {
+			f.MissedChange, f.LiveReadRepairs = missedChange, true
 			return
 		}
 	}

@@ -35,47 +35,49 @@ const (
 )
 
 // ReasonOf says why a trial of this evidence failed.
-func (s Spec) ReasonOf(r Record) Reason {
+func (s Evidence) ReasonOf(r Record) Reason {
 	if r.Failure.Late && len(r.Plan) == 0 && !s.FailsAlone(r.Failure.ID) {
 		return OutOfTime
 	}
-	if r.Pressed == nil || !s.usesUp(*r.Pressed, r.Pressed.Length) {
+	if r.ShortenedWait == nil || !s.usesUp(*r.ShortenedWait, r.ShortenedWait.Length) {
 		return ItsOwn
 	}
 	length, measured := s.timeoutOf(r)
 	switch {
 	case !measured:
 		return Undecided
-	case s.usesUp(*r.Pressed, length):
+	case s.usesUp(*r.ShortenedWait, length):
 		return OutOfTime
 	}
 	return ItsOwn
 }
 
 // IsSlow reports whether a trial of this evidence used up a timeout.
-func (s Spec) IsSlow(r Record) bool { return r.Failure != nil && s.ReasonOf(r) == OutOfTime }
+func (s Evidence) IsSlow(r Record) bool { return r.Failure != nil && s.ReasonOf(r) == OutOfTime }
 
 // usesUp reports whether what was held leaves too little of a wait of that length.
-func (s Spec) usesUp(w model.Wait, length time.Duration) bool {
+func (s Evidence) usesUp(w model.Wait, length time.Duration) bool {
 	tooLittleLeft := float64(w.Held) >= usedUpShare*float64(length) || float64(length-w.Held) < slack*float64(s.usualLength(w))
 	return length >= minWait && w.Held >= minWait/2 && tooLittleLeft
 }
 
 // timeoutOf returns how long the wait behind a failure lasts when nothing comes. That is 0 if it is no wait.
-func (s Spec) timeoutOf(r Record) (length time.Duration, measured bool) {
-	if r.Pressed.RanOut {
-		return r.Pressed.Length, true
+func (s Evidence) timeoutOf(r Record) (length time.Duration, measured bool) {
+	if r.ShortenedWait.RanOut {
+		return r.ShortenedWait.Length, true
 	}
-	trial := s.For(Timeout).Where(func(t Record) bool { return t.About == r.Failure.ID && t.Plan[len(t.Plan)-1].From == r.Pressed.Step }).First()
-	length, came := trial.WaitsByStep[r.Pressed.Step]
-	if !came && r.Pressed.ID != "" {
-		length = r.Pressed.Length
+	trial := s.For(Timeout).Where(func(t Record) bool {
+		return t.About == r.Failure.ID && t.Plan[len(t.Plan)-1].From == r.ShortenedWait.Step
+	}).First()
+	length, came := trial.WaitsByStep[r.ShortenedWait.Step]
+	if !came && r.ShortenedWait.ID != "" {
+		length = r.ShortenedWait.Length
 	}
 	return length, trial.Seq > 0
 }
 
 // usualLength is the median of how long a wait takes with nothing held.
-func (s Spec) usualLength(w model.Wait) time.Duration {
+func (s Evidence) usualLength(w model.Wait) time.Duration {
 	var lengths []time.Duration
 	for _, r := range s.For(Control).Passing() {
 		if w.ID == "" && w.RanOut {
@@ -94,11 +96,11 @@ func (s Spec) usualLength(w model.Wait) time.Duration {
 // WhySlow gives the two lengths of a slow finding.
 func (f Finding) WhySlow() string {
 	at, delay := filepath.Base(f.Failure.Line()), f.Margin
-	if f.Failing.Pressed == nil {
+	if f.Failing.ShortenedWait == nil {
 		return "beside other trials it uses up a timeout: " + at
 	}
 	if delay == 0 {
-		delay = f.Failing.Pressed.Held
+		delay = f.Failing.ShortenedWait.Held
 	}
 	const precision = 10 * time.Millisecond
 	return fmt.Sprintf("the wait at %s lasts %s when nothing comes, and a delay of %s uses that up", at, f.Timeout.Round(precision), delay.Round(precision))

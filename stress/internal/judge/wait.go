@@ -23,8 +23,8 @@ func withTiming(o model.Outcome) model.Outcome {
 	}
 	begin, end := waitBefore(o.Trace, f.At)
 	w, from, to := model.Wait{ID: begin.Text, RanOut: end.Ended != model.Left}, begin.At, end.At
-	courses := causal.CoursesOf(o.Trace, f.At)
-	lastCalls := courses[:courses.Last(func(c causal.Course) bool { return c.Calls > 0 })+1].Final()
+	summaries := causal.StepSummariesOf(o.Trace, f.At)
+	lastCalls := summaries[:summaries.Last(func(c causal.StepSummary) bool { return c.Calls > 0 })+1].Final()
 	switch call, expired := expiredContext(o.Trace, f.At); {
 	case f.OutOfTime:
 		w, from, to = model.Wait{RanOut: true}, o.Began, f.At
@@ -40,7 +40,7 @@ func withTiming(o model.Outcome) model.Outcome {
 		return o
 	case f.Late:
 		to = from + begin.Took
-	case end.Ended == model.Hopeless:
+	case end.Ended == model.IdleTimedOut:
 		o.CutShort = true
 		return o
 	case end.Ended == model.TimedOut, end.Ended == model.Left:
@@ -50,9 +50,9 @@ func withTiming(o model.Outcome) model.Outcome {
 	default:
 		return o
 	}
-	w.Length, w.Held, w.Step = to-from, heldBetween(o.Trace, from, to), courses.During(from, to).Site()
+	w.Length, w.Held, w.Step = to-from, heldBetween(o.Trace, from, to), summaries.During(from, to).Point()
 	if w.Held > 0 {
-		o.Pressed = &w
+		o.ShortenedWait = &w
 	}
 	return o
 }
@@ -112,18 +112,18 @@ func heldBetween(trace model.Trace, from, to time.Duration) (held time.Duration)
 }
 
 // waitsByStep returns for each step of a run how long its longest wait lasted.
-func waitsByStep(o model.Outcome) map[model.Site]time.Duration {
-	courses, longest := causal.CoursesOf(o.Trace, o.Took), map[model.Site]time.Duration{}
-	for _, c := range courses {
-		longest[c.Site()] = 0
+func waitsByStep(o model.Outcome) map[model.Point]time.Duration {
+	summaries, longest := causal.StepSummariesOf(o.Trace, o.Took), map[model.Point]time.Duration{}
+	for _, c := range summaries {
+		longest[c.Point()] = 0
 	}
 	for _, e := range o.Trace {
-		if step := courses.During(e.At-e.Took, e.At).Site(); e.Type == model.Waited {
+		if step := summaries.During(e.At-e.Took, e.At).Point(); e.Type == model.Waited {
 			longest[step] = max(longest[step], e.Took)
 		}
 	}
 	// The process may end before the engine has seen a wait do so.
-	if w := o.Pressed; w != nil && w.ID != "" {
+	if w := o.ShortenedWait; w != nil && w.ID != "" {
 		longest[w.Step] = max(longest[w.Step], w.Length)
 	}
 	return longest

@@ -11,7 +11,7 @@ func TestTheTraceAndNoMessageSaysWhetherTimeRanOut(t *testing.T) {
 	const s = time.Second
 	held := func(until time.Duration) model.Event { return model.Event{Type: model.Held, Took: until} }
 	call := func(verb string, at, deadline time.Duration) model.Event {
-		return model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindTest, Verb: verb}, At: at, Deadline: deadline}
+		return model.Event{Type: model.Passed, Point: model.Point{Kind: model.KindTest, Verb: verb}, At: at, Deadline: deadline}
 	}
 	waiting := func(at time.Duration) model.Event { return model.Event{Type: model.Waiting, At: at} }
 	waited := func(at time.Duration, ended model.Ending) model.Event {
@@ -30,9 +30,9 @@ func TestTheTraceAndNoMessageSaysWhetherTimeRanOut(t *testing.T) {
 		"the spec's deadline":           {model.Trace{call("get", s, 10*s), held(7 * s), waiting(8 * s), call("get", 8*s, 10*s)}, OutOfTime},
 		"a loop that the engine lost":   {model.Trace{held(20 * s), waiting(s)}, Undecided},
 		"a loop, and then a write":      {model.Trace{held(20 * s), waiting(s), waited(2*s, model.Left), call("update", 3*s, 0)}, ItsOwn},
-		"a wait that we gave up":        {model.Trace{waiting(0), held(9 * s), waited(10*s, model.Hopeless)}, ItsOwn},
+		"a wait that we gave up":        {model.Trace{waiting(0), held(9 * s), waited(10*s, model.IdleTimedOut)}, ItsOwn},
 	} {
-		evidence := Spec{}.Add(look, model.Outcome{Trace: c.trace, Failure: &model.Failure{Message: "Timed out: expected DeadlineExceeded to equal PodsReadyTimeout", At: 10 * s}})
+		evidence := Evidence{}.Add(look, model.Outcome{Trace: c.trace, Failure: &model.Failure{Message: "Timed out: expected DeadlineExceeded to equal PodsReadyTimeout", At: 10 * s}})
 		got := evidence.ReasonOf(evidence[0])
 		if got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)

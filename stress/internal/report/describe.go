@@ -40,7 +40,7 @@ func Describe(found judge.Finding, origin Origin) Finding {
 	f := Finding{
 		Node: found.Failure.Node, Verdict: found.Verdict, Says: found.Failure.Says, Counts: found.Counts,
 		MarginMs: found.Margin.Milliseconds(), TrialsToFirstFailure: found.TrialsToFirstFailure, Round: found.Round,
-		After: slices.Concat(found.After, found.Steps), Fault: found.Plan.HasFault(),
+		After: slices.Concat(found.After, found.HeldAfter), Fault: found.Plan.HasFault(),
 		JitterFailed: found.JitterFailed, JitterRuns: found.JitterRuns, TimeoutMs: found.Timeout.Milliseconds(),
 	}
 	if line := found.Failure.Line(); line != "" && !strings.Contains(line, "/src/runtime/") && !strings.Contains(line, "/src/testing/") {
@@ -68,26 +68,26 @@ func Describe(found judge.Finding, origin Origin) Finding {
 	return f
 }
 
-func remedyOf(aids model.Remedy, workaround string, origin Origin) *Remedy {
-	aids = slices.Clone(aids)
-	for i := range aids {
-		for _, step := range []*model.Step{&aids[i].At, &aids[i].Through, &aids[i].Since} {
+func remedyOf(edits model.Remedy, workaround string, origin Origin) *Remedy {
+	edits = slices.Clone(edits)
+	for i := range edits {
+		for _, step := range []*model.Step{&edits[i].At, &edits[i].Through, &edits[i].Since} {
 			step.Line = origin.short(step.Line)
 		}
 	}
-	return &Remedy{Aid: aids[0], Line: aids[0].At.Line, Then: aids[1:], Workaround: workaround != "", Reason: workaround}
+	return &Remedy{Edit: edits[0], Line: edits[0].At.Line, Then: edits[1:], Workaround: workaround != "", Reason: workaround}
 }
 
 // groupOf is the same for findings with one remedy, or one controller's bug.
 func groupOf(found judge.Finding) string {
 	var key []string
-	switch l := found.Lapse; {
+	switch l := found.MissedChange; {
 	case found.Remedy != nil:
-		aid := found.Remedy[0]
-		key = []string{string(aid.Kind), aid.At.Name}
+		edit := found.Remedy[0]
+		key = []string{string(edit.Kind), edit.At.Name}
 		// Specs that go on too soon after one set-up share their wait.
-		if aid.Since.Name != "" {
-			key = []string{aid.Since.Name, aid.Facts[0].Resource, aid.Facts[0].Path, aid.Facts[0].Value}
+		if edit.Since.Name != "" {
+			key = []string{edit.Since.Name, edit.Postconditions[0].Resource, edit.Postconditions[0].Path, edit.Postconditions[0].Value}
 		}
 	case found.Failure.Outside && explain.RaisedAt(found.Failure) != "":
 		key = []string{explain.RaisedAt(found.Failure)} // one panic may have many texts
@@ -100,31 +100,31 @@ func groupOf(found judge.Finding) string {
 	case l.Read.Type != "":
 		key = []string{l.Read.Actor, l.Read.Resource, filepath.Base(l.Read.Line)}
 	default:
-		key = []string{found.Failing.HeldActor(), l.Reconcile.Actor, cmp.Or(found.Settles.Name, found.Failure.ID)}
+		key = []string{found.Failing.HeldActor(), l.Reconcile.Actor, cmp.Or(found.DrainAt.Name, found.Failure.ID)}
 	}
 	return fmt.Sprintf("g%x", sha256.Sum256([]byte(strings.Join(key, "\x00"))))[:11]
 }
 
 // EvidenceOf returns what a page shows of a finding.
 func EvidenceOf(found judge.Finding, origin Origin) Evidence {
-	var named []model.Fact
-	for _, aid := range found.Remedy {
-		named = append(named, aid.Facts...)
+	var named []model.Postcondition
+	for _, edit := range found.Remedy {
+		named = append(named, edit.Postconditions...)
 	}
 	e := Evidence{Message: found.Failure.Message, Failing: runOf(found.Failing, named), Passing: runOf(found.Passing, named)}
 	e.Failing.FailedAt = found.Failure.At
-	show := func(text, line string) { e.Cause = append(e.Cause, origin.passage(text, line, found.Failing.Mask)) }
-	step := found.Settles
+	show := func(text, line string) { e.Cause = append(e.Cause, origin.excerpt(text, line, found.Failing.Mask)) }
+	step := found.DrainAt
 	if found.Remedy != nil {
 		step = found.Remedy[0].At
 	}
-	for _, aid := range found.Remedy {
-		show(explain.Aid(aid), aid.At.Line)
+	for _, edit := range found.Remedy {
+		show(explain.Edit(edit), edit.At.Line)
 	}
-	if found.Settles != (model.Step{}) {
+	if found.DrainAt != (model.Step{}) {
 		show("the spec passes if the controllers finish before this step", step.Line)
 	}
-	if read := found.Lapse.Read; read.Type != "" && (found.Blame == judge.BlameController || found.MissedWakeUp) {
+	if read := found.MissedChange.Read; read.Type != "" && (found.Blame == judge.BlameController || found.MissedWakeUp) {
 		show(explain.Event(read), read.Line)
 	}
 	if step != (model.Step{}) {
@@ -134,28 +134,28 @@ func EvidenceOf(found judge.Finding, origin Origin) Evidence {
 	return e
 }
 
-func runOf(r judge.Record, named []model.Fact) Run {
+func runOf(r judge.Record, named []model.Postcondition) Run {
 	run := Run{Trace: slices.Clone(r.Trace), Log: r.Log, Swapped: unmarked}
 	for i, e := range run.Trace {
-		facts := slices.DeleteFunc(slices.Clone(named), func(f model.Fact) bool { return !isAbout(e, f, r.Trace) })
-		run.Trace[i].Changes = explain.Public(e.Changes, facts)
+		postconditions := slices.DeleteFunc(slices.Clone(named), func(f model.Postcondition) bool { return !isAbout(e, f, r.Trace) })
+		run.Trace[i].Changes = explain.Public(e.Changes, postconditions)
 	}
 	return run
 }
 
-func isAbout(e model.Event, f model.Fact, trace model.Trace) bool {
+func isAbout(e model.Event, f model.Postcondition, trace model.Trace) bool {
 	return e.Type == model.Changed && e.GroupResource() == f.GroupResource() && e.Name == causal.ObjectIn(trace, f).Name
 }
 
 // mark finds the step, and the change that makes the first of the facts true.
-func (r *Run) mark(step model.Step, facts []model.Fact) {
-	r.Swapped.Early = slices.IndexFunc(r.Trace, func(e model.Event) bool { return e.IsStep() && step.Site().Matches(e.Site) })
+func (r *Run) mark(step model.Step, postconditions []model.Postcondition) {
+	r.Swapped.Early = slices.IndexFunc(r.Trace, func(e model.Event) bool { return e.IsStep() && step.Point().Matches(e.Point) })
 	r.Swapped.Late = slices.IndexFunc(r.Trace, func(e model.Event) bool {
-		return len(facts) > 0 && isAbout(e, facts[0], r.Trace) && slices.Contains(e.Changes, facts[0].Change)
+		return len(postconditions) > 0 && isAbout(e, postconditions[0], r.Trace) && slices.Contains(e.Changes, postconditions[0].Change)
 	})
 }
 
-func (o Origin) passage(text, line string, mask func(string) string) Passage {
+func (o Origin) excerpt(text, line string, mask func(string) string) Excerpt {
 	file, number := model.SplitLine(o.OnDisk(line))
 	source := string(o.Sources.File(file).Text)
 	if mask != nil {
@@ -163,8 +163,8 @@ func (o Origin) passage(text, line string, mask func(string) string) Passage {
 	}
 	lines := strings.Split(source, "\n")
 	if source == "" || number < 1 || number > len(lines) {
-		return Passage{Text: text}
+		return Excerpt{Text: text}
 	}
 	first := max(1, number-linesAround)
-	return Passage{Text: text, File: o.short(file), Line: number, FirstLine: first, Source: lines[first-1 : min(number+linesAround, len(lines))]}
+	return Excerpt{Text: text, File: o.short(file), Line: number, FirstLine: first, Source: lines[first-1 : min(number+linesAround, len(lines))]}
 }

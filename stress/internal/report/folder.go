@@ -153,13 +153,13 @@ type Evidence struct {
 	Failing Run    `json:"failing"`
 	Passing Run    `json:"passing"`
 	// Cause is the places in the source that decide.
-	Cause []Passage `json:"cause,omitempty"`
+	Cause []Excerpt `json:"cause,omitempty"`
 	// Patch is the diff that fix has verified since.
 	Patch string `json:"patch,omitempty"`
 }
 
-// Passage is one passage in words, with the source around its line.
-type Passage struct {
+// Excerpt is one passage in words, with the source around its line.
+type Excerpt struct {
 	Text      string   `json:"text"`
 	File      string   `json:"file,omitempty"`
 	Line      int      `json:"line,omitempty"`

@@ -24,22 +24,22 @@ func tooEarly() judge.Finding {
 	const ms, source = time.Millisecond, "testdata/golden/source.txt:"
 	order := model.Object{ObjectKind: "Order", Name: "one"}
 	call := func(kind model.Kind, actor, verb, resource, line string, at time.Duration) model.Event {
-		return model.Event{Type: model.Passed, At: at, Code: 200, Line: source + line, Site: model.Site{Kind: kind, Actor: actor, Verb: verb, Resource: resource, Nth: 1}, Object: order}
+		return model.Event{Type: model.Passed, At: at, Code: 200, Line: source + line, Point: model.Point{Kind: kind, Actor: actor, Verb: verb, Resource: resource, Nth: 1}, Object: order}
 	}
 	step := model.Step{Name: "It: Expect(c.Get(ctx, key, order)).To(Succeed()) #abcdef", Line: source + "4"}
-	fact := model.Fact{Resource: "orders", Kind: "Order", Name: "one", Change: model.Change{Path: "status.packed", Value: "true"}}
+	postcondition := model.Postcondition{Resource: "orders", Kind: "Order", Name: "one", Change: model.Change{Path: "status.packed", Value: "true"}}
 	create := call(model.KindTest, "test", "create", "orders", "2", 10*ms)
-	reached := model.Event{Type: model.Passed, At: 5009 * ms, Site: model.Site{Kind: model.KindStep, Actor: "test", Step: step.Name, Nth: 1}, Line: step.Line}
+	reached := model.Event{Type: model.Passed, At: 5009 * ms, Point: model.Point{Kind: model.KindStep, Actor: "test", Step: step.Name, Nth: 1}, Line: step.Line}
 	read := call(model.KindTest, "test", "get", "orders", "4", 5010*ms)
 	write := call(model.KindRequest, "packer", "update", "orders/status", "10", 30*ms)
-	packed := model.Event{Type: model.Changed, At: 30 * ms, Site: model.Site{Actor: "packer", Resource: "orders"}, Object: order, Changes: []model.Change{fact.Change, {Path: "data.note", Value: "canary"}}}
-	held := model.Event{Type: model.Held, At: 20 * ms, Took: 4990 * ms, Site: causal.Holdable(write), Ended: model.Reached}
+	packed := model.Event{Type: model.Changed, At: 30 * ms, Point: model.Point{Actor: "packer", Resource: "orders"}, Object: order, Changes: []model.Change{postcondition.Change, {Path: "data.note", Value: "canary"}}}
+	held := model.Event{Type: model.Held, At: 20 * ms, Took: 4990 * ms, Point: causal.HoldPoint(write), Ended: model.Reached}
 
 	f := judge.Finding{
 		Verdict: judge.Race, Margin: 500 * ms, Counts: stats.Counts{Failed: 5, Runs: 5, ControlRuns: 5},
-		Plan:      model.Plan{causal.Timing{}.Starve(model.Site{Actor: "packer"})},
+		Plan:      model.Plan{causal.Timing{}.Starve(model.Point{Actor: "packer"})},
 		Failure:   model.Failure{Lines: []string{source + "5"}, Says: "Expected false to be true", Message: "Expected\n  false\nto be true", At: 5011 * ms},
-		Diagnosis: judge.Diagnosis{Remedy: model.Remedy{{Kind: model.RemedyWait, At: step, Facts: []model.Fact{fact}}}, RemedyRuns: 5, Blame: judge.BlameSpec},
+		Diagnosis: judge.Diagnosis{Remedy: model.Remedy{{Kind: model.RemedyWait, At: step, Postconditions: []model.Postcondition{postcondition}}}, RemedyRuns: 5, Blame: judge.BlameSpec},
 	}
 	f.Failing.Trace, f.Passing.Trace = model.Trace{create, held, reached, read}, model.Trace{create, write, packed, reached, read}
 	return f
@@ -71,7 +71,7 @@ func TestGolden(t *testing.T) {
 		f := Describe(found, origin)
 		f.ID, f.Package, f.Spec, f.Plan = id, "example.com/shop", spec, "plans/"+id+".yaml"
 		f.Evidence = must(folder.SaveEvidence(id, EvidenceOf(found, origin)))
-		r.Specs = append(r.Specs, Spec{Package: f.Package, Name: spec, Verdict: f.Verdict, Trials: 30, Sites: 9, SitesHeld: 9, StartOrders: 2, Rounds: []int{1, 2}})
+		r.Specs = append(r.Specs, Spec{Package: f.Package, Name: spec, Verdict: f.Verdict, Trials: 30, Points: 9, PointsHeld: 9, StartOrders: 2, Rounds: []int{1, 2}})
 		if f.Verdict.IsFinding() {
 			r.Findings = append(r.Findings, f)
 		} else {
@@ -88,8 +88,8 @@ func TestGolden(t *testing.T) {
 		f.Verdict, f.Diagnosis, f.Margin, f.Failed = judge.Unconfirmed, judge.Diagnosis{}, 0, 1
 	})
 	add("f00000000006", "An order is shipped", func(f *judge.Finding) {
-		read := model.Event{Type: model.Read, Site: model.Site{Kind: model.KindRead, Actor: "shipper", Verb: "get", Resource: "orders"}, Object: model.Object{Name: "one"}, Line: "testdata/golden/source.txt:9"}
-		f.Diagnosis = judge.Diagnosis{Blame: judge.BlameController, MissedWakeUp: true, Lapse: causal.Lapse{Read: read, Truth: f.Passing.Trace[2]}}
+		read := model.Event{Type: model.Read, Point: model.Point{Kind: model.KindRead, Actor: "shipper", Verb: "get", Resource: "orders"}, Object: model.Object{Name: "one"}, Line: "testdata/golden/source.txt:9"}
+		f.Diagnosis = judge.Diagnosis{Blame: judge.BlameController, MissedWakeUp: true, MissedChange: causal.MissedChange{Read: read, Change: f.Passing.Trace[2]}}
 	})
 	must(0, folder.Write(&r, Policy{}))
 	patches := map[string][]byte{"f00000000002": []byte(goldenPatch)}

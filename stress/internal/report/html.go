@@ -22,8 +22,8 @@ var (
 const (
 	// maxDrawn is how many events a page draws in all. Later findings go without timelines.
 	maxDrawn = 60_000
-	// maxFacts is how many facts before the step, and after it, a run shows.
-	maxFacts = 8
+	// maxPostconditions is how many facts before the step, and after it, a run shows.
+	maxPostconditions = 8
 )
 
 type pageFinding struct {
@@ -32,13 +32,13 @@ type pageFinding struct {
 	Link      string
 	Lines     []Row
 	Message   string
-	Passages  []pagePassage
+	Excerpts  []pageExcerpt
 	Stories   []story
 	Patch     string
 	Timelines []timeline
 }
 
-type pagePassage struct {
+type pageExcerpt struct {
 	Text, Place, Link string
 	Source            []sourceLine
 }
@@ -63,7 +63,7 @@ func writeHTML(w io.Writer, r *Report, _ Policy, dir string) error {
 	for _, g := range grouped(slices.Concat(r.Findings, r.Remarks)) {
 		pf := pageFinding{Finding: g.Finding, Specs: 1 + len(g.Others), Link: r.link(g.FailedAt), Lines: g.Rows(dir)}
 		if e, err := readEvidence(dir, g.Finding); err == nil {
-			pf.Message, pf.Patch, pf.Passages, pf.Stories = e.Message, e.Patch, r.passages(e.Cause), stories(e)
+			pf.Message, pf.Patch, pf.Excerpts, pf.Stories = e.Message, e.Patch, r.excerpts(e.Cause), stories(e)
 			if drawn < maxDrawn {
 				pf.Timelines = timelines(e)
 				drawn += len(e.Failing.Trace) + len(e.Passing.Trace)
@@ -86,9 +86,9 @@ func (r *Report) link(place string) string {
 	return fmt.Sprintf("%s/%s#L%d", r.Source, (&url.URL{Path: file}).EscapedPath(), line)
 }
 
-func (r *Report) passages(cause []Passage) (all []pagePassage) {
+func (r *Report) excerpts(cause []Excerpt) (all []pageExcerpt) {
 	for _, p := range cause {
-		shown := pagePassage{Text: p.Text}
+		shown := pageExcerpt{Text: p.Text}
 		if p.File != "" {
 			shown.Place = fmt.Sprintf("%s:%d", p.File, p.Line)
 			shown.Link = r.link(shown.Place)
@@ -116,7 +116,7 @@ func storyOf(title string, run Run) story {
 	// The step's statement runs once the test is no longer held before it.
 	ran := step.At
 	for _, e := range run.Trace {
-		if e.Type == model.Held && e.Site == step.Site {
+		if e.Type == model.Held && e.Point == step.Point {
 			ran = max(ran, e.End())
 		}
 	}
@@ -134,7 +134,7 @@ func storyOf(title string, run Run) story {
 			after = append(after, line)
 		}
 	}
-	lines := slices.Concat(before[max(0, len(before)-maxFacts):], []storyLine{{"step", explain.Event(step)}}, after[:min(len(after), maxFacts)])
+	lines := slices.Concat(before[max(0, len(before)-maxPostconditions):], []storyLine{{"step", explain.Event(step)}}, after[:min(len(after), maxPostconditions)])
 	if run.FailedAt > 0 {
 		lines = append(lines, storyLine{"fails", "the spec failed"})
 	}

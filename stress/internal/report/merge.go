@@ -188,16 +188,16 @@ func (m *merger) addSpec(s Spec) {
 	}
 	held := map[string]int{}
 	maps.Copy(held, kept.Held)
-	for site, n := range s.Held {
-		held[site] = max(held[site], n) // both count the earlier hunts
+	for point, n := range s.Held {
+		held[point] = max(held[point], n) // both count the earlier hunts
 	}
-	kept.Held, kept.Trials, kept.Sites = held, kept.Trials+s.Trials, max(kept.Sites, s.Sites)
+	kept.Held, kept.Trials, kept.Points = held, kept.Trials+s.Trials, max(kept.Points, s.Points)
 	kept.Acted = union(kept.Acted, s.Acted)
 	kept.StartOrders += s.StartOrders
 	kept.JitterFailed += s.JitterFailed
 	kept.JitterRuns += s.JitterRuns
 	kept.Rounds = slices.DeleteFunc(kept.Rounds, func(round int) bool { return !slices.Contains(s.Rounds, round) })
-	kept.SitesHeld = min(kept.SitesHeld+s.SitesHeld, len(held), kept.Sites)
+	kept.PointsHeld = min(kept.PointsHeld+s.PointsHeld, len(held), kept.Points)
 }
 
 func (m *merger) nameMissing() {

@@ -72,7 +72,7 @@ func TestAMergeKeepsTheShardThatSawARegression(t *testing.T) {
 }
 
 func TestASpecThatNeverPassedDoesNotPassTheJob(t *testing.T) {
-	j := judge.Judge(judge.Spec{}.Add(judge.Question{Purpose: judge.Control}, model.Outcome{Failure: &model.Failure{ID: "x"}}))
+	j := judge.Judge(judge.Evidence{}.Add(judge.Query{Purpose: judge.Control}, model.Outcome{Failure: &model.Failure{ID: "x"}}))
 	if got := (Policy{}).ExitCode(Report{Specs: []Spec{{Verdict: j.Verdict, Reason: j.Reason}}}); got != 2 {
 		t.Errorf("got exit code %d", got)
 	}

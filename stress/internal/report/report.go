@@ -83,9 +83,9 @@ type Spec struct {
 	// JitterFailed of JitterRuns trials with random delays failed.
 	JitterFailed int `json:"jitterFailed"`
 	JitterRuns   int `json:"jitterRuns"`
-	// SitesHeld of Sites were held in this hunt.
-	Sites     int `json:"sites"`
-	SitesHeld int `json:"sitesHeld"`
+	// SitesHeld of Points were held in this hunt.
+	Points     int `json:"sites"`
+	PointsHeld int `json:"sitesHeld"`
 	// EarlierTrials and Held, by site, run on through the chain of previous reports.
 	EarlierTrials int            `json:"earlierTrials,omitempty"`
 	Held          map[string]int `json:"held,omitempty"`
@@ -163,18 +163,18 @@ type Finding struct {
 
 // Remedy is a proved change to a test's timing. Its lines are from the top of the module.
 type Remedy struct {
-	model.Aid
+	model.Edit
 	// Line is that of the step before which it applies.
 	Line string `json:"at"`
 	// Then is the further changes that it needs.
-	Then []model.Aid `json:"then,omitempty"`
+	Then []model.Edit `json:"then,omitempty"`
 	// Workaround marks one that may hide something, and Reason says what.
 	Workaround bool   `json:"workaround"`
 	Reason     string `json:"reason,omitempty"`
 }
 
-// Aids returns all its changes.
-func (r *Remedy) Aids() model.Remedy { return append(model.Remedy{r.Aid}, r.Then...) }
+// Edits returns all its changes.
+func (r *Remedy) Edits() model.Remedy { return append(model.Remedy{r.Edit}, r.Then...) }
 
 // IsPatchable reports whether fix can try to write the finding's remedy.
 func (f Finding) IsPatchable() bool { return f.Remedy != nil && f.Remedy.Kind != model.RemedyTransient }

@@ -31,24 +31,24 @@ func sample(t testing.TB, specs, events int) *Folder {
 	t.Cleanup(folder.Close)
 	run := Run{Log: hostile, Swapped: Pair{Late: 1, Early: 2}}
 	for i := range events {
-		site := model.Site{Kind: model.KindRequest, Actor: fmt.Sprint("actor", i%9), Verb: "update"}
+		point := model.Point{Kind: model.KindRequest, Actor: fmt.Sprint("actor", i%9), Verb: "update"}
 		// A controller may be called cache.
 		if i%9 == 0 {
-			site.Actor = "cache"
+			point.Actor = "cache"
 		}
 		if i == events-1 {
-			site = model.Site{Kind: model.KindWatch}
+			point = model.Point{Kind: model.KindWatch}
 		}
-		run.Trace = append(run.Trace, model.Event{Type: model.Passed, At: time.Duration(i) * time.Millisecond, Site: site, Object: model.Object{Name: hostile}})
+		run.Trace = append(run.Trace, model.Event{Type: model.Passed, At: time.Duration(i) * time.Millisecond, Point: point, Object: model.Object{Name: hostile}})
 	}
 	run.Trace[0].Type, run.Trace[0].Took = model.Held, time.Second
 	for i := range specs {
 		r.Specs = append(r.Specs, Spec{Name: fmt.Sprint(hostile, i), Verdict: judge.Clean})
 	}
-	passage := Passage{Text: hostile, Line: 8, FirstLine: 7, Source: []string{hostile, strings.Repeat("long ", 100), "}"}}
+	excerpt := Excerpt{Text: hostile, Line: 8, FirstLine: 7, Source: []string{hostile, strings.Repeat("long ", 100), "}"}}
 	r.Findings = []Finding{{
 		ID: "f0123456789a", Spec: hostile, Verdict: judge.Race, Plan: must(folder.SavePlan(planfile.File{Spec: hostile})),
-		Evidence: must(folder.SaveEvidence("f0123456789a", Evidence{Message: hostile, Failing: run, Passing: run, Cause: []Passage{passage, passage}})),
+		Evidence: must(folder.SaveEvidence("f0123456789a", Evidence{Message: hostile, Failing: run, Passing: run, Cause: []Excerpt{excerpt, excerpt}})),
 	}}
 	must(0, folder.Write(&r, Policy{}))
 	return folder

@@ -166,7 +166,7 @@ func (s Spec) Detail() string {
 	if s.Verdict == judge.Untested {
 		return s.Reason
 	}
-	detail := fmt.Sprintf("%s, %d of %d sites held", Count(s.Trials, "trial"), s.SitesHeld, s.Sites)
+	detail := fmt.Sprintf("%s, %d of %d sites held", Count(s.Trials, "trial"), s.PointsHeld, s.Points)
 	if s.StartOrders > 0 {
 		detail += ", " + Count(s.StartOrders, "start order")
 	}

@@ -19,7 +19,7 @@ func (f *Finding) ShareWorkaround(others []Finding) {
 }
 
 func (f Finding) sharesAnEdit(other Finding) bool {
-	return f.Package == other.Package && (f.Group == other.Group || slices.ContainsFunc(f.Remedy.Aids(), func(aid model.Aid) bool {
-		return slices.ContainsFunc(other.Remedy.Aids(), func(theirs model.Aid) bool { return theirs.Kind == aid.Kind && theirs.At.Name == aid.At.Name })
+	return f.Package == other.Package && (f.Group == other.Group || slices.ContainsFunc(f.Remedy.Edits(), func(edit model.Edit) bool {
+		return slices.ContainsFunc(other.Remedy.Edits(), func(theirs model.Edit) bool { return theirs.Kind == edit.Kind && theirs.At.Name == edit.At.Name })
 	}))
 }

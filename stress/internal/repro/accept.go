@@ -28,7 +28,7 @@ const (
 // change is a spec before and after an edit that is meant to end a failure. fix and verify accept it in one way.
 type change struct {
 	base, work *subject
-	judge.Mending
+	judge.FixEvidence
 	// runs is how often the changed spec runs under the plan.
 	runs int
 	// search says how the changed spec is hunted again.
@@ -109,7 +109,7 @@ func (s *session) doesTheSame(ctx context.Context, changes []*change) error {
 		effects := slices.Concat(c.otherWrites(), calls)
 		c.difference, c.otherScenario = joined(c.checks().Kept(), effects), len(effects) > 0
 		// A person may mean it, so verify goes on to say whether the failure is gone.
-		if c.difference != nil && (c.difference.Certain || c.MendsInTurn) {
+		if c.difference != nil && (c.difference.Certain || c.FixesLaterRaces) {
 			c.objection = cmp.Or(c.objection, c.difference)
 		}
 	}
@@ -191,11 +191,11 @@ func (s *session) survivesAHunt(ctx context.Context, changes []*change) error {
 func (c *change) isUndecided() bool {
 	c.After = c.work.Evidence
 	remaining := c.Remaining()
-	settled := func(f judge.Finding) bool {
+	drained := func(f judge.Finding) bool {
 		return f.Verdict.IsFinding() && (f.Margin > 0 || !c.outlasted || f.Verdict != judge.Race)
 	}
-	nothingLeft := !c.MendsInTurn && len(remaining) == 0 && slices.Contains(judge.Judge(c.After).Stages, 2)
-	return !slices.ContainsFunc(remaining, settled) && !nothingLeft
+	nothingLeft := !c.FixesLaterRaces && len(remaining) == 0 && slices.Contains(judge.Judge(c.After).Stages, 2)
+	return !slices.ContainsFunc(remaining, drained) && !nothingLeft
 }
 
 func (c *change) stillFails(f judge.Finding) string {

@@ -21,8 +21,8 @@ import (
 // batch verifies the patches of one pass.
 type batch struct {
 	*fixing
-	workshop *workshop
-	accepted []*unit
+	pkg      *patchedPackage
+	accepted []*patchGroup
 	// behind is the races that the accepted patches have laid bare.
 	behind []*race
 }
@@ -36,31 +36,31 @@ type verdict struct {
 }
 
 // filesWith returns the package's changed files with the accepted patches, and with those of the units.
-func (b *batch) filesWith(units []*unit) map[string][]byte {
+func (b *batch) filesWith(groups []*patchGroup) map[string][]byte {
 	var patches []patch.Patch
-	for _, u := range slices.Concat(b.accepted, units) {
+	for _, u := range slices.Concat(b.accepted, groups) {
 		patches = append(patches, u.patches()...)
 	}
-	files := maps.Clone(b.workshop.files)
-	maps.Copy(files, patch.Apply(b.workshop.suite.Sources, patches))
+	files := maps.Clone(b.pkg.files)
+	maps.Copy(files, patch.Apply(b.pkg.suite.Sources, patches))
 	return files
 }
 
 // tryTogether verifies the units on one build. It returns those that may be at fault.
-func (b *batch) tryTogether(ctx context.Context, units []*unit) (doubtful []*unit) {
-	if len(units) < 2 {
-		return units
+func (b *batch) tryTogether(ctx context.Context, groups []*patchGroup) (doubtful []*patchGroup) {
+	if len(groups) < 2 {
+		return groups
 	}
-	verdicts, err := b.try(ctx, units)
+	verdicts, err := b.try(ctx, groups)
 	if err != nil {
-		return units // alone, they show whose trouble it is
+		return groups // alone, they show whose trouble it is
 	}
-	doubtful = slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return verdicts[u].why == "" })
+	doubtful = slices.DeleteFunc(slices.Clone(groups), func(u *patchGroup) bool { return verdicts[u].why == "" })
 	rejected := slices.Clone(doubtful)
-	for _, u := range units {
+	for _, u := range groups {
 		switch {
 		case slices.Contains(rejected, u):
-		case slices.ContainsFunc(rejected, func(other *unit) bool { return b.shareASpec(u, other) }):
+		case slices.ContainsFunc(rejected, func(other *patchGroup) bool { return b.shareASpec(u, other) }):
 			// It may have passed only thanks to the other.
 			doubtful = append(doubtful, u)
 		default:
@@ -70,23 +70,23 @@ func (b *batch) tryTogether(ctx context.Context, units []*unit) (doubtful []*uni
 	return doubtful
 }
 
-func (b *batch) shareASpec(u, other *unit) bool {
+func (b *batch) shareASpec(u, other *patchGroup) bool {
 	theirs := b.specsUnder(other)
 	return slices.ContainsFunc(b.specsUnder(u), func(name string) bool { return slices.Contains(theirs, name) })
 }
 
 // specsUnder names the specs that run a unit's patches: its own, and those that share the code.
-func (b *batch) specsUnder(u *unit) (names []string) {
+func (b *batch) specsUnder(u *patchGroup) (names []string) {
 	var places []string
 	for _, p := range u.patches() {
 		places = append(places, p.Line)
 	}
-	listed := make([]selection.Spec, len(b.workshop.specs))
-	for i, spec := range b.workshop.specs {
+	listed := make([]selection.Spec, len(b.pkg.specs))
+	for i, spec := range b.pkg.specs {
 		listed[i] = selection.Spec{Name: spec.Name, Nodes: spec.Nodes}
 	}
-	for i, shares := range selection.Running(b.workshop.suite.TestFiles(), places).Of(listed) {
-		if spec := b.workshop.specs[i]; shares && !spec.Pending || u.has(spec.Name) {
+	for i, shares := range selection.Running(b.pkg.suite.TestFiles(), places).Of(listed) {
+		if spec := b.pkg.specs[i]; shares && !spec.Pending || u.has(spec.Name) {
 			names = append(names, spec.Name)
 		}
 	}
@@ -94,12 +94,12 @@ func (b *batch) specsUnder(u *unit) (names []string) {
 }
 
 // tryAlone verifies a unit's options one after another, beside the accepted patches.
-func (b *batch) tryAlone(ctx context.Context, u *unit) error {
+func (b *batch) tryAlone(ctx context.Context, u *patchGroup) error {
 	var reasons []string
 	for ; len(u.options) > 0; u.options = u.options[1:] {
 		v := verdict{why: "it overlaps another patch; hunt again once that is applied"}
 		if !overlaps(u, b.accepted) {
-			verdicts, err := b.try(ctx, []*unit{u})
+			verdicts, err := b.try(ctx, []*patchGroup{u})
 			if err != nil {
 				return err
 			}
@@ -123,39 +123,39 @@ func (b *batch) tryAlone(ctx context.Context, u *unit) error {
 	return nil
 }
 
-func (b *batch) accept(u *unit, v verdict) {
+func (b *batch) accept(u *patchGroup, v verdict) {
 	b.accepted, b.behind = append(b.accepted, u), append(b.behind, v.behind...)
 }
 
 // attempt is the change to the spec of one race.
 type attempt struct {
 	*change
-	unit *unit
+	patchGroup *patchGroup
 }
 
 // try builds the units together, and checks the change to each race's spec and to each other spec that runs a patch.
-func (b *batch) try(ctx context.Context, units []*unit) (map[*unit]verdict, error) {
-	verdicts := map[*unit]verdict{}
-	for _, u := range units {
+func (b *batch) try(ctx context.Context, groups []*patchGroup) (map[*patchGroup]verdict, error) {
+	verdicts := map[*patchGroup]verdict{}
+	for _, u := range groups {
 		if err := b.noteDiff(u); err != nil {
 			return nil, err
 		}
 	}
-	b.say("verifying %s", report.Count(len(units), "change"))
-	suite, err := b.workshop.suite.Rebuild(ctx, marked(b.filesWith(units)))
+	b.say("verifying %s", report.Count(len(groups), "change"))
+	suite, err := b.pkg.suite.Rebuild(ctx, marked(b.filesWith(groups)))
 	if problem := (build.Problem{}); errors.As(err, &problem) {
-		for _, u := range units {
+		for _, u := range groups {
 			verdicts[u] = verdict{why: "it " + problem.Cause}
 		}
 		return verdicts, nil
 	} else if err != nil {
 		return nil, err
 	}
-	harm, err := b.harmToSiblings(ctx, suite, units)
+	harm, err := b.harmToSiblings(ctx, suite, groups)
 	if err != nil {
 		return nil, err
 	}
-	attempts := b.attemptsOn(suite, slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return harm[u] != "" }))
+	attempts := b.attemptsOn(suite, slices.DeleteFunc(slices.Clone(groups), func(u *patchGroup) bool { return harm[u] != "" }))
 	var changes []*change
 	var runs []run
 	for _, a := range attempts {
@@ -167,22 +167,22 @@ func (b *batch) try(ctx context.Context, units []*unit) (map[*unit]verdict, erro
 	if err := b.session.accept(ctx, changes); err != nil {
 		return nil, err
 	}
-	for _, u := range units {
+	for _, u := range groups {
 		verdicts[u] = verdict{why: harm[u], builds: true}
 	}
 	for _, a := range attempts {
-		b.workshop.originals[a.base.key()] = a.base.Evidence
-		if v := verdicts[a.unit]; v.why == "" && a.objection != nil {
-			verdicts[a.unit] = verdict{why: spoken(a.objection), builds: true}
+		b.pkg.originals[a.base.key()] = a.base.Evidence
+		if v := verdicts[a.patchGroup]; v.why == "" && a.objection != nil {
+			verdicts[a.patchGroup] = verdict{why: spoken(a.objection), builds: true}
 		} else if v.why == "" {
-			verdicts[a.unit] = verdict{behind: append(v.behind, a.racesBehind()...)}
+			verdicts[a.patchGroup] = verdict{behind: append(v.behind, a.racesBehind()...)}
 		}
 	}
 	return verdicts, nil
 }
 
-func (b *batch) noteDiff(u *unit) (err error) {
-	sources := b.workshop.suite.Sources
+func (b *batch) noteDiff(u *patchGroup) (err error) {
+	sources := b.pkg.suite.Sources
 	files := patch.Apply(sources, u.patches())
 	var changes []patch.Change
 	for _, path := range slices.Sorted(maps.Keys(files)) {
@@ -193,9 +193,9 @@ func (b *batch) noteDiff(u *unit) (err error) {
 }
 
 // attemptsOn returns an attempt for each race of the units.
-func (b *batch) attemptsOn(suite *build.Suite, units []*unit) (attempts []*attempt) {
-	w := b.workshop
-	for _, u := range units {
+func (b *batch) attemptsOn(suite *build.Suite, groups []*patchGroup) (attempts []*attempt) {
+	w := b.pkg
+	for _, u := range groups {
 		phases := search.RemedyOnly().With(search.PhaseRound1)
 		if slices.ContainsFunc(u.races, func(r *race) bool { return !search.IsInRound1(r.Round) }) {
 			phases = phases.With(search.PhaseRound2)
@@ -205,7 +205,7 @@ func (b *batch) attemptsOn(suite *build.Suite, units []*unit) (attempts []*attem
 			c := newChange(w.subject(w.suite, r.plan), w.subject(suite, r.plan), judge.RunsToShowAFix(r.Counts, b.Count*r.Runs/max(r.Failed, 1)))
 			c.base.Evidence = w.originals[c.base.key()]
 			c.Recorded = model.Failure{ID: r.plan.Failure.ID, Lines: []string{filepath.Join(w.suite.Module.Dir, r.FailedAt)}}
-			c.Before, c.MendsInTurn, c.search = r.Counts, true, search.Config{Phases: phases}
+			c.Before, c.FixesLaterRaces, c.search = r.Counts, true, search.Config{Phases: phases}
 			attempts = append(attempts, &attempt{c, u})
 		}
 	}
@@ -215,7 +215,7 @@ func (b *batch) attemptsOn(suite *build.Suite, units []*unit) (attempts []*attem
 func (a *attempt) racesBehind() (races []*race) {
 	for _, found := range judge.Judge(a.work.Evidence).Findings {
 		r := a.work.raceOf(found, "")
-		known := slices.ContainsFunc(a.unit.races, func(r *race) bool { return r.plan.Failure.ID == found.Failure.ID })
+		known := slices.ContainsFunc(a.patchGroup.races, func(r *race) bool { return r.plan.Failure.ID == found.Failure.ID })
 		if found.Verdict.IsFinding() && !known {
 			races = append(races, &r)
 		}

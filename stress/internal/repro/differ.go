@@ -39,7 +39,7 @@ func (c *change) checks() judge.Checks {
 }
 
 func (c *change) otherWrites() []string {
-	runs := func(records judge.Spec) (all []compare.Run) {
+	runs := func(records judge.Evidence) (all []compare.Run) {
 		for _, r := range records.Passing() {
 			all = append(all, r.Writes)
 		}

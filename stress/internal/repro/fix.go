@@ -54,8 +54,8 @@ type fixing struct {
 	*session
 	FixOptions
 	// files is those that were patched so far, and mended the units whose patches they have.
-	files  map[string]patch.Change
-	mended []*unit
+	files   map[string]patch.Change
+	patched []*patchGroup
 	// seen is the findings that have been considered, since a workaround among them makes one of each that shares its edit.
 	seen []report.Finding
 	// reasons has those that were given for declining, each with the first race that it was given for.
@@ -84,7 +84,7 @@ func Fix(ctx context.Context, o Options, fo FixOptions) (fixed bool, err error) 
 	for len(races) > 0 {
 		first := races[0].plan
 		elsewhere := func(r *race) bool { return r.plan.Package != first.Package || !slices.Equal(r.plan.Flags, first.Flags) }
-		err := f.mendPackage(ctx, slices.DeleteFunc(slices.Clone(races), elsewhere))
+		err := f.patchPackage(ctx, slices.DeleteFunc(slices.Clone(races), elsewhere))
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}
@@ -92,9 +92,9 @@ func Fix(ctx context.Context, o Options, fo FixOptions) (fixed bool, err error) 
 		races = slices.DeleteFunc(races, func(r *race) bool { return !elsewhere(r) })
 	}
 	switch {
-	case len(f.mended) == 0 && f.troubles != nil:
+	case len(f.patched) == 0 && f.troubles != nil:
 		return false, f.troubles
-	case len(f.mended) == 0:
+	case len(f.patched) == 0:
 		s.say("no patch")
 		return false, nil
 	case f.troubles != nil:
@@ -168,7 +168,7 @@ func (f *fixing) whyNone(r *race) string {
 }
 
 // findRemedies takes the races that have none yet through the reducers, with no rounds.
-func (f *fixing) findRemedies(ctx context.Context, w *workshop, races []*race) ([]*race, error) {
+func (f *fixing) findRemedies(ctx context.Context, w *patchedPackage, races []*race) ([]*race, error) {
 	subjects := map[*race]*subject{}
 	for _, r := range races {
 		if !r.unproved {
@@ -176,7 +176,7 @@ func (f *fixing) findRemedies(ctx context.Context, w *workshop, races []*race) (
 		}
 		s := w.subject(w.suite, r.plan)
 		s.prepareSearch(search.Config{
-			Phases: search.RemedyOnly(), Known: []search.Known{{FailureID: r.plan.Failure.ID, Plan: r.plan.Holds, Setting: s.plan.Setting()}},
+			Phases: search.RemedyOnly(), Known: []search.Known{{FailureID: r.plan.Failure.ID, Plan: r.plan.Holds, Scenario: s.plan.Scenario()}},
 			Ignore: func(failure model.Failure) bool { return r.plan.Failure.ID != "" && failure.ID != r.plan.Failure.ID },
 		})
 		subjects[r] = s
@@ -229,7 +229,7 @@ func (f *fixing) deliver(out io.Writer, dir string) error {
 		return err
 	}
 	diffs := map[string][]byte{}
-	for _, u := range f.mended {
+	for _, u := range f.patched {
 		f.say("\n%s", u.description())
 		for _, r := range u.races {
 			diffs[r.ID] = u.diff

@@ -66,7 +66,7 @@ func (s *session) conclude(subject *subject) (failed bool, err error) {
 func oddities(t judge.Tally) (text string) {
 	for _, odd := range []struct {
 		what string
-		runs judge.Spec
+		runs judge.Evidence
 	}{{"failed in another way", t.Other}, {"were slow", t.Slow}, {"passed with a hold unfired", t.Unfired}} {
 		if len(odd.runs) > 0 {
 			text += fmt.Sprintf(", %d %s", len(odd.runs), odd.what)
@@ -90,12 +90,12 @@ func unfired(o judge.Record) (text string) {
 	for _, h := range o.Unfired(o.Plan) {
 		var seen []string
 		for _, e := range o.Trace {
-			if site := e.Site; e.Type == model.Passed {
-				seen = append(seen, asPrecise(site, h.Site).String())
+			if point := e.Point; e.Type == model.Passed {
+				seen = append(seen, asPrecise(point, h.Point).String())
 			}
 		}
-		text += fmt.Sprintf("\n  the hold at %q never fired", h.Site)
-		for _, name := range nearest.Names(h.Site.String(), slices.Compact(slices.Sorted(slices.Values(seen))), 1) {
+		text += fmt.Sprintf("\n  the hold at %q never fired", h.Point)
+		for _, name := range nearest.Names(h.Point.String(), slices.Compact(slices.Sorted(slices.Values(seen))), 1) {
 			text += fmt.Sprintf("; the nearest site is %q", name)
 		}
 	}
@@ -103,18 +103,18 @@ func unfired(o judge.Record) (text string) {
 }
 
 // asPrecise leaves out of a passage what a hold's site leaves out.
-func asPrecise(passage, site model.Site) model.Site {
-	passage.When = site.When
-	if site.Nth == 0 {
-		passage.Nth = 0
+func asPrecise(hit, point model.Point) model.Point {
+	hit.When = point.When
+	if point.Nth == 0 {
+		hit.Nth = 0
 	}
-	if site.Ordinal == 0 {
-		passage.Ordinal, passage.Time = 0, 0
+	if point.Ordinal == 0 {
+		hit.Ordinal, hit.Time = 0, 0
 	}
-	if site.Group == "" {
-		passage.Group = ""
+	if point.Group == "" {
+		hit.Group = ""
 	}
-	return passage
+	return hit
 }
 
 // Debug is Replay of one run under Delve, which listens on a port of loopback.
@@ -135,6 +135,6 @@ func Debug(ctx context.Context, o Options, port int) (failed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	subject.Evidence = subject.Evidence.Add(r.Question, outcome)
+	subject.Evidence = subject.Evidence.Add(r.Query, outcome)
 	return s.conclude(subject)
 }

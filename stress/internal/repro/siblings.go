@@ -14,27 +14,27 @@ import (
 
 // sibling is a spec that runs a unit's patch, and has none of its races.
 type sibling struct {
-	unit *unit
+	patchGroup *patchGroup
 	// base and work are the spec without the patch and with it, under the plan of the unit's first race.
 	base, work *subject
 }
 
-func (b *batch) siblingsOf(u *unit, patched *build.Suite) (all []sibling) {
+func (b *batch) siblingsOf(u *patchGroup, patched *build.Suite) (all []sibling) {
 	for _, name := range slices.DeleteFunc(b.specsUnder(u), u.has) {
 		plan := planfile.File{Spec: name, Holds: u.races[0].plan.Holds}
-		if spec := b.workshop.subject(patched, plan).Spec; spec.Ordered {
+		if spec := b.pkg.subject(patched, plan).Spec; spec.Ordered {
 			plan.After = spec.Predecessors
 		}
-		all = append(all, sibling{u, b.workshop.subject(b.workshop.suite, plan), b.workshop.subject(patched, plan)})
+		all = append(all, sibling{u, b.pkg.subject(b.pkg.suite, plan), b.pkg.subject(patched, plan)})
 	}
 	return all
 }
 
 // harmToSiblings says for each unit whose patch breaks another spec, or hides a controller's bug from it, which that is.
-func (b *batch) harmToSiblings(ctx context.Context, patched *build.Suite, units []*unit) (map[*unit]string, error) {
+func (b *batch) harmToSiblings(ctx context.Context, patched *build.Suite, groups []*patchGroup) (map[*patchGroup]string, error) {
 	var siblings []sibling
 	var runs []run
-	for _, u := range units {
+	for _, u := range groups {
 		for _, s := range b.siblingsOf(u, patched) {
 			siblings, runs = append(siblings, s), append(runs, s.work.control(false))
 			if !b.Workarounds {
@@ -48,9 +48,9 @@ func (b *batch) harmToSiblings(ctx context.Context, patched *build.Suite, units 
 	if err := b.examineOriginals(ctx, siblings); err != nil {
 		return nil, err
 	}
-	harm := map[*unit]string{}
+	harm := map[*patchGroup]string{}
 	for _, s := range siblings {
-		harm[s.unit] = cmp.Or(harm[s.unit], s.harm())
+		harm[s.patchGroup] = cmp.Or(harm[s.patchGroup], s.harm())
 	}
 	return harm, nil
 }

@@ -75,15 +75,15 @@ func failsWithoutAWrite(o model.Outcome) bool {
 }
 
 // run returns a trial of a copy of the subject, since its failure is our own doing and no evidence.
-func (w withholding) run(s *subject, settling bool) run {
+func (w withholding) run(s *subject, draining bool) run {
 	control := w.base.Evidence.For(judge.Control).Passing().First()
 	timing := search.TimingOf(control)
-	plan := model.Plan{timing.Until(causal.Holdable(w.write), model.Until{State: model.StateWithheld})}
-	if settling {
-		plan = append(plan, timing.Until(model.Site{Kind: model.KindTest, When: model.Before}, model.Until{State: model.StateSettled}))
+	plan := model.Plan{timing.Until(causal.HoldPoint(w.write), model.Until{State: model.StateWithheld})}
+	if draining {
+		plan = append(plan, timing.Until(model.Point{Kind: model.KindTest, When: model.Before}, model.Until{State: model.StateDrained}))
 	}
 	r := (&subject{schedule.Target{Suite: s.Suite, Spec: s.Spec}, s.plan}).under(plan)
-	r.Trial.Rest, r.Hopeless = 0, search.HopelessAfter(control)
+	r.Trial.IdlePeriod, r.IdleTimeout = 0, search.IdleTimeoutOf(control)
 	return r
 }
 
@@ -97,7 +97,7 @@ func (c *change) writesBehindEdits() []model.Event {
 	isEdited := func(step model.Step) bool {
 		s := c.base.Suite.Sources.StatementAt(step.Line)
 		// Somebody else's change may lie in a helper, or be an insertion that lets the assertion pass.
-		hasFailure := !c.MendsInTurn && slices.ContainsFunc(c.Recorded.Lines, func(line string) bool { return s.Encloses(c.base.Suite.Sources.StatementAt(line)) })
+		hasFailure := !c.FixesLaterRaces && slices.ContainsFunc(c.Recorded.Lines, func(line string) bool { return s.Encloses(c.base.Suite.Sources.StatementAt(line)) })
 		return hasFailure || removed[s.File].HasAny(s.First, s.Last)
 	}
 	control := c.base.Evidence.For(judge.Control).Passing().First()

@@ -143,23 +143,23 @@ func (s *session) subject(ctx context.Context, plan planfile.File, from build.Op
 }
 
 // key tells subjects of one build apart.
-func (s *subject) key() string { return s.Spec.Name + judge.SettingKey(s.plan.Setting()) }
+func (s *subject) key() string { return s.Spec.Name + judge.ScenarioKey(s.plan.Scenario()) }
 
 // run is one trial of a subject.
 type run struct {
 	*subject
-	judge.Question
+	judge.Query
 }
 
 // under is a run of the holds.
 func (s *subject) under(holds model.Plan) run {
-	trial := model.Trial{Plan: holds, Setting: s.plan.Setting(), Options: model.Options{Rest: s.plan.Rest()}}
-	return run{s, judge.Question{Purpose: judge.Confirm, About: s.plan.Failure.ID, Trial: trial}}
+	trial := model.Trial{Plan: holds, Scenario: s.plan.Scenario(), Options: model.Options{IdlePeriod: s.plan.IdlePeriod()}}
+	return run{s, judge.Query{Purpose: judge.Confirm, About: s.plan.Failure.ID, Trial: trial}}
 }
 
 // control is a run with no hold. If it is alone, our load is no excuse for being late.
 func (s *subject) control(alone bool) run {
-	return run{s, judge.Question{Purpose: judge.Control, Trial: model.Trial{Setting: s.plan.Setting(), Alone: alone, Options: model.Options{Rest: s.plan.Rest()}}}}
+	return run{s, judge.Query{Purpose: judge.Control, Trial: model.Trial{Scenario: s.plan.Scenario(), Alone: alone, Options: model.Options{IdlePeriod: s.plan.IdlePeriod()}}}}
 }
 
 func (r run) job() runner.Job { return runner.Job{Spec: r.Spec, Trial: r.Trial} }
@@ -189,7 +189,7 @@ func (s *session) runAll(ctx context.Context, runs []run) error {
 		return err
 	}
 	for i, r := range runs {
-		r.Evidence = r.Evidence.Add(r.Question, outcomes[i])
+		r.Evidence = r.Evidence.Add(r.Query, outcomes[i])
 		r.Latest = outcomes[i]
 	}
 	return nil
@@ -197,7 +197,7 @@ func (s *session) runAll(ctx context.Context, runs []run) error {
 
 // prepareSearch gives the subject a search that goes on from its evidence.
 func (s *subject) prepareSearch(cfg search.Config) {
-	cfg.Own, cfg.Faults, cfg.Converge = s.plan.Setting(), s.plan.Holds.HasFault(), s.plan.Converge
+	cfg.Own, cfg.Faults, cfg.Converge = s.plan.Scenario(), s.plan.Holds.HasFault(), s.plan.Converge
 	s.Search = search.New(cfg)
 }
 

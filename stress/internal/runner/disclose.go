@@ -81,7 +81,7 @@ func (d *disclosure) realName(public string) string {
 // renamed returns the job with each spec's name put through a function.
 func (j Job) renamed(rename func(string) string) Job {
 	j.Spec = j.Spec.renamed(rename)
-	j.After, j.Steps = mapped(j.After, rename), mapped(j.Steps, rename)
+	j.After, j.HeldAfter = mapped(j.After, rename), mapped(j.HeldAfter, rename)
 	return j
 }
 
@@ -116,7 +116,7 @@ func (r *record) mask(o *model.Outcome) {
 	for i := range o.Trace {
 		e := &o.Trace[i]
 		switch e.Type {
-		case model.Stepped, model.Violated:
+		case model.NodeBegan, model.Violated:
 			e.Text = mask(e.Text)
 		case model.Changed:
 			e.Text = publicName(e.Text)

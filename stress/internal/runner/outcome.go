@@ -123,7 +123,7 @@ func (r *record) processFailure(end ending, spec Spec, p part) *failure.Raw {
 }
 
 func (r *record) ginkgoSpec(job Job, last bool) (end ending) {
-	end.began = len(r.parts) > 1 || slices.ContainsFunc(r.parts[0].trace, func(e model.Event) bool { return e.Type == model.Stepped })
+	end.began = len(r.parts) > 1 || slices.ContainsFunc(r.parts[0].trace, func(e model.Event) bool { return e.Type == model.NodeBegan })
 	for _, p := range r.parts {
 		for _, result := range p.results {
 			ours, suites := result.Spec == job.Spec.Name, result.Spec == "" && last
@@ -132,7 +132,7 @@ func (r *record) ginkgoSpec(job Job, last bool) (end ending) {
 			switch {
 			case ours && job.Spec.followed && result.Node == "AfterAll":
 				// In the suite it runs after the later specs, and may lean on them.
-			case result.Failed() && slices.Contains(job.Steps, result.Spec):
+			case result.Failed() && slices.Contains(job.HeldAfter, result.Spec):
 				end.skipped = cmp.Or(end.skipped, stepFailed+result.Spec)
 			case !ours && !suites, end.raw != nil:
 			case result.Failed():

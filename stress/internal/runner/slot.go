@@ -28,13 +28,13 @@ type Job struct {
 // it has to run anyway.
 func (j Job) CanFollow(earlier Job) bool {
 	n := len(earlier.After)
-	alike := j.Looking == earlier.Looking && j.Unobserved == earlier.Unobserved && !j.UnusedPlane && !earlier.UnusedPlane && !j.Alone && !earlier.Alone && len(j.Steps)+len(earlier.Steps) == 0
+	alike := j.FastPolling == earlier.FastPolling && j.Unobserved == earlier.Unobserved && !j.UnusedPlane && !earlier.UnusedPlane && !j.Alone && !earlier.Alone && len(j.HeldAfter)+len(earlier.HeldAfter) == 0
 	return alike && j.Spec.Ordered && len(j.After) > n && j.After[n] == earlier.Spec.Name && slices.Equal(j.After[:n], earlier.After)
 }
 
 // specsAndPlan names all that the job runs.
 func (j Job) specsAndPlan() (trials []worktree.Trial) {
-	for _, spec := range slices.Concat(j.After, j.Steps, []string{j.Spec.Name}) {
+	for _, spec := range slices.Concat(j.After, j.HeldAfter, []string{j.Spec.Name}) {
 		trials = append(trials, worktree.Trial{Spec: spec, Plan: j.Plan.String()})
 	}
 	return trials
@@ -207,16 +207,16 @@ func (o Options) requestFor(jobs []Job) (model.Request, []string) {
 	done := 0
 	for _, j := range jobs {
 		if unheld := j.After[done:]; len(unheld) > 0 && !request.Plain {
-			request.Parts = append(request.Parts, model.Part{Specs: unheld, Untraced: true, Options: model.Options{Looking: j.Looking}})
+			request.Parts = append(request.Parts, model.Part{Specs: unheld, Untraced: true, Options: model.Options{FastPolling: j.FastPolling}})
 		}
-		specs := append(slices.Clone(j.Steps), j.Spec.Name)
+		specs := append(slices.Clone(j.HeldAfter), j.Spec.Name)
 		part := model.Part{Specs: specs, Plan: j.Plan, Options: j.Options}
 		request.Parts = append(request.Parts, part)
 		done = len(j.After) + 1
 	}
 	tests := []string{last.Spec.Test}
 	if request.Plain {
-		tests = slices.Concat(last.After, last.Steps, []string{last.Spec.Name})
+		tests = slices.Concat(last.After, last.HeldAfter, []string{last.Spec.Name})
 		request.Parts[0].Specs = tests
 	}
 	return request, []string{"-test.run=" + exactly(tests)}

@@ -70,14 +70,14 @@ func ginkgoJob(spec string, plan ...model.Hold) Job {
 func TestTrials(t *testing.T) {
 	b := newBench(t, "./troubles", "-ldflags", "-X example.com/shop/troubles.linked=b", "-shop.word=a")
 
-	t.Run("sites", func(t *testing.T) { testSites(t, b) })
+	t.Run("sites", func(t *testing.T) { testPoints(t, b) })
 	t.Run("a suite's own reports do not run", func(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(b.coins, "reported")); err == nil {
 			t.Error("ReportBeforeSuite ran")
 		}
 	})
 	t.Run("two managers", func(t *testing.T) {
-		o := b.run(t, ginkgoJob("has two managers", model.Hold{Site: model.Site{Kind: model.KindStart, Manager: 2}, For: model.Length(50 * time.Millisecond)}))[0]
+		o := b.run(t, ginkgoJob("has two managers", model.Hold{Point: model.Point{Kind: model.KindStart, Manager: 2}, For: model.Length(50 * time.Millisecond)}))[0]
 		held := slices.DeleteFunc(o.Trace, func(e model.Event) bool { return e.Type != model.Held })
 		if !o.Passed() || len(held) == 0 || slices.ContainsFunc(held, func(e model.Event) bool { return e.Actor == "packer" }) {
 			t.Errorf("got the failure %+v and the holds %+v, want only the second manager's", o.Failure, held)
@@ -127,8 +127,8 @@ func TestTrials(t *testing.T) {
 	t.Run("trials with a fixed port get networks of their own", func(t *testing.T) { testOwnNetworks(t, b) })
 }
 
-func testSites(t *testing.T, b bench) {
-	sites := []model.Site{
+func testPoints(t *testing.T, b bench) {
+	points := []model.Point{
 		{Kind: model.KindStart, Manager: 1, Start: 2, Actor: "packer"},
 		{Kind: model.KindHandler, Manager: 1, Start: 1, Actor: "packer", Resource: "configmaps", Verb: "add", Nth: 1},
 		{Kind: model.KindWatch, Manager: 1, Start: 2, Group: model.CoreGroup, Resource: "configmaps"},
@@ -137,29 +137,29 @@ func testSites(t *testing.T, b bench) {
 		{Kind: model.KindRead, Actor: "packer", Resource: "configmaps", Ordinal: 2, Time: 1},
 	}
 	var plan model.Plan
-	for _, site := range sites {
-		plan = append(plan, model.Hold{Site: site, For: model.Length(50 * time.Millisecond)})
+	for _, point := range points {
+		plan = append(plan, model.Hold{Point: point, For: model.Length(50 * time.Millisecond)})
 	}
 	// The watch only has an event to hold if the order comes after its list.
 	plan = append(plan, model.Hold{
-		Site:  model.Site{Kind: model.KindTest, Resource: "configmaps", Verb: "create", When: model.Before, Nth: 2},
-		Until: model.Until{Passage: model.Site{Kind: model.KindReconcile, Start: 2}}, Patience: model.Length(time.Minute), For: model.Length(time.Minute),
+		Point: model.Point{Kind: model.KindTest, Resource: "configmaps", Verb: "create", When: model.Before, Nth: 2},
+		Until: model.Until{Hit: model.Point{Kind: model.KindReconcile, Start: 2}}, Patience: model.Length(time.Minute), For: model.Length(time.Minute),
 	})
 	o := b.run(t, ginkgoJob("passes every kind of site", plan...))[0]
 	if !o.Passed() || len(o.Unfired(plan)) > 0 {
 		t.Fatalf("failure %+v, unfired %v", o.Failure, o.Unfired(plan))
 	}
 	for what, is := range map[string]func(model.Event) bool{
-		"the step":           func(e model.Event) bool { return e.Type == model.Stepped && e.Text == "ordering" },
+		"the step":           func(e model.Event) bool { return e.Type == model.NodeBegan && e.Text == "ordering" },
 		"the wait's timeout": func(e model.Event) bool { return e.Type == model.Waiting && e.Took == 8*time.Second },
 		"why a hold ended": func(e model.Event) bool {
-			return e.Type == model.Held && e.Hold == len(sites) && e.Ended == model.Reached
+			return e.Type == model.Held && e.Hold == len(points) && e.Ended == model.Reached
 		},
 		"the Secret, its line": func(e model.Event) bool {
 			return e.ObjectKind == "Secret" && strings.Contains(e.Line, "troubles_test.go:")
 		},
 		"the controller's line": func(e model.Event) bool {
-			return e.Verb == "patch" && strings.Contains(e.Line, "stamp.go:") && len(e.LedBy) == 1 && o.Trace[e.LedBy[0]].Type == model.Read
+			return e.Verb == "patch" && strings.Contains(e.Line, "stamp.go:") && len(e.HappensAfter) == 1 && o.Trace[e.HappensAfter[0]].Type == model.Read
 		},
 	} {
 		if !slices.ContainsFunc(o.Trace, is) {
@@ -172,7 +172,7 @@ func testSites(t *testing.T, b bench) {
 }
 
 func testSteps(t *testing.T, b bench) {
-	starve := model.Hold{Site: model.Site{Actor: "packer"}, Until: model.Until{State: model.StateWaiting}, For: model.Length(time.Minute)}
+	starve := model.Hold{Point: model.Point{Actor: "packer"}, Until: model.Until{State: model.StateWaiting}, For: model.Length(time.Minute)}
 	first, third := ginkgoJob("A parcel first"), ginkgoJob("A parcel third", starve)
 	third.Spec.Ordered, third.After = true, []string{"A parcel first", "A parcel second"}
 	if !third.CanFollow(first) || first.CanFollow(third) {

@@ -10,8 +10,8 @@ import (
 
 // diagnose asks whether a controller is to blame where no remedy was found, and what would repair it. settles is the step at
 // which settling helps, if there is one.
-func (x examination) diagnose(settles model.Step) (done bool) {
-	if x.requeueRescues(settles) == pending {
+func (x remedySearch) diagnose(drainAt model.Step) (done bool) {
+	if x.requeueRescues(drainAt) == pending {
 		return false
 	}
 	f := x.evidence.Finding(x.id)
@@ -20,11 +20,11 @@ func (x examination) diagnose(settles model.Step) (done bool) {
 	}
 	var repairs []model.Hold
 	stale := causal.StaleReads(x.failing.Trace, x.failing.Failure.At)
-	for _, lapse := range stale[:min(len(stale), maxTries)] {
-		repairs = append(repairs, x.forcing().Live(lapse.Read))
+	for _, missedChange := range stale[:min(len(stale), maxTries)] {
+		repairs = append(repairs, x.forcing().Live(missedChange.Read))
 	}
-	if f.MissedWakeUp && f.Lapse.Read.Type != "" {
-		repairs = append(repairs, x.forcing().Watch(f.Lapse.Read))
+	if f.MissedWakeUp && f.MissedChange.Read.Type != "" {
+		repairs = append(repairs, x.forcing().Watch(f.MissedChange.Read))
 	}
 	done = true
 	for _, repair := range repairs {
@@ -34,17 +34,17 @@ func (x examination) diagnose(settles model.Step) (done bool) {
 }
 
 // requeueRescues answers yes if the spec passes once every object is reconciled again.
-func (x examination) requeueRescues(settles model.Step) answer {
-	q, possible := x.secondReconcile(nil)
+func (x remedySearch) requeueRescues(drainAt model.Step) answer {
+	q, possible := x.resync(nil)
 	if !possible {
 		return no
 	}
-	q.Remedy = model.Remedy{{At: settles}}
-	answers, ran := x.want(Proving, 1, q)
-	if ran && answers[0].Rescues(x.failing) {
+	q.Remedy = model.Remedy{{At: drainAt}}
+	results, ran := x.schedule(Proving, 1, q)
+	if ran && results[0].Rescues(x.failing) {
 		return yes
 	} else if ran {
-		_, ran = x.want(Proving, judge.DiagnosisRuns, q)
+		_, ran = x.schedule(Proving, judge.DiagnosisRuns, q)
 	}
 	if !ran {
 		return pending
@@ -53,12 +53,12 @@ func (x examination) requeueRescues(settles model.Step) answer {
 }
 
 // tryRepair runs the plan with a change to a controller until it fails or the counts are clear, and reports whether that is done.
-func (x examination) tryRepair(repair model.Hold) (done bool) {
-	q := judge.Question{Purpose: judge.Repair, About: x.id, Trial: x.looking(append(slices.Clone(x.base), repair))}
+func (x remedySearch) tryRepair(repair model.Hold) (done bool) {
+	q := judge.Query{Purpose: judge.Repair, About: x.id, Trial: x.exploratory(append(slices.Clone(x.base), repair))}
 	q.LastStep = x.failed
 	for runs := 1; runs <= maxRuns && !x.evidence.Repairs(q.Plan, x.failing); runs += judge.RepairRuns - 1 {
-		answers, ran := x.want(Proving, runs, q)
-		if slices.ContainsFunc(answers, func(r judge.Record) bool { return !r.Rescues(x.failing) || !r.Fired[len(x.base)] }) {
+		results, ran := x.schedule(Proving, runs, q)
+		if slices.ContainsFunc(results, func(r judge.Record) bool { return !r.Rescues(x.failing) || !r.Fired[len(x.base)] }) {
 			return true
 		} else if !ran {
 			return false
@@ -67,20 +67,20 @@ func (x examination) tryRepair(repair model.Hold) (done bool) {
 	return true
 }
 
-// secondReconcile returns the trial that requeues every object where the spec would fail: in the wait that fails, or
+// resync returns the trial that requeues every object where the spec would fail: in the wait that fails, or
 // else before the read that feeds the assertion.
-func (x examination) secondReconcile(earlierAids model.Plan) (q judge.Question, possible bool) {
+func (x remedySearch) resync(earlierEdits model.Plan) (q judge.Query, possible bool) {
 	at := len(x.steps) - 1
-	hold := x.stepHold(x.steps[at].Step, model.StateReconciled)
+	hold := x.stepHold(x.steps[at].Step, model.StateResynced)
 	if !x.steps[at].Waits {
-		at = max(x.steps.Last(causal.Course.Wrote)+1, x.steps.Last(func(c causal.Course) bool { return c.Calls > 0 }))
+		at = max(x.steps.Last(causal.StepSummary.Wrote)+1, x.steps.Last(func(c causal.StepSummary) bool { return c.Calls > 0 }))
 		if at == len(x.steps) {
 			return q, false // the step that fails is a write, so no state has stayed wrong
 		}
-		hold = x.stepHold(x.steps[at].Step, model.StateReconciled)
+		hold = x.stepHold(x.steps[at].Step, model.StateResynced)
 		hold.When = model.Before
 	}
-	q = judge.Question{Purpose: judge.Diagnose, About: x.id, Trial: x.looking(slices.Concat(x.base, earlierAids, model.Plan{hold}))}
+	q = judge.Query{Purpose: judge.Diagnose, About: x.id, Trial: x.exploratory(slices.Concat(x.base, earlierEdits, model.Plan{hold}))}
 	q.LastStep = x.failed
 	return q, true
 }

@@ -13,7 +13,7 @@ import (
 const maxPlans, maxPlansIfEndless = 3, 8
 
 // followUp takes a failure as far as it goes: to its shortest plan, a verdict, a remedy and a margin.
-func (in inquiry) followUp(id string) {
+func (in scenarioSearch) followUp(id string) {
 	showing := in.evidence.Showing(id)
 	failure, unheld := *showing.First().Failure, len(showing.For(judge.Control))
 	switch ignore := in.search.Ignore; {
@@ -25,11 +25,11 @@ func (in inquiry) followUp(id string) {
 		return
 	case ignore != nil && ignore(failure):
 		return
-	case failure.AtRest != "":
-		in.confirmAtRest(id)
+	case failure.NonConvergence != "":
+		in.confirmNonConvergence(id)
 		return
 	case unheld > 0 && in.role != judge.Shortcut:
-		in.wantControls(Confirming, judge.BaselineRuns)
+		in.scheduleControls(Confirming, judge.BaselineRuns)
 		// A failure that comes again and again by itself gets its verdict before its remedy.
 		if unheld > 1 || in.reference().Seq == 0 {
 			in.measureRate(Confirming, id)
@@ -53,30 +53,30 @@ func (in inquiry) followUp(id string) {
 	}
 }
 
-func (in inquiry) isRace(id string) bool { return in.evidence.Finding(id).Verdict == judge.Race }
+func (in scenarioSearch) isRace(id string) bool { return in.evidence.Finding(id).Verdict == judge.Race }
 
 // measureTimeouts finds out how long each wait lasts that the holds may have used up, and reports whether that is done.
 // From its step on, all that the test could be waiting for is held for much longer.
-func (in inquiry) measureTimeouts(failing judge.Spec) (done bool) {
+func (in scenarioSearch) measureTimeouts(failing judge.Evidence) (done bool) {
 	undecided := failing.Where(func(r judge.Record) bool { return in.evidence.ReasonOf(r) == judge.Undecided }).First()
 	if undecided.Seq == 0 {
 		return true
 	}
-	w := undecided.Pressed
+	w := undecided.ShortenedWait
 	plan := slices.DeleteFunc(slices.Clone(undecided.Plan), func(h model.Hold) bool { return h.Kind == model.KindTest || h.Kind == model.KindStep })
 	for _, kind := range []model.Kind{model.KindWatch, model.KindHandler, model.KindReconcile, model.KindRequest} {
-		plan = append(plan, model.Hold{Site: model.Site{Kind: kind}.At(model.Before), From: w.Step, For: model.Length(w.Length*5/2 + time.Second)})
+		plan = append(plan, model.Hold{Point: model.Point{Kind: kind}.At(model.Before), From: w.Step, For: model.Length(w.Length*5/2 + time.Second)})
 	}
-	in.want(Confirming, 1, judge.Question{Purpose: judge.Timeout, About: undecided.Failure.ID, Trial: model.Trial{Plan: plan}})
+	in.schedule(Confirming, 1, judge.Query{Purpose: judge.Timeout, About: undecided.Failure.ID, Trial: model.Trial{Plan: plan}})
 	return false
 }
 
 // reproduce looks for the shortest plan that brings a failure on reliably. It reports whether there is no more
 // to do, unless another plan fails.
-func (in inquiry) reproduce(id string) (done bool) {
-	x := shrinker{inquiry: in, id: id, tier: Confirming}
+func (in scenarioSearch) reproduce(id string) (done bool) {
+	x := shrinker{scenarioSearch: in, id: id, priority: Confirming}
 	if in.isRace(id) {
-		if x.tier = Proving; !in.search.has(PhaseShrink) {
+		if x.priority = Proving; !in.search.has(PhaseShrink) {
 			return true
 		}
 	}
@@ -92,11 +92,11 @@ func (in inquiry) reproduce(id string) (done bool) {
 		}
 		// A weak plan needs many runs, so the other plans and a stronger one go first.
 		worthIt := result == yes && len(plans[i]) > 0 && len(in.passesUnder(plans[i])) <= 1
-		if result == pending || worthIt && !in.confirm(x.tier, confirming(id, plans[i])) {
+		if result == pending || worthIt && !in.confirm(x.priority, confirming(id, plans[i])) {
 			return false
 		}
 	}
-	x.tier = Proving
+	x.priority = Proving
 	return (x.isReliable() || x.pursue(starts, plans)) && x.shrinkBest()
 }
 
@@ -109,11 +109,11 @@ func (x shrinker) isReliable() bool {
 }
 
 // pursue tries to make weak plans reliable, and else confirms them as they are. It reports whether that is done.
-func (x shrinker) pursue(starts judge.Spec, plans []model.Plan) (done bool) {
+func (x shrinker) pursue(starts judge.Evidence, plans []model.Plan) (done bool) {
 	if best, significant := x.evidence.BestPlan(x.id); significant && len(x.passesUnder(best.Plan)) == 0 {
 		sure := confirming(x.id, best.Plan)
-		sure.Hopeless = x.hopeless
-		_, done = x.want(x.tier, sureRuns, sure)
+		sure.IdleTimeout = x.idleTimeout
+		_, done = x.schedule(x.priority, sureRuns, sure)
 		return done
 	}
 	for i, start := range starts {
@@ -126,7 +126,7 @@ func (x shrinker) pursue(starts judge.Spec, plans []model.Plan) (done bool) {
 		}
 	}
 	return !slices.ContainsFunc(plans, func(plan model.Plan) bool {
-		return len(plan) > 0 && !x.isRace(x.id) && !x.confirm(x.tier, confirming(x.id, plan))
+		return len(plan) > 0 && !x.isRace(x.id) && !x.confirm(x.priority, confirming(x.id, plan))
 	})
 }
 
@@ -144,12 +144,12 @@ func (x shrinker) shrinkBest() (done bool) {
 	if result != yes || len(shorter) == len(best.Plan) || len(x.passesUnder(shorter)) > 0 {
 		return result != pending
 	}
-	return x.confirm(x.tier, confirming(x.id, shorter))
+	return x.confirm(x.priority, confirming(x.id, shorter))
 }
 
 // starts returns a run of each of the first plans that had a failure by themselves. Those that need no shrinking come
 // first, and a control last.
-func (in inquiry) starts(id string) judge.Spec {
+func (in scenarioSearch) starts(id string) judge.Evidence {
 	seemedSlow := in.evidence.IsSlow(in.evidence.Showing(id).First())
 	runs := in.evidence.Own(id).Where(func(r judge.Record) bool {
 		first := in.evidence.Under(r.Plan).First()
@@ -167,11 +167,11 @@ func (in inquiry) starts(id string) judge.Spec {
 }
 
 // failedPlans returns a run of each of the first plans that showed a failure.
-func (in inquiry) failedPlans(id string) judge.Spec {
+func (in scenarioSearch) failedPlans(id string) judge.Evidence {
 	return in.starts(id).Where(func(r judge.Record) bool { return len(r.Plan) > 0 })
 }
 
 // passesUnder returns the runs that passed while a plan was being confirmed.
-func (in inquiry) passesUnder(plan model.Plan) judge.Spec {
+func (in scenarioSearch) passesUnder(plan model.Plan) judge.Evidence {
 	return in.evidence.For(judge.Confirm).Under(plan).Passing()
 }

@@ -28,32 +28,32 @@ const (
 var densities = []float64{0.15, 0.3, 0.5}
 
 // class is the passages of one kind, such as the answers to the test's writes, by their sites.
-type class [][]model.Site
+type class [][]model.Point
 
 // classesOf sorts the passages of passing runs. Each class gets its share of the delays, so that a controller's
 // hundreds of reads do not crowd out the test's few writes.
-func classesOf(runs judge.Spec) (classes []class) {
+func classesOf(runs judge.Evidence) (classes []class) {
 	type classKey struct {
 		kind  model.Kind
 		write bool
 		when  model.When
 	}
-	classAt, siteAt, seen := map[classKey]int{}, map[model.Site]int{}, map[model.Site]bool{}
+	classAt, pointAt, seen := map[classKey]int{}, map[model.Point]int{}, map[model.Point]bool{}
 	for _, run := range runs {
-		for _, point := range pointsOf(run) {
-			key, site := classKey{kind: point.Kind}, point.Uncounted()
-			if point.IsWrite() {
-				key.write, key.when = true, point.When
+		for _, hit := range pointsOf(run) {
+			key, point := classKey{kind: hit.Kind}, hit.Uncounted()
+			if hit.IsWrite() {
+				key.write, key.when = true, hit.When
 			}
 			if _, known := classAt[key]; !known {
 				classAt[key], classes = len(classes), append(classes, nil)
 			}
 			c := &classes[classAt[key]]
-			if _, known := siteAt[site]; !known {
-				siteAt[site], *c = len(*c), append(*c, nil)
+			if _, known := pointAt[point]; !known {
+				pointAt[point], *c = len(*c), append(*c, nil)
 			}
-			if !seen[point] {
-				seen[point], (*c)[siteAt[site]] = true, append((*c)[siteAt[site]], point)
+			if !seen[hit] {
+				seen[hit], (*c)[pointAt[point]] = true, append((*c)[pointAt[point]], hit)
 			}
 		}
 	}
@@ -62,21 +62,21 @@ func classesOf(runs judge.Spec) (classes []class) {
 
 // pointsOf returns the places in a run at which a slow machine could stall. Start orders are a round of their own,
 // and to hold the API server needs a control plane of its own.
-func pointsOf(run judge.Record) (points []model.Site) {
+func pointsOf(run judge.Record) (points []model.Point) {
 	for _, e := range run.Trace {
-		skipped := e.Kind == model.KindStart || e.Kind == model.KindServer || e.IsStep() || e.Futile && e.Kind != model.KindTest
+		skipped := e.Kind == model.KindStart || e.Kind == model.KindServer || e.IsStep() || e.NoOp && e.Kind != model.KindTest
 		switch {
-		case !e.IsPassage() || e.Repeat || skipped || causal.Incidental(e):
+		case !e.IsHit() || e.Repeat || skipped || causal.Incidental(e):
 		case e.IsCall():
-			points = append(points, causal.Name(e).At(model.Before), causal.Name(e).At(model.After))
+			points = append(points, causal.HitName(e).At(model.Before), causal.HitName(e).At(model.After))
 		default:
-			points = append(points, causal.Name(e))
+			points = append(points, causal.HitName(e))
 		}
 	}
 	// The other steps are delayed at their calls.
-	for _, c := range causal.CoursesOf(run.Trace, run.Took) {
+	for _, c := range causal.StepSummariesOf(run.Trace, run.Took) {
 		if c.Calls == 0 {
-			points = append(points, c.Site())
+			points = append(points, c.Point())
 		}
 	}
 	return points
@@ -87,8 +87,8 @@ func jitter(classes []class, seed [2]uint64, n int) (plan model.Plan) {
 	r := rand.New(rand.NewPCG(seed[0]+uint64(n)<<32, seed[1]))
 	delay := func(c class, from, to time.Duration) {
 		length := time.Duration(float64(from) * math.Pow(float64(to)/float64(from), r.Float64())).Round(time.Millisecond)
-		hold := model.Hold{Site: c.draw(r), For: model.Length(length)}
-		if !slices.ContainsFunc(plan, func(other model.Hold) bool { return other.Site == hold.Site }) {
+		hold := model.Hold{Point: c.draw(r), For: model.Length(length)}
+		if !slices.ContainsFunc(plan, func(other model.Hold) bool { return other.Point == hold.Point }) {
 			plan = append(plan, hold)
 		}
 	}
@@ -111,9 +111,9 @@ func jitter(classes []class, seed [2]uint64, n int) (plan model.Plan) {
 }
 
 // draw gives each site the same chance, however often it is passed.
-func (c class) draw(r *rand.Rand) model.Site {
-	passages := c[r.IntN(len(c))]
-	point := passages[r.IntN(len(passages))]
+func (c class) draw(r *rand.Rand) model.Point {
+	hits := c[r.IntN(len(c))]
+	point := hits[r.IntN(len(hits))]
 	if (point.Kind == model.KindWatch || point.Kind == model.KindHandler) && r.IntN(lagEvery) == 0 {
 		return point.Uncounted()
 	}

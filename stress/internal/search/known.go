@@ -19,38 +19,38 @@ type Known struct {
 	ID, FailureID, Node string
 	Verdict             judge.Verdict
 	Plan                model.Plan
-	Rest                model.Rest
-	model.Setting
+	IdlePeriod          model.IdlePeriod
+	model.Scenario
 }
 
-// settingOf gives a plan that has no predecessors those that the spec always runs after.
-func (s *Search) settingOf(k Known) model.Setting {
-	if len(k.After)+len(k.Steps) == 0 && !k.Unobserved && len(s.Own.After) <= fewPredecessors {
+// scenarioOf gives a plan that has no predecessors those that the spec always runs after.
+func (s *Search) scenarioOf(k Known) model.Scenario {
+	if len(k.After)+len(k.HeldAfter) == 0 && !k.Unobserved && len(s.Own.After) <= fewPredecessors {
 		return s.Own
 	}
-	return k.Setting
+	return k.Scenario
 }
 
 // recheckKnown replays the earlier findings of this setting.
-func (in inquiry) recheckKnown() {
+func (in scenarioSearch) recheckKnown() {
 	for _, k := range in.search.Known {
 		switch {
-		case judge.SettingKey(in.search.settingOf(k)) != judge.SettingKey(in.setting):
+		case judge.ScenarioKey(in.search.scenarioOf(k)) != judge.ScenarioKey(in.scenario):
 		case len(k.Plan) > 0:
-			in.want(Confirming, replays, judge.Question{Purpose: judge.Confirm, About: k.FailureID, Trial: model.Trial{Plan: k.Plan, Options: model.Options{Rest: k.Rest}}})
+			in.schedule(Confirming, replays, judge.Query{Purpose: judge.Confirm, About: k.FailureID, Trial: model.Trial{Plan: k.Plan, Options: model.Options{IdlePeriod: k.IdlePeriod}}})
 		case k.Verdict == judge.Flaky && len(in.evidence.Failing(k.FailureID)) == 0:
-			in.wantControls(Repeating, flakyGoneAfter)
+			in.scheduleControls(Repeating, flakyGoneAfter)
 		}
 	}
 }
 
 // Gone reports whether a known failure has not shown where it should have. A plan that no longer fits
 // the spec shows nothing until the rounds have run.
-func (s *Search) Gone(k Known, all judge.Spec) bool {
+func (s *Search) Gone(k Known, all judge.Evidence) bool {
 	if len(all.Failing(k.FailureID)) > 0 {
 		return false
 	}
-	in := all.In(s.settingOf(k))
+	in := all.In(s.scenarioOf(k))
 	passed := in.Under(k.Plan).Passing().Count(judge.Record.AllFired)
 	switch {
 	case k.Verdict == judge.Flaky:

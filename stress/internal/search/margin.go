@@ -18,7 +18,7 @@ const (
 )
 
 // measureMargin bisects for the shortest delay that still fails.
-func (in inquiry) measureMargin(tier Tier, f judge.Finding) {
+func (in scenarioSearch) measureMargin(priority Priority, f judge.Finding) {
 	if f.Margin > 0 || len(f.Plan) == 0 || f.Plan.HasFault() || f.Plan.AwaitsSecond() {
 		return
 	}
@@ -40,7 +40,7 @@ func (in inquiry) measureMargin(tier Tier, f judge.Finding) {
 		return
 	}
 	length = max(length.Round(time.Millisecond), judge.MinMargin)
-	in.want(tier, judge.MarginRuns, judge.Question{Purpose: judge.Margin, About: id, Delay: length, Origin: judge.PlanKey(f.Plan), Trial: model.Trial{Plan: timed(f, length), Options: model.Options{Hopeless: in.hopeless}}})
+	in.schedule(priority, judge.MarginRuns, judge.Query{Purpose: judge.Margin, About: id, Delay: length, Origin: judge.PlanKey(f.Plan), Trial: model.Trial{Plan: timed(f, length), Options: model.Options{IdleTimeout: in.idleTimeout}}})
 }
 
 // timed returns a finding's plan scaled to that length or, if it ends on events, with a timed hold in place of its first. Of a whole actor it holds only the
@@ -49,17 +49,17 @@ func timed(f judge.Finding, length time.Duration) model.Plan {
 	if f.Plan[0].Timed() {
 		return scaled(f.Plan, float64(length)/float64(f.Plan.LongestDelay()))
 	}
-	site, overtaken := f.Plan[0].Site, f.Failure.At
-	for _, c := range f.Failing.Courses() {
-		if len(f.Remedy) > 0 && c.Site() == f.Remedy[0].At.Site() || c.Site() == f.Settles.Site() {
+	point, overtaken := f.Plan[0].Point, f.Failure.At
+	for _, c := range f.Failing.StepSummaries() {
+		if len(f.Remedy) > 0 && c.Point() == f.Remedy[0].At.Point() || c.Point() == f.DrainAt.Point() {
 			overtaken = c.At
 		}
 	}
-	narrows := site.Kind == "" && site.Actor != model.ActorServer
+	narrows := point.Kind == "" && point.Actor != model.ActorServer
 	for _, e := range slices.Backward(f.Failing.Trace) {
 		if narrows && e.Type == model.Held && e.Hold == 0 && e.End() >= overtaken {
-			site = causal.Holdable(e)
+			point = causal.HoldPoint(e)
 		}
 	}
-	return append(model.Plan{{Site: site, From: f.Plan[0].From, For: model.Length(length)}}, f.Plan[1:]...)
+	return append(model.Plan{{Point: point, From: f.Plan[0].From, For: model.Length(length)}}, f.Plan[1:]...)
 }

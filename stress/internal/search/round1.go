@@ -40,10 +40,10 @@ func starveAll(t traces) (plans []model.Plan) {
 }
 
 // actorsOf returns the actors besides the test that act in a trace, the busiest first.
-func actorsOf(trace model.Trace) (actors []model.Site) {
-	weights := map[model.Site]int{}
+func actorsOf(trace model.Trace) (actors []model.Point) {
+	weights := map[model.Point]int{}
 	for _, e := range trace {
-		if !e.IsPassage() || e.Actor == model.ActorTest || e.Kind == model.KindStart || causal.Incidental(e) {
+		if !e.IsHit() || e.Actor == model.ActorTest || e.Kind == model.KindStart || causal.Incidental(e) {
 			continue
 		}
 		actor := causal.ActorOf(e)
@@ -56,19 +56,19 @@ func actorsOf(trace model.Trace) (actors []model.Site) {
 		}
 	}
 	// Starving does not hold cached reads, so a webhook that only reads has nothing to hold.
-	actors = slices.DeleteFunc(actors, func(actor model.Site) bool {
-		return !slices.ContainsFunc(trace, func(e model.Event) bool { return e.IsPassage() && actor.Matches(e.Site) })
+	actors = slices.DeleteFunc(actors, func(actor model.Point) bool {
+		return !slices.ContainsFunc(trace, func(e model.Event) bool { return e.IsHit() && actor.Matches(e.Point) })
 	})
-	slices.SortStableFunc(actors, func(a, b model.Site) int { return weights[b] - weights[a] })
+	slices.SortStableFunc(actors, func(a, b model.Point) int { return weights[b] - weights[a] })
 	return actors
 }
 
 // testGoesLast lets all others finish before each of the test's calls, and after each of its writes.
 func testGoesLast(t traces) []model.Plan {
-	before := model.Plan{t.Last(model.Site{Kind: model.KindTest, When: model.Before})}
+	before := model.Plan{t.Last(model.Point{Kind: model.KindTest, When: model.Before})}
 	var after model.Plan
 	for _, e := range t.control() {
-		hold := t.Last(model.Site{Kind: model.KindTest, Verb: e.Verb, When: model.After})
+		hold := t.Last(model.Point{Kind: model.KindTest, Verb: e.Verb, When: model.After})
 		if e.Kind == model.KindTest && e.Wrote() && !slices.Contains(after, hold) {
 			after = append(after, hold)
 		}
@@ -104,19 +104,19 @@ func someStartOrders(t traces) []model.Plan {
 // randomStartOrders starts the runnables in seeded random orders. Each one that acts is last once, and
 // starts only when the test waits for it.
 func randomStartOrders(t traces) (plans []model.Plan) {
-	var starts, last []model.Site
+	var starts, last []model.Point
 	acting := actorsOf(t.control())
 	for _, e := range t.control() {
-		if e.Type != model.Passed || e.Kind != model.KindStart || slices.Contains(starts, e.Site) {
+		if e.Type != model.Passed || e.Kind != model.KindStart || slices.Contains(starts, e.Point) {
 			continue
 		}
-		starts = append(starts, e.Site)
+		starts = append(starts, e.Point)
 		if slices.Contains(acting, causal.ActorOf(e)) {
-			last = append(last, e.Site)
+			last = append(last, e.Point)
 		}
 	}
 	// The order of the trace is chance, and that of the plans must follow from the seed.
-	byName := func(a, b model.Site) int { return strings.Compare(a.String(), b.String()) }
+	byName := func(a, b model.Point) int { return strings.Compare(a.String(), b.String()) }
 	slices.SortFunc(starts, byName)
 	slices.SortFunc(last, byName)
 	for len(starts) > 0 && len(last) < minStartOrders {
@@ -126,7 +126,7 @@ func randomStartOrders(t traces) (plans []model.Plan) {
 		plan := model.Plan{t.Starve(latest)}
 		for place, i := range t.rand.Perm(len(starts)) {
 			if starts[i] != latest && place > 0 {
-				plan = append(plan, model.Hold{Site: starts[i], For: model.Length(time.Duration(place) * startGap)})
+				plan = append(plan, model.Hold{Point: starts[i], For: model.Length(time.Duration(place) * startGap)})
 			}
 		}
 		plans = append(plans, plan)

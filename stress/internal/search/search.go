@@ -10,12 +10,12 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge"
 )
 
-// Tier is how soon a trial should run. Every spec's lower tiers go before any spec's higher ones, with Controls and Round1 as one.
-type Tier int
+// Priority is how soon a trial should run. Every spec's lower tiers go before any spec's higher ones, with Controls and Round1 as one.
+type Priority int
 
 // The tiers.
 const (
-	Confirming Tier = iota
+	Confirming Priority = iota
 	Controls
 	Round1
 	Proving
@@ -25,25 +25,25 @@ const (
 	Round3
 )
 
-func (t Tier) String() string {
+func (t Priority) String() string {
 	return [...]string{"confirming", "controls", "round 1", "proving", "measuring", "round 2", "repeating", "round 3"}[t]
 }
 
 // FollowsUp reports whether the tier's trials are about a failure that has been seen.
-func (t Tier) FollowsUp() bool { return t == Confirming || t == Proving || t == Measuring }
+func (t Priority) FollowsUp() bool { return t == Confirming || t == Proving || t == Measuring }
 
 // Proposal asks for Runs more answers to a question.
 type Proposal struct {
-	Tier Tier
-	Runs int
-	judge.Question
+	Priority Priority
+	Runs     int
+	judge.Query
 }
 
 // Config is what a search knows of its spec.
 type Config struct {
 	Seed [2]uint64
 	// Own is the specs that always run first.
-	Own model.Setting
+	Own model.Scenario
 	// Ordered is set if those are its predecessors in an Ordered container.
 	Ordered bool
 	// Subtest is set if its predecessors always run first, and it can run without them.
@@ -78,28 +78,28 @@ type Search struct {
 	Neighbours []string
 	Needed     bool
 	// stages and classes remember what takes long to work out, and never changes.
-	stages  map[string][]look
+	stages  map[string][]roundPlan
 	classes map[string][]class
 }
 
 // New returns a spec's search.
 func New(cfg Config) *Search {
-	return &Search{Config: cfg, stages: map[string][]look{}, classes: map[string][]class{}}
+	return &Search{Config: cfg, stages: map[string][]roundPlan{}, classes: map[string][]class{}}
 }
 
 // Next returns all the trials that the evidence calls for. With none, the search is over.
-func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
+func (s *Search) Next(all judge.Evidence) (proposals []Proposal) {
 	if s.has(PhaseProbe) {
 		if s.Needed && len(all) == 0 {
-			return []Proposal{{Round2, 1, judge.Question{Purpose: judge.Control}}}
+			return []Proposal{{Round2, 1, judge.Query{Purpose: judge.Control}}}
 		}
 		return nil
 	}
 	// A race that one setting has confirmed is followed up there alone.
 	races := map[string]bool{}
-	for _, in := range s.settings(all) {
+	for _, in := range s.scenarios(all) {
 		in.proposals = &proposals
-		in.hopeless = in.hopelessAfter()
+		in.idleTimeout = in.currentIdleTimeout()
 		in.runControls()
 		in.recheckKnown()
 		for _, id := range in.evidence.Failures() {
@@ -110,58 +110,58 @@ func (s *Search) Next(all judge.Spec) (proposals []Proposal) {
 		}
 		in.runRounds()
 	}
-	slices.SortStableFunc(proposals, func(a, b Proposal) int { return int(a.Tier - b.Tier) })
+	slices.SortStableFunc(proposals, func(a, b Proposal) int { return int(a.Priority - b.Priority) })
 	return proposals
 }
 
-// Asking returns a question as it is put in a setting.
-func (s *Search) Asking(q judge.Question, setting model.Setting, role judge.Role) judge.Question {
-	q.Setting, q.Role = setting, role
+// QueryIn returns a question as it is put in a setting.
+func (s *Search) QueryIn(q judge.Query, scenario model.Scenario, role judge.Role) judge.Query {
+	q.Scenario, q.Role = scenario, role
 	// To rest after an earlier spec would do away with the leftovers that such a trial is about.
-	if s.Converge && len(setting.Steps) == 0 && (q.Purpose == judge.Control || q.Purpose == judge.Look) {
-		q.Rest = max(q.Rest, model.ShortRest)
+	if s.Converge && len(scenario.HeldAfter) == 0 && (q.Purpose == judge.Control || q.Purpose == judge.Explore) {
+		q.IdlePeriod = max(q.IdlePeriod, model.ShortIdlePeriod)
 	}
 	return q
 }
 
-// inquiry is the search in one setting, at one moment.
-type inquiry struct {
+// scenarioSearch is the search in one setting, at one moment.
+type scenarioSearch struct {
 	search   *Search
-	setting  model.Setting
+	scenario model.Scenario
 	role     judge.Role
-	evidence judge.Spec
+	evidence judge.Evidence
 	// earliest is the lowest tier that its rounds get.
-	earliest Tier
+	earliest Priority
 	// rounds is false for a setting that is only there for a known finding.
 	rounds bool
-	// hopeless is hopelessAfter, worked out once: that reads all the evidence, and each of hundreds of plans needs it.
-	hopeless  time.Duration
-	proposals *[]Proposal
+	// idleTimeout is hopelessAfter, worked out once: that reads all the evidence, and each of hundreds of plans needs it.
+	idleTimeout time.Duration
+	proposals   *[]Proposal
 }
 
-// want proposes whatever is missing of that many answers. It returns those that are there.
-func (in inquiry) want(tier Tier, runs int, q judge.Question) (answers judge.Spec, complete bool) {
-	q = in.search.Asking(q, in.setting, in.role)
-	answers = in.evidence.Answering(q)
-	if missing := runs - len(answers); missing > 0 {
-		*in.proposals = append(*in.proposals, Proposal{tier, missing, q})
+// schedule proposes whatever is missing of that many answers. It returns those that are there.
+func (in scenarioSearch) schedule(priority Priority, runs int, q judge.Query) (results judge.Evidence, complete bool) {
+	q = in.search.QueryIn(q, in.scenario, in.role)
+	results = in.evidence.ResultsOf(q)
+	if missing := runs - len(results); missing > 0 {
+		*in.proposals = append(*in.proposals, Proposal{priority, missing, q})
 	}
-	return answers, len(answers) >= runs
+	return results, len(results) >= runs
 }
 
-// wantControls proposes whatever is missing of that many controls.
-func (in inquiry) wantControls(tier Tier, runs int) (complete bool) {
+// scheduleControls proposes whatever is missing of that many controls.
+func (in scenarioSearch) scheduleControls(priority Priority, runs int) (complete bool) {
 	special := in.evidence.For(judge.Control).Count(judge.Record.IsSpecial)
-	_, complete = in.want(tier, runs-special, judge.Question{Purpose: judge.Control})
+	_, complete = in.schedule(priority, runs-special, judge.Query{Purpose: judge.Control})
 	return complete
 }
 
 // reference is the control that plans are made from. Its Seq is 0 until one has passed.
-func (in inquiry) reference() judge.Record {
+func (in scenarioSearch) reference() judge.Record {
 	return in.evidence.For(judge.Control).Passing().First()
 }
 
-// looking returns a trial that may take short cuts, since it confirms nothing. Timed holds need the spec's own pace.
-func (in inquiry) looking(plan model.Plan) model.Trial {
-	return model.Trial{Plan: plan, Options: model.Options{Looking: !plan.HasTimed(), Hopeless: in.hopeless}}
+// exploratory returns a trial that may take short cuts, since it confirms nothing. Timed holds need the spec's own pace.
+func (in scenarioSearch) exploratory(plan model.Plan) model.Trial {
+	return model.Trial{Plan: plan, Options: model.Options{FastPolling: !plan.HasTimed(), IdleTimeout: in.idleTimeout}}
 }

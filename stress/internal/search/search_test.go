@@ -86,7 +86,7 @@ func TestAnAssertionAfterASleepIsARaceThatPollingMends(outer *testing.T) {
 			t.Fatalf("got %s with %d findings", j.Verdict, len(j.Findings))
 		}
 		f := j.Findings[0]
-		if aid := f.Remedy[0]; aid.Kind != model.RemedyPoll || aid.At.Name != fmt.Sprint("get #", len(p.test)-1) || f.Blame != judge.BlameSpec || f.IsWorkaround() {
+		if edit := f.Remedy[0]; edit.Kind != model.RemedyPoll || edit.At.Name != fmt.Sprint("get #", len(p.test)-1) || f.Blame != judge.BlameSpec || f.IsWorkaround() {
 			t.Fatalf("got the remedy %+v, blamed on %q", f.Remedy, f.Blame)
 		}
 		// The write comes within 100 ms, and the assertion after a sleep of 200.
@@ -114,7 +114,7 @@ func TestNoFailureIsLost(outer *testing.T) {
 }
 
 func TestTheOrderOfTheTrialsDoesNotChangeAVerdict(outer *testing.T) {
-	verdicts := func(all judge.Spec) string {
+	verdicts := func(all judge.Evidence) string {
 		j := judge.Judge(all)
 		text := string(j.Verdict)
 		for _, f := range j.Findings {
@@ -207,11 +207,11 @@ func TestErrorRates(t *testing.T) {
 func TestStartOrdersFollowFromTheSeed(t *testing.T) {
 	var control model.Trace
 	for _, name := range []string{"a", "b", "c", "d", "e"} {
-		control = append(control, model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindStart, Actor: name}})
+		control = append(control, model.Event{Type: model.Passed, Point: model.Point{Kind: model.KindStart, Actor: name}})
 	}
-	control = append(control, model.Event{Type: model.Passed, Site: model.Site{Kind: model.KindReconcile, Actor: "c"}})
+	control = append(control, model.Event{Type: model.Passed, Point: model.Point{Kind: model.KindReconcile, Actor: "c"}})
 	plans := func(seed uint64) string {
-		in := traces{runs: judge.Spec{{}}, rand: rand.New(rand.NewPCG(seed, 0))}
+		in := traces{runs: judge.Evidence{{}}, rand: rand.New(rand.NewPCG(seed, 0))}
 		in.runs[0].Trace = control
 		return fmt.Sprint(randomStartOrders(in))
 	}
@@ -236,7 +236,7 @@ func TestRound1ComesBeforeAllButConfirming(t *testing.T) {
 	p := program{[]step{create(), sleep(200 * ms), expect("a")}, [][]step{{set("a")}, {set("b")}, {set("c")}}}
 	all := p.hunt(t, 1, Config{Phases: Full()})
 	for _, r := range all {
-		if r.Purpose == judge.Narrow || r.Stage == 2 {
+		if r.Purpose == judge.Bisect || r.Stage == 2 {
 			// Three trials may be under way.
 			if late := all[min(r.Seq+2, len(all)):].Count(func(r judge.Record) bool { return r.Stage == 1 }); late > 0 {
 				t.Fatalf("%d trials of round 1 came after trial %d", late, r.Seq)
@@ -252,8 +252,8 @@ func TestEachKindOfRaceGetsItsRemedy(t *testing.T) {
 	detour.unless = "c"
 	for name, c := range map[string]struct {
 		program
-		kind     model.RemedyKind
-		at, fact string
+		kind              model.RemedyKind
+		at, postcondition string
 	}{
 		"an update with no retry":        {program{[]step{create(), sleep(200 * ms), read(), update()}, [][]step{{set("a")}}}, model.RemedyRetry, "update #3", ""},
 		"an assertion on memory":         {program{[]step{create(), sleep(200 * ms), peek("a")}, [][]step{{set("a")}}}, model.RemedyPoll, "peek #2", ""},
@@ -271,9 +271,9 @@ func TestEachKindOfRaceGetsItsRemedy(t *testing.T) {
 			t.Errorf("%s: got %s with %d findings, or no remedy", name, j.Verdict, len(j.Findings))
 			continue
 		}
-		aid := j.Findings[0].Remedy[0]
-		if aid.Kind != c.kind || aid.At.Name != c.at || c.fact != "" && aid.Facts[0].Path != c.fact {
-			t.Errorf("%s: got %+v", name, aid)
+		edit := j.Findings[0].Remedy[0]
+		if edit.Kind != c.kind || edit.At.Name != c.at || c.postcondition != "" && edit.Postconditions[0].Path != c.postcondition {
+			t.Errorf("%s: got %+v", name, edit)
 		}
 	}
 }
@@ -288,7 +288,7 @@ func TestAWaitThatFailsIsNotToldToPoll(t *testing.T) {
 	}
 }
 
-func TestAnAidThatFailsByChanceIsNotAddedAgain(t *testing.T) {
+func TestAnEditThatFailsByChanceIsNotAddedAgain(t *testing.T) {
 	shaky := peek("a")
 	shaky.rate = 0.15
 	p, remedies := program{[]step{create(), sleep(200 * ms), shaky}, [][]step{{set("a")}}}, 0
@@ -307,7 +307,7 @@ func TestAnAidThatFailsByChanceIsNotAddedAgain(t *testing.T) {
 
 func TestADeadlineThatAHeldTestMissesIsNoRace(t *testing.T) {
 	p := program{[]step{create(), loop("a", 2*time.Second)}, [][]step{{sleep(20 * ms), set("a")}}}
-	late := model.Plan{{Site: model.Site{Kind: model.KindTest, Verb: "get", When: model.After}, For: model.Length(2250 * ms)}}
+	late := model.Plan{{Point: model.Point{Kind: model.KindTest, Verb: "get", When: model.After}, For: model.Length(2250 * ms)}}
 	all := p.hunt(t, 1, Config{Phases: Full().Without(PhaseRound1), Known: []Known{{Plan: late}}})
 	failed := all.Count(func(r judge.Record) bool { return r.Failure != nil })
 	if j := judge.Judge(all); failed == 0 || j.Verdict != judge.Slow || j.Findings[0].Timeout < 2*time.Second || j.Findings[0].Margin < 1500*ms {
@@ -318,33 +318,33 @@ func TestADeadlineThatAHeldTestMissesIsNoRace(t *testing.T) {
 func TestBisectionFindsTheLastStep(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		steps := rapid.IntRange(1, 200).Draw(t, "steps")
-		want, guess := rapid.IntRange(-1, steps-1).Draw(t, "last"), rapid.IntRange(-1, steps).Draw(t, "guess")
+		schedule, guess := rapid.IntRange(-1, steps-1).Draw(t, "last"), rapid.IntRange(-1, steps).Draw(t, "guess")
 		asked := 0
 		got, done := lastStep(steps, []int{guess}, func(step int) answer {
-			if asked++; step <= want {
+			if asked++; step <= schedule {
 				return yes
 			}
 			return no
 		})
-		if got != want || !done || asked > 14 {
+		if got != schedule || !done || asked > 14 {
 			t.Fatalf("got %d after %d questions", got, asked)
 		}
 	})
 }
 
-func TestARemedyKeepsOnlyTheAidsThatItNeeds(t *testing.T) {
+func TestARemedyKeepsOnlyTheEditsThatItNeeds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var remedy model.Remedy
 		var needed []int
-		for i, n := 0, rapid.IntRange(1, maxAids).Draw(t, "aids"); i < n; i++ {
-			remedy = append(remedy, model.Aid{At: model.Step{Nth: i}})
+		for i, n := 0, rapid.IntRange(1, maxEdits).Draw(t, "aids"); i < n; i++ {
+			remedy = append(remedy, model.Edit{At: model.Step{Nth: i}})
 			if i == n-1 || rapid.Bool().Draw(t, "needed") {
 				needed = append(needed, i)
 			}
 		}
 		places := func(r model.Remedy) (all []int) {
-			for _, aid := range r {
-				all = append(all, aid.At.Nth)
+			for _, edit := range r {
+				all = append(all, edit.At.Nth)
 			}
 			return all
 		}
@@ -360,21 +360,21 @@ func TestARemedyKeepsOnlyTheAidsThatItNeeds(t *testing.T) {
 	})
 }
 
-func TestAMarginHoldsOnePassageOfAControllerAndAllOfTheServer(t *testing.T) {
-	for actor, want := range map[string]string{"c": "things", model.ActorServer: ""} {
+func TestAMarginHoldsOneHitOfAControllerAndAllOfTheServer(t *testing.T) {
+	for actor, schedule := range map[string]string{"c": "things", model.ActorServer: ""} {
 		failure := model.Failure{At: 2}
-		held := model.Event{Type: model.Held, At: 1, Took: 2, Site: model.Site{Kind: model.KindHandler, Actor: actor, Resource: "things"}}
-		f := judge.Finding{Failure: failure, Plan: model.Plan{causal.Timing{}.Starve(model.Site{Actor: actor})}}
+		held := model.Event{Type: model.Held, At: 1, Took: 2, Point: model.Point{Kind: model.KindHandler, Actor: actor, Resource: "things"}}
+		f := judge.Finding{Failure: failure, Plan: model.Plan{causal.Timing{}.Starve(model.Point{Actor: actor})}}
 		f.Failing.Outcome = model.Outcome{Failure: &failure, Trace: model.Trace{held}}
-		if got := timed(f, ms); got[0].Resource != want || got[0].Actor != actor || !got[0].Timed() {
+		if got := timed(f, ms); got[0].Resource != schedule || got[0].Actor != actor || !got[0].Timed() {
 			t.Errorf("%s: got %s", actor, got)
 		}
 	}
 }
 
 func TestAMarginsHoldBeginsWhereThePlansDid(t *testing.T) {
-	from := model.Site{Kind: model.KindTest, Verb: "delete"}
-	f := judge.Finding{Plan: model.Plan{{Site: model.Site{Kind: model.KindRequest}, From: from, Until: model.Until{State: model.StateWaiting}}}}
+	from := model.Point{Kind: model.KindTest, Verb: "delete"}
+	f := judge.Finding{Plan: model.Plan{{Point: model.Point{Kind: model.KindRequest}, From: from, Until: model.Until{State: model.StateWaiting}}}}
 	f.Failing.Failure = &f.Failure
 	if got := timed(f, ms); got[0].From != from {
 		t.Errorf("got %+v", got)
@@ -419,11 +419,11 @@ func TestAPlanThatStillFailsWithTheRemedyIsReported(t *testing.T) {
 }
 
 func TestEachEditThatCouldHideAMissedWakeUpIsChecked(t *testing.T) {
-	steps := causal.Courses{{Step: model.Step{Name: "first"}, Writes: 1}, {Step: model.Step{Name: "second"}, Writes: 1}, {Step: model.Step{Name: "last"}, Waits: true}}
-	retry := model.Aid{Kind: model.RemedyRetry, At: steps[0].Step, Holds: model.Plan{{Site: steps[0].Site()}}}
+	steps := causal.StepSummaries{{Step: model.Step{Name: "first"}, Writes: 1}, {Step: model.Step{Name: "second"}, Writes: 1}, {Step: model.Step{Name: "last"}, Waits: true}}
+	retry := model.Edit{Kind: model.RemedyRetry, At: steps[0].Step, Holds: model.Plan{{Point: steps[0].Point()}}}
 	for _, kind := range []model.RemedyKind{model.RemedyWait, model.RemedyMove} {
 		var next []Proposal
-		x := examination{inquiry: inquiry{search: New(Config{Phases: Full()}), proposals: &next}, id: "x", steps: steps}
+		x := remedySearch{scenarioSearch: scenarioSearch{search: New(Config{Phases: Full()}), proposals: &next}, id: "x", steps: steps}
 		if x.prove(model.Remedy{retry, {Kind: kind, At: steps[1].Step}}); next[0].Purpose != judge.Diagnose || next[0].Plan[0] != retry.Holds[0] {
 			t.Errorf("after a retry and a %s, got %+v", kind, next[0])
 		}

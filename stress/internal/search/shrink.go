@@ -26,11 +26,11 @@ const (
 
 // shrinker reduces the plans of one failure.
 type shrinker struct {
-	inquiry
-	id   string
-	tier Tier
-	// rest is set for a failure at rest.
-	rest model.Rest
+	scenarioSearch
+	id       string
+	priority Priority
+	// idlePeriod is set for a failure at rest.
+	idlePeriod model.IdlePeriod
 }
 
 // shrink returns the shortest plan that it finds for the failure of a run, by delta debugging. It answers no if the failure does not come again.
@@ -54,7 +54,7 @@ func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 	}
 	failed := rateRuns
 	if start.Purpose != judge.Confirm && len(plan) > 0 {
-		runs, complete := x.want(x.tier, rateRuns, x.trying(plan))
+		runs, complete := x.schedule(x.priority, rateRuns, x.trying(plan))
 		if failed = len(x.own(runs)); !complete {
 			return nil, pending
 		}
@@ -100,7 +100,7 @@ func (x shrinker) untimed(plan model.Plan) (model.Plan, answer) {
 		return plan, yes
 	}
 	untimed := x.forcing().Untimed(plan)
-	switch runs, complete := x.want(x.tier, rateRuns, x.trying(untimed)); {
+	switch runs, complete := x.schedule(x.priority, rateRuns, x.trying(untimed)); {
 	case len(x.own(runs)) < len(runs):
 		return plan, yes
 	case complete:
@@ -111,17 +111,17 @@ func (x shrinker) untimed(plan model.Plan) (model.Plan, answer) {
 
 // firstToFail runs the candidates side by side, and returns the one whose failure came first.
 func (x shrinker) firstToFail(candidates []model.Plan, tries int) (model.Plan, answer) {
-	var runs judge.Spec
+	var runs judge.Evidence
 	for _, plan := range candidates {
-		answers, _ := x.want(x.tier, 0, x.trying(plan))
-		runs = append(runs, answers...)
+		results, _ := x.schedule(x.priority, 0, x.trying(plan))
+		runs = append(runs, results...)
 	}
 	if first := x.own(runs).First(); first.Seq > 0 {
 		return first.Plan, yes
 	}
 	result := no
 	for _, plan := range candidates {
-		if _, complete := x.want(x.tier, tries, x.trying(plan)); !complete {
+		if _, complete := x.schedule(x.priority, tries, x.trying(plan)); !complete {
 			result = pending
 		}
 	}
@@ -129,11 +129,11 @@ func (x shrinker) firstToFail(candidates []model.Plan, tries int) (model.Plan, a
 }
 
 // trying polls as the spec does, since the failure may hang on that.
-func (x shrinker) trying(plan model.Plan) judge.Question {
-	return judge.Question{Purpose: judge.Shrink, About: x.id, Trial: model.Trial{Plan: plan, Options: model.Options{Hopeless: x.hopeless, Rest: x.rest}}}
+func (x shrinker) trying(plan model.Plan) judge.Query {
+	return judge.Query{Purpose: judge.Shrink, About: x.id, Trial: model.Trial{Plan: plan, Options: model.Options{IdleTimeout: x.idleTimeout, IdlePeriod: x.idlePeriod}}}
 }
 
-func (x shrinker) own(runs judge.Spec) judge.Spec {
+func (x shrinker) own(runs judge.Evidence) judge.Evidence {
 	return runs.Failing(x.id).Where(func(r judge.Record) bool { return !x.evidence.IsSlow(r) })
 }
 
@@ -156,8 +156,8 @@ func (x shrinker) firstReliable(candidates []model.Plan) answer {
 		if len(x.passesUnder(plan)) > 0 {
 			continue
 		}
-		answers, ran := x.want(x.tier, 1, x.trying(plan))
-		if tried = tried && ran; len(x.own(answers)) == len(answers) {
+		results, ran := x.schedule(x.priority, 1, x.trying(plan))
+		if tried = tried && ran; len(x.own(results)) == len(results) {
 			promising = append(promising, plan)
 		}
 	}
@@ -168,11 +168,11 @@ func (x shrinker) firstReliable(candidates []model.Plan) answer {
 		return no
 	}
 	sure := confirming(x.id, promising[0])
-	if _, again := x.want(x.tier, rateRuns, x.trying(sure.Plan)); !again || !x.confirm(x.tier, sure) {
+	if _, again := x.schedule(x.priority, rateRuns, x.trying(sure.Plan)); !again || !x.confirm(x.priority, sure) {
 		return pending
 	}
-	sure.Hopeless = x.hopeless
-	if _, complete := x.want(x.tier, sureRuns, sure); !complete {
+	sure.IdleTimeout = x.idleTimeout
+	if _, complete := x.schedule(x.priority, sureRuns, sure); !complete {
 		return pending
 	}
 	return yes
@@ -187,15 +187,15 @@ func (x shrinker) strongerThan(start judge.Record, weak model.Plan) (plans []mod
 		if update.Kind != model.KindTest || !update.Conflicted() || update.Repeat {
 			continue
 		}
-		for _, write := range writesThatCouldConflict(judge.Spec{failing}, update) {
+		for _, write := range writesThatCouldConflict(judge.Evidence{failing}, update) {
 			plans = append(plans, x.forcing().Between(write, update))
 		}
 	}
 	if weak.HasTimed() {
 		plans = append(plans, scaled(weak, 2))
 	}
-	free := slices.DeleteFunc(actorsOf(passing.Trace), func(actor model.Site) bool {
-		return slices.ContainsFunc(weak, func(h model.Hold) bool { return h.Site == actor })
+	free := slices.DeleteFunc(actorsOf(passing.Trace), func(actor model.Point) bool {
+		return slices.ContainsFunc(weak, func(h model.Hold) bool { return h.Point == actor })
 	})
 	differences, reversals := causal.Differences(failing.Trace, passing.Trace, free), causal.Reversals(failing.Trace, passing.Trace)
 	for _, o := range differences[:min(len(differences), maxOrders)] {
@@ -218,6 +218,6 @@ func acrossASecond(failing judge.Record) []model.Plan {
 	if write.Type == "" {
 		return nil
 	}
-	timed := model.Hold{Site: causal.Holdable(write), For: model.Length(time.Second / 2)}
-	return []model.Plan{{timed}, {{Site: timed.Site, Until: model.Until{State: model.StateSecond}, For: model.Length(time.Second)}}}
+	timed := model.Hold{Point: causal.HoldPoint(write), For: model.Length(time.Second / 2)}
+	return []model.Plan{{timed}, {{Point: timed.Point, Until: model.Until{State: model.StateSecond}, For: model.Length(time.Second)}}}
 }

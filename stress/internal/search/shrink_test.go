@@ -16,32 +16,32 @@ func TestAPlanShrinksToTheHoldsThatMatter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var plan model.Plan
 		for i := range rapid.IntRange(2, 16).Draw(t, "holds") {
-			plan = append(plan, model.Hold{Site: model.Site{Kind: model.KindRequest, Actor: fmt.Sprint(i)}, For: model.Length(100 * ms)})
+			plan = append(plan, model.Hold{Point: model.Point{Kind: model.KindRequest, Actor: fmt.Sprint(i)}, For: model.Length(100 * ms)})
 		}
 		needed := rapid.SliceOfNDistinct(rapid.SampledFrom(plan), 1, 2, rapid.ID).Draw(t, "needed")
 		run := func(tried model.Plan) (o model.Outcome) {
 			for i, h := range tried {
-				o.Trace = append(o.Trace, model.Event{Type: model.Held, Hold: i, Site: h.Site})
+				o.Trace = append(o.Trace, model.Event{Type: model.Held, Hold: i, Point: h.Point})
 			}
 			lacks := func(h model.Hold) bool {
-				return !slices.ContainsFunc(tried, func(other model.Hold) bool { return other.Site == h.Site && other.Timed() })
+				return !slices.ContainsFunc(tried, func(other model.Hold) bool { return other.Point == h.Point && other.Timed() })
 			}
 			if !slices.ContainsFunc(needed, lacks) {
 				o.Failure = &model.Failure{ID: "x", At: time.Second}
 			}
 			return o
 		}
-		evidence := judge.Spec{}.Add(judge.Question{Purpose: judge.Look, Trial: model.Trial{Plan: plan}}, run(plan))
+		evidence := judge.Evidence{}.Add(judge.Query{Purpose: judge.Explore, Trial: model.Trial{Plan: plan}}, run(plan))
 		for {
 			var next []Proposal
-			x := shrinker{inquiry: inquiry{search: New(Config{Phases: Full()}), evidence: evidence, proposals: &next}, id: "x"}
+			x := shrinker{scenarioSearch: scenarioSearch{search: New(Config{Phases: Full()}), evidence: evidence, proposals: &next}, id: "x"}
 			if shrunk, result := x.shrink(evidence[0]); result != pending {
 				if len(shrunk) != len(needed) || run(shrunk).Failure == nil || len(evidence) > 40 {
 					t.Fatalf("got %s after %d trials", shrunk, len(evidence))
 				}
 				return
 			}
-			evidence = evidence.Add(next[0].Question, run(next[0].Plan))
+			evidence = evidence.Add(next[0].Query, run(next[0].Plan))
 		}
 	})
 }
@@ -49,15 +49,15 @@ func TestAPlanShrinksToTheHoldsThatMatter(t *testing.T) {
 func TestJitterTakesTurnsWithStarvingAndFollowsFromTheSeed(t *testing.T) {
 	p := program{[]step{create(), eventually("a"), eventually("b")}, [][]step{{set("a")}, {set("b")}}}
 	controls := p.hunt(t, 1, Config{Phases: Quick()}).For(judge.Control)
-	looks := func(seed uint64) (rounds []string, plans string) {
+	plans := func(seed uint64) (rounds []string, plans string) {
 		for _, proposal := range New(Config{Seed: [2]uint64{seed}, Phases: Quick()}).Next(controls) {
 			rounds, plans = append(rounds, proposal.Round), plans+proposal.Plan.String()
 		}
 		return rounds, plans
 	}
-	rounds, first := looks(1)
-	_, again := looks(1)
-	_, other := looks(2)
+	rounds, first := plans(1)
+	_, again := plans(1)
+	_, other := plans(2)
 	if !slices.Equal(rounds[:4], []string{"starve", judge.Jitter, "starve", judge.Jitter}) || !slices.Contains(rounds, StartOrders) || first != again || first == other {
 		t.Errorf("got the rounds %q", rounds)
 	}

@@ -281,25 +281,25 @@ func (p program) runTest(a *actor, began time.Time) *failure.Raw {
 }
 
 // hunt searches a program. Up to three trials are under way at once, and end in any order.
-func (p program) hunt(t *testing.T, seed uint64, cfg Config) judge.Spec {
-	var all judge.Spec
+func (p program) hunt(t *testing.T, seed uint64, cfg Config) judge.Evidence {
+	var all judge.Evidence
 	cfg.Seed[0] = seed
 	r, s := rand.New(rand.NewPCG(seed, 0)), New(cfg)
 	for proposals := s.Next(all); len(proposals) > 0; proposals = s.Next(all) {
 		if len(all) > 1000 {
 			panic("the search does not end")
 		}
-		var started []judge.Question
+		var started []judge.Query
 		workers := 1 + r.IntN(3)
 		for i := 0; i < len(proposals) && len(started) < workers; i++ {
-			others := slices.DeleteFunc(slices.Clone(started), func(q judge.Question) bool { return q.Key() != proposals[i].Key() })
-			started = append(started, slices.Repeat([]judge.Question{proposals[i].Question}, max(0, proposals[i].Runs-len(others)))...)
+			others := slices.DeleteFunc(slices.Clone(started), func(q judge.Query) bool { return q.Key() != proposals[i].Key() })
+			started = append(started, slices.Repeat([]judge.Query{proposals[i].Query}, max(0, proposals[i].Runs-len(others)))...)
 		}
 		started = started[:min(len(started), workers)]
 		for _, i := range r.Perm(len(started)) {
 			// A trial's luck follows from its question, whatever goroutines have made of the ones before.
 			q := started[i]
-			luck := rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, seed, q.Key(), len(all.Answering(q)))))
+			luck := rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, seed, q.Key(), len(all.ResultsOf(q)))))
 			all = all.Add(q, p.run(t, q.Trial, rand.New(luck)))
 		}
 	}

@@ -61,31 +61,31 @@ func IsInRound1(name string) bool {
 type traces struct {
 	causal.Timing
 	// runs is the control and, after stage 1, the runs of that stage which passed.
-	runs   judge.Spec
+	runs   judge.Evidence
 	rand   *rand.Rand
 	faults bool
 }
 
 func (t traces) control() model.Trace { return t.runs[0].Trace }
 
-// look is a plan of a round.
-type look struct {
+// roundPlan is a plan of a round.
+type roundPlan struct {
 	round string
 	plan  model.Plan
 }
 
-func (in inquiry) runControls() {
+func (in scenarioSearch) runControls() {
 	runs := firstControls
 	// One that used up a timeout may have met our own load.
 	if slices.ContainsFunc(in.evidence, func(r judge.Record) bool { return r.Purpose == judge.Control && r.Failure != nil && r.Failure.Late }) {
 		runs = judge.BaselineRuns
 	}
-	in.wantControls(max(Controls, in.earliest), runs)
+	in.scheduleControls(max(Controls, in.earliest), runs)
 }
 
 // runRounds proposes the trials that look for failures.
-func (in inquiry) runRounds() {
-	if in.setting.Unobserved && in.search.has(PhaseRepeats) && len(in.evidence.Failures()) == 0 {
+func (in scenarioSearch) runRounds() {
+	if in.scenario.Unobserved && in.search.has(PhaseRepeats) && len(in.evidence.Failures()) == 0 {
 		in.repeat()
 	}
 	if !in.rounds || !in.search.has(PhaseRound1) || in.reference().Seq == 0 {
@@ -95,7 +95,7 @@ func (in inquiry) runRounds() {
 	if len(in.evidence.For(judge.Control)) < firstControls {
 		return
 	}
-	if in.reference().Solitary && !slices.ContainsFunc(in.evidence.Passing(), func(r judge.Record) bool { return !r.Solitary }) {
+	if in.reference().NoOtherActors && !slices.ContainsFunc(in.evidence.Passing(), func(r judge.Record) bool { return !r.NoOtherActors }) {
 		if in.search.has(PhaseRound3) {
 			in.repeat()
 		}
@@ -112,9 +112,11 @@ func (in inquiry) runRounds() {
 	}
 }
 
-func (in inquiry) isFinding(id string) bool { return in.evidence.Finding(id).Verdict.IsFinding() }
+func (in scenarioSearch) isFinding(id string) bool {
+	return in.evidence.Finding(id).Verdict.IsFinding()
+}
 
-func (in inquiry) hasFoundAll() bool {
+func (in scenarioSearch) hasFoundAll() bool {
 	found, newest := false, 0
 	for _, id := range in.evidence.Failures() {
 		f := in.evidence.Finding(id)
@@ -125,24 +127,24 @@ func (in inquiry) hasFoundAll() bool {
 }
 
 // runStage proposes a stage's plans, and reports whether all have run.
-func (in inquiry) runStage(stage int, tier Tier) (complete bool) {
-	key := fmt.Sprint(stage, judge.SettingKey(in.setting))
-	looks, known := in.search.stages[key]
+func (in scenarioSearch) runStage(stage int, priority Priority) (complete bool) {
+	key := fmt.Sprint(stage, judge.ScenarioKey(in.scenario))
+	plans, known := in.search.stages[key]
 	if !known {
-		looks = in.looksOf(stage)
+		plans = in.plansOf(stage)
 		// The judge knows that a stage is complete from its trials, so it needs one.
-		if len(looks) == 0 {
-			looks = []look{{round: "none"}}
+		if len(plans) == 0 {
+			plans = []roundPlan{{round: "none"}}
 		}
-		in.search.stages[key] = looks
+		in.search.stages[key] = plans
 	}
 	complete = true
-	for _, l := range looks {
-		q := judge.Question{Purpose: judge.Look, Round: l.round, Stage: stage, Of: len(looks), Trial: in.looking(l.plan)}
-		answers, done := in.want(tier, 1, q)
+	for _, l := range plans {
+		q := judge.Query{Purpose: judge.Explore, Round: l.round, Stage: stage, Of: len(plans), Trial: in.exploratory(l.plan)}
+		results, done := in.schedule(priority, 1, q)
 		// A hold that does not fire once may be chance.
-		if done && stage == 1 && !answers[0].HadEffect() {
-			_, done = in.want(tier, 2, q)
+		if done && stage == 1 && !results[0].HadEffect() {
+			_, done = in.schedule(priority, 2, q)
 		}
 		complete = complete && done
 	}
@@ -150,7 +152,7 @@ func (in inquiry) runStage(stage int, tier Tier) (complete bool) {
 }
 
 // runJitter proposes up to that many trials beyond those of rounds 1 and 2.
-func (in inquiry) runJitter(tier Tier, trials int) {
+func (in scenarioSearch) runJitter(priority Priority, trials int) {
 	done := map[int]bool{}
 	for _, r := range in.evidence {
 		done[r.Draw] = true
@@ -160,17 +162,17 @@ func (in inquiry) runJitter(tier Tier, trials int) {
 			continue
 		}
 		left--
-		plan := jitter(in.search.classes[judge.SettingKey(in.setting)], in.search.Seed, n)
-		q := in.search.Asking(judge.Question{Purpose: judge.Look, Round: judge.Jitter, Stage: 3, Draw: n, Trial: in.looking(plan)}, in.setting, in.role)
+		plan := jitter(in.search.classes[judge.ScenarioKey(in.scenario)], in.search.Seed, n)
+		q := in.search.QueryIn(judge.Query{Purpose: judge.Explore, Round: judge.Jitter, Stage: 3, Draw: n, Trial: in.exploratory(plan)}, in.scenario, in.role)
 		// A short spec has few plans. One that came before is run again, since timing still varies.
-		*in.proposals = append(*in.proposals, Proposal{tier, 1, q})
+		*in.proposals = append(*in.proposals, Proposal{priority, 1, q})
 	}
 }
 
-// looksOf returns a stage's plans, with those of jitter in turns with the others.
-func (in inquiry) looksOf(stage int) (looks []look) {
+// plansOf returns a stage's plans, with those of jitter in turns with the others.
+func (in scenarioSearch) plansOf(stage int) (plans []roundPlan) {
 	s := in.search
-	t := traces{TimingOf(in.reference()), judge.Spec{in.reference()}, rand.New(rand.NewPCG(s.Seed[0], s.Seed[1])), s.Faults}
+	t := traces{TimingOf(in.reference()), judge.Evidence{in.reference()}, rand.New(rand.NewPCG(s.Seed[0], s.Seed[1])), s.Faults}
 	next, last := 0, firstJitter
 	if stage > 1 {
 		next, last = firstJitter, firstJitter+secondJitter
@@ -179,10 +181,10 @@ func (in inquiry) looksOf(stage int) (looks []look) {
 		}
 	}
 	classes, seen := classesOf(t.runs), map[string]bool{"": true}
-	s.classes[judge.SettingKey(in.setting)] = classes
+	s.classes[judge.ScenarioKey(in.scenario)] = classes
 	add := func(round string, plan model.Plan) {
 		if key := judge.PlanKey(plan); !seen[key] {
-			seen[key], looks = true, append(looks, look{round, plan})
+			seen[key], plans = true, append(plans, roundPlan{round, plan})
 		}
 	}
 	for _, r := range slices.DeleteFunc(slices.Clone(rounds), func(r round) bool { return r.stage != stage }) {
@@ -198,7 +200,7 @@ func (in inquiry) looksOf(stage int) (looks []look) {
 	for ; next < last; next++ {
 		add(judge.Jitter, jitter(classes, s.Seed, next))
 	}
-	return looks
+	return plans
 }
 
 // isOurShare deals plans out by the name of a site, which every shard sees alike.
@@ -209,13 +211,13 @@ func (s *Search) isOurShare(plan model.Plan) bool {
 }
 
 // repeat runs controls, for a failure that needs luck and no order.
-func (in inquiry) repeat() {
+func (in scenarioSearch) repeat() {
 	held := len(in.evidence) - len(in.evidence.For(judge.Control))
-	in.wantControls(Repeating, in.affordable(repeatTime)-held)
+	in.scheduleControls(Repeating, in.affordable(repeatTime)-held)
 }
 
 // affordable is how many controls fit into that time, one after another.
-func (in inquiry) affordable(spent time.Duration) int {
+func (in scenarioSearch) affordable(spent time.Duration) int {
 	quickest := spent
 	for _, r := range in.evidence.For(judge.Control) {
 		took := r.Took

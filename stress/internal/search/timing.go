@@ -14,8 +14,8 @@ const (
 	maxPatience = 1300 * time.Millisecond
 	// minLimit lets a saved plan fail a spec on a machine that is some times slower.
 	minLimit = 10 * time.Second
-	// minCalm is how long all must be quiet before a wait is given up while looking.
-	minCalm = 2 * time.Second
+	// minIdleTimeout is how long all must be quiet before a wait is given up while looking.
+	minIdleTimeout = 2 * time.Second
 )
 
 func longestWait(r judge.Record) (longest time.Duration) {
@@ -34,19 +34,19 @@ func TimingOf(control judge.Record) causal.Timing {
 
 // forcing is the timing for orders. A hold that gives way too soon forces nothing, and a saved plan
 // must work on a loaded machine too.
-func (in inquiry) forcing() causal.Timing {
+func (in scenarioSearch) forcing() causal.Timing {
 	timing := TimingOf(in.reference())
 	timing.Patience = maxPatience
 	return timing
 }
 
-// hopelessAfter is 0 once a wait that was given up has turned out to end well.
-func (in inquiry) hopelessAfter() time.Duration {
+// currentIdleTimeout is 0 once a wait that was given up has turned out to end well.
+func (in scenarioSearch) currentIdleTimeout() time.Duration {
 	if slices.ContainsFunc(in.evidence, in.evidence.PassesWithFullTimeout) {
 		return 0
 	}
-	return HopelessAfter(in.reference())
+	return IdleTimeoutOf(in.reference())
 }
 
-// HopelessAfter is how long the controllers must be idle before a wait of a spec with this control is given up.
-func HopelessAfter(control judge.Record) time.Duration { return minCalm + longestWait(control) }
+// IdleTimeoutOf is how long the controllers must be idle before a wait of a spec with this control is given up.
+func IdleTimeoutOf(control judge.Record) time.Duration { return minIdleTimeout + longestWait(control) }

@@ -21,7 +21,7 @@ func TestAFunctionThatIsGoneIsNamed(t *testing.T) {
 	}
 }
 
-func TestAChangeThatWouldLoseSitesIsAnError(t *testing.T) {
+func TestAChangeThatWouldLosePointsIsAnError(t *testing.T) {
 	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", controllerRuntime).Output()
 	if err != nil {
 		t.Fatal(err)

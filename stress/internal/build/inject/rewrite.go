@@ -133,7 +133,7 @@ func transplant(sources []fs.FS, host string) (map[string][]byte, error) {
 }
 
 // modelPackage becomes a part of the same host as the engine that imports it.
-var modelPackage = reflect.TypeFor[model.Site]().PkgPath()
+var modelPackage = reflect.TypeFor[model.Point]().PkgPath()
 
 func parseOurs(fset *token.FileSet, source fs.FS) (files []*ast.File, err error) {
 	names, err := fs.Glob(source, "*.go")

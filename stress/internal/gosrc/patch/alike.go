@@ -11,20 +11,20 @@ import (
 
 // Alike returns the other places in the suite that have a wait's step after the same step, as file:number.
 // For a step that is first in its node, the step before is the last of the set-up.
-func Alike(program *gosrc.Program, aid model.Aid) (places []string) {
-	s, err := locate(program, aid.At)
-	if err != nil || aid.Kind != model.RemedyWait {
+func Alike(program *gosrc.Program, edit model.Edit) (places []string) {
+	s, err := locate(program, edit.At)
+	if err != nil || edit.Kind != model.RemedyWait {
 		return nil
 	}
 	steps := s.Steps()
-	own := slices.IndexFunc(steps, func(step gosrc.Step) bool { return step.Name == aid.At.Name })
+	own := slices.IndexFunc(steps, func(step gosrc.Step) bool { return step.Name == edit.At.Name })
 	for _, file := range program.Suite {
 		if !strings.HasSuffix(file.Path, "_test.go") {
 			continue
 		}
 		others := file.Steps()
 		for i, other := range others {
-			if other.Name != aid.At.Name && file.Tokens(other.Statement) == s.Tokens(s.step.Statement) && before(file, others, i) == before(s.Typed, steps, own) {
+			if other.Name != edit.At.Name && file.Tokens(other.Statement) == s.Tokens(s.step.Statement) && before(file, others, i) == before(s.Typed, steps, own) {
 				places = append(places, fmt.Sprintf("%s:%d", file.Path, file.Line(other.Statement.Pos())))
 			}
 		}

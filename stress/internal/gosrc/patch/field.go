@@ -17,17 +17,17 @@ var pathPart = regexp.MustCompile(`\[([^\]]*)\]|[^.\[]+`)
 func isTrue(condition string) claim { return claim{condition, "To(·BeTrue())", condition} }
 
 // claimsOf returns the claims that together say a fact of the object in a variable.
-func (s *site) claimsOf(fact model.Fact, variable string, kind *types.Named) ([]claim, error) {
-	w := walker{s, fact, variable, kind}
-	claims, ok := w.walk(variable, kind, pathOf(fact))
+func (s *site) claimsOf(postcondition model.Postcondition, variable string, kind *types.Named) ([]claim, error) {
+	w := walker{s, postcondition, variable, kind}
+	claims, ok := w.walk(variable, kind, pathOf(postcondition))
 	if !ok {
-		return nil, fmt.Errorf("unflake cannot write %s of a %s in Go", fact.Path, kind.Obj().Name())
+		return nil, fmt.Errorf("unflake cannot write %s of a %s in Go", postcondition.Path, kind.Obj().Name())
 	}
 	return claims, nil
 }
 
-func pathOf(fact model.Fact) (path []string) {
-	for _, m := range pathPart.FindAllStringSubmatch(fact.Path, -1) {
+func pathOf(postcondition model.Postcondition) (path []string) {
+	for _, m := range pathPart.FindAllStringSubmatch(postcondition.Path, -1) {
 		path = append(path, cmp.Or(m[1], m[0]))
 	}
 	return path
@@ -36,15 +36,15 @@ func pathOf(fact model.Fact) (path []string) {
 // walker follows a fact's path through the Go types.
 type walker struct {
 	*site
-	fact     model.Fact
-	variable string
+	postcondition model.Postcondition
+	variable      string
 	// kind is nil for an unstructured object.
 	kind *types.Named
 }
 
 func (w walker) walk(e string, t types.Type, path []string) ([]claim, bool) {
 	if pointer, ok := t.Underlying().(*types.Pointer); ok {
-		if len(path) == 0 && w.fact.Value == "" {
+		if len(path) == 0 && w.postcondition.Value == "" {
 			return []claim{{e, "To(·BeNil())", e + " == nil"}}, true
 		}
 		inner := e
@@ -52,7 +52,7 @@ func (w walker) walk(e string, t types.Type, path []string) ([]claim, bool) {
 			inner = "*" + e
 		}
 		claims, ok := w.walk(inner, pointer.Elem(), path)
-		return append([]claim{{e, "NotTo(·BeNil())", e + " != nil"}}, claims...), ok && w.fact.Value != ""
+		return append([]claim{{e, "NotTo(·BeNil())", e + " != nil"}}, claims...), ok && w.postcondition.Value != ""
 	}
 	if len(path) == 0 {
 		return w.scalar(e, t)
@@ -89,9 +89,9 @@ func fieldByTag(t *types.Struct, name string) *types.Var {
 }
 
 func (w walker) finalizer(list string) []claim {
-	key := w.text(w.fact.Finalizer(), types.Typ[types.String])
+	key := w.text(w.postcondition.Finalizer(), types.Typ[types.String])
 	contains := fmt.Sprintf("%sContains(%s, %s)", w.lazy("slices"), list, key)
-	if w.fact.Value == "" {
+	if w.postcondition.Value == "" {
 		return []claim{{list, "NotTo(·ContainElement(" + key + "))", "!" + contains}}
 	}
 	return []claim{{list, "To(·ContainElement(" + key + "))", contains}}
@@ -99,19 +99,19 @@ func (w walker) finalizer(list string) []claim {
 
 // entry is for a path that goes on in an entry of a list.
 func (w walker) entry(list string, elem types.Type, path []string) ([]claim, bool) {
-	if w.fact.Finalizer() != "" {
+	if w.postcondition.Finalizer() != "" {
 		return w.finalizer(list), true
 	}
-	if w.fact.Condition() != "" && (w.fact.Value == "True" || w.fact.Value == "False") {
+	if w.postcondition.Condition() != "" && (w.postcondition.Value == "True" || w.postcondition.Value == "False") {
 		if c, found := w.conditionHelper(list, types.NewSlice(elem)); found {
 			return []claim{c}, true
 		}
 		if elem.String() == "k8s.io/apimachinery/pkg/apis/meta/v1.Condition" {
 			key := w.text(path[0], types.Typ[types.String])
-			return []claim{isTrue(fmt.Sprintf("%sIsStatusCondition%s(%s, %s)", w.qualifier(metaPath), w.fact.Value, list, key))}, true
+			return []claim{isTrue(fmt.Sprintf("%sIsStatusCondition%s(%s, %s)", w.qualifier(metaPath), w.postcondition.Value, list, key))}, true
 		}
 	}
-	if w.fact.Value == "" {
+	if w.postcondition.Value == "" {
 		return nil, false
 	}
 	fields, _ := elem.Underlying().(*types.Struct)
@@ -146,7 +146,7 @@ func (w walker) lazy(importPath string) string {
 
 func (w walker) scalar(e string, t types.Type) ([]claim, bool) {
 	basic, _ := t.Underlying().(*types.Basic)
-	value := w.fact.Value
+	value := w.postcondition.Value
 	switch {
 	case basic == nil && value == model.Set && hasMethod(types.NewPointer(t), "IsZero") && !strings.HasSuffix(e, "]"):
 		return []claim{{e + ".IsZero()", "To(·BeFalse())", "!" + e + ".IsZero()"}}, true
@@ -161,7 +161,7 @@ func (w walker) scalar(e string, t types.Type) ([]claim, bool) {
 		return equal(e, text, t == basic || !strings.HasPrefix(text, `"`) && w.isTyped(value, t)), true
 	case basic.Info()&types.IsBoolean != 0:
 		return equal(e, cmp.Or(value, "false"), t == basic), true
-	case strings.HasSuffix(w.fact.Path, ".observedGeneration"):
+	case strings.HasSuffix(w.postcondition.Path, ".observedGeneration"):
 		return equal(e, w.variable+".Generation", true), true
 	}
 	if value == model.Set {

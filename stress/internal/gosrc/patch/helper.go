@@ -15,9 +15,9 @@ import (
 
 // helperFor returns a call of the project's own helper that does just this wait, or "". Types narrow the
 // candidates and their code chooses. The trials that verify the patch show whether that was right.
-func (s *site) helperFor(fact model.Fact, o object) string {
-	wanted := cmp.Or(fact.Finalizer(), fact.Condition())
-	if o.pointer == "" || wanted == "" || fact.Value != model.Set && fact.Value != "True" {
+func (s *site) helperFor(postcondition model.Postcondition, o object) string {
+	wanted := cmp.Or(postcondition.Finalizer(), postcondition.Condition())
+	if o.pointer == "" || wanted == "" || postcondition.Value != model.Set && postcondition.Value != "True" {
 		return ""
 	}
 	for _, pkg := range s.helperPackages() {

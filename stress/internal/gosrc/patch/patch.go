@@ -19,7 +19,7 @@ import (
 
 // Problem is an aid to write.
 type Problem struct {
-	model.Aid
+	model.Edit
 	// Holdings is what the variables held at its step, and Objects those of its facts in that run.
 	Holdings []model.Holding
 	Objects  []model.Object

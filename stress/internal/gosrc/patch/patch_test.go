@@ -101,7 +101,7 @@ func (e example) problem(file *gosrc.File) Problem {
 		return model.Step{}
 	}
 	return Problem{
-		Aid:      model.Aid{Kind: e.kind, At: step(e.at), Through: step(e.through), Since: step(e.since), OnConflict: true, Facts: []model.Fact{{Kind: e.object, Name: "one", Change: e.change}}},
+		Edit:     model.Edit{Kind: e.kind, At: step(e.at), Through: step(e.through), Since: step(e.since), OnConflict: true, Postconditions: []model.Postcondition{{Kind: e.object, Name: "one", Change: e.change}}},
 		Holdings: []model.Holding{{Variable: e.variable, Kind: e.object, Name: "one", Namespace: "generated"}}, Objects: []model.Object{{Name: "one", Namespace: "generated"}},
 		Comment: e.comment, Hoist: strings.Contains(e.name, "set-up"),
 	}

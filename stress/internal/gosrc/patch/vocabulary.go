@@ -70,10 +70,10 @@ func (w walker) constant(value string, t types.Type) *types.Const {
 	// A short word may be the value of a constant that means something else.
 	for _, fits := range []func(*types.Const) bool{
 		func(c *types.Const) bool { return types.Identical(c.Type(), t) && t != types.Typ[types.String] },
-		func(c *types.Const) bool { return strings.HasPrefix(c.Name(), w.fact.Kind) },
+		func(c *types.Const) bool { return strings.HasPrefix(c.Name(), w.postcondition.Kind) },
 		func(*types.Const) bool { return strings.Contains(value, "/") },
 		func(c *types.Const) bool {
-			return value == w.fact.Condition() && conditionType.MatchString(c.Name()) && w.program.Owns(c.Pkg())
+			return value == w.postcondition.Condition() && conditionType.MatchString(c.Name()) && w.program.Owns(c.Pkg())
 		},
 	} {
 		if i := slices.IndexFunc(all, fits); i >= 0 {
@@ -88,7 +88,7 @@ var conditionType = regexp.MustCompile(`(?i)condition|^type`)
 // conditionHelper returns the claim by the project's function that the suite uses for a condition with the fact's status: a matcher
 // of its type, or a predicate of the object or its conditions and the type.
 func (w walker) conditionHelper(list string, listType types.Type) (c claim, found bool) {
-	name := regexp.MustCompile(`^(Is|(Is|Has|Have|Be)\w*Condition\w*)` + w.fact.Value + `$`)
+	name := regexp.MustCompile(`^(Is|(Is|Has|Have|Be)\w*Condition\w*)` + w.postcondition.Value + `$`)
 	style, _ := w.styleOf(nil)
 	_, isGomega := style.(gomegaStyle)
 	for object := range w.used() {
@@ -99,7 +99,7 @@ func (w walker) conditionHelper(list string, listType types.Type) (c claim, foun
 		parameters, result := f.Signature().Params(), f.Signature().Results().At(0).Type()
 		last := parameters.At(parameters.Len() - 1).Type()
 		call := func(arguments string) string {
-			return w.qualifier(f.Pkg().Path()) + f.Name() + "(" + arguments + w.text(w.fact.Condition(), last) + ")"
+			return w.qualifier(f.Pkg().Path()) + f.Name() + "(" + arguments + w.text(w.postcondition.Condition(), last) + ")"
 		}
 		switch predicate := parameters.Len() == 2 && result == types.Typ[types.Bool]; {
 		case last.Underlying() != types.Typ[types.String]:

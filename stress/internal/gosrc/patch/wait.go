@@ -15,22 +15,22 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// Probes returns the marks that show which objects the variables hold at the steps of those aids.
-func Probes(program *gosrc.Program, aids []model.Aid) func(*gosrc.File) []gosrc.Edit {
+// Probes returns the marks that show which objects the variables hold at the steps of those waits.
+func Probes(program *gosrc.Program, waits []model.Edit) func(*gosrc.File) []gosrc.Edit {
 	edits, done := map[string][]gosrc.Edit{}, map[string]bool{}
-	for _, aid := range aids {
-		s, err := locate(program, aid.At)
-		if err != nil || done[aid.At.Name] {
+	for _, edit := range waits {
+		s, err := locate(program, edit.At)
+		if err != nil || done[edit.At.Name] {
 			continue
 		}
-		done[aid.At.Name] = true
+		done[edit.At.Name] = true
 		for _, v := range s.variables() {
 			object := pointerTo(v)
 			if isKey(v.Type()) {
 				object = fmt.Sprintf("unflakeKey{%[1]s.Namespace, %[1]s.Name}", v.Name())
 			}
 			if object != "" {
-				probe := fmt.Sprintf("unflakeSee(%q, %q, func() unflakeObject { return %s }); ", aid.At.Name, v.Name(), object)
+				probe := fmt.Sprintf("unflakeSee(%q, %q, func() unflakeObject { return %s }); ", edit.At.Name, v.Name(), object)
 				edits[s.Path] = append(edits[s.Path], s.Before(s.step.Statement, probe))
 			}
 		}
@@ -91,7 +91,7 @@ func (s *site) wait(p Problem, shape waitShape) (patches []Patch, err error) {
 	if shape.otherClient {
 		usual := s.commonest(isClient)
 		i := slices.IndexFunc(s.variables(), func(v *types.Var) bool { return isClient(v.Type()) && v.Name() != usual })
-		if i < 0 || !slices.ContainsFunc(p.Facts, func(f model.Fact) bool { return f.Cached }) {
+		if i < 0 || !slices.ContainsFunc(p.Postconditions, func(f model.Postcondition) bool { return f.Cached }) {
 			return nil, errDoesNotApply
 		}
 		s.client = s.variables()[i].Name()
@@ -105,17 +105,17 @@ func (s *site) wait(p Problem, shape waitShape) (patches []Patch, err error) {
 		err = add("// " + p.Comment)
 		patches[0].isComment = true
 	}
-	for i, fact := range p.Facts {
-		object, err := s.objectOf(fact, p.Objects[i], p.Holdings, seen)
+	for i, postcondition := range p.Postconditions {
+		object, err := s.objectOf(postcondition, p.Objects[i], p.Holdings, seen)
 		if err != nil {
 			return nil, err
 		}
 		code := ""
 		if shape.helper {
-			code = s.helperFor(fact, object)
+			code = s.helperFor(postcondition, object)
 		}
 		if code == "" {
-			code, err = s.pollFor(fact, object, pause)
+			code, err = s.pollFor(postcondition, object, pause)
 		}
 		if err := cmp.Or(err, add(code)); err != nil {
 			return nil, err
@@ -167,8 +167,8 @@ func (s *site) aboveItsRead(p Problem) (*site, []model.Holding) {
 	}
 	// The object's own variable may still be empty there.
 	above, holdings := s.moved(read), slices.DeleteFunc(slices.Clone(p.Holdings), func(h model.Holding) bool { return h.Variable == object.Name() })
-	for i, fact := range p.Facts {
-		if _, err := above.objectOf(fact, p.Objects[i], holdings, s); err != nil {
+	for i, postcondition := range p.Postconditions {
+		if _, err := above.objectOf(postcondition, p.Objects[i], holdings, s); err != nil {
 			return s, p.Holdings
 		}
 	}
@@ -197,7 +197,7 @@ type object struct {
 }
 
 // objectOf goes by what the variables held at the site seen. met is the object in that run.
-func (s *site) objectOf(fact model.Fact, met model.Object, holdings []model.Holding, seen *site) (o object, err error) {
+func (s *site) objectOf(postcondition model.Postcondition, met model.Object, holdings []model.Holding, seen *site) (o object, err error) {
 	var key, namesake, namespace string
 	for _, h := range holdings {
 		v, _ := s.lookUp(h.Variable).(*types.Var)
@@ -206,7 +206,7 @@ func (s *site) objectOf(fact model.Fact, met model.Object, holdings []model.Hold
 		}
 		kind, named := namedOf(v.Type()), h.Name == met.Name && h.Namespace == met.Namespace
 		switch {
-		case named && kind != nil && cmp.Or(h.Kind, kind.Obj().Name()) == fact.Kind:
+		case named && kind != nil && cmp.Or(h.Kind, kind.Obj().Name()) == postcondition.Kind:
 			return object{pointerTo(v), s.keyOf(pointerTo(v)), kind}, nil
 		case isKey(v.Type()) && named:
 			key = cmp.Or(key, v.Name())
@@ -219,8 +219,8 @@ func (s *site) objectOf(fact model.Fact, met model.Object, holdings []model.Hold
 			namespace = cmp.Or(namespace, v.Name()+".GetName()")
 		}
 	}
-	if o.kind = s.kindNamed(fact.Kind); o.kind == nil {
-		return o, fmt.Errorf("no variable at %s holds %s %s, and the suite imports no Go type of that kind", seen.place(seen.pos), fact.Kind, fact.Name)
+	if o.kind = s.kindNamed(postcondition.Kind); o.kind == nil {
+		return o, fmt.Errorf("no variable at %s holds %s %s, and the suite imports no Go type of that kind", seen.place(seen.pos), postcondition.Kind, postcondition.Name)
 	}
 	if namespace == "" && bytes.Contains(s.Text, []byte(strconv.Quote(met.Namespace))) {
 		namespace = strconv.Quote(met.Namespace)
@@ -230,12 +230,12 @@ func (s *site) objectOf(fact model.Fact, met model.Object, holdings []model.Hold
 		o.key = key
 	case namesake != "":
 		o.key = s.keyOf(namesake)
-	case fact.Ordinal == 0 && met.Namespace == "":
+	case postcondition.Ordinal == 0 && met.Namespace == "":
 		o.key = fmt.Sprintf("%sObjectKey{Name: %q}", s.qualifier(clientPath), met.Name)
-	case fact.Ordinal == 0 && namespace != "":
+	case postcondition.Ordinal == 0 && namespace != "":
 		o.key = fmt.Sprintf("%sObjectKey{Namespace: %s, Name: %q}", s.qualifier(clientPath), namespace, met.Name)
 	default:
-		return o, fmt.Errorf("no variable at %s holds %s %s, whose name or namespace may differ from run to run", seen.place(seen.pos), fact.Kind, fact.Name)
+		return o, fmt.Errorf("no variable at %s holds %s %s, whose name or namespace may differ from run to run", seen.place(seen.pos), postcondition.Kind, postcondition.Name)
 	}
 	return o, nil
 }
@@ -283,14 +283,14 @@ func (s *site) get(key, into string) (string, error) {
 	return fmt.Sprintf("%s.Get(%s, %s, %s)", client, s.context(), key, into), nil
 }
 
-func (s *site) pollFor(fact model.Fact, o object, pause sleep) (string, error) {
+func (s *site) pollFor(postcondition model.Postcondition, o object, pause sleep) (string, error) {
 	style, err := s.styleOf(nil)
 	if err != nil {
 		return "", err
 	}
 	into, current := "&"+s.typeName(o.kind)+"{}", s.freeName("current")
 	var claims []claim
-	if fact.Path != "" || o.isUnstructured() {
+	if postcondition.Path != "" || o.isUnstructured() {
 		claims, into = []claim{statement(current + " := " + into)}, current
 	}
 	if o.isUnstructured() {
@@ -301,16 +301,16 @@ func (s *site) pollFor(fact model.Fact, o object, pause sleep) (string, error) {
 		return "", err
 	}
 	there := claim{subject: get}
-	if fact.Path == "" && fact.Value == model.Gone {
+	if postcondition.Path == "" && postcondition.Value == model.Gone {
 		there = isTrue(s.qualifier(errorsPath) + "IsNotFound(" + get + ")")
 	}
 	var fields []claim
 	switch {
-	case fact.Path == "":
+	case postcondition.Path == "":
 	case o.isUnstructured():
-		fields, err = s.unstructuredClaims(fact, current)
+		fields, err = s.unstructuredClaims(postcondition, current)
 	default:
-		fields, err = s.claimsOf(fact, current, o.kind)
+		fields, err = s.claimsOf(postcondition, current, o.kind)
 	}
 	return style.poll(stateAll(style, slices.Concat(claims, []claim{there}, fields)...), pause), err
 }

@@ -51,16 +51,16 @@ func deletionsBy(trace, row, later model.Trace) (all []Deletion) {
 	return all
 }
 
-// site leaves out how many events of the object came first, which differs from run to run.
-func (d Deletion) site() model.Site {
-	site := Name(d.Event)
-	site.Time = 0
-	return site
+// point leaves out how many events of the object came first, which differs from run to run.
+func (d Deletion) point() model.Point {
+	point := HitName(d.Event)
+	point.Time = 0
+	return point
 }
 
 // inTurn is Last for one of several such holds. Those with a later turn need a longer quiet, so they go on later.
-func (t Timing) inTurn(turn int, site model.Site) model.Hold {
-	hold := t.Last(site)
+func (t Timing) inTurn(turn int, point model.Point) model.Hold {
+	hold := t.Last(point)
 	hold.Patience = model.Length(turn) * model.Length(model.DefaultPatience)
 	return hold
 }
@@ -70,9 +70,9 @@ const eventsTurn, readsTurn, testsTurn = 1, 2, 3
 
 // LearnLate lets the others do all that they would while the cache still has the object. The test goes on only afterwards.
 func (t Timing) LearnLate(d Deletion) model.Plan {
-	plan := model.Plan{t.inTurn(eventsTurn, d.site())}
+	plan := model.Plan{t.inTurn(eventsTurn, d.point())}
 	if d.Next.Type != "" {
-		plan = append(plan, t.inTurn(testsTurn, Holdable(d.Next)))
+		plan = append(plan, t.inTurn(testsTurn, HoldPoint(d.Next)))
 	}
 	return plan
 }
@@ -115,12 +115,12 @@ func Stragglers(trace model.Trace, d Deletion) (all []Straggler) {
 // Overtake stops a straggler at its read until the others have dealt with the deletion, and at its write until the
 // test waits. What it notes in memory between the two is then there after the others have cleaned up.
 func (t Timing) Overtake(s Straggler) model.Plan {
-	write, read := t.Starve(Holdable(s.Write).Uncounted()), t.inTurn(readsTurn, s.Read.Uncounted())
-	write.From, read.From = s.site(), Holdable(s.Begin)
+	write, read := t.Starve(HoldPoint(s.Write).Uncounted()), t.inTurn(readsTurn, s.Read.Uncounted())
+	write.From, read.From = s.point(), HoldPoint(s.Begin)
 	plan := model.Plan{write, read}
 	// An actor that polls is caught in a turn that began too early, so it is the next that is overtaken.
 	if s.Polls {
-		oneTurn := t.Until(s.site(), model.Until{Passage: read.Site})
+		oneTurn := t.Until(s.point(), model.Until{Hit: read.Point})
 		oneTurn.From = read.From
 		plan = append(plan, oneTurn)
 	}

@@ -11,21 +11,21 @@ import (
 // Differences returns, for each write of the test and each of the actors, the actor's first passage that
 // is on one side of the write in a failing run and on the other in a passing one. The two need not touch
 // one object: a controller's memory can join any. The orders are as in the failing run, the latest write first.
-func Differences(failing, passing model.Trace, actors []model.Site) (orders []Order) {
-	inPassing := map[model.Site]int{}
+func Differences(failing, passing model.Trace, actors []model.Point) (orders []Order) {
+	inPassing := map[model.Point]int{}
 	for i, e := range slices.Backward(passing) {
-		if e.IsPassage() {
-			inPassing[Name(e)] = i
+		if e.IsHit() {
+			inPassing[HitName(e)] = i
 		}
 	}
 	for w, write := range slices.Backward(failing) {
-		passingWrite, wroteToo := inPassing[Name(write)]
+		passingWrite, wroteToo := inPassing[HitName(write)]
 		if write.Kind != model.KindTest || !write.Wrote() || !wroteToo {
 			continue
 		}
 		left := slices.Clone(actors)
 		for i, e := range failing {
-			passingPlace, cameToo := inPassing[Name(e)]
+			passingPlace, cameToo := inPassing[HitName(e)]
 			actor := slices.Index(left, ActorOf(e))
 			// A write's own events come at about the time of its answer.
 			echo := e.SameObject(write) && !e.IsCall()
@@ -35,7 +35,7 @@ func Differences(failing, passing model.Trace, actors []model.Site) (orders []Or
 			left = slices.Delete(left, actor, actor+1)
 			// A manager's runnables start at one moment, so one chance decides for them all.
 			if e.Kind == model.KindStart {
-				e = model.Event{Site: model.Site{Kind: e.Kind, Manager: e.Manager, Start: e.Start}}
+				e = model.Event{Point: model.Point{Kind: e.Kind, Manager: e.Manager, Start: e.Start}}
 			}
 			o := Order{write, e}
 			if i < w {
@@ -53,13 +53,13 @@ func Differences(failing, passing model.Trace, actors []model.Site) (orders []Or
 }
 
 func (o Order) isSame(other Order) bool {
-	return Name(o.First) == Name(other.First) && Name(o.Then) == Name(other.Then)
+	return HitName(o.First) == HitName(other.First) && HitName(o.Then) == HitName(other.Then)
 }
 
 // Reversals returns the orders between conflicting passages that a failing run has the other way round than a
 // passing one, the latest first. The passage that came late may be missing, since a trial ends with its failure.
 func Reversals(failing, passing model.Trace) (orders []Order) {
-	for _, o := range Unenforced(passing) {
+	for _, o := range Concurrent(passing) {
 		if Find(failing, o.Then) >= 0 && !o.Holds(failing) {
 			orders = append(orders, o.Reversed())
 		}
@@ -99,7 +99,7 @@ func Suspects(trace model.Trace, failedAt time.Duration) (holds []int) {
 	}
 	bears := func(hold model.Event) int {
 		overtaken := slices.ContainsFunc(trace, func(e model.Event) bool {
-			return e.IsPassage() && hold.At < e.At && e.At < min(hold.End(), failedAt) && ActorOf(e) != ActorOf(hold) && touches(e, hold)
+			return e.IsHit() && hold.At < e.At && e.At < min(hold.End(), failedAt) && ActorOf(e) != ActorOf(hold) && touches(e, hold)
 		})
 		return 2*unless(overtaken || hold.End() >= failedAt) + unless(hold.GroupResource() == trace[lastCall].GroupResource() || hold.End() >= failedAt)
 	}

@@ -20,7 +20,7 @@ func FootprintOf(control, other model.Trace) *Footprint {
 	f := &Footprint{}
 	for i, e := range control {
 		again := func(o model.Event) bool {
-			return o.Passage() == e.Passage() && o.Name == e.Name && o.Namespace == e.Namespace
+			return o.Hit() == e.Hit() && o.Name == e.Name && o.Namespace == e.Namespace
 		}
 		if e.Type != model.Passed || e.Kind != model.KindTest || e.Repeat || !slices.ContainsFunc(other, again) {
 			continue

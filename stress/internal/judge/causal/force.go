@@ -15,18 +15,18 @@ type Timing struct {
 }
 
 // Until returns a hold that ends on an event.
-func (t Timing) Until(site model.Site, until model.Until) model.Hold {
-	return model.Hold{Site: site, Until: until, Patience: model.Length(t.Patience), For: model.Length(t.Limit)}
+func (t Timing) Until(point model.Point, until model.Until) model.Hold {
+	return model.Hold{Point: point, Until: until, Patience: model.Length(t.Patience), For: model.Length(t.Limit)}
 }
 
 // Starve returns a hold that lets the site's passages go on only when nothing else can.
-func (t Timing) Starve(site model.Site) model.Hold {
-	return t.Until(site, model.Until{State: model.StateWaiting})
+func (t Timing) Starve(point model.Point) model.Hold {
+	return t.Until(point, model.Until{State: model.StateWaiting})
 }
 
 // Last returns a hold that lets all other actors finish first.
-func (t Timing) Last(site model.Site) model.Hold {
-	return model.Hold{Site: site, Until: model.Until{State: model.StateQuiet}, For: model.Length(t.Limit)}
+func (t Timing) Last(point model.Point) model.Hold {
+	return model.Hold{Point: point, Until: model.Until{State: model.StateQuiet}, For: model.Length(t.Limit)}
 }
 
 // Live returns the hold that sends each cached read of one line to the API server.
@@ -38,7 +38,7 @@ func (t Timing) Live(read model.Event) model.Hold {
 
 // Watch returns the hold that makes a controller watch the resource that it has read.
 func (t Timing) Watch(read model.Event) model.Hold {
-	hold := t.Until(model.Site{Kind: model.KindWatch, Group: read.Group, Resource: read.Resource}, model.Until{State: model.StateWatched})
+	hold := t.Until(model.Point{Kind: model.KindWatch, Group: read.Group, Resource: read.Resource}, model.Until{State: model.StateWatched})
 	hold.Target = read.Actor
 	return hold
 }
@@ -48,9 +48,9 @@ func (t Timing) Untimed(plan model.Plan) model.Plan {
 	plan = slices.Clone(plan)
 	for i, h := range plan {
 		if h.Timed() && (h.Kind == model.KindTest || h.Kind == model.KindStep) {
-			plan[i] = t.Last(h.Site)
+			plan[i] = t.Last(h.Point)
 		} else if h.Timed() {
-			plan[i] = t.Starve(h.Site)
+			plan[i] = t.Starve(h.Point)
 		}
 		plan[i].From = h.From
 	}
@@ -59,7 +59,7 @@ func (t Timing) Untimed(plan model.Plan) model.Plan {
 
 // Force returns the hold that brings an order about. A call is held before it is sent, unless Then says otherwise.
 func (t Timing) Force(o Order) model.Hold {
-	return t.Until(Holdable(o.Then), model.Until{Passage: Name(o.First)})
+	return t.Until(HoldPoint(o.Then), model.Until{Hit: HitName(o.First)})
 }
 
 // ForceRead is Force for an order of that trace whose first passage may be a cached read.
@@ -67,7 +67,7 @@ func (t Timing) ForceRead(o Order, trace model.Trace) model.Hold {
 	force := t.Force(o)
 	// How often a controller reads differs from run to run. What it does about the read does not.
 	if write, ok := writeAfter(trace, o.First); ok {
-		force.Until.Passage = Name(write)
+		force.Until.Hit = HitName(write)
 	}
 	return force
 }
@@ -78,9 +78,9 @@ const answered = 50 * time.Millisecond
 // ForceThrough is for a write of the test that matters by what it sets off. The held passage comes
 // once that has happened, and before the test's next step.
 func (t Timing) ForceThrough(o Order) model.Plan {
-	settled := t.Last(Holdable(o.Then))
-	settled.Patience = model.Length(answered)
-	return model.Plan{t.Force(o), settled, t.Last(Name(o.First).At(model.After))}
+	drained := t.Last(HoldPoint(o.Then))
+	drained.Patience = model.Length(answered)
+	return model.Plan{t.Force(o), drained, t.Last(HitName(o.First).At(model.After))}
 }
 
 // writeAfter returns the first write that a controller made after a cached read, in the same reconcile.
@@ -101,7 +101,7 @@ func first(trace model.Trace, is func(model.Event) bool) (model.Event, bool) {
 // Between returns the plan that puts a write between the test's read and its update.
 func (t Timing) Between(write, update model.Event) model.Plan {
 	return model.Plan{
-		t.Until(Holdable(write), model.Until{Passage: Holdable(update)}),
+		t.Until(HoldPoint(write), model.Until{Hit: HoldPoint(update)}),
 		t.Force(Order{write, update}),
 	}
 }

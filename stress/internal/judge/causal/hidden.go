@@ -44,7 +44,7 @@ func isOlder(a, b model.Event) bool {
 // lastRead returns the last read of the changed object in the same reconcile.
 func lastRead(trace model.Trace, change model.Event) (read model.Event) {
 	for _, e := range trace {
-		if e.IsPassage() && e.Verb == "get" && e.Reconcile == change.Reconcile && e.SameObject(change) && e.At < change.At {
+		if e.IsHit() && e.Verb == "get" && e.Reconcile == change.Reconcile && e.SameObject(change) && e.At < change.At {
 			read = e
 		}
 	}
@@ -54,7 +54,7 @@ func lastRead(trace model.Trace, change model.Event) (read model.Event) {
 // OnlyUndone reads a run in which a remedy holds the test at a step. If all that changes meanwhile, in what the test then reads,
 // is that controllers take back what they had added unasked, it returns that addition. The spec may mean that it is never made.
 func OnlyUndone(trace model.Trace, held, failing model.Step) (added model.Event) {
-	hold, _ := first(trace, func(e model.Event) bool { return e.Type == model.Held && held.Site().Matches(e.Site) })
+	hold, _ := first(trace, func(e model.Event) bool { return e.Type == model.Held && held.Point().Matches(e.Point) })
 	reads, lastWrite := readsUpTo(trace, hold, failing)
 	for _, e := range trace {
 		wasRead := slices.ContainsFunc(reads, func(read model.Event) bool { return touches(read, e) })
@@ -83,7 +83,7 @@ func readsUpTo(trace model.Trace, hold model.Event, last model.Step) (reads []mo
 		case e.IsStep() && inLast:
 			return reads, lastWrite
 		case e.IsStep():
-			inLast = last.Site().Matches(e.Site)
+			inLast = last.Point().Matches(e.Point)
 		case e.Type != model.Passed || e.Kind != model.KindTest:
 		case e.IsWrite():
 			lastWrite = e.Sent()

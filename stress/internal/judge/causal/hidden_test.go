@@ -8,7 +8,7 @@ import (
 )
 
 func changed(actor string, at time.Duration, version string, c model.Change) model.Event {
-	e := model.Event{Type: model.Changed, At: at, Site: model.Site{Actor: actor, Resource: "items"}, Object: model.Object{Name: "it", Version: version}, Changes: []model.Change{c}}
+	e := model.Event{Type: model.Changed, At: at, Point: model.Point{Actor: actor, Resource: "items"}, Object: model.Object{Name: "it", Version: version}, Changes: []model.Change{c}}
 	if actor != model.ActorTest {
 		e.Reconcile = 1
 	}
@@ -18,7 +18,7 @@ func changed(actor string, at time.Duration, version string, c model.Change) mod
 func TestOnlyAWriteFromAnOlderVersionIsAnOverwrite(t *testing.T) {
 	for read, want := range map[string]bool{"1": true, "2": false} {
 		trace := model.Trace{
-			{Type: model.Read, At: 1, Site: model.Site{Kind: model.KindRead, Verb: "get", Resource: "items"}, Object: model.Object{Name: "it", Version: read}, Reconcile: 1},
+			{Type: model.Read, At: 1, Point: model.Point{Kind: model.KindRead, Verb: "get", Resource: "items"}, Object: model.Object{Name: "it", Version: read}, Reconcile: 1},
 			changed(model.ActorTest, 2, "2", model.Change{Path: "data.note", Value: "mine"}),
 			changed("packer", 3, "3", model.Change{Path: "data.note"}),
 		}
@@ -31,7 +31,7 @@ func TestOnlyAWriteFromAnOlderVersionIsAnOverwrite(t *testing.T) {
 func TestAPollForWhatTheTestHasAskedToGoIsNoWorkaround(t *testing.T) {
 	step := model.Step{Name: "read", Nth: 1}
 	call := func(verb string, at time.Duration) model.Event {
-		return model.Event{Type: model.Passed, At: at, Site: model.Site{Kind: model.KindTest, Verb: verb, Resource: "items"}, Object: model.Object{Name: "it"}}
+		return model.Event{Type: model.Passed, At: at, Point: model.Point{Kind: model.KindTest, Verb: verb, Resource: "items"}, Object: model.Object{Name: "it"}}
 	}
 	for name, c := range map[string]struct {
 		wroteAt time.Duration
@@ -44,7 +44,7 @@ func TestAPollForWhatTheTestHasAskedToGoIsNoWorkaround(t *testing.T) {
 	} {
 		trace := model.Trace{
 			call("patch", c.wroteAt), changed("issuer", 2, "1", model.Change{Value: model.There}),
-			{Type: model.Passed, At: 4, Site: step.Site()}, {Type: model.Held, At: 4, Took: 2, Site: step.Site()},
+			{Type: model.Passed, At: 4, Point: step.Point()}, {Type: model.Held, At: 4, Took: 2, Point: step.Point()},
 			changed("issuer", 5, "2", c.change), call("get", 7),
 		}
 		if got := OnlyUndone(trace, step, step).Actor == "issuer"; got != c.want {

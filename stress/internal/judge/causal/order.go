@@ -6,35 +6,35 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// maxPassages bounds the work on pairs, which grows with its square. It is about a second's.
-const maxPassages = 2000
+// maxHits bounds the work on pairs, which grows with its square. It is about a second's.
+const maxHits = 2000
 
 // Order is one passage before another.
 type Order struct {
 	First, Then model.Event
 }
 
-// Name names a passage in a plan.
-func Name(e model.Event) model.Site {
-	site := e.Passage()
-	site.When = ""
-	return site
+// HitName names a passage in a plan.
+func HitName(e model.Event) model.Point {
+	point := e.Hit()
+	point.When = ""
+	return point
 }
 
-// Holdable names the place at which a passage waits.
-func Holdable(e model.Event) model.Site {
+// HoldPoint names the place at which a passage waits.
+func HoldPoint(e model.Event) model.Point {
 	if e.When != "" {
-		return e.Passage()
+		return e.Hit()
 	}
-	return e.Passage().At(model.Before)
+	return e.Hit().At(model.Before)
 }
 
 // ActorOf names whose passage it is, as a site. A watch is an actor of its own.
-func ActorOf(e model.Event) model.Site {
+func ActorOf(e model.Event) model.Point {
 	if e.Kind == model.KindWatch {
-		return model.Site{Kind: e.Kind, Manager: e.Manager, Group: e.Group, Resource: e.Resource}
+		return model.Point{Kind: e.Kind, Manager: e.Manager, Group: e.Group, Resource: e.Resource}
 	}
-	return model.Site{Manager: e.Manager, Actor: e.Actor}
+	return model.Point{Manager: e.Manager, Actor: e.Actor}
 }
 
 // Incidental reports whether the passage is about events or leases, which every controller writes and no spec waits for.
@@ -84,39 +84,39 @@ func orderable(trace model.Trace) (places []int) {
 		// A write that changes nothing would, if it came after another.
 		refused := e.IsWrite() && !e.Accepted() && e.Kind != model.KindTest
 		matters := e.IsCall() || e.Kind == model.KindWatch || e.Kind == model.KindRead && changes[e.GroupResource()+"/"+e.Name]
-		if e.IsPassage() && matters && !e.Repeat && !refused && !Incidental(e) {
+		if e.IsHit() && matters && !e.Repeat && !refused && !Incidental(e) {
 			places = append(places, i)
 		}
 	}
 	return places
 }
 
-// passages returns those that orders are made of. It keeps the latest, since the earliest are the set-up's.
-func passages(trace model.Trace) []int {
+// hits returns those that orders are made of. It keeps the latest, since the earliest are the set-up's.
+func hits(trace model.Trace) []int {
 	places := orderable(trace)
-	return places[max(0, len(places)-maxPassages):]
+	return places[max(0, len(places)-maxHits):]
 }
 
 // TooLong reports whether some of a trace's orders are left out.
-func TooLong(trace model.Trace) bool { return len(orderable(trace)) > maxPassages }
+func TooLong(trace model.Trace) bool { return len(orderable(trace)) > maxHits }
 
 // polled returns the test's passages that it repeats. Nothing comes too late for those.
-func polled(trace model.Trace) map[model.Site]bool {
-	repeated := map[model.Site]bool{}
+func polled(trace model.Trace) map[model.Point]bool {
+	repeated := map[model.Point]bool{}
 	for _, e := range trace {
 		if e.Repeat {
-			repeated[Name(e)] = true
+			repeated[HitName(e)] = true
 		}
 	}
 	return repeated
 }
 
-// Unenforced returns the orders between conflicting passages of which the first did not lead to the
+// Concurrent returns the orders between conflicting passages of which the first did not lead to the
 // second, the closest in time first. The first is a write or a watch event.
-func Unenforced(trace model.Trace) (orders []Order) {
-	places, polls := passages(trace), polled(trace)
+func Concurrent(trace model.Trace) (orders []Order) {
+	places, polls := hits(trace), polled(trace)
 	for n, later := range places {
-		if polls[Name(trace[later])] {
+		if polls[HitName(trace[later])] {
 			continue
 		}
 		var ancestors map[int]bool
@@ -125,7 +125,7 @@ func Unenforced(trace model.Trace) (orders []Order) {
 			if !a.Accepted() && a.Kind != model.KindWatch || b.Kind == model.KindWatch || !Conflict(a, b) {
 				continue
 			}
-			if a.Futile && !b.Wrote() || b.Futile && b.Kind != model.KindTest {
+			if a.NoOp && !b.Wrote() || b.NoOp && b.Kind != model.KindTest {
 				continue
 			}
 			// A controller knows of an object only once it is there.
@@ -145,14 +145,14 @@ func Unenforced(trace model.Trace) (orders []Order) {
 }
 
 // Find returns the place in another trace of the same passage, or -1.
-func Find(trace model.Trace, passage model.Event) int {
-	name := Name(passage)
+func Find(trace model.Trace, hit model.Event) int {
+	name := HitName(hit)
 	// A controller's futile tries are the same passage as the write that follows them.
 	place := -1
 	for i, e := range trace {
-		if e.IsPassage() && Name(e) == name {
+		if e.IsHit() && HitName(e) == name {
 			place = i
-			if !e.Futile || e.Kind == model.KindTest {
+			if !e.NoOp || e.Kind == model.KindTest {
 				break
 			}
 		}

@@ -11,22 +11,22 @@ import (
 // WritesSeenIn returns the controllers' writes that some steps of a run may depend on, the latest first: those to the objects
 // which the test has read last by the end of such a step. For a step that waits on memory, any write counts.
 func WritesSeenIn(trace model.Trace, chosen func(model.Step) bool) (writes []model.Event) {
-	courses := CoursesOf(trace, math.MaxInt64)
-	for i, c := range slices.Backward(courses) {
+	summaries := StepSummariesOf(trace, math.MaxInt64)
+	for i, c := range slices.Backward(summaries) {
 		if !chosen(c.Step) {
 			continue
 		}
 		end := time.Duration(math.MaxInt64)
-		if i+1 < len(courses) {
-			end = courses[i+1].At
+		if i+1 < len(summaries) {
+			end = summaries[i+1].At
 		}
-		from := courses[:courses[:i+1].Last(func(c Course) bool { return c.Calls > 0 })+1].Final().At
+		from := summaries[:summaries[:i+1].Last(func(c StepSummary) bool { return c.Calls > 0 })+1].Final().At
 		reads := slices.DeleteFunc(slices.Clone(trace), func(e model.Event) bool {
 			return e.Type != model.Passed || e.Kind != model.KindTest || e.IsWrite() || e.At < from || e.At > end
 		})
 		for _, e := range slices.Backward(trace) {
 			seen := slices.ContainsFunc(reads, func(read model.Event) bool { return touches(read, e) && e.Sent() < read.At })
-			known := slices.ContainsFunc(writes, func(w model.Event) bool { return Name(w) == Name(e) })
+			known := slices.ContainsFunc(writes, func(w model.Event) bool { return HitName(w) == HitName(e) })
 			if e.Kind == model.KindRequest && e.Wrote() && !Incidental(e) && !known && (seen || c.WatchesMemory() && e.At < end) {
 				writes = append(writes, e)
 			}

@@ -28,12 +28,12 @@ func Finding(f judge.Finding) (x Explanation) {
 	switch {
 	case f.Remedy != nil:
 		x = ofRemedy(f, failing)
-	case f.Failure.AtRest == model.Restless:
+	case f.Failure.NonConvergence == model.NeverIdle:
 		x.Why = "it keeps writing after the spec's body has ended, and does not in the controls" + at(f.Failure.Line())
-	case f.Failure.Outside && f.Failure.AtRest == "" && f.Blame != "":
+	case f.Failure.Outside && f.Failure.NonConvergence == "" && f.Blame != "":
 		x.Why = "it crashes, races or breaks an invariant in an order that nothing rules out" + at(crashSite(f.Failure))
 	case f.Blame == judge.BlameController:
-		x.Why, x.Remedy = strings.TrimPrefix(lapse(f, failing), "the controller "), repairs(f, failing)
+		x.Why, x.Remedy = strings.TrimPrefix(missedChange(f, failing), "the controller "), repairs(f, failing)
 	case f.Verdict == judge.Broken && strings.Contains(f.Failure.Message, "no matches for kind"):
 		x.Cause = "the control plane lacks that CRD; if the project's own test command fetches or generates CRDs, run that step first"
 	case f.Plan.AwaitsSecond():
@@ -42,13 +42,13 @@ func Finding(f judge.Finding) (x Explanation) {
 		x.Cause = "the timeout is too short for what it waits for"
 	}
 	if len(f.Tried) > 0 {
-		x.Also = "a wait did not help for any of these: " + strings.ReplaceAll(Facts(f.Tried), " and ", "; ")
+		x.Also = "a wait did not help for any of these: " + strings.ReplaceAll(Postconditions(f.Tried), " and ", "; ")
 	}
 	if f.Partial != nil {
-		x.Also = "the statement has another race too, and its plan has that one's remedy on: " + aids(f.Partial)
+		x.Also = "the statement has another race too, and its plan has that one's remedy on: " + edits(f.Partial)
 	}
-	if f.Settles != (model.Step{}) {
-		x.Cause = fmt.Sprintf("%s before the controllers have caught up, and no object shows when they have", doing(f.Settles, failing))
+	if f.DrainAt != (model.Step{}) {
+		x.Cause = fmt.Sprintf("%s before the controllers have caught up, and no object shows when they have", doing(f.DrainAt, failing))
 	}
 	if hold, struck := firstOf(failing, func(e model.Event) bool { return e.Type == model.Held && e.Text != "" }); struck {
 		x.Cause = fmt.Sprintf("the fault %q struck %s at %s", hold.Text, actor(hold.Actor), objectOf(hold))
@@ -84,7 +84,7 @@ func RaisedAt(f model.Failure) string {
 
 // culprit names the controller that a finding is about, as far as its evidence does.
 func culprit(f judge.Finding) string {
-	name := cmp.Or(f.Lapse.Reconcile.Actor, f.Lapse.Read.Actor, f.Failing.HeldActor())
+	name := cmp.Or(f.MissedChange.Reconcile.Actor, f.MissedChange.Read.Actor, f.Failing.HeldActor())
 	if write, wrote := firstOf(f.Passing.Trace, func(e model.Event) bool { return e.Reconcile > 0 && e.Wrote() }); wrote && len(f.Passing.Controllers) == 1 {
 		name = cmp.Or(name, write.Actor)
 	}
@@ -96,7 +96,7 @@ func culprit(f judge.Finding) string {
 
 // repairs lists the changes to a controller with which the plan has passed.
 func repairs(f judge.Finding, trace model.Trace) string {
-	read := withKinds(model.Trace{f.Lapse.Read}, trace)[0]
+	read := withKinds(model.Trace{f.MissedChange.Read}, trace)[0]
 	kind := cmp.Or(read.ObjectKind, read.BaseResource())
 	var each []string
 	if f.WatchRepairs {
@@ -111,25 +111,25 @@ func repairs(f judge.Finding, trace model.Trace) string {
 	return strings.Join(each, ", or ")
 }
 
-// lapse says what a controller overlooked.
-func lapse(f judge.Finding, trace model.Trace) string {
-	l, who := f.Lapse, culprit(f)
+// missedChange says what a controller overlooked.
+func missedChange(f judge.Finding, trace model.Trace) string {
+	l, who := f.MissedChange, culprit(f)
 	read := withKinds(model.Trace{l.Read}, trace)[0]
 	switch {
 	case f.MissedWakeUp && l.Late.Type != "":
 		return fmt.Sprintf("%s does not recover: it reads %s%s and last ran before %s had heard of that; nothing in this suite woke it then", who, objectOf(read), at(read.Line), actor(l.Late.Actor))
 	case f.MissedWakeUp && read.Type != "":
-		return fmt.Sprintf("%s does not recover: it read %s%s; later %s, and in this suite no %s wakes it", who, objectOf(read), at(read.Line), told(l.Truth), cmp.Or(read.ObjectKind, read.BaseResource()))
-	case f.MissedWakeUp && l.Mended.Type != "":
-		return fmt.Sprintf("%s does not recover: nothing in this suite woke it, and after a second reconcile of %s, %s", who, l.Reconcile.Name, told(l.Mended))
+		return fmt.Sprintf("%s does not recover: it read %s%s; later %s, and in this suite no %s wakes it", who, objectOf(read), at(read.Line), told(l.Change), cmp.Or(read.ObjectKind, read.BaseResource()))
+	case f.MissedWakeUp && l.Corrected.Type != "":
+		return fmt.Sprintf("%s does not recover: nothing in this suite woke it, and after a second reconcile of %s, %s", who, l.Reconcile.Name, told(l.Corrected))
 	case f.MissedWakeUp:
 		return "a controller does not recover: nothing in this suite woke it, and a second reconcile makes the spec pass"
 	case l.Late.Type != "":
-		return fmt.Sprintf("%s read %s%s and acted before %s had heard that %s; the state stays wrong", who, objectOf(read), at(read.Line), actor(l.Late.Actor), told(l.Truth))
+		return fmt.Sprintf("%s read %s%s and acted before %s had heard that %s; the state stays wrong", who, objectOf(read), at(read.Line), actor(l.Late.Actor), told(l.Change))
 	case read.Type != "" && !f.LiveReadRepairs:
 		return fmt.Sprintf("the state stays wrong once the cache of %s has lagged; no single read was shown to be the cause", read.BaseResource())
 	case read.Type != "":
-		return fmt.Sprintf("%s%s, while by then %s; the state stays wrong", staleView(read), at(read.Line), told(l.Truth))
+		return fmt.Sprintf("%s%s, while by then %s; the state stays wrong", staleView(read), at(read.Line), told(l.Change))
 	}
 	return "the state stays wrong once " + who + " has been late, and nothing would have told the test to wait"
 }

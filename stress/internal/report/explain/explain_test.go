@@ -18,7 +18,7 @@ func TestOnlyASpecThatNeverPassesIsSaidToLackItsCRD(t *testing.T) {
 }
 
 func TestAHoldOnAllStartsIsPutIntoWords(t *testing.T) {
-	plan := model.Plan{{Site: model.Site{Kind: model.KindStart, Start: 2}, Until: model.Until{State: model.StateQuiet}}}
+	plan := model.Plan{{Point: model.Point{Kind: model.KindStart, Start: 2}, Until: model.Until{State: model.StateQuiet}}}
 	if got, want := FailsWhen(plan), "the start of each controller comes only when all others are done, after the manager's 2nd start"; got != want {
 		t.Errorf("got %q", got)
 	}

@@ -19,35 +19,35 @@ const maxStates = 6
 var movesAClock = regexp.MustCompile(`(?i)clock\w*(\(\))?\.(Step|SetTime|Advance|Add)\(`)
 
 func ofRemedy(f judge.Finding, failing model.Trace) (x Explanation) {
-	x.Remedy = aids(f.Remedy)
-	switch aid := f.Remedy[0]; aid.Kind {
+	x.Remedy = edits(f.Remedy)
+	switch edit := f.Remedy[0]; edit.Kind {
 	case model.RemedyWait:
-		x.Cause = doing(aid.At, failing) + " before " + Facts(aid.Facts)
+		x.Cause = doing(edit.At, failing) + " before " + Postconditions(edit.Postconditions)
 		x.Why = "it goes on before a state that it could wait for"
-		if movesAClock.MatchString(aid.At.Name) {
-			x.Cause = "the test advances a fake clock" + at(aid.At.Line) + " before " + Facts(aid.Facts)
+		if movesAClock.MatchString(edit.At.Name) {
+			x.Cause = "the test advances a fake clock" + at(edit.At.Line) + " before " + Postconditions(edit.Postconditions)
 		}
 	case model.RemedyPoll:
-		x.Cause = doing(aid.At, failing) + " before the controllers are done"
+		x.Cause = doing(edit.At, failing) + " before the controllers are done"
 		x.Why = "it asserts a state that comes right by itself"
 	case model.RemedyRetry:
-		x.Cause = doing(aid.At, failing) + ", and the API server refuses that"
+		x.Cause = doing(edit.At, failing) + ", and the API server refuses that"
 		x.Why = "it does not retry a write that succeeds later"
 	case model.RemedyMove:
-		x.Cause = fmt.Sprintf("%s, and a controller acts on that before the test is past %s", doing(aid.At, failing), filepath.Base(aid.Through.Line))
+		x.Cause = fmt.Sprintf("%s, and a controller acts on that before the test is past %s", doing(edit.At, failing), filepath.Base(edit.Through.Line))
 		x.Why = "it counts on being quicker than a controller"
 	case model.RemedyTransient:
-		x.Cause = fmt.Sprintf("the state that the test looks for%s is gone once the controllers are done", at(aid.At.Line))
+		x.Cause = fmt.Sprintf("the state that the test looks for%s is gone once the controllers are done", at(edit.At.Line))
 		x.Why = "it asserts a state that passes by"
 		x.Also = states(f, failing)
-		if slices.ContainsFunc(during(aid.At, failing), func(e model.Event) bool { return e.Kind == model.KindTest && e.IsWrite() }) {
-			x.Cause = doing(aid.At, failing) + ", and that write comes too late once the controllers are done"
+		if slices.ContainsFunc(during(edit.At, failing), func(e model.Event) bool { return e.Kind == model.KindTest && e.IsWrite() }) {
+			x.Cause = doing(edit.At, failing) + ", and that write comes too late once the controllers are done"
 			x.Why = "it counts on writing before a controller does"
-			x.Remedy = "no wait makes it safe; make the write at " + filepath.Base(aid.At.Line) + " before a controller can act, as when the object is created"
+			x.Remedy = "no wait makes it safe; make the write at " + filepath.Base(edit.At.Line) + " before a controller can act, as when the object is created"
 		}
 	}
 	if f.MissedWakeUp {
-		x.Also = lapse(f, failing)
+		x.Also = missedChange(f, failing)
 		x.Workaround = culprit(f) + " misses a wake-up if this comes later"
 	}
 	if f.Overwrite.Type != "" {
@@ -67,40 +67,40 @@ func ofRemedy(f judge.Finding, failing model.Trace) (x Explanation) {
 	return x
 }
 
-func aids(remedy model.Remedy) string {
+func edits(remedy model.Remedy) string {
 	var each []string
-	for _, aid := range remedy {
-		each = append(each, Aid(aid))
+	for _, edit := range remedy {
+		each = append(each, Edit(edit))
 	}
 	return strings.Join(each, "; and ")
 }
 
-// Aid says what to change.
-func Aid(aid model.Aid) string {
-	line := filepath.Base(aid.At.Line)
-	switch aid.Kind {
+// Edit says what to change.
+func Edit(edit model.Edit) string {
+	line := filepath.Base(edit.At.Line)
+	switch edit.Kind {
 	case model.RemedyWait:
-		return fmt.Sprintf("before %s, wait until %s", line, Facts(aid.Facts))
+		return fmt.Sprintf("before %s, wait until %s", line, Postconditions(edit.Postconditions))
 	case model.RemedyPoll:
-		if aid.At == aid.Through {
+		if edit.At == edit.Through {
 			return "poll the assertion at " + line
 		}
-		return fmt.Sprintf("poll from %s through the assertion at %s", line, filepath.Base(aid.Through.Line))
+		return fmt.Sprintf("poll from %s through the assertion at %s", line, filepath.Base(edit.Through.Line))
 	case model.RemedyRetry:
-		if aid.OnConflict {
+		if edit.OnConflict {
 			return "on a conflict, retry the write at " + line + " from a new read"
 		}
 		return "retry the write at " + line + " until the API server accepts it"
 	case model.RemedyMove:
-		return fmt.Sprintf("move %s above %s", filepath.Base(aid.Through.Line), line)
+		return fmt.Sprintf("move %s above %s", filepath.Base(edit.Through.Line), line)
 	}
 	return "no timing makes it safe; at " + line + ", assert a state that lasts"
 }
 
-// Facts says that facts are true.
-func Facts(facts []model.Fact) string {
+// Postconditions says that facts are true.
+func Postconditions(postconditions []model.Postcondition) string {
 	var each []string
-	for _, f := range facts {
+	for _, f := range postconditions {
 		each = append(each, cmp.Or(f.Kind, f.Resource)+" "+f.Name+" "+change(f.Change))
 		if f.Cached {
 			each[len(each)-1] += " in the cache"
@@ -147,7 +147,7 @@ func doing(step model.Step, trace model.Trace) string {
 
 // during returns the events from a step up to the next.
 func during(step model.Step, trace model.Trace) model.Trace {
-	from := slices.IndexFunc(trace, func(e model.Event) bool { return e.IsPassage() && step.Site().At("").Matches(e.Site) })
+	from := slices.IndexFunc(trace, func(e model.Event) bool { return e.IsHit() && step.Point().At("").Matches(e.Point) })
 	if from < 0 {
 		return nil
 	} else if step.IsInHelper() {
@@ -189,10 +189,10 @@ func changes(all []model.Change) string {
 }
 
 // Public returns the changes without the values that a report must not have.
-func Public(all []model.Change, named []model.Fact) []model.Change {
+func Public(all []model.Change, named []model.Postcondition) []model.Change {
 	all = slices.Clone(all)
 	for i, c := range all {
-		if c.Value != "" && !c.IsPublic() && !slices.ContainsFunc(named, func(f model.Fact) bool { return f.Change == c }) {
+		if c.Value != "" && !c.IsPublic() && !slices.ContainsFunc(named, func(f model.Postcondition) bool { return f.Change == c }) {
 			all[i].Value = model.Set
 		}
 	}

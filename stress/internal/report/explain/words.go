@@ -15,8 +15,8 @@ func FailsWhen(plan model.Plan) string {
 	phrases := make([]string, len(plan))
 	for i, h := range plan {
 		phrases[i] = describeHold(h)
-		if h.From != (model.Site{}) {
-			phrases[i] += ", from " + describeSite(h.From) + " on"
+		if h.From != (model.Point{}) {
+			phrases[i] += ", from " + describePoint(h.From) + " on"
 		}
 		if h.Manager > 1 {
 			phrases[i] += fmt.Sprintf(", in manager %d", h.Manager)
@@ -29,44 +29,44 @@ func FailsWhen(plan model.Plan) string {
 }
 
 func describeHold(h model.Hold) string {
-	passage := describeSite(h.Site)
+	hit := describePoint(h.Point)
 	switch h.Fault {
 	case model.FaultConflict:
-		return passage + " gets a conflict (a fault)"
+		return hit + " gets a conflict (a fault)"
 	case model.FaultError:
-		return passage + " gets a server error (a fault)"
+		return hit + " gets a server error (a fault)"
 	case model.FaultLost:
-		return passage + " lands but its answer is lost (a fault)"
+		return hit + " lands but its answer is lost (a fault)"
 	case model.FaultRestart:
-		return "the manager is restarted just before " + passage + " (a fault)"
+		return "the manager is restarted just before " + hit + " (a fault)"
 	case model.FaultRelist:
-		return "the watch breaks and lists again at " + passage + " (a fault)"
+		return "the watch breaks and lists again at " + hit + " (a fault)"
 	}
 	switch {
 	case h.Timed():
-		return passage + " comes " + Length(time.Duration(h.For)) + " late"
+		return hit + " comes " + Length(time.Duration(h.For)) + " late"
 	case h.Until.State == model.StateWaiting:
-		return passage + " comes only when the test waits for it"
+		return hit + " comes only when the test waits for it"
 	case h.Until.State == model.StateNeeded:
-		return passage + " comes only when the test waits for it, and not during a Consistently"
+		return hit + " comes only when the test waits for it, and not during a Consistently"
 	case h.Until.State == model.StateQuiet:
-		return passage + " comes only when all others are done"
+		return hit + " comes only when all others are done"
 	case h.Until.State == model.StateSecond:
-		return passage + " comes in the next whole second"
-	case h.Until.State == model.StateSettled:
-		return "the controllers finish before " + passage
-	case h.Until.State == model.StateFact:
-		return passage + " waits until " + Facts([]model.Fact{h.Fact})
+		return hit + " comes in the next whole second"
+	case h.Until.State == model.StateDrained:
+		return "the controllers finish before " + hit
+	case h.Until.State == model.StatePostcondition:
+		return hit + " waits until " + Postconditions([]model.Postcondition{h.Postcondition})
 	case h.Until.State != "":
-		return passage + " is " + string(h.Until.State)
-	case h.Until.Passage.When == model.Before:
-		return passage + " comes just before " + describeSite(h.Until.Passage)
+		return hit + " is " + string(h.Until.State)
+	case h.Until.Hit.When == model.Before:
+		return hit + " comes just before " + describePoint(h.Until.Hit)
 	}
-	return passage + " comes after " + describeSite(h.Until.Passage)
+	return hit + " comes after " + describePoint(h.Until.Hit)
 }
 
-// describeSite names a site, or one passage there, as a noun.
-func describeSite(s model.Site) string {
+// describePoint names a site, or one passage there, as a noun.
+func describePoint(s model.Point) string {
 	who, what := cmp.Or(s.Actor, "any actor"), cmp.Or(s.Resource, "anything")
 	which := ordinal(cmp.Or(s.Time, s.Nth))
 	if s.Ordinal > 1 {
@@ -144,20 +144,20 @@ func Event(e model.Event) string {
 	who, object := actor(e.Actor), objectOf(e)
 	switch {
 	case e.Type == model.Held:
-		return strings.TrimSuffix(fmt.Sprintf("held: %s, %s, %s", e.Site, cmp.Or(e.Text, Length(e.Took)), e.Ended), ", ")
+		return strings.TrimSuffix(fmt.Sprintf("held: %s, %s, %s", e.Point, cmp.Or(e.Text, Length(e.Took)), e.Ended), ", ")
 	case e.Type == model.Waited:
 		return fmt.Sprintf("the wait ended after %s: %s%s", Length(e.Took), e.Ended, at(e.Line))
 	case e.Type == model.Waiting && e.Took == 0:
 		return "the test began to wait" + at(e.Line)
-	case e.Type == model.Stepped:
+	case e.Type == model.NodeBegan:
 		return "the test began " + e.Text + at(e.Line)
 	case e.IsStep():
 		return "the test came to the step" + at(e.Line)
 	case e.Type == model.Changed:
 		return object + " " + changes(e.Changes)
-	case e.Type == model.Staying:
+	case e.Type == model.ConsistentlyBegan:
 		return "the test began to assert that something stays so for " + Length(e.Took) + at(e.Line)
-	case e.Type == model.Again:
+	case e.Type == model.Resynced:
 		return "the second reconcile began"
 	case e.Type == model.Waiting:
 		return "the test began to wait, for up to " + Length(e.Took) + at(e.Line)

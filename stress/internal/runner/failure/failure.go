@@ -42,7 +42,7 @@ func Of(trace model.Trace, raw *Raw, sources *gosrc.Sources) *model.Failure {
 // endOfStep returns the latest time at which a failure can have happened. A Go test goes on after a non-fatal
 // assertion, and its output arrives later than the steps that follow.
 func endOfStep(trace model.Trace, f model.Failure, sources *gosrc.Sources) time.Duration {
-	if len(f.Lines) == 0 || f.Aside {
+	if len(f.Lines) == 0 || f.OnOtherGoroutine {
 		return f.At
 	}
 	failed, end := sources.StatementAt(f.Lines[len(f.Lines)-1]), f.At
@@ -121,7 +121,7 @@ func identify(raw Raw, sources *gosrc.Sources) model.Failure {
 	}
 
 	starter := startedBy.FindString(raw.Stack)
-	f.Aside = len(lines) == 0 || starter != "" && !byFramework.MatchString(starter)
+	f.OnOtherGoroutine = len(lines) == 0 || starter != "" && !byFramework.MatchString(starter)
 	if !inTest && assertionOf(raw) == "panic:" {
 		f.Raised = raisedAt(raw.Stack)
 	}

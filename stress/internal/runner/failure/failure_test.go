@@ -83,7 +83,7 @@ func TestAFailureOnAnotherGoroutineIsAside(t *testing.T) {
 		"created by github.com/onsi/ginkgo/v2/internal.(*Suite).runNode in goroutine 9\n": false,
 		"created by shop.startManager in goroutine 9\n\t/shop/a_test.go:5 +0x1\n":         true,
 	} {
-		if got := identify(Raw{Line: "/shop/a_test.go:7", Stack: own + starter}, gosrc.NewSources(nil)); got.Aside != want {
+		if got := identify(Raw{Line: "/shop/a_test.go:7", Stack: own + starter}, gosrc.NewSources(nil)); got.OnOtherGoroutine != want {
 			t.Errorf("with %q, got %+v", starter, got)
 		}
 	}

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// settling is how long etcd must be still before the API server counts as done with its start.
-	settling = 150 * time.Millisecond
+	// draining is how long etcd must be still before the API server counts as done with its start.
+	draining = 150 * time.Millisecond
 	// resetLimit is about what a new plane costs on a busy machine.
 	resetLimit = 15 * time.Second
 	// maxGrowth keeps memory flat even if a suite makes the API server leak.
@@ -78,7 +78,7 @@ func (p *plane) takeBaseline(ctx context.Context, started model.Started) (err er
 }
 
 func (b *baseline) readWhenStill(ctx context.Context) ([]keyValue, error) {
-	for last := int64(0); ; time.Sleep(settling) {
+	for last := int64(0); ; time.Sleep(draining) {
 		now, err := b.etcd.read(ctx, keyRange{Key: []byte("/")})
 		if err != nil {
 			return nil, err

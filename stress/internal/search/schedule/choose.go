@@ -12,12 +12,12 @@ func (s *scheduler) choose() (task, bool) {
 		return first, true
 	}
 	best, found := s.mostDue()
-	if !found || best.Tier == search.Confirming || s.hasFreePlane(best.target) {
+	if !found || best.Priority == search.Confirming || s.hasFreePlane(best.target) {
 		return best, found
 	}
 	cheaper, found := s.mostUrgent(func(t *Target, p search.Proposal) bool {
-		farAhead := p.Tier == search.Round3 && len(t.Evidence) > len(best.target.Evidence)+lead
-		return phaseOf(p.Tier) == phaseOf(best.Tier) && !farAhead && s.hasFreePlane(t)
+		farAhead := p.Priority == search.Round3 && len(t.Evidence) > len(best.target.Evidence)+lead
+		return phaseOf(p.Priority) == phaseOf(best.Priority) && !farAhead && s.hasFreePlane(t)
 	})
 	if found {
 		return cheaper, true
@@ -41,7 +41,7 @@ func (s *scheduler) firstControlAhead() (task, bool) {
 		return task{}, false
 	}
 	return s.mostUrgent(func(t *Target, p search.Proposal) bool {
-		return len(t.Evidence) == 0 && p.Tier == search.Controls && s.processesOf[t.Suite] > 0
+		return len(t.Evidence) == 0 && p.Priority == search.Controls && s.processesOf[t.Suite] > 0
 	})
 }
 
@@ -50,11 +50,11 @@ func (s *scheduler) hasFreePlane(t *Target) bool {
 }
 
 // phaseOf joins the tiers whose order is not worth a plane.
-func phaseOf(tier search.Tier) search.Tier {
-	if tier == search.Proving || tier == search.Measuring || tier == search.Repeating {
+func phaseOf(priority search.Priority) search.Priority {
+	if priority == search.Proving || priority == search.Measuring || priority == search.Repeating {
 		return search.Round2
 	}
-	return urgencyOf(tier)
+	return urgencyOf(priority)
 }
 
 // mostDue returns the most urgent task. While other specs wait, confirming leaves half of the processes to round 1.
@@ -62,14 +62,14 @@ func phaseOf(tier search.Tier) search.Tier {
 func (s *scheduler) mostDue() (task, bool) {
 	best, found := s.mostUrgent(func(*Target, search.Proposal) bool { return true })
 	last, quarters := search.Round2, 3
-	if best.Tier == search.Confirming {
+	if best.Priority == search.Confirming {
 		last, quarters = search.Round1, 2
 	}
-	if !found || !best.Tier.FollowsUp() || 4*s.followingUp <= quarters*s.processes() {
+	if !found || !best.Priority.FollowsUp() || 4*s.followingUp <= quarters*s.processes() {
 		return best, found
 	}
 	wide, waits := s.mostUrgent(func(t *Target, p search.Proposal) bool {
-		return t != best.target && !p.Tier.FollowsUp() && p.Tier <= last
+		return t != best.target && !p.Priority.FollowsUp() && p.Priority <= last
 	})
 	if waits {
 		return wide, true
@@ -78,11 +78,11 @@ func (s *scheduler) mostDue() (task, bool) {
 }
 
 // urgencyOf puts a spec's round 1 before the next spec's controls, so that a short budget gives some verdicts.
-func urgencyOf(tier search.Tier) search.Tier {
-	if tier == search.Controls {
+func urgencyOf(priority search.Priority) search.Priority {
+	if priority == search.Controls {
 		return search.Round1
 	}
-	return tier
+	return priority
 }
 
 // mostUrgent finishes one spec before the next, until round 2. That is long, and begins with each spec's
@@ -95,8 +95,8 @@ func (s *scheduler) mostUrgent(is func(*Target, search.Proposal) bool) (best tas
 		if !open {
 			continue
 		}
-		hadLess := found && p.Tier == best.Tier && p.Tier >= search.Round2 && len(t.Evidence) < len(best.target.Evidence)
-		if !found || urgencyOf(p.Tier) < urgencyOf(best.Tier) || hadLess {
+		hadLess := found && p.Priority == best.Priority && p.Priority >= search.Round2 && len(t.Evidence) < len(best.target.Evidence)
+		if !found || urgencyOf(p.Priority) < urgencyOf(best.Priority) || hadLess {
 			best, found = taskOf(t, p), true
 		}
 	}

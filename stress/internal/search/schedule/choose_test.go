@@ -10,7 +10,7 @@ import (
 
 func TestAFreePlaneDecidesOnlyBetweenTasksThatAreAboutAsUrgent(t *testing.T) {
 	for name, c := range map[string]struct {
-		without, with  search.Tier
+		without, with  search.Priority
 		ahead, running int
 		takesThePlane  bool
 	}{
@@ -23,8 +23,8 @@ func TestAFreePlaneDecidesOnlyBetweenTasksThatAreAboutAsUrgent(t *testing.T) {
 		"round 3 beside repeating":     {without: search.Repeating, with: search.Round3},
 		"the plane is another trial's": {without: search.Controls, with: search.Round1, running: 1},
 	} {
-		without := &Target{Suite: &build.Suite{}, proposals: []search.Proposal{{Tier: c.without, Runs: 1}}}
-		with := &Target{Suite: &build.Suite{}, proposals: []search.Proposal{{Tier: c.with, Runs: 1}}, Evidence: make(judge.Spec, c.ahead)}
+		without := &Target{Suite: &build.Suite{}, proposals: []search.Proposal{{Priority: c.without, Runs: 1}}}
+		with := &Target{Suite: &build.Suite{}, proposals: []search.Proposal{{Priority: c.with, Runs: 1}}, Evidence: make(judge.Evidence, c.ahead)}
 		planes := map[*build.Suite]int{with.Suite: 1}
 		s := &scheduler{
 			targets:     []*Target{without, with},
@@ -32,14 +32,14 @@ func TestAFreePlaneDecidesOnlyBetweenTasksThatAreAboutAsUrgent(t *testing.T) {
 			processesOf: map[*build.Suite]int{with.Suite: c.running},
 		}
 		if chosen, found := s.choose(); !found || (chosen.target == with) != c.takesThePlane {
-			t.Errorf("%s: chose %s", name, chosen.Tier)
+			t.Errorf("%s: chose %s", name, chosen.Priority)
 		}
 	}
 }
 
 func TestTheBudgetGoesWide(t *testing.T) {
 	for name, c := range map[string]struct {
-		first, second       search.Tier
+		first, second       search.Priority
 		followingUp, behind int
 		takesTheSecond      bool
 	}{
@@ -53,11 +53,11 @@ func TestTheBudgetGoesWide(t *testing.T) {
 		"round 1 before the next one's controls": {first: search.Round1, second: search.Controls},
 		"round 2 goes to the one with fewer":     {first: search.Round2, second: search.Round2, behind: 1, takesTheSecond: true},
 	} {
-		first := &Target{proposals: []search.Proposal{{Tier: c.first, Runs: 1}}, Evidence: make(judge.Spec, c.behind)}
-		second := &Target{proposals: []search.Proposal{{Tier: c.second, Runs: 1}}}
+		first := &Target{proposals: []search.Proposal{{Priority: c.first, Runs: 1}}, Evidence: make(judge.Evidence, c.behind)}
+		second := &Target{proposals: []search.Proposal{{Priority: c.second, Runs: 1}}}
 		s := &scheduler{targets: []*Target{first, second}, processesOf: map[*build.Suite]int{nil: 2}, followingUp: c.followingUp}
 		if chosen, found := s.mostDue(); !found || (chosen.target == second) != c.takesTheSecond {
-			t.Errorf("%s: chose %s", name, chosen.Tier)
+			t.Errorf("%s: chose %s", name, chosen.Priority)
 		}
 	}
 }

@@ -19,7 +19,7 @@ type Target struct {
 	Suite    *build.Suite
 	Spec     runner.Spec
 	Search   *search.Search
-	Evidence judge.Spec
+	Evidence judge.Evidence
 	// Latest is its last outcome, with the trace that the evidence may not keep.
 	Latest model.Outcome
 	// Err is why its trials cannot run.
@@ -30,31 +30,31 @@ type Target struct {
 	running map[string]int
 	// apart is set once its trials must not run beside others of its suite.
 	apart bool
-	// resting is set while its evidence is packed.
-	resting bool
+	// packed is set while its evidence is packed.
+	packed bool
 }
 
 // Reconsider asks the search anew, after what it knows has changed.
 func (t *Target) Reconsider() {
 	t.proposals = nil
-	t.wake()
+	t.unpack()
 	if t.Err == nil {
 		t.proposals = t.Search.Next(t.Evidence)
 	}
 }
 
-// Rest gives up most of its memory until its next trial has ended, unless one is under way.
-func (t *Target) Rest() {
-	if t.resting || len(t.running) > 0 {
+// Pack gives up most of its memory until its next trial has ended, unless one is under way.
+func (t *Target) Pack() {
+	if t.packed || len(t.running) > 0 {
 		return
 	}
-	t.resting, t.Latest = true, model.Outcome{}
+	t.packed, t.Latest = true, model.Outcome{}
 	t.Evidence.Pack()
 }
 
-func (t *Target) wake() {
-	if t.resting {
-		t.resting = false
+func (t *Target) unpack() {
+	if t.packed {
+		t.packed = false
 		t.Evidence.Unpack()
 	}
 }
@@ -63,7 +63,7 @@ func (t *Target) wake() {
 func (t *Target) TrialsWanted() (n int) {
 	most := map[string]int{}
 	for _, p := range t.proposals {
-		if p.Tier <= search.Round2 && p.Runs > most[p.Key()] {
+		if p.Priority <= search.Round2 && p.Runs > most[p.Key()] {
 			n += p.Runs - most[p.Key()]
 			most[p.Key()] = p.Runs
 		}
@@ -84,7 +84,7 @@ func (t *Target) open(is func(search.Proposal) bool) (search.Proposal, bool) {
 // Listener follows a run. Its functions are called one at a time, and may read and change the targets.
 type Listener struct {
 	// Started is called as a trial begins.
-	Started func(*Target, search.Tier)
+	Started func(*Target, search.Priority)
 	// Changed is called once a target has a new record or an error. If it returns an error, the run ends.
 	Changed func(*Target) error
 	// Collided is called once a target's trials turn out to be in each other's way.
@@ -205,7 +205,7 @@ func (s *scheduler) take(addsPlane bool) []task {
 	// A search would wait seconds for this trial. Nothing waits for one more control, and a later confirmation needs it.
 	if addsPlane && len(tasks) == 1 && chosen.Purpose != judge.Control && !chosen.UnusedPlane && !chosen.apart && s.spareControls < maxSpareControls {
 		s.spareControls++
-		tasks[0].Question = chosen.target.Search.Asking(judge.Question{Purpose: judge.Control}, chosen.Setting, chosen.Role)
+		tasks[0].Query = chosen.target.Search.QueryIn(judge.Query{Purpose: judge.Control}, chosen.Scenario, chosen.Role)
 	}
 	for _, t := range tasks {
 		t.target.running[t.Key()]++
@@ -213,11 +213,11 @@ func (s *scheduler) take(addsPlane bool) []task {
 	tasks[0].hasTurn = !s.turnTaken && s.needsTurn(chosen.target.Suite, tasks[len(tasks)-1].job())
 	s.turnTaken = s.turnTaken || tasks[0].hasTurn
 	s.processesOf[chosen.target.Suite]++
-	if chosen.Tier.FollowsUp() {
+	if chosen.Priority.FollowsUp() {
 		s.followingUp++
 	}
 	if s.Started != nil {
-		s.Started(chosen.target, chosen.Tier)
+		s.Started(chosen.target, chosen.Priority)
 	}
 	return tasks
 }
@@ -226,7 +226,7 @@ func (s *scheduler) take(addsPlane bool) []task {
 // otherwise run again for each. Runs that confirm have a process to themselves.
 func (s *scheduler) withOtherSteps(chosen task) []task {
 	tasks := []task{chosen}
-	if !chosen.target.Spec.Ordered || chosen.Tier.FollowsUp() {
+	if !chosen.target.Spec.Ordered || chosen.Priority.FollowsUp() {
 		return tasks
 	}
 	for _, t := range s.targets {
@@ -235,7 +235,7 @@ func (s *scheduler) withOtherSteps(chosen task) []task {
 		}
 		p, open := t.open(func(p search.Proposal) bool {
 			job := taskOf(t, p).job()
-			return p.Tier == chosen.Tier && (job.CanFollow(chosen.job()) || chosen.job().CanFollow(job))
+			return p.Priority == chosen.Priority && (job.CanFollow(chosen.job()) || chosen.job().CanFollow(job))
 		})
 		if open {
 			tasks = append(tasks, taskOf(t, p))
@@ -256,11 +256,11 @@ func (s *scheduler) run(ctx context.Context, slot *runner.Slot, tasks []task) {
 	defer s.mu.Unlock()
 	s.processesOf[tasks[0].target.Suite]--
 	s.turnTaken = s.turnTaken && !tasks[0].hasTurn
-	if tasks[0].Tier.FollowsUp() {
+	if tasks[0].Priority.FollowsUp() {
 		s.followingUp--
 	}
 	for i, t := range tasks {
-		t.target.wake()
+		t.target.unpack()
 		t.target.running[t.Key()]--
 		maps.DeleteFunc(t.target.running, func(_ string, n int) bool { return n == 0 })
 		if i < len(outcomes) {
@@ -269,7 +269,7 @@ func (s *scheduler) run(ctx context.Context, slot *runner.Slot, tasks []task) {
 	}
 	if err != nil && ctx.Err() == nil {
 		tasks[0].target.Err = err
-		tasks[0].target.wake()
+		tasks[0].target.unpack()
 		s.notify(tasks[0].target)
 	}
 	select {
@@ -292,7 +292,7 @@ func (s *scheduler) separateIfCollided(latest *Target) {
 			continue
 		}
 		t.apart = true
-		t.wake()
+		t.unpack()
 		t.Evidence = t.Evidence.SetAside()
 		t.Reconsider()
 		if s.Collided != nil {
@@ -304,7 +304,7 @@ func (s *scheduler) separateIfCollided(latest *Target) {
 func (s *scheduler) record(t task, o model.Outcome) {
 	// A trial that ran apart may have had those of other suites beside it, which share nothing with it but the machine.
 	o.Beside = o.Beside && (!t.apart || o.Failure != nil && o.Failure.Late)
-	t.target.Evidence = t.target.Evidence.Add(t.Question, o)
+	t.target.Evidence = t.target.Evidence.Add(t.Query, o)
 	if t.target.apart && !t.apart {
 		t.target.Evidence = t.target.Evidence.SetAside()
 	}

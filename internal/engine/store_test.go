@@ -24,10 +24,10 @@ func (r reply) RoundTrip(req *http.Request) (*http.Response, error) {
 
 const thing = `{"kind":"Thing","metadata":{"name":"x","resourceVersion":"1"}}`
 
-func withFacts() (*Engine, *model.Trace) {
+func withPostconditions() (*Engine, *model.Trace) {
 	e, trace := recording(nil)
-	e.world = newWorld(Codec{})
-	e.world.AsJSON = func([]byte) []byte { return nil }
+	e.store = newObjectStore(Codec{})
+	e.store.AsJSON = func([]byte) []byte { return nil }
 	return e, trace
 }
 
@@ -39,7 +39,7 @@ func apply(t *testing.T, e *Engine) {
 }
 
 func TestAnAppliedObjectIsThere(t *testing.T) {
-	e, trace := withFacts()
+	e, trace := withPostconditions()
 	apply(t, e)
 	if change, _ := trace.Last(model.Changed); !slices.Equal(change.Changes, []model.Change{{Value: model.There}}) {
 		t.Errorf("got %v", change.Changes)
@@ -51,14 +51,14 @@ func TestAnAppliedObjectIsThere(t *testing.T) {
 
 func TestAnObjectThatStopsMatchingASelectorIsNotGone(t *testing.T) {
 	for query, want := range map[string]string{"": model.Gone, "&labelSelector=a": model.There, "&fieldSelector=a": model.There} {
-		e, _ := withFacts()
+		e, _ := withPostconditions()
 		apply(t, e)
 		req, _ := http.NewRequest(http.MethodGet, "https://127.0.0.1/api/v1/things?watch=true"+query, nil)
-		resp, err := e.watch(e.unmanaged, model.Site{Resource: "things"}, req, answer(`{"type":"DELETED","object":`+thing+"}\n"))
+		resp, err := e.watch(e.unmanaged, model.Point{Resource: "things"}, req, answer(`{"type":"DELETED","object":`+thing+"}\n"))
 		if err == nil {
 			_, err = io.ReadAll(resp.Body)
 		}
-		if err != nil || !e.isTrue(model.Fact{Resource: "things", Name: "x", Change: model.Change{Value: want}}) {
+		if err != nil || !e.isTrue(model.Postcondition{Resource: "things", Name: "x", Change: model.Change{Value: want}}) {
 			t.Errorf("with %q, it is not %s: %v", query, want, err)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/unflake/unflake/stress/internal/report"
 )
 
-// unit is the races that share a remedy. Their patches are accepted or rejected together.
-type unit struct {
+// patchGroup is the races that share a remedy. Their patches are accepted or rejected together.
+type patchGroup struct {
 	races []*race
 	// options is the ways to write it that are left, the best first.
 	options [][]patch.Patch
@@ -23,36 +23,36 @@ type unit struct {
 	alike []string
 }
 
-func (u *unit) patches() []patch.Patch { return u.options[0] }
+func (u *patchGroup) patches() []patch.Patch { return u.options[0] }
 
-func (u *unit) has(spec string) bool {
+func (u *patchGroup) has(spec string) bool {
 	return slices.ContainsFunc(u.races, func(r *race) bool { return r.plan.Spec == spec })
 }
 
-// unitsOf groups the races, and writes each group's options. It says why where there is none.
-func (f *fixing) unitsOf(program *gosrc.Program, races []*race) (units []*unit) {
+// groupsOf groups the races, and writes each group's options. It says why where there is none.
+func (f *fixing) groupsOf(program *gosrc.Program, races []*race) (groups []*patchGroup) {
 	for _, r := range races {
 		if _, err := r.candidates(program, false); err != nil {
 			f.decline(r, err.Error())
 			continue
 		}
-		i := slices.IndexFunc(units, func(u *unit) bool { return u.races[0].Group == r.Group })
+		i := slices.IndexFunc(groups, func(u *patchGroup) bool { return u.races[0].Group == r.Group })
 		if i < 0 {
-			i, units = len(units), append(units, &unit{})
+			i, groups = len(groups), append(groups, &patchGroup{})
 		}
-		units[i].races = append(units[i].races, r)
+		groups[i].races = append(groups[i].races, r)
 	}
-	for _, u := range units {
+	for _, u := range groups {
 		u.writeOptions(program)
 		u.findAlike(program, races, checkout.Top(f.Dir))
 	}
-	return units
+	return groups
 }
 
 // maxOptions bounds the builds that one unit may cost.
 const maxOptions = 4
 
-func (u *unit) writeOptions(program *gosrc.Program) {
+func (u *patchGroup) writeOptions(program *gosrc.Program) {
 	if slices.ContainsFunc(u.races, func(r *race) bool { return r.Remedy.At.Name != u.races[0].Remedy.At.Name }) {
 		u.addOptions(program, true)
 	}
@@ -61,18 +61,18 @@ func (u *unit) writeOptions(program *gosrc.Program) {
 }
 
 // addOptions makes the nth option of the nth candidate for each aid of each race, or of its last.
-func (u *unit) addOptions(program *gosrc.Program, hoist bool) {
-	var aids [][][]patch.Patch
+func (u *patchGroup) addOptions(program *gosrc.Program, hoist bool) {
+	var edits [][][]patch.Patch
 	for _, r := range u.races {
 		candidates, err := r.candidates(program, hoist)
 		if err != nil {
 			return // only hoisting can fail here, and the options without it follow
 		}
-		aids = append(aids, candidates...)
+		edits = append(edits, candidates...)
 	}
 	for n := range maxOptions {
 		var option []patch.Patch
-		for _, candidates := range aids {
+		for _, candidates := range edits {
 			option = append(option, candidates[min(n, len(candidates)-1)]...)
 		}
 		if !slices.ContainsFunc(u.options, func(other []patch.Patch) bool { return patch.Equal(option, other) }) {
@@ -83,14 +83,14 @@ func (u *unit) addOptions(program *gosrc.Program, hoist bool) {
 
 // candidates returns the ways to write each aid of a race's remedy.
 func (r *race) candidates(program *gosrc.Program, hoist bool) (all [][][]patch.Patch, err error) {
-	for _, aid := range r.Remedy.Aids() {
-		p := patch.Problem{Aid: aid, Hoist: hoist}
+	for _, edit := range r.Remedy.Edits() {
+		p := patch.Problem{Edit: edit, Hoist: hoist}
 		if r.Remedy.Workaround {
 			p.Comment = "Workaround: " + r.Remedy.Reason + "."
 		}
-		p.Holdings = slices.DeleteFunc(slices.Clone(r.holdings), func(h model.Holding) bool { return h.Step != aid.At.Name })
-		for _, fact := range aid.Facts {
-			p.Objects = append(p.Objects, causal.ObjectIn(r.trace, fact))
+		p.Holdings = slices.DeleteFunc(slices.Clone(r.holdings), func(h model.Holding) bool { return h.Step != edit.At.Name })
+		for _, postcondition := range edit.Postconditions {
+			p.Objects = append(p.Objects, causal.ObjectIn(r.trace, postcondition))
 		}
 		candidates, err := patch.Propose(program, p)
 		if err != nil {
@@ -101,8 +101,8 @@ func (r *race) candidates(program *gosrc.Program, hoist bool) (all [][][]patch.P
 	return all, nil
 }
 
-func (u *unit) findAlike(program *gosrc.Program, races []*race, top string) {
-	for _, place := range patch.Alike(program, u.races[0].Remedy.Aid) {
+func (u *patchGroup) findAlike(program *gosrc.Program, races []*race, top string) {
+	for _, place := range patch.Alike(program, u.races[0].Remedy.Edit) {
 		if !slices.ContainsFunc(races, func(r *race) bool { return strings.HasSuffix(place, "/"+r.Remedy.Line) }) {
 			u.alike = append(u.alike, strings.TrimPrefix(place, top+"/"))
 		}
@@ -126,7 +126,7 @@ func (f *fixing) decline(r *race, why string) {
 const maxAlike = 8
 
 // description is for a pull request.
-func (u *unit) description() string {
+func (u *patchGroup) description() string {
 	var b strings.Builder
 	for _, r := range u.races {
 		fmt.Fprintf(&b, "Fixes a flake in: %s\n", report.OneLine(r.plan.Spec))

@@ -7,14 +7,14 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// Lapse is what a controller overlooked. A field is zero where the trace does not show it.
-type Lapse struct {
+// MissedChange is what a controller overlooked. A field is zero where the trace does not show it.
+type MissedChange struct {
 	// Reconcile is the one that went wrong, and Read its read of something that was or became out of date.
 	Reconcile, Read model.Event
-	// Truth is the change that it did not see.
-	Truth model.Event
-	// Mended is what the second reconcile changed.
-	Mended model.Event
+	// Change is the change that it did not see.
+	Change model.Event
+	// Corrected is what the second reconcile changed.
+	Corrected model.Event
 	// Late is another controller's handler of Truth, which came only after the controller had acted.
 	Late model.Event
 	// Acted is set if the reconcile wrote after a Read that was stale.
@@ -23,46 +23,46 @@ type Lapse struct {
 
 // StaleRead returns the last cached read before a time that missed a change whose event was being held. One
 // that its reconcile acted on goes before any other.
-func StaleRead(trace model.Trace, before time.Duration) Lapse {
+func StaleRead(trace model.Trace, before time.Duration) MissedChange {
 	return staleRead(trace, func(read model.Event) bool { return read.At <= before })
 }
 
 // StaleReads returns the last stale read of each line of the controllers before a time, the latest first.
-func StaleReads(trace model.Trace, before time.Duration) (all []Lapse) {
+func StaleReads(trace model.Trace, before time.Duration) (all []MissedChange) {
 	for _, read := range slices.Backward(trace) {
-		known := func(l Lapse) bool { return l.Read.Uncounted() == read.Uncounted() && l.Read.Line == read.Line }
+		known := func(l MissedChange) bool { return l.Read.Uncounted() == read.Uncounted() && l.Read.Line == read.Line }
 		if read.Type != model.Read || read.At > before || slices.ContainsFunc(all, known) {
 			continue
 		}
 		if truth, stale := missedBy(trace, read); stale {
-			all = append(all, Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: latestChange(trace, truth, read.At)})
+			all = append(all, MissedChange{Reconcile: reconcileOf(trace, read), Read: read, Change: latestChange(trace, truth, read.At)})
 		}
 	}
 	return all
 }
 
 // StaleReadBy is StaleRead among the reads of those actors.
-func StaleReadBy(trace model.Trace, before time.Duration, actors []string) Lapse {
+func StaleReadBy(trace model.Trace, before time.Duration, actors []string) MissedChange {
 	return staleRead(trace, func(read model.Event) bool { return read.At <= before && slices.Contains(actors, read.Actor) })
 }
 
 // StaleReadFrom is for a step at which settling rescues the spec, so that what decides comes afterwards. It returns
 // the first stale read from there on, and the latest change that this missed.
-func StaleReadFrom(trace model.Trace, step model.Step, before time.Duration) Lapse {
+func StaleReadFrom(trace model.Trace, step model.Step, before time.Duration) MissedChange {
 	from := arrivalAt(trace, step)
 	for _, read := range trace {
 		if read.Type != model.Read || read.At < from || read.At > before {
 			continue
 		}
 		if truth, stale := missedBy(trace, read); stale {
-			return Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: latestChange(trace, truth, read.At)}
+			return MissedChange{Reconcile: reconcileOf(trace, read), Read: read, Change: latestChange(trace, truth, read.At)}
 		}
 	}
-	return Lapse{}
+	return MissedChange{}
 }
 
 func arrivalAt(trace model.Trace, step model.Step) time.Duration {
-	arrival, _ := first(trace, func(e model.Event) bool { return e.IsPassage() && step.Site().At("").Matches(e.Site) })
+	arrival, _ := first(trace, func(e model.Event) bool { return e.IsHit() && step.Point().At("").Matches(e.Point) })
 	return arrival.Sent()
 }
 
@@ -76,18 +76,18 @@ func latestChange(trace model.Trace, change model.Event, before time.Duration) m
 	return change
 }
 
-func staleRead(trace model.Trace, counts func(read model.Event) bool) (lapse Lapse) {
+func staleRead(trace model.Trace, counts func(read model.Event) bool) (missedChange MissedChange) {
 	for _, read := range trace {
 		if read.Type != model.Read || !counts(read) {
 			continue
 		}
 		truth, stale := missedBy(trace, read)
 		_, wrote := writeAfter(trace, read)
-		if stale && (wrote || !lapse.Acted) {
-			lapse = Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: truth, Acted: wrote}
+		if stale && (wrote || !missedChange.Acted) {
+			missedChange = MissedChange{Reconcile: reconcileOf(trace, read), Read: read, Change: truth, Acted: wrote}
 		}
 	}
-	return lapse
+	return missedChange
 }
 
 // missedBy returns a change that a read lacked, since its event was being held or came behind one that was.
@@ -110,7 +110,7 @@ func missedBy(trace model.Trace, read model.Event) (change model.Event, missed b
 
 // LateHandler is for a step at which the test goes on while a controller has not yet been handed its last change.
 // It returns the first read of that object by another controller, which then acted on what the first did not know.
-func LateHandler(trace model.Trace, step model.Step) (lapse Lapse) {
+func LateHandler(trace model.Trace, step model.Step) (missedChange MissedChange) {
 	at := arrivalAt(trace, step)
 	for _, change := range slices.Backward(trace) {
 		if change.Type != model.Changed || change.At > at {
@@ -123,10 +123,10 @@ func LateHandler(trace model.Trace, step model.Step) (lapse Lapse) {
 			return e.Type == model.Read && e.SameObject(change) && e.Actor != late.Actor && at < e.At && e.At < late.At
 		})
 		if isLate && wasRead {
-			return Lapse{Reconcile: reconcileOf(trace, read), Read: read, Truth: change, Late: late}
+			return MissedChange{Reconcile: reconcileOf(trace, read), Read: read, Change: change, Late: late}
 		}
 	}
-	return lapse
+	return missedChange
 }
 
 func wasHeldAt(trace model.Trace, actor string, at time.Duration) bool {
@@ -135,44 +135,44 @@ func wasHeldAt(trace model.Trace, actor string, at time.Duration) bool {
 
 // MissedWakeUp reads a trace with a second reconcile. It returns the controller that had work left, and what that one
 // read differently than the time before. Others may only have been about to run, so it goes by what the test reads.
-func MissedWakeUp(trace model.Trace) (lapse Lapse) {
-	again, made := first(trace, func(e model.Event) bool { return e.Type == model.Again })
+func MissedWakeUp(trace model.Trace) (missedChange MissedChange) {
+	again, made := first(trace, func(e model.Event) bool { return e.Type == model.Resynced })
 	var best []int
 	for _, second := range trace {
 		if !made || second.At < again.At || second.Type != model.Passed || second.Kind != model.KindReconcile {
 			continue
 		}
-		found := LapseOf(trace, second.Reconcile)
+		found := MissedChangeOf(trace, second.Reconcile)
 		_, matters := first(trace, func(e model.Event) bool {
-			return e.Kind == model.KindTest && e.At > again.At && touches(e, found.Mended)
+			return e.Kind == model.KindTest && e.At > again.At && touches(e, found.Corrected)
 		})
-		rank := []int{unless(matters), unless(found.Mended.Type != ""), unless(found.Read.Type != "")}
+		rank := []int{unless(matters), unless(found.Corrected.Type != ""), unless(found.Read.Type != "")}
 		if best == nil || slices.Compare(rank, best) < 0 {
-			lapse, best = found, rank
-		} else if slices.Equal(rank, best) && found.Mended.Type == "" && second.Actor != lapse.Reconcile.Actor {
-			lapse = Lapse{} // the state is in memory, and nothing shows whose it is
+			missedChange, best = found, rank
+		} else if slices.Equal(rank, best) && found.Corrected.Type == "" && second.Actor != missedChange.Reconcile.Actor {
+			missedChange = MissedChange{} // the state is in memory, and nothing shows whose it is
 		}
 	}
-	if lapse.Mended.Type == "" && lapse.Read.Type == "" {
-		return Lapse{}
+	if missedChange.Corrected.Type == "" && missedChange.Read.Type == "" {
+		return MissedChange{}
 	}
-	return lapse
+	return missedChange
 }
 
-// LapseOf returns what one of the second reconciles made up for.
-func LapseOf(trace model.Trace, reconcile int) (lapse Lapse) {
-	again, _ := first(trace, func(e model.Event) bool { return e.Type == model.Again })
-	lapse.Reconcile = reconcileOf(trace, model.Event{Reconcile: reconcile})
+// MissedChangeOf returns what one of the second reconciles made up for.
+func MissedChangeOf(trace model.Trace, reconcile int) (missedChange MissedChange) {
+	again, _ := first(trace, func(e model.Event) bool { return e.Type == model.Resynced })
+	missedChange.Reconcile = reconcileOf(trace, model.Event{Reconcile: reconcile})
 	if write, wrote := first(trace, func(e model.Event) bool { return e.Reconcile == reconcile && e.Wrote() && !Incidental(e) }); wrote {
-		lapse.Mended = changeBy(trace, write)
+		missedChange.Corrected = changeBy(trace, write)
 	}
-	previous := previousOf(trace, lapse.Reconcile, again.At)
-	lapse.Read, lapse.Truth = outdatedRead(trace, previous, again.At)
+	previous := previousOf(trace, missedChange.Reconcile, again.At)
+	missedChange.Read, missedChange.Change = outdatedRead(trace, previous, again.At)
 	// A change by an actor that was on time may have had no part in it.
-	if late, read := lateSince(trace, previous, reconcile); late.Type != "" && (lapse.Read.Type == "" || !wasHeldAt(trace, lapse.Truth.Actor, previous.At)) {
-		lapse.Read, lapse.Truth, lapse.Late = read, changeBehind(trace, late), late
+	if late, read := lateSince(trace, previous, reconcile); late.Type != "" && (missedChange.Read.Type == "" || !wasHeldAt(trace, missedChange.Change.Actor, previous.At)) {
+		missedChange.Read, missedChange.Change, missedChange.Late = read, changeBehind(trace, late), late
 	}
-	return lapse
+	return missedChange
 }
 
 // lateSince returns another controller's handler that was held until after one reconcile, and a later one's read of that object.
@@ -243,7 +243,7 @@ func changeBy(trace model.Trace, write model.Event) model.Event {
 	return write
 }
 
-func reconcileOf(trace model.Trace, passage model.Event) model.Event {
-	begin, _ := first(trace, func(e model.Event) bool { return e.Reconcile > 0 && e.Reconcile == passage.Reconcile })
+func reconcileOf(trace model.Trace, hit model.Event) model.Event {
+	begin, _ := first(trace, func(e model.Event) bool { return e.Reconcile > 0 && e.Reconcile == hit.Reconcile })
 	return begin
 }

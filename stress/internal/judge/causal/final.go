@@ -12,52 +12,52 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// Rest is how a trial stood at the end of its spec's body.
-type Rest struct {
-	// Checked is set if the trial came that far, and Restless if the controllers then did not stop.
-	Checked, Restless bool
-	At                time.Duration
+// FinalState is how a trial stood at the end of its spec's body.
+type FinalState struct {
+	// Checked is set if the trial came that far, and NeverIdle if the controllers then did not stop.
+	Checked, NeverIdle bool
+	At                 time.Duration
 	// State counts the objects of each resource, and those with each finalizer and true condition. It has no names, so
 	// that a tie which went the other way is no difference.
 	State map[string]int
-	// Mended is what the second reconcile changed, by controller, resource and path.
-	Mended map[string]model.Event
+	// Corrected is what the second reconcile changed, by controller, resource and path.
+	Corrected map[string]model.Event
 	// Writers is the controllers that changed each resource.
 	Writers map[string][]string
 	// Last is the controllers' last change before the first rest.
 	Last model.Event
 }
 
-// RestOf reads a trace.
-func RestOf(trace model.Trace) (rest Rest) {
-	at := slices.IndexFunc(trace, func(e model.Event) bool { return e.Type == model.Rested })
+// FinalStateOf reads a trace.
+func FinalStateOf(trace model.Trace) (final FinalState) {
+	at := slices.IndexFunc(trace, func(e model.Event) bool { return e.Type == model.Quiesced })
 	if at < 0 {
-		return rest
+		return final
 	}
-	rest = Rest{Checked: true, At: trace[at].At, Restless: trace[at].Ended != model.Reached, State: stateOf(trace[:at]), Mended: map[string]model.Event{}, Writers: map[string][]string{}}
+	final = FinalState{Checked: true, At: trace[at].At, NeverIdle: trace[at].Ended != model.Reached, State: stateOf(trace[:at]), Corrected: map[string]model.Event{}, Writers: map[string][]string{}}
 	for _, e := range trace[:at] {
 		if !isControllersChange(e) {
 			continue
 		}
-		rest.Last = e
-		if writers := rest.Writers[e.GroupResource()]; !slices.Contains(writers, e.Actor) {
-			rest.Writers[e.GroupResource()] = append(writers, e.Actor)
+		final.Last = e
+		if writers := final.Writers[e.GroupResource()]; !slices.Contains(writers, e.Actor) {
+			final.Writers[e.GroupResource()] = append(writers, e.Actor)
 		}
 	}
 	second := trace[at+1:]
-	for _, e := range second[:max(0, slices.IndexFunc(second, func(e model.Event) bool { return e.Type == model.Rested }))] {
+	for _, e := range second[:max(0, slices.IndexFunc(second, func(e model.Event) bool { return e.Type == model.Quiesced }))] {
 		if !isControllersChange(e) || RunsAgain(trace, reconcileOf(trace, e), trace[at].At) {
 			continue
 		}
 		for _, c := range e.Changes {
-			if key := fmt.Sprint(e.Actor, " ", e.GroupResource(), " ", fieldOf(c)); rest.Mended[key].Type == "" {
+			if key := fmt.Sprint(e.Actor, " ", e.GroupResource(), " ", fieldOf(c)); final.Corrected[key].Type == "" {
 				write, _ := first(second, func(w model.Event) bool { return w.Wrote() && w.Reconcile == e.Reconcile && w.SameObject(e) })
 				e.Changes, e.Line = []model.Change{c}, write.Line
-				rest.Mended[key] = e
+				final.Corrected[key] = e
 			}
 		}
 	}
-	return rest
+	return final
 }
 
 var entryName = regexp.MustCompile(`\[[^\]]*\]`)

@@ -44,7 +44,7 @@ var pathWord = regexp.MustCompile(`[^.\[\]]+`)
 var commonWords = []string{"status", "spec", "data", "metadata", "conditions", "true", "false", "name", "type", "there", "gone"}
 
 // isAsserted reports whether the assertion names the fact's field or value.
-func (r Relevance) isAsserted(f model.Fact) bool {
+func (r Relevance) isAsserted(f model.Postcondition) bool {
 	const shortestWord = 4 // a shorter one is found inside other words
 	return slices.ContainsFunc(append(pathWord.FindAllString(f.Path, -1), f.Value), func(word string) bool {
 		word = strings.ToLower(word)
@@ -61,17 +61,17 @@ func (r Relevance) isRead(change model.Event) bool {
 
 // candidate is a fact with the write that made it true.
 type candidate struct {
-	model.Fact
+	model.Postcondition
 	write model.Event
 }
 
-// FactsWhileSettling returns the facts that became true, and stayed so, while the test first stood at a step. It has one
+// PostconditionsWhileDraining returns the facts that became true, and stayed so, while the test first stood at a step. It has one
 // for each write, and those that bear on the failure come first. A name that another run lacks is generated.
-func FactsWhileSettling(trace model.Trace, step model.Step, other model.Trace, r Relevance) (facts []model.Fact) {
+func PostconditionsWhileDraining(trace model.Trace, step model.Step, other model.Trace, r Relevance) (postconditions []model.Postcondition) {
 	all := candidatesAt(trace, step, other)
 	rank := func(c candidate) []int {
 		ownObject := slices.ContainsFunc(trace, func(e model.Event) bool { return e.Actor == model.ActorTest && e.Wrote() && e.SameObject(c.write) })
-		return []int{unless(r.isRead(c.write)), unless(r.isAsserted(c.Fact)), unless(c.Cached || slices.Contains(r.Late, c.write.Actor)), Rank(c.Change), unless(ownObject)}
+		return []int{unless(r.isRead(c.write)), unless(r.isAsserted(c.Postcondition)), unless(c.Cached || slices.Contains(r.Late, c.write.Actor)), Rank(c.Change), unless(ownObject)}
 	}
 	// Of two that are as good, the later stands for more.
 	slices.Reverse(all)
@@ -79,17 +79,17 @@ func FactsWhileSettling(trace model.Trace, step model.Step, other model.Trace, r
 	seen := map[time.Duration]bool{}
 	for _, c := range all {
 		if !seen[c.write.At] {
-			facts = append(facts, c.Fact)
+			postconditions = append(postconditions, c.Postcondition)
 		}
 		seen[c.write.At] = true
 	}
-	return facts
+	return postconditions
 }
 
 func candidatesAt(trace model.Trace, step model.Step, other model.Trace) (all []candidate) {
 	var hold model.Event
 	for _, e := range trace {
-		if e.Type == model.Held && step.Site().Matches(e.Site) {
+		if e.Type == model.Held && step.Point().Matches(e.Point) {
 			hold = e
 		}
 	}
@@ -101,10 +101,10 @@ func candidatesAt(trace model.Trace, step model.Step, other model.Trace) (all []
 		}
 		cached := reachesTestsCache(trace, e, hold)
 		for _, change := range e.Changes {
-			f := factOf(e, change, trace, other)
+			f := postconditionOf(e, change, trace, other)
 			f.Cached = cached
 			all = slices.DeleteFunc(all, func(earlier candidate) bool {
-				return objectOf(earlier.Fact) == objectOf(f) && (earlier.Path == f.Path || f.Value == model.Gone)
+				return objectOf(earlier.Postcondition) == objectOf(f) && (earlier.Path == f.Path || f.Value == model.Gone)
 			})
 			if cached || e.At > hold.At && e.Actor != model.ActorTest {
 				all = append(all, candidate{f, e})
@@ -126,8 +126,8 @@ func reachesTestsCache(trace model.Trace, change, hold model.Event) bool {
 	return slices.ContainsFunc(trace, arrives) && slices.ContainsFunc(trace, reads)
 }
 
-func factOf(e model.Event, change model.Change, trace, other model.Trace) model.Fact {
-	f := model.Fact{Group: e.Group, Resource: e.Resource, Kind: e.ObjectKind, Name: e.Name, Change: change}
+func postconditionOf(e model.Event, change model.Change, trace, other model.Trace) model.Postcondition {
+	f := model.Postcondition{Group: e.Group, Resource: e.Resource, Kind: e.ObjectKind, Name: e.Name, Change: change}
 	named := func(o model.Event) bool { return o.Name == e.Name && o.GroupResource() == e.GroupResource() }
 	inAnotherCluster := func(o model.Event) bool { return o.Type == model.Changed && named(o) && o.Cluster != e.Cluster }
 	if !slices.ContainsFunc(other, named) || slices.ContainsFunc(trace, inAnotherCluster) {
@@ -136,8 +136,8 @@ func factOf(e model.Event, change model.Change, trace, other model.Trace) model.
 	return f
 }
 
-func objectOf(f model.Fact) model.Fact {
-	return model.Fact{Group: f.Group, Resource: f.Resource, Name: f.Name, Ordinal: f.Ordinal}
+func objectOf(f model.Postcondition) model.Postcondition {
+	return model.Postcondition{Group: f.Group, Resource: f.Resource, Name: f.Name, Ordinal: f.Ordinal}
 }
 
 func unless(yes bool) int {
@@ -161,11 +161,11 @@ func Rank(c model.Change) int {
 }
 
 // LastToWrite returns the last step before another in which the test wrote the object of a fact.
-func LastToWrite(trace model.Trace, f model.Fact, before model.Step) (writer model.Step) {
+func LastToWrite(trace model.Trace, f model.Postcondition, before model.Step) (writer model.Step) {
 	var current model.Step
 	for _, e := range trace {
 		switch {
-		case e.IsPassage() && before.Site().At("").Matches(e.Site):
+		case e.IsHit() && before.Point().At("").Matches(e.Point):
 			return writer
 		case e.IsStep():
 			current = model.StepOf(e)
@@ -177,7 +177,7 @@ func LastToWrite(trace model.Trace, f model.Fact, before model.Step) (writer mod
 }
 
 // ObjectIn returns the object of a fact as a trace has it.
-func ObjectIn(trace model.Trace, f model.Fact) model.Object {
+func ObjectIn(trace model.Trace, f model.Postcondition) model.Object {
 	met, ok := first(trace, func(e model.Event) bool {
 		return e.GroupResource() == f.GroupResource() && (f.Ordinal > 0 && e.Ordinal == f.Ordinal || f.Ordinal == 0 && e.Name == f.Name)
 	})

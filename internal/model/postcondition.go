@@ -21,8 +21,8 @@ type Change struct {
 	Value string `json:"value"`
 }
 
-// Fact is a field of one object with its value, or that the object is there or gone.
-type Fact struct {
+// Postcondition is a field of one object with its value, or that the object is there or gone.
+type Postcondition struct {
 	Group    string `json:"group,omitempty"`
 	Resource string `json:"resource"`
 	Kind     string `json:"kind,omitempty"`
@@ -35,11 +35,11 @@ type Fact struct {
 }
 
 // GroupResource names the kind of object that the fact is about.
-func (f Fact) GroupResource() string {
-	return Site{Group: f.Group, Resource: f.Resource}.GroupResource()
+func (f Postcondition) GroupResource() string {
+	return Point{Group: f.Group, Resource: f.Resource}.GroupResource()
 }
 
-func (f Fact) String() string {
+func (f Postcondition) String() string {
 	name := f.Name
 	if f.Ordinal > 0 {
 		name = fmt.Sprint("object=", f.Ordinal)

@@ -22,24 +22,24 @@ import (
 // maxPasses is how many races in a row are mended in one spec. Each pass costs two builds.
 const maxPasses = 3
 
-// workshop is one package while it is being mended.
-type workshop struct {
+// patchedPackage is one package while it is being mended.
+type patchedPackage struct {
 	// suite has the patches that were accepted so far, which files has too.
 	suite *build.Suite
 	files map[string][]byte
 	specs []runner.Spec
 	// originals has the controls of specs on that suite, by their names and settings.
-	originals map[string]judge.Spec
+	originals map[string]judge.Evidence
 }
 
-func (w *workshop) subject(suite *build.Suite, plan planfile.File) *subject {
+func (w *patchedPackage) subject(suite *build.Suite, plan planfile.File) *subject {
 	i := slices.IndexFunc(w.specs, func(s runner.Spec) bool { return s.Name == plan.Spec })
 	return &subject{schedule.Target{Suite: suite, Spec: w.specs[i]}, plan}
 }
 
-// mendPackage builds the races' package and patches it. An error names the package.
-func (f *fixing) mendPackage(ctx context.Context, races []*race) error {
-	w := &workshop{files: map[string][]byte{}, originals: map[string]judge.Spec{}}
+// patchPackage builds the races' package and patches it. An error names the package.
+func (f *fixing) patchPackage(ctx context.Context, races []*race) error {
+	w := &patchedPackage{files: map[string][]byte{}, originals: map[string]judge.Evidence{}}
 	var err error
 	if w.suite, err = f.build(ctx, races[0].plan, build.Options{Variant: marked(nil)}); err != nil {
 		return err
@@ -50,14 +50,14 @@ func (f *fixing) mendPackage(ctx context.Context, races []*race) error {
 		}
 		return nil
 	}
-	if err := f.mendSpecs(ctx, w, races); err != nil {
+	if err := f.patchSpecs(ctx, w, races); err != nil {
 		return fmt.Errorf("%s: %w", w.suite.ImportPath, err)
 	}
 	return nil
 }
 
-// mendSpecs patches races, and then those that lay behind them.
-func (f *fixing) mendSpecs(ctx context.Context, w *workshop, races []*race) (err error) {
+// patchSpecs patches races, and then those that lay behind them.
+func (f *fixing) patchSpecs(ctx context.Context, w *patchedPackage, races []*race) (err error) {
 	if races, err = f.listSpecs(ctx, w, races); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (f *fixing) mendSpecs(ctx context.Context, w *workshop, races []*race) (err
 	}
 	defer f.keep(w, w.suite.Sources)
 	for pass := 0; pass < maxPasses && len(races) > 0; pass++ {
-		if races, err = f.mendOnce(ctx, w, races); err != nil {
+		if races, err = f.patchOnce(ctx, w, races); err != nil {
 			return err
 		}
 	}
@@ -80,14 +80,14 @@ func (f *fixing) mendSpecs(ctx context.Context, w *workshop, races []*race) (err
 }
 
 // keep takes over the patches that were accepted, even if a later pass could not run.
-func (f *fixing) keep(w *workshop, original *gosrc.Sources) {
+func (f *fixing) keep(w *patchedPackage, original *gosrc.Sources) {
 	for path, text := range w.files {
 		f.files[path] = patch.Change{Path: path, Old: original.File(path).Text, New: text}
 	}
 }
 
 // listSpecs returns the races whose specs are still there.
-func (f *fixing) listSpecs(ctx context.Context, w *workshop, races []*race) (left []*race, err error) {
+func (f *fixing) listSpecs(ctx context.Context, w *patchedPackage, races []*race) (left []*race, err error) {
 	var names []string
 	for _, r := range races {
 		names = append(names, r.plan.Spec)
@@ -105,8 +105,8 @@ func (f *fixing) listSpecs(ctx context.Context, w *workshop, races []*race) (lef
 	return left, nil
 }
 
-// mendOnce patches races, and returns those that the patches have laid bare.
-func (f *fixing) mendOnce(ctx context.Context, w *workshop, races []*race) (behind []*race, err error) {
+// patchOnce patches races, and returns those that the patches have laid bare.
+func (f *fixing) patchOnce(ctx context.Context, w *patchedPackage, races []*race) (behind []*race, err error) {
 	program, err := w.suite.Types(ctx)
 	if err != nil {
 		return nil, err
@@ -114,8 +114,8 @@ func (f *fixing) mendOnce(ctx context.Context, w *workshop, races []*race) (behi
 	if err := f.probe(ctx, w, program, races); err != nil {
 		return nil, err
 	}
-	b := &batch{fixing: f, workshop: w}
-	together, apart := withoutOverlaps(f.unitsOf(program, races))
+	b := &batch{fixing: f, pkg: w}
+	together, apart := withoutOverlaps(f.groupsOf(program, races))
 	for _, u := range append(b.tryTogether(ctx, together), apart...) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -127,7 +127,7 @@ func (f *fixing) mendOnce(ctx context.Context, w *workshop, races []*race) (behi
 	if len(b.accepted) == 0 {
 		return nil, nil
 	}
-	f.mended = append(f.mended, b.accepted...)
+	f.patched = append(f.patched, b.accepted...)
 	w.files = b.filesWith(nil)
 	if behind = f.worthTrying(b.behind); len(behind) > 0 {
 		if w.suite, err = w.suite.Rebuild(ctx, marked(w.files)); err != nil {
@@ -141,12 +141,12 @@ func (f *fixing) mendOnce(ctx context.Context, w *workshop, races []*race) (behi
 }
 
 // probe learns by running which variables hold the objects that are waited for.
-func (f *fixing) probe(ctx context.Context, w *workshop, program *gosrc.Program, races []*race) error {
-	var waits []model.Aid
+func (f *fixing) probe(ctx context.Context, w *patchedPackage, program *gosrc.Program, races []*race) error {
+	var waits []model.Edit
 	var waiting []*race
 	for _, r := range races {
-		if aids := slices.DeleteFunc(r.Remedy.Aids(), func(aid model.Aid) bool { return aid.Kind != model.RemedyWait }); len(aids) > 0 {
-			waits, waiting = append(waits, aids...), append(waiting, r)
+		if edits := slices.DeleteFunc(r.Remedy.Edits(), func(edit model.Edit) bool { return edit.Kind != model.RemedyWait }); len(edits) > 0 {
+			waits, waiting = append(waits, edits...), append(waiting, r)
 		}
 	}
 	if len(waits) == 0 {
@@ -171,8 +171,8 @@ func (f *fixing) probe(ctx context.Context, w *workshop, program *gosrc.Program,
 }
 
 // withoutOverlaps sets aside the units that cannot be built together with an earlier one.
-func withoutOverlaps(units []*unit) (together, apart []*unit) {
-	for _, u := range units {
+func withoutOverlaps(groups []*patchGroup) (together, apart []*patchGroup) {
+	for _, u := range groups {
 		if overlaps(u, together) {
 			apart = append(apart, u)
 		} else {
@@ -182,7 +182,7 @@ func withoutOverlaps(units []*unit) (together, apart []*unit) {
 	return together, apart
 }
 
-func overlaps(u *unit, others []*unit) bool {
+func overlaps(u *patchGroup, others []*patchGroup) bool {
 	all := u.patches()
 	for _, other := range others {
 		all = slices.Concat(all, other.patches())
@@ -195,10 +195,10 @@ func (f *fixing) dropUnquotable(suite *build.Suite, r *race) {
 	if r.Remedy == nil {
 		return
 	}
-	for _, aid := range r.Remedy.Aids() {
-		for i, fact := range aid.Facts {
-			if aid.Facts[i].Change = f.pool.Quotable(suite, fact.Change); aid.Facts[i] != fact {
-				r.Try, r.Changed = explain.Aid(aid), ""
+	for _, edit := range r.Remedy.Edits() {
+		for i, postcondition := range edit.Postconditions {
+			if edit.Postconditions[i].Change = f.pool.Quotable(suite, postcondition.Change); edit.Postconditions[i] != postcondition {
+				r.Try, r.Changed = explain.Edit(edit), ""
 			}
 		}
 	}

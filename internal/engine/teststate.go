@@ -8,14 +8,14 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// tester is what the test is doing. Engine.mu guards it.
-type tester struct {
+// testState is what the test is doing. Engine.mu guards it.
+type testState struct {
 	// waits is the assertions under way, the innermost last.
 	waits []*wait
 	// own is a wait of the spec's own making: a loop, or a silence.
 	own *wait
 	// lastCall is the passage of its latest call, and interval the time between that one's polls.
-	lastCall *testPassage
+	lastCall *testHit
 	interval time.Duration
 	// acted is when it was last seen to do anything.
 	acted time.Time
@@ -25,7 +25,7 @@ type tester struct {
 }
 
 // currentWait returns nil unless the test is in a wait, or in a Consistently.
-func (t *tester) currentWait(now time.Time) *wait {
+func (t *testState) currentWait(now time.Time) *wait {
 	if n := len(t.waits); n > 0 {
 		return t.waits[n-1]
 	}
@@ -36,7 +36,7 @@ func (t *tester) currentWait(now time.Time) *wait {
 }
 
 // loopIsOver reports whether a loop has missed its next poll, even if it backs off.
-func (t *tester) loopIsOver(now time.Time) bool {
+func (t *testState) loopIsOver(now time.Time) bool {
 	return t.own.kind == looping && t.own.polling.IsZero() && now.Sub(t.acted) > 3*t.interval+minSilence
 }
 
@@ -65,7 +65,7 @@ func (e *Engine) leaveOwnWait(now time.Time) {
 
 // testCalls notes a call of the test. One that it repeats, to no avail so far, is a wait.
 func (e *Engine) testCalls(c *call, now time.Time) {
-	t, p := &e.test, c.passage
+	t, p := &e.test, c.hit
 	if !c.stack.own && len(t.waits) == 0 {
 		return // a fake kubelet may poll while the spec sleeps
 	}
@@ -74,11 +74,11 @@ func (e *Engine) testCalls(c *call, now time.Time) {
 		w := t.waits[n-1]
 		c.stack.line = cmp.Or(c.stack.line, w.line)
 		w.reads = true
-		w.writes = w.writes || c.site.IsWrite()
+		w.writes = w.writes || c.point.IsWrite()
 		t.acted = now
 		return
 	}
-	if !c.repeat || c.site.IsWrite() && p.code < http.StatusBadRequest {
+	if !c.repeat || c.point.IsWrite() && p.code < http.StatusBadRequest {
 		e.testActs(now)
 		return
 	}
@@ -89,7 +89,7 @@ func (e *Engine) testCalls(c *call, now time.Time) {
 		e.recordWaiting(t.own)
 	}
 	c.onlyCall = t.lastCall == p
-	t.own.vain = latest(t.own.vain, p.sent)
+	t.own.lastFailedPoll = latest(t.own.lastFailedPoll, p.sent)
 	t.own.polling = now
 	t.interval = max(t.interval, now.Sub(p.sent))
 	t.acted = now
@@ -107,7 +107,7 @@ func (e *Engine) testHears(c *call, changed bool, code int, now time.Time) {
 	}
 	// What did not satisfy the loop before does not now. A list's answer is not known to be the same.
 	if c.onlyCall && !changed && c.object.Name != "" {
-		t.own.vain = latest(t.own.vain, t.own.polling)
+		t.own.lastFailedPoll = latest(t.own.lastFailedPoll, t.own.polling)
 	}
 	t.own.polling = time.Time{}
 	t.own.heardNews = changed && code != 0

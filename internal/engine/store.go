@@ -11,8 +11,8 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// world is the objects as the writes that passed the engine have left them. Engine.mu guards its maps.
-type world struct {
+// objectStore is the objects as the writes that passed the engine have left them. Engine.mu guards its maps.
+type objectStore struct {
 	// Codec is zero where no runner wants facts.
 	Codec
 	objects map[objectKey]state
@@ -39,30 +39,30 @@ type state struct {
 	fields fields
 }
 
-func newWorld(codec Codec) world {
-	return world{codec, map[objectKey]state{}, map[versionKey][]byte{}, map[string]source{}}
+func newObjectStore(codec Codec) objectStore {
+	return objectStore{codec, map[objectKey]state{}, map[versionKey][]byte{}, map[string]source{}}
 }
 
-func (w world) json(body []byte) []byte {
+func (w objectStore) json(body []byte) []byte {
 	if bytes.HasPrefix(body, protobufMagic) && w.AsJSON != nil {
 		return w.AsJSON(body)
 	}
 	return body
 }
 
-// hasFacts leaves out what every controller writes and no spec waits for, and the subresources that are of another kind.
-func hasFacts(s model.Site) bool {
+// hasPostconditions leaves out what every controller writes and no spec waits for, and the subresources that are of another kind.
+func hasPostconditions(s model.Point) bool {
 	incidental := s.Resource == "events" || s.Resource == "leases" || s.BaseResource() == "customresourcedefinitions"
 	return !incidental && (s.Resource == s.BaseResource() || strings.HasSuffix(s.Resource, "/status"))
 }
 
 // observe takes in the answer to a call that succeeded.
 func (e *Engine) observe(c *call, req *http.Request, code int, answer model.Object, body []byte) {
-	if e.world.AsJSON == nil || !hasFacts(c.site) || req.URL.Query().Has("dryRun") {
+	if e.store.AsJSON == nil || !hasPostconditions(c.point) || req.URL.Query().Has("dryRun") {
 		return
 	}
-	e.keepVersion(c.site, answer, body)
-	if !c.site.IsWrite() {
+	e.keepVersion(c.point, answer, body)
+	if !c.point.IsWrite() {
 		return
 	}
 	var now state
@@ -70,12 +70,12 @@ func (e *Engine) observe(c *call, req *http.Request, code int, answer model.Obje
 	if answer.Name == "" {
 		answer = c.object
 	} else {
-		now.fields = fieldsOf(e.world.json(body))
+		now.fields = fieldsOf(e.store.json(body))
 	}
-	if c.site.Verb == "delete" && !answer.Deleting || answer.Deleting && !now.fields.keepsItThere() {
+	if c.point.Verb == "delete" && !answer.Deleting || answer.Deleting && !now.fields.keepsItThere() {
 		now.fields = nil
 	}
-	by := c.site
+	by := c.point
 	// Server-side apply makes an object with a patch.
 	if code == http.StatusCreated {
 		by.Verb = "create"
@@ -95,31 +95,31 @@ func (f fields) keepsItThere() bool {
 
 // observeDeleted takes in a watch's word that an object is gone. The answer to the write that removed its
 // last finalizer may still have listed that.
-func (e *Engine) observeDeleted(watch model.Site, object model.Object) {
-	if e.world.AsJSON != nil && hasFacts(watch) {
+func (e *Engine) observeDeleted(watch model.Point, object model.Object) {
+	if e.store.AsJSON != nil && hasPostconditions(watch) {
 		version, _ := strconv.ParseInt(object.Version, 10, 64)
 		e.noteState(watch, object, state{version: version}, 0)
 	}
 }
 
-func (e *Engine) noteState(by model.Site, object model.Object, now state, reconcile int) {
+func (e *Engine) noteState(by model.Point, object model.Object, now state, reconcile int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	key := keyOf(by.GroupResource(), object)
-	before, known := e.world.objects[key]
+	before, known := e.store.objects[key]
 	// Answers can overtake each other.
 	if object.Name == "" || now.version > 0 && now.version < before.version {
 		return
 	}
-	if len(e.world.objects) >= maxRemembered {
-		clear(e.world.objects)
+	if len(e.store.objects) >= maxRemembered {
+		clear(e.store.objects)
 	}
 	now.version, now.born, now.maker = cmp.Or(now.version, before.version), before.born, before.maker
 	if by.Verb == "create" && e.trial.armed {
 		now.born, now.maker = time.Now(), e.trial
 	}
-	e.world.objects[key] = now
-	e.world.kinds[object.ObjectKind] = source{object.Cluster, by.Group, by.BaseResource(), object.ObjectKind}
+	e.store.objects[key] = now
+	e.store.kinds[object.ObjectKind] = source{object.Cluster, by.Group, by.BaseResource(), object.ObjectKind}
 
 	var changes []model.Change
 	switch {
@@ -131,14 +131,14 @@ func (e *Engine) noteState(by model.Site, object model.Object, now state, reconc
 		changes = now.fields.changesFrom(before.fields, by.GroupResource() == "secrets")
 	}
 	if len(changes) > 0 && e.trial.armed {
-		site := model.Site{Actor: by.Actor, Manager: by.Manager, Group: by.Group, Resource: by.BaseResource(), Ordinal: e.trial.ordinal(by, object)}
+		point := model.Point{Actor: by.Actor, Manager: by.Manager, Group: by.Group, Resource: by.BaseResource(), Ordinal: e.trial.ordinal(by, object)}
 		owners := strings.Join(now.fields.owners(), " ")
-		e.recordLocked(model.Event{Type: model.Changed, Site: site, Object: object, Changes: changes, Text: owners, Reconcile: reconcile}, time.Now())
+		e.recordLocked(model.Event{Type: model.Changed, Point: point, Object: object, Changes: changes, Text: owners, Reconcile: reconcile}, time.Now())
 	}
 }
 
 // leftovers returns the names of the objects that earlier specs made and left.
-func (w world) leftovers() map[objectKey]bool {
+func (w objectStore) leftovers() map[objectKey]bool {
 	names := map[objectKey]bool{}
 	for key, object := range w.objects {
 		if object.maker != nil && object.fields != nil {
@@ -149,12 +149,12 @@ func (w world) leftovers() map[objectKey]bool {
 }
 
 // isTrue looks at the newest object of that name, since an earlier spec may have left another.
-func (e *Engine) isTrue(f model.Fact) bool {
+func (e *Engine) isTrue(f model.Postcondition) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var found state
 	known, resource := false, f.GroupResource()
-	for key, object := range e.world.objects {
+	for key, object := range e.store.objects {
 		named := f.Ordinal == 0 && key.name == f.Name || f.Ordinal > 0 && e.trial.ordinals[key] == f.Ordinal
 		if key.resource == resource && named && !object.born.Before(found.born) {
 			found, known = object, true

@@ -49,9 +49,9 @@ const (
 // NumberedActor names the nth controller that a process makes, for one whose own name is generated.
 func NumberedActor(n int) string { return fmt.Sprintf("#%d", n) }
 
-// Site is a place where something can be made to wait and, with its counts, one passage
+// Point is a place where something can be made to wait and, with its counts, one passage
 // there. In a plan, a field left out matches all.
-type Site struct {
+type Point struct {
 	Kind Kind `json:"kind,omitempty"`
 	// Manager counts the managers that are alive at once, from 1.
 	Manager int `json:"manager,omitempty"`
@@ -74,7 +74,7 @@ type Site struct {
 }
 
 // Matches reports whether the passage p is at the site.
-func (s Site) Matches(p Site) bool {
+func (s Point) Matches(p Point) bool {
 	// A hold on a whole actor leaves its reads and steps alone. Starving would take ten times as long with them.
 	if (p.Kind == KindRead || p.Kind == KindStep) && s.Kind != p.Kind {
 		return false
@@ -85,15 +85,15 @@ func (s Site) Matches(p Site) bool {
 		allows(s.Nth, p.Nth) && allows(s.Ordinal, p.Ordinal) && allows(s.Time, p.Time)
 }
 
-func (s Site) allowsActor(p Site) bool {
+func (s Point) allowsActor(p Point) bool {
 	if s.Actor == ActorUnmanaged {
 		return p.Kind == KindRequest && p.Manager == 0 && p.Actor != ActorWebhook
 	}
 	return allows(s.Actor, p.Actor)
 }
 
-// Passage keeps of the counts those that are the same in every run.
-func (s Site) Passage() Site {
+// Hit keeps of the counts those that are the same in every run.
+func (s Point) Hit() Point {
 	if s.Ordinal > 0 && s.Kind != KindTest {
 		s.Nth = 0
 	} else {
@@ -103,13 +103,13 @@ func (s Site) Passage() Site {
 }
 
 // Uncounted is the site of a passage.
-func (s Site) Uncounted() Site {
+func (s Point) Uncounted() Point {
 	s.Nth, s.Ordinal, s.Time = 0, 0, 0
 	return s
 }
 
 // At returns the site on one side of a call. Other sites have no sides.
-func (s Site) At(when When) Site {
+func (s Point) At(when When) Point {
 	if s.IsCall() {
 		s.When = when
 	}
@@ -122,26 +122,26 @@ func allows[T comparable](want, got T) bool {
 }
 
 // IsWrite reports whether the site is an API call that changes an object.
-func (s Site) IsWrite() bool {
+func (s Point) IsWrite() bool {
 	return s.IsCall() && !s.IsReview() && s.Verb != "get" && s.Verb != "list" && s.Verb != "watch"
 }
 
 // IsReview reports whether the site is an access or token review, a create that only asks a question.
-func (s Site) IsReview() bool {
+func (s Point) IsReview() bool {
 	return s.Group == "authorization.k8s.io" || s.Group == "authentication.k8s.io"
 }
 
 // IsCall reports whether the site is an API call.
-func (s Site) IsCall() bool { return s.Kind == KindRequest || s.Kind == KindTest }
+func (s Point) IsCall() bool { return s.Kind == KindRequest || s.Kind == KindTest }
 
 // BaseResource is the resource without its subresource.
-func (s Site) BaseResource() string {
+func (s Point) BaseResource() string {
 	base, _, _ := strings.Cut(s.Resource, "/")
 	return base
 }
 
 // GroupResource names the kind of object that the site is about.
-func (s Site) GroupResource() string {
+func (s Point) GroupResource() string {
 	if s.Group == "" || s.Group == CoreGroup {
 		return s.BaseResource()
 	}
@@ -149,7 +149,7 @@ func (s Site) GroupResource() string {
 }
 
 // String is the site's name, which is the same in every run.
-func (s Site) String() string {
+func (s Point) String() string {
 	resource := s.GroupResource() + strings.TrimPrefix(s.Resource, s.BaseResource())
 	words := []string{string(s.Kind), s.Actor, string(s.When), s.Verb, resource, s.Step}
 	if s.Nth > 0 {

@@ -11,8 +11,8 @@ import (
 const (
 	// maxTries is how many facts, reads or earlier writes are tried for one failure. The first mostly does it.
 	maxTries = 6
-	// factsAtOnce are tried side by side. More would only wait for a worker.
-	factsAtOnce = 2
+	// postconditionsAtOnce are tried side by side. More would only wait for a worker.
+	postconditionsAtOnce = 2
 )
 
 // lastStep bisects for the last step at which a predicate holds, given that it holds at all earlier ones. It is -1 if
@@ -54,20 +54,20 @@ func probesBetween(last, end int) []int {
 
 // likeliest returns the steps at which the test may go on too early: that of the last aid, the last that overtook
 // a held passage, and the last that wrote.
-func (x examination) likeliest() []int {
-	overtook := x.steps.Last(func(c causal.Course) bool {
+func (x remedySearch) likeliest() []int {
+	overtook := x.steps.Last(func(c causal.StepSummary) bool {
 		return c.Calls > 0 && (c.Wrote() || !c.Waits) && slices.ContainsFunc(x.failing.Trace, func(e model.Event) bool {
 			return e.Type == model.Held && e.Actor != model.ActorTest && e.At <= c.At && c.At < e.End()
 		})
 	})
-	guesses := []int{x.steps.Last(func(c causal.Course) bool { return c.Step == x.earlier }), overtook, x.steps.Last(causal.Course.Wrote)}
+	guesses := []int{x.steps.Last(func(c causal.StepSummary) bool { return c.Step == x.earlier }), overtook, x.steps.Last(causal.StepSummary.Wrote)}
 	return slices.DeleteFunc(guesses, func(step int) bool { return step < 0 })
 }
 
 // tooEarly finds the last step from which settling rescues the spec, and what the test must wait for there.
-func (x examination) tooEarly() (model.Aid, answer) {
+func (x remedySearch) tooEarly() (model.Edit, answer) {
 	at, done := lastStep(len(x.steps), x.likeliest(), func(i int) answer {
-		run, rescued := x.try(x.settleFrom(i))
+		run, rescued := x.try(x.drainFrom(i))
 		// Settling this early fails the spec sooner and in another way, which says nothing of the later steps.
 		if rescued == no && run.StepsTaken < x.failing.StepsTaken && !run.Failed(x.id) {
 			return yes
@@ -75,31 +75,31 @@ func (x examination) tooEarly() (model.Aid, answer) {
 		return rescued
 	})
 	if !done {
-		return model.Aid{}, pending
+		return model.Edit{}, pending
 	} else if at < 0 {
-		return model.Aid{}, no
+		return model.Edit{}, no
 	}
-	if _, rescued := x.try(x.settleFrom(at)); rescued != yes {
-		return model.Aid{}, rescued
+	if _, rescued := x.try(x.drainFrom(at)); rescued != yes {
+		return model.Edit{}, rescued
 	}
 	step, rest := x.steps[at], x.steps[at:].Sum()
-	poll := model.Aid{Kind: model.RemedyPoll, At: step.Step, Through: x.failing.Courses().Final().Step, Holds: x.settleAt(step.Step)}
+	poll := model.Edit{Kind: model.RemedyPoll, At: step.Step, Through: x.failing.StepSummaries().Final().Step, Holds: x.drainAt(step.Step)}
 	// Another goroutine's assertion is not in these steps, so polling them would not repeat it.
-	pollable := !rest.Wrote() && !x.failing.Failure.Aside && !x.isRefuted(poll)
-	if pollable && !rest.Stays && x.assertsOnce(at) {
+	pollable := !rest.Wrote() && !x.failing.Failure.OnOtherGoroutine && !x.isRefuted(poll)
+	if pollable && !rest.HasConsistently && x.assertsOnce(at) {
 		return poll, yes
 	}
 	// A later step may need an aid of its own.
-	wait, found := x.forWhat(at, x.settleFrom(at+1))
+	wait, found := x.forWhat(at, x.drainFrom(at+1))
 	if found != no || !pollable {
 		return wait, found
 	}
 	// To repeat a step that reads nothing, such as one that advances a clock, gives a later wait no newer state.
-	if at < len(x.steps)-1 && (step.Calls > 0 || !x.steps.Final().Waits) || rest.Stays {
+	if at < len(x.steps)-1 && (step.Calls > 0 || !x.steps.Final().Waits) || rest.HasConsistently {
 		return poll, yes
 	}
 	// The wait that fails polls already, so its cause is looked for before the write that it follows.
-	if write := x.steps.Last(causal.Course.Wrote); write >= 0 && at == len(x.steps)-1 {
+	if write := x.steps.Last(causal.StepSummary.Wrote); write >= 0 && at == len(x.steps)-1 {
 		if earlier, found := x.forWhat(write, nil); found != no {
 			return earlier, found
 		}
@@ -109,7 +109,7 @@ func (x examination) tooEarly() (model.Aid, answer) {
 
 // assertsOnce reports whether the failing assertion gets only one look at what a step has read. So it does after an
 // Eventually that waits for something else, and inside one that it ends at the first try.
-func (x examination) assertsOnce(at int) bool {
+func (x remedySearch) assertsOnce(at int) bool {
 	step, later := x.steps[at], x.steps[at+1:]
 	if len(later) == 0 {
 		return !step.Waits || step.Unfinished
@@ -118,10 +118,10 @@ func (x examination) assertsOnce(at int) bool {
 }
 
 // tooEarlyInAHelper is tooEarly among the test's calls, for a race between two calls of one step.
-func (x examination) tooEarlyInAHelper() (model.Aid, answer) {
+func (x remedySearch) tooEarlyInAHelper() (model.Edit, answer) {
 	calls := causal.CallsOf(x.failing.Trace, x.failing.Failure.At)
-	if len(calls) <= len(slices.DeleteFunc(slices.Clone(x.steps), func(c causal.Course) bool { return c.Calls == 0 })) {
-		return model.Aid{}, no
+	if len(calls) <= len(slices.DeleteFunc(slices.Clone(x.steps), func(c causal.StepSummary) bool { return c.Calls == 0 })) {
+		return model.Edit{}, no
 	}
 	x.steps = calls
 	return x.tooEarly()
@@ -129,69 +129,69 @@ func (x examination) tooEarlyInAHelper() (model.Aid, answer) {
 
 // forWhat tries the facts that become true while the test settles at a step, each beside the later holds. It returns the
 // most relevant one that rescues the spec.
-func (x examination) forWhat(at int, later model.Plan) (model.Aid, answer) {
-	settled, rescued := x.try(x.settleFrom(at))
+func (x remedySearch) forWhat(at int, later model.Plan) (model.Edit, answer) {
+	drained, rescued := x.try(x.drainFrom(at))
 	if rescued != yes {
-		return model.Aid{}, rescued
+		return model.Edit{}, rescued
 	}
-	step, trace := x.steps[at].Step, settled.Unpacked().Trace
-	facts := causal.FactsWhileSettling(trace, step, x.reference().Trace, causal.RelevanceOf(x.failing.Trace, x.steps[at].At, *x.failing.Failure))
+	step, trace := x.steps[at].Step, drained.Unpacked().Trace
+	postconditions := causal.PostconditionsWhileDraining(trace, step, x.reference().Trace, causal.RelevanceOf(x.failing.Trace, x.steps[at].At, *x.failing.Failure))
 	running := 0
-	for _, fact := range facts[:min(len(facts), maxTries)] {
-		hold := x.stepHold(step, model.StateFact)
-		hold.Fact = fact
-		aid := model.Aid{Kind: model.RemedyWait, At: step, Since: causal.LastToWrite(trace, fact, step), Facts: []model.Fact{fact}, Holds: model.Plan{hold}}
+	for _, postcondition := range postconditions[:min(len(postconditions), maxTries)] {
+		hold := x.stepHold(step, model.StatePostcondition)
+		hold.Postcondition = postcondition
+		edit := model.Edit{Kind: model.RemedyWait, At: step, Since: causal.LastToWrite(trace, postcondition, step), Postconditions: []model.Postcondition{postcondition}, Holds: model.Plan{hold}}
 		run, rescued := x.try(append(model.Plan{hold}, later...))
-		works := rescued == yes && !run.HitLimit && !x.isRefuted(aid)
+		works := rescued == yes && !run.HitLimit && !x.isRefuted(edit)
 		if works && running == 0 {
-			return aid, yes
+			return edit, yes
 		}
 		if rescued == pending {
 			running++
 		}
-		if works || running == factsAtOnce {
+		if works || running == postconditionsAtOnce {
 			break
 		}
 	}
 	if running > 0 {
-		return model.Aid{}, pending
+		return model.Edit{}, pending
 	}
-	return model.Aid{At: step}, no
+	return model.Edit{At: step}, no
 }
 
 // retryConflict retries on a conflict alone, since the spec may expect the write to be refused for another reason.
-func (x examination) retryConflict() (model.Aid, answer) {
+func (x remedySearch) retryConflict() (model.Edit, answer) {
 	if !x.steps.Sum().Conflicted {
-		return model.Aid{}, no
+		return model.Edit{}, no
 	}
 	return x.retry(model.StateRetriedOnConflict)
 }
 
 // retryRefusal makes the test's last write again, if the API server refused that.
-func (x examination) retryRefusal() (model.Aid, answer) {
+func (x remedySearch) retryRefusal() (model.Edit, answer) {
 	if x.steps.Sum().Refused == 0 {
-		return model.Aid{}, no
+		return model.Edit{}, no
 	}
 	return x.retry(model.StateRetried)
 }
 
-func (x examination) retry(how model.State) (model.Aid, answer) {
-	step := x.steps[x.steps.Last(causal.Course.Wrote)].Step
+func (x remedySearch) retry(how model.State) (model.Edit, answer) {
+	step := x.steps[x.steps.Last(causal.StepSummary.Wrote)].Step
 	inEachTurn := x.stepHold(model.Step{Name: step.Name}, how)
-	aid := model.Aid{Kind: model.RemedyRetry, At: step, Through: x.steps.Final().Step, OnConflict: how == model.StateRetriedOnConflict, Holds: model.Plan{inEachTurn}}
-	if _, rescued := x.try(aid.Holds); rescued != no {
-		return aid, rescued
+	edit := model.Edit{Kind: model.RemedyRetry, At: step, Through: x.steps.Final().Step, OnConflict: how == model.StateRetriedOnConflict, Holds: model.Plan{inEachTurn}}
+	if _, rescued := x.try(edit.Holds); rescued != no {
+		return edit, rescued
 	}
-	return model.Aid{}, no
+	return model.Edit{}, no
 }
 
 // tooLate finds the last step before which settling, with no other hold, fails the spec.
-func (x examination) tooLate() (model.Aid, answer) {
+func (x remedySearch) tooLate() (model.Edit, answer) {
 	if len(x.base) > 0 && x.steps.Sum().Held == 0 {
-		return model.Aid{}, no
+		return model.Edit{}, no
 	}
-	at, done := lastStep(len(x.steps), []int{x.steps.Last(func(c causal.Course) bool { return c.Held > 0 }), x.steps.Last(causal.Course.Wrote) + 1}, func(i int) answer {
-		switch run, passes := x.tryPlan(x.settleFrom(i)); {
+	at, done := lastStep(len(x.steps), []int{x.steps.Last(func(c causal.StepSummary) bool { return c.Held > 0 }), x.steps.Last(causal.StepSummary.Wrote) + 1}, func(i int) answer {
+		switch run, passes := x.tryPlan(x.drainFrom(i)); {
 		case passes == pending:
 			return pending
 		case passes == no && (run.Failed(x.id) || run.Skipped == model.StuckInLastStep):
@@ -200,9 +200,9 @@ func (x examination) tooLate() (model.Aid, answer) {
 		return no
 	})
 	if !done {
-		return model.Aid{}, pending
+		return model.Edit{}, pending
 	} else if at < 0 {
-		return model.Aid{}, no
+		return model.Edit{}, no
 	}
 	late, rest := x.steps[at], x.steps[at:].Sum()
 	// It does something in memory, and what fails is a later look at the cluster.
@@ -213,26 +213,26 @@ func (x examination) tooLate() (model.Aid, answer) {
 	if rest.Wrote() {
 		switch x.requeueRescues(model.Step{}) {
 		case pending:
-			return model.Aid{}, pending
+			return model.Edit{}, pending
 		case yes:
-			return model.Aid{}, no
+			return model.Edit{}, no
 		}
 	}
-	return model.Aid{Kind: model.RemedyTransient, At: late.Step}, yes
+	return model.Edit{Kind: model.RemedyTransient, At: late.Step}, yes
 }
 
 // move finds the latest write from which the others must be frozen until the test is past a step.
-func (x examination) move(late int) (model.Aid, answer) {
+func (x remedySearch) move(late int) (model.Edit, answer) {
 	for write, tries := late, 0; tries < maxTries; tries++ {
-		if write = x.steps[:write].Last(causal.Course.Wrote); write < 0 {
+		if write = x.steps[:write].Last(causal.StepSummary.Wrote); write < 0 {
 			break
 		}
-		freeze := x.forcing().Until(model.Site{Kind: model.KindHandler}, model.Until{Passage: x.steps[late+1].Site()})
-		freeze.From = x.steps[write].Site()
-		aid := model.Aid{Kind: model.RemedyMove, At: x.steps[write].Step, Through: x.steps[late].Step, Holds: model.Plan{freeze}}
-		if _, rescued := x.try(aid.Holds); rescued != no {
-			return aid, rescued
+		freeze := x.forcing().Until(model.Point{Kind: model.KindHandler}, model.Until{Hit: x.steps[late+1].Point()})
+		freeze.From = x.steps[write].Point()
+		edit := model.Edit{Kind: model.RemedyMove, At: x.steps[write].Step, Through: x.steps[late].Step, Holds: model.Plan{freeze}}
+		if _, rescued := x.try(edit.Holds); rescued != no {
+			return edit, rescued
 		}
 	}
-	return model.Aid{}, no
+	return model.Edit{}, no
 }

@@ -1,0 +1,93 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge"
+)
+
+// fewPredecessors cost less than a second search. A spec with more is first searched without them.
+const fewPredecessors = 2
+
+// scenarios returns the settings to search in: the spec's own, and others as the evidence calls for them.
+func (s *Search) scenarios(all judge.Evidence) (inquiries []scenarioSearch) {
+	add := func(scenario model.Scenario, role judge.Role, earliest Priority, rounds bool) scenarioSearch {
+		in := scenarioSearch{search: s, scenario: scenario, role: role, evidence: all.In(scenario), earliest: earliest, rounds: rounds}
+		if !slices.ContainsFunc(inquiries, func(o scenarioSearch) bool { return judge.ScenarioKey(o.scenario) == judge.ScenarioKey(scenario) }) {
+			inquiries = append(inquiries, in)
+		}
+		return in
+	}
+
+	earliest := Confirming
+	if s.Ordered && len(s.Own.After) > fewPredecessors && !add(model.Scenario{}, judge.Shortcut, Confirming, true).failsAlone() {
+		earliest = Repeating
+	}
+	own := add(s.Own, "", earliest, true)
+	for _, after := range [][]string{s.Predecessors, slices.Concat(s.EarlierTests, s.Predecessors)} {
+		if len(after) == 0 || len(s.Own.After)+len(s.Own.HeldAfter) > 0 || !own.failsAlone() {
+			continue
+		}
+		// It must not be called broken before it has run after them.
+		needed := add(model.Scenario{After: after}, judge.Needed, Confirming, true)
+		if needed.reference().Seq > 0 || len(needed.evidence.For(judge.Control)) < firstControls {
+			own, inquiries = needed, []scenarioSearch{needed}
+		}
+	}
+	if s.RaceDetector {
+		unobserved := own.scenario
+		unobserved.Unobserved = true
+		add(unobserved, judge.Extra, Confirming, false)
+	}
+	if own.doneWithRound1() {
+		for _, scenario := range s.extraScenarios(own) {
+			add(scenario, judge.Extra, Round2, true)
+		}
+	}
+	for _, k := range s.Known {
+		add(s.scenarioOf(k), judge.Extra, Confirming, false)
+	}
+	return inquiries
+}
+
+// extraScenarios returns the settings in which other specs could matter.
+func (s *Search) extraScenarios(own scenarioSearch) (scenarios []model.Scenario) {
+	if len(s.RanBeforeInCI) > 0 {
+		scenarios = append(scenarios, model.Scenario{After: s.RanBeforeInCI})
+	}
+	if n := len(own.scenario.After); n > 0 && len(own.scenario.HeldAfter) == 0 && usesWhatItDidNotMake(own.reference().Trace) {
+		scenarios = append(scenarios, model.Scenario{After: own.scenario.After[:n-1], HeldAfter: own.scenario.After[n-1:]})
+	}
+	if s.Subtest && len(own.scenario.After) == 0 && usesWhatItDidNotMake(own.reference().Trace) {
+		scenarios = append(scenarios, model.Scenario{HeldAfter: s.Predecessors})
+	}
+	for _, neighbour := range s.Neighbours {
+		scenarios = append(scenarios, model.Scenario{HeldAfter: []string{neighbour}})
+	}
+	return scenarios
+}
+
+func (in scenarioSearch) failsAlone() bool {
+	controls := in.evidence.For(judge.Control)
+	return len(controls) >= firstControls && controls.Count(func(r judge.Record) bool { return r.Failure != nil }) == len(controls)
+}
+
+func (in scenarioSearch) doneWithRound1() bool {
+	alone := in.reference().NoOtherActors && len(in.evidence.For(judge.Control)) >= firstControls
+	return alone || slices.Contains(in.evidence.CompleteStages(), 1)
+}
+
+// usesWhatItDidNotMake reports whether the test touches an object that is older than the spec.
+func usesWhatItDidNotMake(trace model.Trace) bool {
+	made := map[string]bool{}
+	for _, e := range trace {
+		if e.Created() {
+			made[e.GroupResource()+"/"+e.Namespace+"/"+e.Name] = true
+		}
+	}
+	return slices.ContainsFunc(trace, func(e model.Event) bool {
+		older := !made[e.GroupResource()+"/"+e.Namespace+"/"+e.Name] && !made["namespaces//"+e.Namespace]
+		return e.Type == model.Passed && e.Kind == model.KindTest && older
+	})
+}

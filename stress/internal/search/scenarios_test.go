@@ -1,0 +1,59 @@
+package search
+
+import (
+	"testing"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge"
+)
+
+func TestASpecThatFailsAloneRunsAfterItsPredecessorsBeforeAnythingElse(t *testing.T) {
+	s := New(Config{Predecessors: []string{"first"}})
+	var evidence judge.Evidence
+	for range firstControls {
+		evidence = evidence.Add(judge.Query{Purpose: judge.Control}, model.Outcome{Failure: &model.Failure{ID: "x"}})
+	}
+	next := s.Next(evidence)
+	if len(next) != 1 || next[0].Role != judge.Needed {
+		t.Fatalf("got %+v", next)
+	}
+	for range firstControls {
+		evidence = evidence.Add(next[0].Query, model.Outcome{Failure: &model.Failure{ID: "x"}})
+	}
+	if next = s.Next(evidence); len(next) == 0 || next[0].Priority != Confirming || len(next[0].After) > 0 {
+		t.Errorf("once it has failed there too, got %+v", next)
+	}
+}
+
+func TestOnlyControlsAndLooksOfASpecByItselfComeToRest(t *testing.T) {
+	s, leftovers := New(Config{Converge: true}), model.Scenario{HeldAfter: []string{"earlier"}}
+	for _, c := range []struct {
+		purpose  judge.Purpose
+		scenario model.Scenario
+		schedule model.IdlePeriod
+	}{
+		{judge.Control, model.Scenario{}, model.ShortIdlePeriod},
+		{judge.Explore, model.Scenario{After: []string{"earlier"}}, model.ShortIdlePeriod},
+		{judge.Explore, leftovers, 0},
+		{judge.Confirm, model.Scenario{}, 0},
+		{judge.Prove, model.Scenario{}, 0},
+	} {
+		if got := s.QueryIn(judge.Query{Purpose: c.purpose}, c.scenario, "").IdlePeriod; got != c.schedule {
+			t.Errorf("%s in %v rests for %d, want %d", c.purpose, c.scenario, got, c.schedule)
+		}
+	}
+}
+
+func TestALastingDifferenceIsConfirmedAgainstControlsThatRestAsLong(t *testing.T) {
+	plan := model.Plan{{Point: model.Point{Actor: "c"}}}
+	for nonConvergence, schedule := range map[model.NonConvergence]judge.Purpose{model.LastingDifference: judge.Control, model.MissedWakeUp: judge.Confirm} {
+		failed, again := model.Outcome{Failure: &model.Failure{ID: "x", NonConvergence: nonConvergence}, NewPlane: true, Trace: model.Trace{}}, confirming("x", plan)
+		again.IdlePeriod = model.LongIdlePeriod
+		evidence := judge.Evidence{}.Add(judge.Query{Purpose: judge.Explore, Trial: model.Trial{Plan: plan}}, failed).Add(again, failed)
+		var next []Proposal
+		scenarioSearch{search: New(Config{Converge: true}), evidence: evidence, proposals: &next}.confirmNonConvergence("x")
+		if len(next) == 0 || next[0].Purpose != schedule || next[0].IdlePeriod != model.LongIdlePeriod {
+			t.Errorf("%s: got %+v", nonConvergence, next)
+		}
+	}
+}
