@@ -36,8 +36,8 @@ func isAllowed(pkg, imported string) bool {
 	switch from, to := layerOf(pkg), layerOf(imported); {
 	case pkg == module+"internal/model":
 		return standard
-	case pkg == module+"internal/engine":
-		return standard || imported == module+"internal/model"
+	case strings.HasPrefix(pkg, module+"internal/engine"):
+		return standard || imported == module+"internal/model" || strings.HasPrefix(imported, module+"internal/engine/")
 	case from == "":
 		return to == "" || strings.HasPrefix(pkg, module+"stress/")
 	case imported == module+"internal/engine":

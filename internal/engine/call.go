@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine/stacks"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -20,7 +21,7 @@ const turnsHeld = 5
 type call struct {
 	point          model.Point
 	object         model.Object
-	stack          callStack
+	stack          stacks.Caller
 	manager        *managed
 	reconcile      int
 	sent, deadline time.Time
@@ -62,17 +63,17 @@ func (e *Engine) newCall(ctx context.Context, about model.Point, object model.Ob
 		return nil, false
 	}
 	a, _ := ctx.Value(actorKey{}).(actor)
-	c = &call{point: e.pointOf(ctx, model.KindRequest), object: object, stack: inspectStack(), manager: managerOf(ctx), reconcile: a.reconcile}
+	c = &call{point: e.pointOf(ctx, model.KindRequest), object: object, stack: stacks.Inspect(), manager: managerOf(ctx), reconcile: a.reconcile}
 	switch {
 	case c.point.Actor != "":
-		c.stack.line = c.stack.caller
-	case c.stack.test && !c.stack.informer:
+		c.stack.Line = c.stack.Innermost
+	case c.stack.IsTest && !c.stack.IsInformer:
 		c.point = model.Point{Kind: model.KindTest, Actor: model.ActorTest}
 		c.deadline, _ = ctx.Deadline()
 	default:
 		c.point = model.Point{Kind: model.KindRequest, Actor: e.backgroundActor(c.stack)}
 		c.background = true
-		c.stack.line = c.stack.caller
+		c.stack.Line = c.stack.Innermost
 	}
 	c.point.Verb, c.point.Group, c.point.Resource = about.Verb, about.Group, about.Resource
 	return c, true
@@ -93,7 +94,7 @@ func (e *Engine) enter(ctx context.Context, c *call) {
 }
 
 func (t *trial) numberTestCall(c *call) {
-	key := testCall{c.stack.id, c.point, keyOf("", c.object), c.question}
+	key := testCall{c.stack.ID, c.point, keyOf("", c.object), c.question}
 	c.hit, c.repeat = t.calls[key]
 	// A create has no name in its path. After one that succeeded, it is of another object.
 	if c.repeat && c.point.Verb == "create" && c.point.IsWrite() && c.hit.code < http.StatusBadRequest {
@@ -101,8 +102,8 @@ func (t *trial) numberTestCall(c *call) {
 	}
 	if !c.repeat {
 		c.hit = &testHit{point: t.number(c.point, c.object)}
-		t.turns[c.stack.id]++
-		c.turn = t.turns[c.stack.id]
+		t.turns[c.stack.ID]++
+		c.turn = t.turns[c.stack.ID]
 	}
 	if len(t.calls) < maxEvents {
 		t.calls[key] = c.hit
@@ -136,11 +137,11 @@ func (e *Engine) leave(ctx context.Context, c *call, answer model.Object, code i
 		e.trial.hits[object]--
 	}
 	ev := model.Event{
-		Type: model.Passed, Point: c.point, Object: c.object, Code: code, Line: c.stack.line, Took: now.Sub(c.sent), Reconcile: c.reconcile,
+		Type: model.Passed, Point: c.point, Object: c.object, Code: code, Line: c.stack.Line, Took: now.Sub(c.sent), Reconcile: c.reconcile,
 		NoOp: c.noOp, Repeat: c.repeat, InWait: c.hit != nil && len(e.test.waits) > 0, Restartable: c.manager != nil && c.manager.restart != nil,
 	}
-	if c.point.Kind == model.KindTest && c.stack.caller != c.stack.line {
-		ev.Text = c.stack.caller
+	if c.point.Kind == model.KindTest && c.stack.Innermost != c.stack.Line {
+		ev.Text = c.stack.Innermost
 	}
 	if !c.deadline.IsZero() {
 		ev.Deadline = c.deadline.Sub(e.origin)

@@ -88,8 +88,8 @@ func (e *Engine) read(ctx context.Context, from source, verb, namespace, name st
 	e.hold(ctx, point, object, time.Now())
 	return func(version string) {
 		object.Version = version
-		e.record(model.Event{Type: model.Read, Point: point, Object: object, Line: c.stack.line, Reconcile: c.reconcile})
-	}, e.readsLive(point, c.stack.line)
+		e.record(model.Event{Type: model.Read, Point: point, Object: object, Line: c.stack.Line, Reconcile: c.reconcile})
+	}, e.readsLive(point, c.stack.Line)
 }
 
 func groupName(group string) string {

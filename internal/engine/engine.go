@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine/stacks"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -229,7 +230,7 @@ func (t *trial) canDrop(ev model.Event) bool {
 // Node records a node or a By of Ginkgo.
 func (e *Engine) Node(text string) {
 	e.noteNode(text)
-	line := inspectStack().line
+	line := stacks.Inspect().Line
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.testActs(time.Now())

@@ -11,7 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine/wire"
+
 	corev1 "k8s.io/api/core/v1"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -115,10 +118,10 @@ func TestDescribeReadsWhatTheAPIServerWrites(t *testing.T) {
 		for _, format := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {
 			info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), format)
 			body, err := runtime.Encode(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), pod)
-			if got := identify(body); err != nil || !reflect.DeepEqual(got, want) {
+			if got := wire.ObjectOf(body); err != nil || !reflect.DeepEqual(got, want) {
 				t.Fatalf("%s: got %+v, %v", format, got, err)
 			}
-			if cut := identify(body[:rapid.IntRange(0, len(body)).Draw(t, "length")]); cut.Name != "" && cut.Name != pod.Name {
+			if cut := wire.ObjectOf(body[:rapid.IntRange(0, len(body)).Draw(t, "length")]); cut.Name != "" && cut.Name != pod.Name {
 				t.Fatalf("%s, cut off: got the name %q", format, cut.Name)
 			}
 		}

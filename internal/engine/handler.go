@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine/stacks"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -31,7 +32,7 @@ type delivery struct {
 // belongs to, or nil if that is not a controller starting a source. With no resource, the watches tell it.
 func (e *Engine) Handler(ctx context.Context, address, group, resource, kind string) eventGate {
 	// What a map function registers, such as a client's own bookkeeping, serves every controller.
-	if a, _ := ctx.Value(actorKey{}).(actor); !a.controller || a.reconcile > 0 || inspectStack().handling {
+	if a, _ := ctx.Value(actorKey{}).(actor); !a.controller || a.reconcile > 0 || stacks.Inspect().InHandler {
 		return nil
 	}
 	if resource == "" {
@@ -44,7 +45,7 @@ func (e *Engine) Handler(ctx context.Context, address, group, resource, kind str
 // or nil if controller-runtime adds it. The caller's code is an actor from then on.
 func (e *Engine) InformerHandler() eventGate {
 	function := informersCaller()
-	if isControllerRuntime(function) {
+	if stacks.IsControllerRuntime(function) {
 		return nil
 	}
 	name := ownerOf(function)
@@ -60,7 +61,7 @@ func (e *Engine) InformerHandler() eventGate {
 // Lister returns what is passed before each read from the store of one of client-go's informers, as CacheRead is.
 // It returns nil if controller-runtime asks for the store, since those reads are seen already.
 func (e *Engine) Lister(kind string) func(verb, namespace, name string) func(version string) {
-	if isControllerRuntime(informersCaller()) {
+	if stacks.IsControllerRuntime(informersCaller()) {
 		return nil
 	}
 	return func(verb, namespace, name string) func(string) {
@@ -74,10 +75,6 @@ func (e *Engine) Lister(kind string) func(verb, namespace, name string) func(ver
 		done, _ := e.read(context.Background(), from, verb, namespace, name) // a lister has no client to read with
 		return done
 	}
-}
-
-func isControllerRuntime(function string) bool {
-	return strings.HasPrefix(function, "sigs.k8s.io/controller-runtime/")
 }
 
 func (e *Engine) gate(ctx context.Context, registered delivery) eventGate {
@@ -154,11 +151,11 @@ func ownerOf(function string) string {
 
 // backgroundActor names whose call it is where no context says: a hand-made controller's, if its type
 // or else its package is on the stack.
-func (e *Engine) backgroundActor(stack callStack) string {
+func (e *Engine) backgroundActor(stack stacks.Caller) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	samePackage := model.ActorBackground
-	for _, function := range stack.functions {
+	for _, function := range stack.Functions {
 		owner := ownerOf(function)
 		for _, name := range e.handmade {
 			if name == owner {

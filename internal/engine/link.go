@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine/stacks"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -124,7 +125,7 @@ func (e *Engine) Listing() bool { return e.link.request.List }
 
 // List takes a JSON array of ListedSpec.
 func (e *Engine) List(specs []byte) {
-	listing := model.Listing{Test: runningTest()}
+	listing := model.Listing{Test: stacks.RunningTest()}
 	exitOn(json.Unmarshal(specs, &listing.Specs))
 	e.emit(model.Message{Listing: &listing})
 }

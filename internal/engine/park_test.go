@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine/stacks"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -101,7 +102,7 @@ func TestAControllerThatHasJustStartedIsNotStill(t *testing.T) {
 func TestASilentTestIsWaitingUnlessItSleeps(t *testing.T) {
 	e, _ := recording(starveWrites(never))
 	w := startWriter(e, 1)
-	time.Sleep(10 * minSilence)
+	time.Sleep(10 * stacks.MinSilence)
 	if w.writes.Load() > 0 {
 		t.Error("a sleep counted as waiting")
 	}
@@ -203,7 +204,7 @@ func TestAGoroutineThatPollsIsNotTheTestWaiting(t *testing.T) {
 			time.Sleep(5 * time.Millisecond)
 		}
 	}()
-	time.Sleep(10 * minSilence)
+	time.Sleep(10 * stacks.MinSilence)
 	if w.writes.Load() > 0 {
 		t.Error("the goroutine's polls released the writer")
 	}

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"strings"
 
+	"github.com/unflake/unflake/internal/engine/wire"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -29,7 +29,7 @@ func (t *pointTransport) WrappedRoundTripper() http.RoundTripper { return t.next
 
 func (t *pointTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	e, ctx := t.engine, req.Context()
-	about, object := parseRequest(req)
+	about, object := wire.ParseRequest(req)
 	ours, err := e.admit(req.URL)
 	if err != nil {
 		return nil, err
@@ -57,12 +57,12 @@ func (t *pointTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	switch {
 	case about.Verb == "watch" && c.background && t.manager != nil:
 		return e.watch(t.manager, about, req, next)
-	case about.Verb == "watch" && c.stack.informer:
+	case about.Verb == "watch" && c.stack.IsInformer:
 		return e.watch(e.unmanaged, about, req, next)
 	case about.Verb == "watch", c.background && lease:
 		// Holding a lease would depose a leader.
 		return next.RoundTrip(req)
-	case c.stack.informer:
+	case c.stack.IsInformer:
 		// An informer's list is not an actor's call.
 		e.endRelist(cmp.Or(t.manager, e.unmanaged), about)
 		defer e.moving()()
@@ -70,7 +70,7 @@ func (t *pointTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	if about.IsReview() && c.point.Kind == model.KindTest {
-		question, err := rereadable(&req.Body)
+		question, err := wire.Rereadable(&req.Body)
 		if err != nil {
 			return nil, err
 		}
@@ -107,71 +107,18 @@ func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (r
 		e.reportWrite(c, req, resp.StatusCode, answer, nil)
 		return resp, answer, nil
 	}
-	body, err := rereadable(&resp.Body)
+	body, err := wire.Rereadable(&resp.Body)
 	if err != nil {
 		return nil, model.Object{}, err
 	}
-	answer = identify(body)
+	answer = wire.ObjectOf(body)
 	answer.Cluster = c.object.Cluster
 	e.reportWrite(c, req, resp.StatusCode, answer, body)
 	if resp.StatusCode < http.StatusMultipleChoices {
 		e.observe(c, req, resp.StatusCode, answer, body)
 	}
 	if c.point.Verb == "create" && resp.StatusCode == http.StatusConflict {
-		answer = model.Object{Cluster: answer.Cluster, Namespace: c.object.Namespace, Name: refusedName(body)}
+		answer = model.Object{Cluster: answer.Cluster, Namespace: c.object.Namespace, Name: wire.RefusedName(body)}
 	}
 	return resp, answer, nil
-}
-
-// parseRequest reads a request as the API server does. The resource is empty for
-// discovery, health checks and streams.
-func parseRequest(req *http.Request) (about model.Point, object model.Object) {
-	parts := strings.Split(strings.Trim(req.URL.Path, "/"), "/")
-	switch {
-	case len(parts) > 2 && parts[0] == "api":
-		about.Group, parts = model.CoreGroup, parts[2:]
-	case len(parts) > 3 && parts[0] == "apis":
-		about.Group, parts = parts[1], parts[3:]
-	default:
-		return model.Point{}, model.Object{}
-	}
-	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
-		object.Namespace, parts = parts[1], parts[2:]
-	}
-	about.Resource = parts[0]
-	if len(parts) > 1 {
-		object.Name = parts[1]
-	}
-	if len(parts) > 2 {
-		switch parts[2] {
-		case "log", "exec", "attach", "portforward", "proxy":
-			return model.Point{}, model.Object{}
-		}
-		about.Resource += "/" + parts[2]
-	}
-	about.Verb = verbOf(req, object.Name != "")
-	return about, object
-}
-
-func verbOf(req *http.Request, named bool) string {
-	switch req.Method {
-	case http.MethodPost:
-		return "create"
-	case http.MethodPut:
-		return "update"
-	case http.MethodPatch:
-		return "patch"
-	case http.MethodDelete:
-		if named {
-			return "delete"
-		}
-		return "deletecollection"
-	}
-	if w := req.URL.Query().Get("watch"); w == "true" || w == "1" {
-		return "watch"
-	}
-	if named {
-		return "get"
-	}
-	return "list"
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine/wire"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -37,7 +38,7 @@ func (e *Engine) sendRetrying(c *call, req *http.Request, next http.RoundTripper
 	if retrying == "" || c.point.Kind != model.KindTest || !c.point.IsWrite() {
 		return e.send(c, req, next)
 	}
-	body, err := rereadable(&req.Body)
+	body, err := wire.Rereadable(&req.Body)
 	if err != nil {
 		return nil, answer, err
 	}
@@ -73,7 +74,7 @@ func (e *Engine) asPatch(c *call, req *http.Request, body []byte) []byte {
 	var read []byte
 	if c.point.Verb == "update" {
 		e.mu.Lock()
-		read = e.store.versions[versionKey{keyOf(c.point.GroupResource(), c.object), identify(body).Version}]
+		read = e.store.versions[versionKey{keyOf(c.point.GroupResource(), c.object), wire.ObjectOf(body).Version}]
 		e.mu.Unlock()
 		change, err := e.store.MergePatch(e.store.json(read), sent)
 		if err != nil {

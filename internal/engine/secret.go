@@ -1,11 +1,9 @@
 package engine
 
 import (
-	"bytes"
-	"encoding/json"
-	"io"
 	"net/http"
 
+	"github.com/unflake/unflake/internal/engine/wire"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -19,7 +17,7 @@ func isSecret(s model.Point) bool { return s.Group == model.CoreGroup && s.Resou
 
 // RoundTrip reads the request too, since a suite may print a Secret that was refused.
 func (w secretWatcher) RoundTrip(req *http.Request) (*http.Response, error) {
-	sent, err := rereadable(&req.Body)
+	sent, err := wire.Rereadable(&req.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +26,7 @@ func (w secretWatcher) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	answer, err := rereadable(&resp.Body)
+	answer, err := wire.Rereadable(&resp.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -36,42 +34,8 @@ func (w secretWatcher) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// rereadable reads a body, and puts a fresh one in its place.
-func rereadable(body *io.ReadCloser) ([]byte, error) {
-	if *body == nil || *body == http.NoBody {
-		return nil, nil
-	}
-	data, err := io.ReadAll(*body)
-	_ = (*body).Close()
-	*body = io.NopCloser(bytes.NewReader(data))
-	return data, err
-}
-
 func (e *Engine) noteSecrets(body []byte) {
-	if values := secretValues(e.store.json(body)); len(values) > 0 {
+	if values := wire.SecretValues(e.store.json(body)); len(values) > 0 {
 		e.emit(model.Message{Secrets: values})
 	}
-}
-
-type jsonSecret struct {
-	Data       map[string][]byte
-	StringData map[string]string
-}
-
-// secretValues returns what a Secret, a patch of one or a list of them holds.
-func secretValues(body []byte) (values [][]byte) {
-	var wire struct {
-		jsonSecret
-		Items []jsonSecret
-	}
-	_ = json.Unmarshal(body, &wire) // what is no Secret has no values
-	for _, secret := range append(wire.Items, wire.jsonSecret) {
-		for _, value := range secret.Data {
-			values = append(values, value)
-		}
-		for _, value := range secret.StringData {
-			values = append(values, []byte(value))
-		}
-	}
-	return values
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine/wire"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -36,7 +37,7 @@ type state struct {
 	// maker is the trial that was running when it was born.
 	born   time.Time
 	maker  *trial
-	fields fields
+	fields wire.Fields
 }
 
 func newObjectStore(codec Codec) objectStore {
@@ -44,7 +45,7 @@ func newObjectStore(codec Codec) objectStore {
 }
 
 func (w objectStore) json(body []byte) []byte {
-	if bytes.HasPrefix(body, protobufMagic) && w.AsJSON != nil {
+	if bytes.HasPrefix(body, wire.ProtobufMagic) && w.AsJSON != nil {
 		return w.AsJSON(body)
 	}
 	return body
@@ -70,9 +71,9 @@ func (e *Engine) observe(c *call, req *http.Request, code int, answer model.Obje
 	if answer.Name == "" {
 		answer = c.object
 	} else {
-		now.fields = fieldsOf(e.store.json(body))
+		now.fields = wire.FieldsOf(e.store.json(body))
 	}
-	if c.point.Verb == "delete" && !answer.Deleting || answer.Deleting && !now.fields.keepsItThere() {
+	if c.point.Verb == "delete" && !answer.Deleting || answer.Deleting && !now.fields.KeepsItThere() {
 		now.fields = nil
 	}
 	by := c.point
@@ -81,16 +82,6 @@ func (e *Engine) observe(c *call, req *http.Request, code int, answer model.Obje
 		by.Verb = "create"
 	}
 	e.noteState(by, answer, now, c.reconcile)
-}
-
-// keepsItThere reports whether an object that is being deleted has still to wait for something.
-func (f fields) keepsItThere() bool {
-	for path := range f {
-		if strings.HasPrefix(path, "metadata.finalizers[") || strings.HasPrefix(path, "spec.finalizers[") {
-			return true
-		}
-	}
-	return cmp.Or(f["metadata.deletionGracePeriodSeconds"], "0") != "0"
 }
 
 // observeDeleted takes in a watch's word that an object is gone. The answer to the write that removed its
@@ -128,11 +119,11 @@ func (e *Engine) noteState(by model.Point, object model.Object, now state, recon
 	case by.Verb == "create":
 		changes = []model.Change{{Value: model.There}}
 	default:
-		changes = now.fields.changesFrom(before.fields, by.GroupResource() == "secrets")
+		changes = now.fields.ChangesFrom(before.fields, by.GroupResource() == "secrets")
 	}
 	if len(changes) > 0 && e.trial.armed {
 		point := model.Point{Actor: by.Actor, Manager: by.Manager, Group: by.Group, Resource: by.BaseResource(), Ordinal: e.trial.ordinal(by, object)}
-		owners := strings.Join(now.fields.owners(), " ")
+		owners := strings.Join(now.fields.Owners(), " ")
 		e.recordLocked(model.Event{Type: model.Changed, Point: point, Object: object, Changes: changes, Text: owners, Reconcile: reconcile}, time.Now())
 	}
 }

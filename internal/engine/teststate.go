@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine/stacks"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -37,7 +38,7 @@ func (t *testState) currentWait(now time.Time) *wait {
 
 // loopIsOver reports whether a loop has missed its next poll, even if it backs off.
 func (t *testState) loopIsOver(now time.Time) bool {
-	return t.own.kind == looping && t.own.polling.IsZero() && now.Sub(t.acted) > 3*t.interval+minSilence
+	return t.own.kind == looping && t.own.polling.IsZero() && now.Sub(t.acted) > 3*t.interval+stacks.MinSilence
 }
 
 // testActs notes that the test has gone on to something new.
@@ -66,13 +67,13 @@ func (e *Engine) leaveOwnWait(now time.Time) {
 // testCalls notes a call of the test. One that it repeats, to no avail so far, is a wait.
 func (e *Engine) testCalls(c *call, now time.Time) {
 	t, p := &e.test, c.hit
-	if !c.stack.own && len(t.waits) == 0 {
+	if !c.stack.OnSpecGoroutine && len(t.waits) == 0 {
 		return // a fake kubelet may poll while the spec sleeps
 	}
 	defer func() { t.lastCall, p.sent = p, now }()
 	if n := len(t.waits); n > 0 {
 		w := t.waits[n-1]
-		c.stack.line = cmp.Or(c.stack.line, w.line)
+		c.stack.Line = cmp.Or(c.stack.Line, w.line)
 		w.reads = true
 		w.writes = w.writes || c.point.IsWrite()
 		t.acted = now
@@ -84,7 +85,7 @@ func (e *Engine) testCalls(c *call, now time.Time) {
 	}
 	if t.own == nil || t.own.kind != looping || t.loopIsOver(now) {
 		e.leaveOwnWait(now)
-		t.own = &wait{kind: looping, id: c.stack.place(), line: c.stack.line, began: p.sent, deadline: c.deadline, reads: true}
+		t.own = &wait{kind: looping, id: c.stack.Place(), line: c.stack.Line, began: p.sent, deadline: c.deadline, reads: true}
 		t.interval = 0
 		e.recordWaiting(t.own)
 	}
@@ -98,7 +99,7 @@ func (e *Engine) testCalls(c *call, now time.Time) {
 // testHears notes the answer to a call of the test.
 func (e *Engine) testHears(c *call, changed bool, code int, now time.Time) {
 	t := &e.test
-	if !c.stack.own {
+	if !c.stack.OnSpecGoroutine {
 		return
 	}
 	t.acted = now

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine/stacks"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -144,14 +145,14 @@ func (e *Engine) expiry(w *wait, now time.Time) time.Time {
 }
 
 func (e *Engine) beginWait(w *wait) {
-	stack := inspectStack()
+	stack := stacks.Inspect()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	w.id, w.line = stack.place(), stack.line
+	w.id, w.line = stack.Place(), stack.Line
 	w.began = time.Now()
 	w.polling = w.began
 	// The spec may sleep and assert while a goroutine of its own polls.
-	if w.background = !stack.own; !w.background {
+	if w.background = !stack.OnSpecGoroutine; !w.background {
 		e.testActs(w.began)
 		e.test.waits = append(e.test.waits, w)
 	}

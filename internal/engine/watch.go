@@ -2,16 +2,14 @@ package engine
 
 import (
 	"bufio"
-	"bytes"
 	"context"
-	"encoding/binary"
-	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/unflake/unflake/internal/engine/wire"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -31,12 +29,12 @@ func (e *Engine) watch(m *managed, about model.Point, req *http.Request, next ht
 	if err != nil || resp.StatusCode != http.StatusOK {
 		return resp, err
 	}
-	var read frameReader
+	var read wire.FrameReader
 	switch contentType := resp.Header.Get("Content-Type"); {
 	case strings.HasPrefix(contentType, "application/json"):
-		read = readJSONFrame
+		read = wire.ReadJSONFrame
 	case strings.HasPrefix(contentType, "application/vnd.kubernetes.protobuf"):
-		read = readProtobufFrame
+		read = wire.ReadProtobufFrame
 	case strings.HasPrefix(contentType, "application/cbor") && e.link != nil:
 		e.Refuse("its clients speak CBOR, which unflake cannot read; turn client-go's feature ClientsAllowCBOR off")
 	default:
@@ -62,37 +60,9 @@ func (e *Engine) endRelist(m *managed, point model.Point) (wasBroken bool) {
 
 // watchFrame is one event as it came off the wire.
 type watchFrame struct {
-	raw []byte
-	// body is the object as a get would answer it.
-	body    []byte
-	change  string
+	wire.Frame
 	object  model.Object
 	arrived time.Time
-	err     error
-}
-
-type frameReader func(*bufio.Reader) watchFrame
-
-func readJSONFrame(r *bufio.Reader) watchFrame {
-	raw, err := r.ReadBytes('\n')
-	var event struct {
-		Type   string
-		Object json.RawMessage
-	}
-	// What we cannot read goes on to the client, whose error is the right one.
-	_ = json.Unmarshal(raw, &event)
-	return watchFrame{raw: raw, change: event.Type, body: event.Object, err: err}
-}
-
-func readProtobufFrame(r *bufio.Reader) watchFrame {
-	const prefix = 4
-	var frame bytes.Buffer
-	if _, err := io.CopyN(&frame, r, prefix); err != nil {
-		return watchFrame{raw: frame.Bytes(), err: err}
-	}
-	_, err := io.CopyN(&frame, r, int64(binary.BigEndian.Uint32(frame.Bytes())))
-	event := frame.Bytes()[prefix:]
-	return watchFrame{raw: frame.Bytes(), change: string(protoField(event, 1)), body: protoField(protoField(event, 2), 1), err: err}
 }
 
 // heldWatch is the body of a watch. It reads ahead, to know when each event
@@ -118,33 +88,33 @@ type heldWatch struct {
 	current watchFrame
 }
 
-func (w *heldWatch) pump(read frameReader) {
+func (w *heldWatch) pump(read wire.FrameReader) {
 	r := bufio.NewReader(w.body)
 	for {
-		f := read(r)
+		f := watchFrame{Frame: read(r)}
 		f.arrived = time.Now()
-		f.object = identify(f.body)
+		f.object = wire.ObjectOf(f.Body)
 		f.object.Cluster = w.cluster
-		if f.change == "DELETED" && (!w.selective || f.object.Deleting) {
+		if f.Change == "DELETED" && (!w.selective || f.object.Deleting) {
 			w.engine.observeDeleted(w.point, f.object)
 		}
 		if isSecret(w.point) {
-			w.engine.noteSecrets(f.body)
+			w.engine.noteSecrets(f.Body)
 		}
 		w.mu.Lock()
 		w.frames = append(w.frames, f)
 		w.mu.Unlock()
 		w.more.Signal()
-		if f.err != nil {
+		if f.Err != nil {
 			return
 		}
 	}
 }
 
 func (w *heldWatch) Read(p []byte) (int, error) {
-	for len(w.current.raw) == 0 {
-		if w.current.err != nil {
-			return 0, w.current.err
+	for len(w.current.Raw) == 0 {
+		if w.current.Err != nil {
+			return 0, w.current.Err
 		}
 		w.mu.Lock()
 		for len(w.frames) == 0 {
@@ -155,8 +125,8 @@ func (w *heldWatch) Read(p []byte) (int, error) {
 		w.mu.Unlock()
 		w.current = w.deliver(f)
 	}
-	n := copy(p, w.current.raw)
-	w.current.raw = w.current.raw[n:]
+	n := copy(p, w.current.Raw)
+	w.current.Raw = w.current.Raw[n:]
 	return n, nil
 }
 
@@ -169,7 +139,7 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	defer e.working(watchOf(w.point.Resource))()
 	if w.listing {
 		e.moving()()
-		w.listing = f.change != "BOOKMARK"
+		w.listing = f.Change != "BOOKMARK"
 		return f
 	}
 	e.mu.Lock()
@@ -178,7 +148,7 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	point = e.trial.number(point, f.object)
 	e.mu.Unlock()
 	// How many events come before an object's last differs from run to run, so that one can be named by a verb too.
-	if f.change == "DELETED" {
+	if f.Change == "DELETED" {
 		point.Verb = "delete"
 	}
 	broken := e.injectFault(point, f.object, m) == model.FaultRelist
@@ -188,11 +158,11 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	defer e.mu.Unlock()
 	if broken {
 		m.broken[point.GroupResource()] = true
-		return watchFrame{err: io.EOF}
+		return watchFrame{Frame: wire.Frame{Err: io.EOF}}
 	}
 	e.noteDelivery(point, f.object)
 	e.activity.changed = time.Now()
-	e.recordLocked(model.Event{Type: model.Passed, Point: point, Object: f.object, Text: strings.ToLower(f.change)}, time.Now())
+	e.recordLocked(model.Event{Type: model.Passed, Point: point, Object: f.object, Text: strings.ToLower(f.Change)}, time.Now())
 	return f
 }
 

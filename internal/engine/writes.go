@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/unflake/unflake/internal/engine/wire"
 	"github.com/unflake/unflake/internal/model"
 )
 
@@ -29,7 +30,7 @@ func (e *Engine) reportWrite(c *call, req *http.Request, code int, answer model.
 		w.Object = c.object
 	}
 	if !deletes {
-		w.Fields = fieldsOf(e.store.json(body))
+		w.Fields = wire.FieldsOf(e.store.json(body))
 	}
 	for path, value := range w.Fields {
 		sum := sha256.Sum256([]byte(value))

@@ -15,6 +15,8 @@ import (
 	"github.com/unflake/unflake/internal/attach"
 	"github.com/unflake/unflake/internal/attach/cached"
 	"github.com/unflake/unflake/internal/engine"
+	"github.com/unflake/unflake/internal/engine/stacks"
+	"github.com/unflake/unflake/internal/engine/wire"
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 )
@@ -42,7 +44,7 @@ type patch struct {
 var addsAnyHandler = regexp.MustCompile(`\.Add(Typed)?EventHandler`)
 
 var patches = []patch{
-	{path: gocmd.Envtest, shim: "envtest", sources: []fs.FS{engine.Source, model.Source}},
+	{path: gocmd.Envtest, shim: "envtest", sources: []fs.FS{engine.Source, wire.Source, stacks.Source, model.Source}},
 	{path: controllerRuntime + "/pkg/manager", shim: "manager", sources: []fs.FS{attach.Source}},
 	{path: controllerRuntime + "/pkg/cache", shim: "cache", sources: []fs.FS{cached.Source}},
 	{path: controllerRuntime + "/pkg/internal/controller", shim: "controller", prologue: prologue{

@@ -11,13 +11,10 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/unflake/unflake/internal/model"
 )
 
 // namePrefix keeps our names apart from the host's.
@@ -132,9 +129,6 @@ func transplant(sources []fs.FS, host string) (map[string][]byte, error) {
 	return out, nil
 }
 
-// modelPackage becomes a part of the same host as the engine that imports it.
-var modelPackage = reflect.TypeFor[model.Point]().PkgPath()
-
 func parseOurs(fset *token.FileSet, source fs.FS) (files []*ast.File, err error) {
 	names, err := fs.Glob(source, "*.go")
 	if err != nil {
@@ -148,7 +142,9 @@ func parseOurs(fset *token.FileSet, source fs.FS) (files []*ast.File, err error)
 		if err != nil {
 			return nil, err
 		}
-		text = dropImport(text, modelPackage)
+		for _, ours := range injectedPackages {
+			text = dropImport(text, "github.com/unflake/unflake/internal/"+ours)
+		}
 		// Two packages may each have a file of this name.
 		pkg := packageClause.FindSubmatch(text)[1]
 		file, err := parser.ParseFile(fset, string(pkg)+"_"+name, text, parser.SkipObjectResolution)
@@ -159,6 +155,9 @@ func parseOurs(fset *token.FileSet, source fs.FS) (files []*ast.File, err error)
 	}
 	return files, nil
 }
+
+// injectedPackages become one package with the engine, so their imports are dropped.
+var injectedPackages = []string{"model", "engine/wire", "engine/stacks"}
 
 var packageClause = regexp.MustCompile(`(?m)^package (\w+)`)
 

@@ -1,4 +1,4 @@
-package engine
+package stacks
 
 import (
 	"context"
@@ -9,14 +9,14 @@ import (
 )
 
 // countingClient is a test's own wrapper of a client.
-type countingClient struct{ stacks chan callStack }
+type countingClient struct{ stacks chan Caller }
 
-func (c countingClient) Patch() { c.stacks <- inspectStack() }
+func (c countingClient) Patch() { c.stacks <- Inspect() }
 
 func TestATestsWrapperOfAClientActsForItsCaller(t *testing.T) {
-	stacks := make(chan callStack, 1)
+	stacks := make(chan Caller, 1)
 	intercepted := interceptor.NewClient(nil, interceptor.Funcs{Create: func(context.Context, client.WithWatch, client.Object, ...client.CreateOption) error {
-		stacks <- inspectStack()
+		stacks <- Inspect()
 		return nil
 	}})
 	create := func() { _ = intercepted.Create(t.Context(), nil) }
@@ -32,8 +32,8 @@ func TestATestsWrapperOfAClientActsForItsCaller(t *testing.T) {
 		{"other code, through a wrapper", func() { go countingClient{stacks}.Patch() }, false},
 	} {
 		c.call()
-		if got := <-stacks; got.test != c.test {
-			t.Errorf("%s: it is the test's call: %t", c.caller, got.test)
+		if got := <-stacks; got.IsTest != c.test {
+			t.Errorf("%s: it is the test's call: %t", c.caller, got.IsTest)
 		}
 	}
 }

@@ -1,7 +1,8 @@
-package engine
+package wire
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -21,11 +22,12 @@ var bookkeeping = map[string]bool{
 	"metadata.resourceVersion": true, "metadata.generation": true, "metadata.managedFields": true, "metadata.creationTimestamp": true,
 }
 
-// fields is an object's scalars by their paths.
-type fields map[string]string
+// Fields is an object's scalars by their paths.
+type Fields map[string]string
 
-func fieldsOf(object []byte) fields {
-	f := fields{}
+// FieldsOf flattens an object that is given as JSON.
+func FieldsOf(object []byte) Fields {
+	f := Fields{}
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	decoder.UseNumber()
 	var tree map[string]any
@@ -34,7 +36,7 @@ func fieldsOf(object []byte) fields {
 	return f
 }
 
-func (f fields) add(path string, value any) {
+func (f Fields) add(path string, value any) {
 	if bookkeeping[path] {
 		return
 	}
@@ -56,7 +58,7 @@ func (f fields) add(path string, value any) {
 	}
 }
 
-func (f fields) addList(path string, list []any) {
+func (f Fields) addList(path string, list []any) {
 	for i, entry := range list {
 		if name, ok := entry.(string); ok && path == "metadata.finalizers" {
 			f[path+"["+name+"]"] = model.Set
@@ -74,8 +76,8 @@ func (f fields) addList(path string, list []any) {
 	}
 }
 
-// owners returns the object's, as Kind/name.
-func (f fields) owners() (all []string) {
+// Owners returns the object's, as Kind/name.
+func (f Fields) Owners() (all []string) {
 	for path, kind := range f {
 		if name := model.KeyIn(path, "metadata.ownerReferences", ".kind"); name != "" {
 			all = append(all, kind+"/"+name)
@@ -100,8 +102,8 @@ func isTime(text string) bool {
 	return err == nil
 }
 
-// changesFrom returns what differs from an earlier state, in the order of the paths.
-func (f fields) changesFrom(earlier fields, secret bool) (changes []model.Change) {
+// ChangesFrom returns what differs from an earlier state, in the order of the paths.
+func (f Fields) ChangesFrom(earlier Fields, secret bool) (changes []model.Change) {
 	for path, value := range f {
 		change := model.Change{Path: path, Value: value}
 		if len(value) > maxValue || secret && !change.IsPublic() {
@@ -118,4 +120,14 @@ func (f fields) changesFrom(earlier fields, secret bool) (changes []model.Change
 	}
 	slices.SortFunc(changes, func(a, b model.Change) int { return strings.Compare(a.Path, b.Path) })
 	return changes
+}
+
+// KeepsItThere reports whether an object that is being deleted has still to wait for something.
+func (f Fields) KeepsItThere() bool {
+	for path := range f {
+		if strings.HasPrefix(path, "metadata.finalizers[") || strings.HasPrefix(path, "spec.finalizers[") {
+			return true
+		}
+	}
+	return cmp.Or(f["metadata.deletionGracePeriodSeconds"], "0") != "0"
 }

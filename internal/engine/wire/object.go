@@ -1,4 +1,4 @@
-package engine
+package wire
 
 import (
 	"bytes"
@@ -8,13 +8,14 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-var protobufMagic = []byte("k8s\x00")
+// ProtobufMagic begins each object that is sent as protobuf.
+var ProtobufMagic = []byte("k8s\x00")
 
-// identify reads an object's identity off the wire. Anything else, such as a
+// ObjectOf reads an object's identity off the wire. Anything else, such as a
 // Status, gives the zero Object.
-func identify(body []byte) model.Object {
+func ObjectOf(body []byte) model.Object {
 	var o model.Object
-	if message, ok := bytes.CutPrefix(body, protobufMagic); ok {
+	if message, ok := bytes.CutPrefix(body, ProtobufMagic); ok {
 		o = describeProtobuf(message)
 	} else {
 		o = describeJSON(body)
@@ -28,9 +29,9 @@ func identify(body []byte) model.Object {
 	return o
 }
 
-// refusedName reads from a Status which object it is about.
-func refusedName(body []byte) string {
-	if unknown, ok := bytes.CutPrefix(body, protobufMagic); ok {
+// RefusedName reads from a Status which object it is about.
+func RefusedName(body []byte) string {
+	if unknown, ok := bytes.CutPrefix(body, ProtobufMagic); ok {
 		return string(protoField(protoField(protoField(unknown, 2), 5), 1))
 	}
 	var status struct{ Details struct{ Name string } }

@@ -1,0 +1,26 @@
+package wire
+
+import "encoding/json"
+
+type jsonSecret struct {
+	Data       map[string][]byte
+	StringData map[string]string
+}
+
+// SecretValues returns what a Secret, a patch of one or a list of them holds.
+func SecretValues(body []byte) (values [][]byte) {
+	var wire struct {
+		jsonSecret
+		Items []jsonSecret
+	}
+	_ = json.Unmarshal(body, &wire) // what is no Secret has no values
+	for _, secret := range append(wire.Items, wire.jsonSecret) {
+		for _, value := range secret.Data {
+			values = append(values, value)
+		}
+		for _, value := range secret.StringData {
+			values = append(values, []byte(value))
+		}
+	}
+	return values
+}

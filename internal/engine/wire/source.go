@@ -1,0 +1,11 @@
+// Package wire reads Kubernetes API requests, objects and watch events as they are sent.
+//
+// It is injected together with the engine, so it keeps to Go 1.22 and to the standard library.
+package wire
+
+import "embed"
+
+// Source is this package's code, for injection. This file is left out there.
+//
+//go:embed *.go
+var Source embed.FS
