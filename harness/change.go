@@ -13,7 +13,7 @@ import (
 type observed struct {
 	Change
 	kind, namespace, name string
-	// revision is etcd's, which orders all kinds of one control plane.
+	// revision is the etcd revision, which orders changes across all kinds of one control plane.
 	revision      uint64
 	before, after *unstructured.Unstructured
 }
@@ -39,7 +39,7 @@ func (o observed) String() string {
 	return fmt.Sprintf("%s %s: %s, by %s", o.kind, o.name, what, cmp.Or(o.By, "somebody else"))
 }
 
-// fields returns the fields that say something, two levels deep.
+// fields flattens an object two levels deep, without the metadata that changes with every write.
 func fields(u *unstructured.Unstructured) map[string]string {
 	all := map[string]string{}
 	for top, value := range u.Object {

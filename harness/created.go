@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// created remembers which resources were created in each namespace, so that emptying
-// one takes a few calls and not one for every kind there is.
+// created records which resource types were created in each namespace, so that emptying a namespace takes a few calls
+// instead of one for every kind.
 type created struct {
 	mu         sync.Mutex
 	namespaces map[string]*contents
@@ -20,7 +20,7 @@ type created struct {
 type contents struct {
 	test      string
 	resources sets.Set[schema.GroupVersionResource]
-	// managers is those that its test ended before it, while they ran.
+	// managers lists the managers that were running until the test's clean-up stopped them, before it removed the namespace.
 	managers []*Manager
 }
 
@@ -30,6 +30,7 @@ func (c *created) begin(namespace, test string) {
 	c.namespaces[namespace] = &contents{test: test, resources: sets.New[schema.GroupVersionResource]()}
 }
 
+// outlived records that the test's remaining namespaces outlive m, so that their removal can restart it.
 func (c *created) outlived(m *Manager, test string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

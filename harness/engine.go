@@ -16,7 +16,7 @@ import (
 	"github.com/unflake/unflake/internal/engine"
 )
 
-// runningEngine is all that the harness asks of an engine. Under the command line that may be of another release.
+// runningEngine is the part of the engine that the harness uses. The unflake command may inject one from another release.
 type runningEngine interface {
 	Unseen(ctx context.Context) context.Context
 	Author(resource, namespace, name, version string) string
@@ -42,14 +42,14 @@ func currentEngine() (e runningEngine, injected bool) {
 	return e, true
 }
 
-// underEngine makes the test's own calls pass the engine.
+// underEngine routes the test's own API calls through the engine.
 func underEngine(config *rest.Config) {
 	if _, injected := currentEngine(); !injected {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return own().Transport(context.Background(), next) })
 	}
 }
 
-// creating keeps each Restartable next to the manager that it is about.
+// creating serialises newManager, since Restartable applies to the manager that was created last.
 var creating sync.Mutex
 
 func newManager(config *rest.Config, options manager.Options, restart func()) (m manager.Manager, err error) {
@@ -66,7 +66,7 @@ func newManager(config *rest.Config, options manager.Options, restart func()) (m
 	return m, err
 }
 
-// heldCaches does for the harness's own engine what injection does for every cache.
+// heldCaches wraps new caches so that the harness's own engine can hold them. An injected engine wraps every cache itself.
 func heldCaches(create cache.NewCacheFunc) cache.NewCacheFunc {
 	if create == nil {
 		create = cache.New

@@ -35,7 +35,7 @@ type Options struct {
 
 // Env is a running control plane.
 type Env struct {
-	// Config is an administrator's.
+	// Config has administrator rights.
 	Config *rest.Config
 	// Client has no cache.
 	Client client.WithWatch
@@ -56,7 +56,7 @@ func Start(t T, options Options) *Env {
 	showLogs(t)
 	config, err := environment.Start()
 	t.Cleanup(func() {
-		// A start that failed may have left a process, but its error is the one to show.
+		// A failed start may leave a process to stop, but only the start error is worth reporting.
 		if stopErr := environment.Stop(); stopErr != nil && err == nil {
 			t.Errorf("stopping the control plane: %v", stopErr)
 		}

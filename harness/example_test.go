@@ -62,7 +62,7 @@ func Example() {
 	// exit code 0
 }
 
-// These stand for a test's own.
+// These stand in for a real test's t and m.
 var (
 	t *testing.T
 	m *testing.M

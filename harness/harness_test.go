@@ -29,7 +29,7 @@ var env *Env
 
 func TestMain(m *testing.M) { os.Exit(Main(m, func(t T) { env = Start(t, Options{}) })) }
 
-// spy is a spec whose failure is not the test's.
+// spy is a T that records failures without failing the real test.
 type spy struct {
 	suiteT
 	mu   sync.Mutex
@@ -146,7 +146,7 @@ func TestANamespaceIsEmptiedInEitherOrder(t *testing.T) {
 	}
 }
 
-// brief is a client whose watches the API server ends after a second.
+// brief is a client whose watches time out after a second.
 type brief struct {
 	client.WithWatch
 	opened chan struct{}

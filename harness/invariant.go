@@ -20,8 +20,7 @@ const shownChanges = 20
 
 // Change is one write to one object.
 type Change struct {
-	// Old is nil if the object was created, and New if it was deleted. They are of the
-	// type that named the kind.
+	// Old is nil if the object was created, and New is nil if it was deleted. Both have the Go type that was passed for the kind.
 	Old, New client.Object
 	// By is who wrote: a controller's name, "test" or "background". It is empty for a
 	// write from another process.
@@ -60,7 +59,7 @@ type invariant struct {
 
 	mu      sync.Mutex
 	history []observed
-	// broken is the objects that have been reported. An invariant may outlive a spec.
+	// broken has the objects already reported. It is kept per object, since an invariant may outlive a spec.
 	broken sets.Set[types.UID]
 }
 
@@ -104,7 +103,7 @@ func (inv *invariant) see(o observed) {
 	for _, h := range before[max(0, len(before)-shownChanges):] {
 		fmt.Fprintf(&changes, "\n  %s", h)
 	}
-	// Ginkgo records the failure and then panics, to end a spec that is on another goroutine.
+	// Ginkgo's Errorf records the failure and then panics to end the spec, but the spec is on another goroutine.
 	defer func() { _ = recover() }()
 	inv.t.Errorf("invariant broken: %s (%s)\n%v\nThe changes that led to it:%s", inv.text, inv.line, err, &changes)
 }

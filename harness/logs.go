@@ -19,7 +19,7 @@ const (
 var logs struct {
 	sync.Mutex
 	lines []string
-	// written counts all lines so far, and shown those up to the last that was shown.
+	// written counts all lines so far, and shown is its value when the log was last shown.
 	written, shown int
 }
 
@@ -30,12 +30,12 @@ var logger = sync.OnceValue(func() logr.Logger {
 		logs.lines = append(logs.lines[max(0, len(logs.lines)-keptLines):], strings.TrimSpace(name+" "+fields))
 		logs.written++
 	}, funcr.Options{LogTimestamp: true, TimestampFormat: "15:04:05.000", Verbosity: verbosity})
-	log.SetLogger(l) // a logger that the suite has set stays
+	log.SetLogger(l) // this has no effect if the suite has already set a logger
 	return l
 })
 
-// showLogs shows what is logged from now on if t fails, or always under the command
-// line, whose report has the log of a passing run too.
+// showLogs prints what is logged from now on if t fails. Under the unflake command it always prints, since the report
+// also includes the log of a passing run.
 func showLogs(t T) {
 	logger()
 	logs.Lock()

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 )
 
-// Setup adds controllers and webhooks to a new manager. It runs again at each restart, also one
-// that [Env.Namespace] needs, and ctx ends when that manager stops.
+// Setup adds controllers and webhooks to a new manager. It runs again at each restart, including a restart for the
+// clean-up of [Env.Namespace]. ctx ends when that manager stops.
 type Setup func(ctx context.Context, mgr manager.Manager) error
 
 // Manager is a manager that can be stopped and started afresh.
@@ -31,7 +31,7 @@ type Manager struct {
 	// stop is nil while the manager is stopped.
 	stop  func() error
 	cache cache.Cache
-	// crashErr is what went wrong in a restart that a fault asked for.
+	// crashErr is the error from a restart that an injected fault triggered.
 	crashErr error
 }
 
@@ -87,14 +87,14 @@ func (m *Manager) Restart(t T) {
 	}
 }
 
-// revive runs a manager again whose test has ended.
+// revive restarts a manager whose test has ended, so that it can remove finalizers.
 func (m *Manager) revive() (stop func(), err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		_ = m.halt() // its first stop has reported what is wrong with it
+		_ = m.halt() // the first stop has already reported any problem
 	}, m.restart()
 }
 

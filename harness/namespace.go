@@ -15,15 +15,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// finalizerWindow is for how long the controllers must be quiet before a finalizer counts as nobody's.
-// It outlasts a batch of one second.
+// finalizerWindow is how long the controllers must be idle before a finalizer counts as abandoned. It is longer than
+// a controller's batching period of one second.
 const finalizerWindow = 1500 * time.Millisecond
 
 // Namespace creates a namespace for one spec, and shows the controllers' logs if that spec fails.
 //
-// When t ends, the namespace's objects are deleted too: envtest has no controller for that. If some have
-// finalizers, and t has just stopped its managers, those run once more to take them off. What stays
-// even so is named in t's log, and fails nothing.
+// When t ends, the namespace's objects are deleted too, since envtest has no namespace controller. If some have
+// finalizers and t has just stopped its managers, the managers run once more to remove them. Objects that still
+// remain are listed in t's log, and do not fail the test.
 func (e *Env) Namespace(t T) string {
 	t.Helper()
 	showLogs(t)
@@ -82,7 +82,7 @@ func (e *Env) empty(ctx context.Context, namespace string, has *contents) (left 
 		example, all := &unstructured.Unstructured{}, &unstructured.UnstructuredList{}
 		example.SetGroupVersionKind(kind)
 		all.SetGroupVersionKind(kind)
-		// The API server may refuse: a webhook is down, or the kind is a review that nobody stores.
+		// Ignore API errors: a webhook may be down, or the kind may be a review, which is never stored.
 		for _, err := range []error{
 			e.Client.DeleteAllOf(ctx, example, client.InNamespace(namespace), client.PropagationPolicy(metav1.DeletePropagationBackground)),
 			e.Client.List(ctx, all, client.InNamespace(namespace)),

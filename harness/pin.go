@@ -6,8 +6,8 @@ import "github.com/unflake/unflake/internal/planfile"
 // race from coming back. Call it first in the spec's set-up, before the manager starts.
 // The spec fails if a hold never fires, since it then guards nothing.
 //
-// A plan applies to the whole process, so a pinned test must not be parallel. Under the
-// command line Pin only checks the file: there the hunt decides what is held.
+// A plan applies to the whole process, so a pinned test must not be parallel. Under the unflake command, Pin only
+// checks the file, and the hunt decides what is held.
 func Pin(t T, plan string) {
 	t.Helper()
 	file, err := planfile.Read(plan)

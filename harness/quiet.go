@@ -11,13 +11,12 @@ const (
 	quietTimeout = 20 * time.Second
 )
 
-// Quiet waits until the controllers have nothing left to do: for half a second nothing
-// was written, delivered or held, and no retry or requeue is due within two seconds. A
-// controller that merely polls counts as quiet. After 20 seconds the spec fails with the
-// controller and the object that never settle.
+// Quiet waits until the controllers are idle: for half a second nothing was written, delivered or held, and no retry
+// or requeue is due within two seconds. A controller that merely polls counts as idle. After 20 seconds the spec
+// fails, naming the controller and the object that are still busy.
 //
-// It looks at every manager of the process, whichever Env that is of. So a parallel test that keeps
-// its own controllers busy keeps this one waiting.
+// It watches every manager in the process, not only those of this Env. A parallel test that keeps its own controllers
+// busy therefore keeps this one waiting.
 func (e *Env) Quiet(t T) {
 	t.Helper()
 	e.quietWithin(t, quietTimeout)
@@ -37,9 +36,9 @@ func (*Env) quietWithin(t T, timeout time.Duration) {
 	}
 }
 
-// Converged fails the test if a controller has missed a wake-up. It waits as Quiet does, and then gives each
-// controller each object that it has reconciled once more: one at rest has nothing to change. A controller that has
-// asked to be requeued, or that writes in every reconcile, is not held against that.
+// Converged fails the test if a controller has missed a wake-up. It waits as Quiet does, and then resyncs: each
+// controller reconciles again every object that it has reconciled before, which should change nothing. A controller
+// that has asked for a requeue, or that writes in every reconcile, is exempt.
 func (e *Env) Converged(t T) {
 	t.Helper()
 	e.Quiet(t)
@@ -53,7 +52,7 @@ func (e *Env) Converged(t T) {
 	}
 }
 
-// reconcileAgain returns the controllers that changed something.
+// reconcileAgain resyncs all controllers, and returns those that changed something.
 func (e *Env) reconcileAgain(t T) []string {
 	t.Helper()
 	running, _ := currentEngine()

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// copier writes what it is told into each new ConfigMap. Nothing else wakes it.
+// copier is a controller that writes value() into each new ConfigMap. It ignores update events.
 func copier(ns string, value func() int64) Setup {
 	return func(_ context.Context, mgr manager.Manager) error {
 		c := mgr.GetClient()

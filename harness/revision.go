@@ -25,7 +25,7 @@ func (r revisionReader) List(ctx context.Context, list client.ObjectList, opts .
 	return r.client.List(eng.Unseen(ctx), list, append(slices.Clip(opts), exact)...)
 }
 
-// Get lists, since only a list can ask for an exact revision.
+// Get uses a list request, since only a list can ask for an exact revision.
 func (r revisionReader) Get(ctx context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
 	gvk, err := r.client.GroupVersionKindFor(obj)
 	if err != nil {

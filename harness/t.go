@@ -18,7 +18,7 @@ type T interface {
 	Fatalf(format string, args ...any)
 }
 
-// nameOf tells one test from another, which a T of Ginkgo's does not by itself.
+// nameOf identifies the current test. Comparing T values would not work with Ginkgo.
 func nameOf(t T) string {
 	if named, ok := t.(interface{ Name() string }); ok {
 		return named.Name()
@@ -47,7 +47,7 @@ type suiteT struct {
 	failed   atomic.Bool
 }
 
-// run gives f a goroutine of its own, for Fatalf to end.
+// run calls f on its own goroutine, so that Fatalf can end it with Goexit.
 func (t *suiteT) run(f func()) {
 	done := make(chan struct{})
 	go func() {

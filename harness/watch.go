@@ -35,7 +35,7 @@ type kindWatch struct {
 	err     error
 }
 
-// watchKind calls see for each change. stop waits for those that are on their way.
+// watchKind calls see for each change to a kind. stop first waits for the changes that are still in flight.
 func watchKind(ctx context.Context, c client.WithWatch, namespace string, example client.Object, see func(observed)) (stop func() error, err error) {
 	w := &kindWatch{client: c, example: example, namespace: namespace, objects: map[types.UID]*unstructured.Unstructured{}}
 	if w.gvk, err = c.GroupVersionKindFor(example); err != nil {
@@ -53,7 +53,7 @@ func watchKind(ctx context.Context, c client.WithWatch, namespace string, exampl
 	for _, item := range list.Items {
 		w.objects[item.GetUID()] = &item
 	}
-	// The API server ends a watch whenever it likes. This one goes on from the last change that it saw.
+	// The API server may end a watch at any time. RetryWatcher resumes from the last change that it saw.
 	events, err := retrying.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, from metav1.ListOptions) (watch.Interface, error) {
 			return c.Watch(ctx, list, &client.ListOptions{Namespace: namespace, Raw: &from})
@@ -118,7 +118,7 @@ func (w *kindWatch) typed(u *unstructured.Unstructured) client.Object {
 
 // drain waits until the watch has caught up with the API server.
 func (w *kindWatch) drain(ctx context.Context) error {
-	// The list makes the API server send what it has; this lets that arrive.
+	// The list makes the API server send its pending events, and this delay lets them arrive.
 	const settle = 30 * time.Millisecond
 	return wait.PollUntilContextTimeout(ctx, time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
 		list, err := w.list(ctx)
@@ -141,6 +141,6 @@ func (w *kindWatch) drain(ctx context.Context) error {
 }
 
 func revisionOf(o metav1.Common) uint64 {
-	revision, _ := strconv.ParseUint(o.GetResourceVersion(), 10, 64) // etcd's are numbers
+	revision, _ := strconv.ParseUint(o.GetResourceVersion(), 10, 64) // versions from etcd are numeric
 	return revision
 }

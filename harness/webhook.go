@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 )
 
-// webhookServer notes whether there is a webhook to wait for.
+// webhookServer records whether any webhook is registered, so that start waits for the server only then.
 type webhookServer struct {
 	webhook.Server
 	used atomic.Bool
@@ -20,8 +20,8 @@ func (s *webhookServer) Register(path string, hook http.Handler) {
 	s.Server.Register(path, hook)
 }
 
-// hangUpWith closes a server's connections when ctx ends. Its shutdown would wait five
-// seconds for one that the API server opened and never used.
+// hangUpWith closes a server's connections when ctx ends. Otherwise shutdown waits five seconds for a connection that
+// the API server opened and never used.
 func hangUpWith(ctx context.Context) func(*tls.Config) {
 	return func(c *tls.Config) {
 		c.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {

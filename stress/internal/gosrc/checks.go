@@ -18,14 +18,14 @@ var (
 	gomegaRoot = regexp.MustCompile(`^(Expect|Ω|Eventually|Consistently)(WithOffset)?$`)
 	failsTest  = regexp.MustCompile(`^(Fatalf?|Errorf?|Fail|FailNow)$`)
 	helperName = regexp.MustCompile(`^(?i:expect|assert|require|must|check|verify|wait|await|ensure)`)
-	// aGomega matches the argument by which a helper asserts. Inside a poll it is another.
+	// aGomega matches the Gomega argument of a helper. It is normalised, since moving the call into a poll changes it.
 	aGomega     = regexp.MustCompile(`\b((gomega \. )?Default|g\d*)\b`)
 	anError     = regexp.MustCompile(`^(err$|errors \. New |fmt \. Errorf )`)
 	testifyName = regexp.MustCompile(`^((Not|No)?(Equal|Contains|Empty|Nil|Zero|Error|Subset|Regexp|Same)\w*|(True|False|Len|ElementsMatch|Greater|Less|Eventually|Never)\w*)$`)
 	testifyHead = regexp.MustCompile(`^(assert|require)$|\. (Require|Assert) \( \)$`)
 )
 
-// Assertion is one of Gomega's: Root(Subject).Options.Verb(Matcher).
+// Assertion is a parsed Gomega assertion: Root(Subject).Options.Verb(Matcher).
 type Assertion struct {
 	Root, Verb       *ast.CallExpr
 	Options          []*ast.CallExpr
@@ -34,7 +34,7 @@ type Assertion struct {
 	Timing []ast.Expr
 }
 
-// AssertionOf takes a call apart, if it is one of Gomega's assertions.
+// AssertionOf parses a call as a Gomega assertion, and reports whether it is one.
 func AssertionOf(call *ast.CallExpr) (a Assertion, ok bool) {
 	if call == nil || !gomegaVerb.MatchString(CalledName(call)) || len(call.Args) == 0 {
 		return a, false
@@ -82,7 +82,7 @@ func (f *File) Checks() (checks []model.Check) {
 	return checks
 }
 
-// addChecks adds those under a node. always is what the Consistently around it, if any, adds to their meanings.
+// addChecks adds the checks under a node. always is the prefix that an enclosing Consistently adds to their meanings.
 func (f *File) addChecks(checks *[]model.Check, root ast.Node, always string) {
 	ast.Inspect(root, func(n ast.Node) bool {
 		statement, ok := n.(ast.Stmt)
@@ -124,7 +124,7 @@ func (f *File) checkOf(s ast.Stmt) (c model.Check, always string, ok bool) {
 	if selector, ok := call.Fun.(*ast.SelectorExpr); ok && (testifyHead.MatchString(f.Tokens(selector.X)) || f.isSuitesAssertion(selector)) {
 		return f.testifyCheck(call, selector), "", true
 	}
-	// A node with a body is no check itself, and its text changes with anything inside it.
+	// A call that takes a function body is not itself a check, and its text would change with any edit inside the body.
 	if slices.ContainsFunc(call.Args, isFunction) {
 		return c, "", false
 	}
@@ -136,13 +136,13 @@ func failsTheTest(s ast.Stmt) bool {
 	return call != nil && failsTest.MatchString(CalledName(call))
 }
 
-// returnsError is how a check fails inside a poll that is written by hand.
+// returnsError reports whether a statement returns an error, which is how a check fails inside a hand-written poll.
 func (f *File) returnsError(s ast.Stmt) bool {
 	r, ok := s.(*ast.ReturnStmt)
 	return ok && len(r.Results) == 1 && anError.MatchString(f.Tokens(r.Results[0]))
 }
 
-// isSuitesAssertion reports whether a method is one of those that a suite of testify's has from its package assert.
+// isSuitesAssertion reports whether a method is an assertion that a testify suite inherits from package assert.
 func (f *File) isSuitesAssertion(method *ast.SelectorExpr) bool {
 	_, ofVariable := method.X.(*ast.Ident)
 	return ofVariable && testifyName.MatchString(method.Sel.Name) && bytes.Contains(f.Text, []byte("stretchr/testify"))
@@ -203,7 +203,7 @@ func (f *File) tokensOf(list []ast.Expr) string {
 	return strings.Join(each, " ")
 }
 
-// resultsOf returns what a function literal or a retry of one may return, and any other expression as it is.
+// resultsOf returns what a function literal, bare or in RetryOnConflict, may return. Any other expression is its own result.
 func resultsOf(subject ast.Expr) (results []ast.Expr) {
 	if call, ok := subject.(*ast.CallExpr); ok && CalledName(call) == "RetryOnConflict" && len(call.Args) == 2 {
 		subject = call.Args[1]
@@ -222,7 +222,8 @@ func resultsOf(subject ast.Expr) (results []ast.Expr) {
 	return results
 }
 
-// meanings leaves out a subject that is a constant. If that is what is wanted, the others need not hold.
+// meanings returns a normalised assertion for each subject that is not a constant. If a poll can return a constant
+// true, the other subjects need not hold, so their meanings end in "at times".
 func (f *File) meanings(subjects []ast.Expr, want string) (all []string) {
 	if want == "BeTrue ( )" && slices.ContainsFunc(subjects, func(e ast.Expr) bool { return f.Tokens(e) == "true" }) {
 		want += " at times"

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// Variables returns the names that the file asks os.Getenv for.
+// Variables returns the environment variables that the file reads with os.Getenv.
 func (f *File) Variables() (names []string) {
 	if f.Tree == nil {
 		return nil

@@ -6,7 +6,7 @@ import (
 	"go/ast"
 )
 
-// ReachMarks returns the edits that make each check tell the engine when it has run. No line moves.
+// ReachMarks returns the edits that make each statement tell the engine when it runs. They preserve line numbers.
 func (f *File) ReachMarks() (edits []Edit) {
 	for n := range ast.Preorder(f.Tree) {
 		for _, s := range Statements(n) {
@@ -21,7 +21,8 @@ func (f *File) Before(n ast.Node, text string) Edit {
 	return Edit{f.Offset(n.Pos()), f.Offset(n.Pos()), text}
 }
 
-// StepMarks returns the edits that make each step a site, and tell of the end of each spec's body. No line moves.
+// StepMarks returns the edits that make each step an injection point and report the end of each spec's body. They
+// preserve line numbers.
 func (f *File) StepMarks() (edits []Edit) {
 	found := f.findSteps()
 	for _, step := range found.steps {

@@ -1,4 +1,4 @@
-// Package gosrc reads the user's Go: its statements, its steps and what it asserts.
+// Package gosrc parses the user's Go source, and finds its statements, steps and assertions.
 package gosrc
 
 import (
@@ -21,12 +21,12 @@ type Sources struct {
 	files map[string]*File
 }
 
-// NewSources returns the files on disk, with those in patched in their places.
+// NewSources returns the files on disk, overlaid with those in patched.
 func NewSources(patched map[string][]byte) *Sources {
 	return &Sources{patched: patched, files: map[string]*File{}}
 }
 
-// File is one Go file. Its Tree is nil if it cannot be read, and Err says why that is nil or has gaps.
+// File is one Go file. Tree is nil if the file cannot be read, and Err says why Tree is nil or incomplete.
 type File struct {
 	Path string
 	Text []byte
@@ -47,7 +47,7 @@ func (all *Sources) File(path string) *File {
 		f.Text, f.Err = os.ReadFile(path)
 	}
 	if f.Err == nil {
-		// Syntax of a newer Go than ours costs only the declaration that has it.
+		// With AllErrors, syntax from a newer Go release loses only the declaration that uses it.
 		f.Tree, f.Err = parser.ParseFile(f.Fset, path, f.Text, parser.SkipObjectResolution|parser.AllErrors)
 	}
 	all.files[path] = f
@@ -86,7 +86,7 @@ func CallOf(s ast.Stmt) *ast.CallExpr {
 	return nil
 }
 
-// Statements returns those that stand directly in a block or a case, and nil for any other node.
+// Statements returns the statements directly in a block or a case clause, and nil for any other node.
 func Statements(n ast.Node) []ast.Stmt {
 	switch n := n.(type) {
 	case *ast.BlockStmt:

@@ -14,7 +14,7 @@ var (
 	// runsBody matches the functions that run a function literal as a part of a spec, on the test's goroutine.
 	runsBody = regexp.MustCompile(`^([FPX]?(It|Specify|DescribeTable)|(Just)?(Before|After)(Each|All)|DeferCleanup|Cleanup|By|Run)$`)
 	specBody = regexp.MustCompile(`^([FPX]?(It|Specify|DescribeTable)|Run|Test.*)$`)
-	// namesScope matches those whose first argument tells one part of a file from another.
+	// namesScope matches the functions whose first argument names a part of the file, such as a spec or a container.
 	namesScope = regexp.MustCompile(`^([FPX]?(It|Specify|Describe\w*|Context|When)|Run)$`)
 	polls      = regexp.MustCompile(`^(Eventually|Consistently|Never|Poll|Retry|OnError)`)
 	testName   = regexp.MustCompile(`^(Test[^a-z].*|Test|(Setup|TearDown)(Test|SubTest)|(Before|After)Test)$`)
@@ -25,18 +25,18 @@ var (
 
 // Step is one statement of a spec, or of its set-up or teardown.
 type Step struct {
-	// Name has its node and its text, and a hash of those and of the nodes around it. So it outlives edits elsewhere.
+	// Name has the step's node and text, and a hash of those and of the enclosing nodes, so edits elsewhere do not change it.
 	Name string
 	// Node is the Ginkgo node or the Go function that it is a part of.
 	Node string
-	// Body is that node's.
+	// Body is the body of that node.
 	Body      *ast.BlockStmt
 	Statement ast.Stmt
-	// test names the *testing.T of the function that it is a statement of. A clean-up has none.
+	// test names the *testing.T parameter of the enclosing function. It is empty in a clean-up.
 	test string
 }
 
-// scope is where a walk stands.
+// scope is the position of the walk: the enclosing containers, node and test.
 type scope struct {
 	path, node, test string
 	body             *ast.BlockStmt
@@ -47,7 +47,7 @@ type stepFinder struct {
 	steps []Step
 	ends  []*ast.BlockStmt
 	twins map[string]int
-	// bodies has the functions that a node is given by name.
+	// bodies maps each function that is passed to a node by name, as in BeforeEach(setUp), to that node.
 	bodies map[string]string
 }
 
@@ -87,7 +87,7 @@ func (f *stepFinder) findBodies(root ast.Node, in scope) {
 		case *ast.GoStmt:
 			return false
 		case *ast.KeyValueExpr:
-			// An entry of a table may bring the subtest's body.
+			// A table entry may contain the subtest's body.
 			if body, ok := n.Value.(*ast.FuncLit); ok && f.takesT(body) {
 				in.body, in.test = body.Body, f.testOf(body.Type)
 				f.addSteps(body.Body, in)
@@ -105,7 +105,7 @@ func (f *stepFinder) takesT(function *ast.FuncLit) bool {
 	return strings.Contains(f.Tokens(function.Type.Params), "* testing . T")
 }
 
-// testOf names a function's only parameter if that is a *testing.T. One with more may be called from anywhere.
+// testOf names a function's only parameter if it is a *testing.T. A function with more may be called from anywhere.
 func (f *stepFinder) testOf(function *ast.FuncType) string {
 	if name, isTest := strings.CutSuffix(f.Tokens(function.Params), " * testing . T )"); isTest && token.IsIdentifier(name[min(2, len(name)):]) && name != "( _" {
 		return name[2:]
@@ -115,7 +115,7 @@ func (f *stepFinder) testOf(function *ast.FuncType) string {
 
 func (f *stepFinder) findInCall(call *ast.CallExpr, in scope) {
 	name := CalledName(call)
-	// A Run with no name is a mock's, whose function runs on a controller's goroutine.
+	// A Run call without a subtest name belongs to a mock, whose function runs on a controller's goroutine.
 	if polls.MatchString(name) || name == "Run" && len(call.Args) < 2 {
 		return
 	}
@@ -140,7 +140,7 @@ func (f *stepFinder) findInCall(call *ast.CallExpr, in scope) {
 	}
 }
 
-// addEnd notes a spec's body. In one with results, nothing may follow the last return.
+// addEnd records a spec's body for an end mark. It skips a function with results, where nothing may follow the last return.
 func (f *stepFinder) addEnd(node string, typ *ast.FuncType, body *ast.BlockStmt) {
 	if specBody.MatchString(node) && typ.Results == nil {
 		f.ends = append(f.ends, body)

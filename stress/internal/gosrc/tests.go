@@ -12,7 +12,7 @@ type Test struct {
 	RunsSpecs bool
 }
 
-// Tests returns those that the file declares.
+// Tests returns the top-level Go tests that the file declares.
 func (f *File) Tests() (tests []Test) {
 	if f.Tree == nil {
 		return nil

@@ -35,8 +35,8 @@ type Program struct {
 
 // Load loads a suite. config says how to run the go command.
 func Load(config packages.Config, module, suite string, sources *Sources) (p *Program, err error) {
-	// go/packages could check the types too, but it ends the process on export data that it cannot read,
-	// and refuses a module whose Go is newer than ours.
+	// go/packages could check the types too, but it exits the process on export data that it cannot read, and rejects
+	// a module that needs a newer Go than unflake was built with.
 	config.Mode = packages.NeedName | packages.NeedCompiledGoFiles | packages.NeedImports | packages.NeedDeps | packages.NeedExportFile | packages.NeedForTest
 	p = &Program{Module: module, config: config, sources: sources}
 	p.Suite, err = p.load(suite, true)
@@ -67,7 +67,7 @@ func (p *Program) load(path string, tests bool) (files []Typed, err error) {
 	return files, nil
 }
 
-// check type-checks a package from its source, and its imports from what the compiler has left.
+// check type-checks a package from source, and loads its imports from the compiler's export data.
 func (p *Program) check(pkg *packages.Package, fset *token.FileSet, imported map[string]*types.Package) (files []Typed, err error) {
 	if len(pkg.Errors) > 0 {
 		return nil, pkg.Errors[0]
@@ -128,14 +128,14 @@ func (p *Program) Owns(pkg *types.Package) bool {
 	return pkg != nil && (strings.HasPrefix(pkg.Path()+"/", p.Module+"/") || pkg.Path() == p.Module+"_test")
 }
 
-// Declaration returns that of a function or method of the module. It is nil for any other.
+// Declaration returns the declaration of a function or method of the module, and nil for any other.
 func (p *Program) Declaration(function *types.Func) (Typed, *ast.FuncDecl) {
 	if !p.Owns(function.Pkg()) {
 		return Typed{}, nil
 	}
 	path := function.Pkg().Path()
 	if _, known := p.loaded[path]; !known {
-		p.loaded[path], _ = p.load(path, false) // then its functions are unknown, and may do anything
+		p.loaded[path], _ = p.load(path, false) // on error, its functions count as having unknown effects
 	}
 	for _, file := range p.loaded[path] {
 		for _, decl := range file.Tree.Decls {

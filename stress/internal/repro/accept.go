@@ -16,16 +16,16 @@ import (
 )
 
 const (
-	// longestSleep is the longest that a hold sits out. Nobody mends a spec with a longer one.
+	// longestSleep caps a hold that lasts until the test waits. Nobody fixes a spec by adding a longer sleep.
 	longestSleep = 2 * time.Minute
-	// Two controls of the original show which of its values are generated. A difference from those could still be
-	// chance, so it must stand against more.
+	// Two controls of the original show which of its values are generated. A difference from just two could be
+	// chance, so it is checked against more.
 	baseControls, moreBaseControls = 2, 3
-	// maxBaseControls lets a spec that fails three runs in four pass twice.
+	// maxBaseControls is enough for a spec that fails three runs in four to pass twice.
 	maxBaseControls = 20
 )
 
-// change is a spec before and after an edit that is meant to end a failure. fix and verify accept it in one way.
+// change is a spec before and after an edit that should fix a failure. The fix and verify commands run the same checks on it.
 type change struct {
 	base, work *subject
 	judge.FixEvidence
@@ -33,12 +33,12 @@ type change struct {
 	runs int
 	// search says how the changed spec is hunted again.
 	search search.Config
-	// meant is set if the spec may now assert or write something else.
+	// meant is set if the user allows the spec to assert or write something different (--new-assertion).
 	meant bool
 
-	// objection is nil while nothing speaks against the change.
+	// objection is the reason to reject the change, or nil if there is none so far.
 	objection *judge.Objection
-	// difference is how the spec is no longer the same, if it is not.
+	// difference describes how the spec's behaviour has changed, or is nil.
 	difference *judge.Objection
 	// otherScenario is set if the spec's writes or calls differ.
 	otherScenario bool
@@ -55,13 +55,13 @@ func newChange(base, work *subject, runs int) *change {
 	return c
 }
 
-// firstRuns is those that the first judgement needs.
+// firstRuns returns the controls and the trials under the plan that must run before accept.
 func (c *change) firstRuns(alone bool) []run {
 	missing := max(0, baseControls-len(c.base.Evidence.For(judge.Control)))
 	return slices.Concat([]run{c.work.control(alone)}, slices.Repeat([]run{c.base.control(false)}, missing), slices.Repeat([]run{c.work.under(c.Plan)}, c.runs))
 }
 
-// accept takes changes that have had their first runs through the other checks, and gives each that fails one an objection.
+// accept runs the remaining checks on changes whose firstRuns are done. A change that fails a check gets an objection.
 func (s *session) accept(ctx context.Context, changes []*change) error {
 	for _, check := range []func(context.Context, []*change) error{s.passesThePlan, s.doesTheSame, s.isAsStrong, s.passesLongerHolds, s.survivesAHunt} {
 		open := slices.DeleteFunc(slices.Clone(changes), func(c *change) bool { return c.objection != nil })
@@ -108,7 +108,7 @@ func (s *session) doesTheSame(ctx context.Context, changes []*change) error {
 		}
 		effects := slices.Concat(c.otherWrites(), calls)
 		c.difference, c.otherScenario = joined(c.checks().Kept(), effects), len(effects) > 0
-		// A person may mean it, so verify goes on to say whether the failure is gone.
+		// The user may intend the difference, so verify continues and reports whether the failure is gone.
 		if c.difference != nil && (c.difference.Certain || c.FixesLaterRaces) {
 			c.objection = cmp.Or(c.objection, c.difference)
 		}
@@ -116,7 +116,7 @@ func (s *session) doesTheSame(ctx context.Context, changes []*change) error {
 	return nil
 }
 
-// runMoreControls runs each original whose writes seem to differ until it has passed often enough.
+// runMoreControls reruns each original whose writes seem to differ, until it has enough passing controls to rule out chance.
 func (s *session) runMoreControls(ctx context.Context, changes []*change) error {
 	var runs []run
 	for _, c := range changes {
@@ -131,9 +131,10 @@ func (s *session) runMoreControls(ctx context.Context, changes []*change) error 
 	return s.runMoreControls(ctx, changes)
 }
 
-// maxDifferences fit on a screen. An object that is no longer made has one for each field.
+// maxDifferences keeps the list to one screen. An object that is no longer created yields a difference for each field.
 const maxDifferences = 12
 
+// joined merges an objection about the assertions with the differences in writes and calls.
 func joined(checks *judge.Objection, effects []string) *judge.Objection {
 	if len(effects) == 0 || checks != nil && checks.Certain {
 		return checks
@@ -159,7 +160,7 @@ func longer(holds model.Plan) model.Plan {
 	return plan
 }
 
-// passesLongerHolds leaves a failure to the hunt, which confirms it.
+// passesLongerHolds records whether longer holds bring the failure back. It never objects: the hunt that follows confirms it.
 func (s *session) passesLongerHolds(ctx context.Context, changes []*change) error {
 	var runs []run
 	for _, c := range changes {
@@ -187,7 +188,7 @@ func (s *session) survivesAHunt(ctx context.Context, changes []*change) error {
 	return err
 }
 
-// isUndecided reports whether more of the hunt could change the answer. fix also needs the remedies of other races.
+// isUndecided reports whether more hunting could change the verdict. For fix, the hunt must also find other races' remedies.
 func (c *change) isUndecided() bool {
 	c.After = c.work.Evidence
 	remaining := c.Remaining()
@@ -205,6 +206,7 @@ func (c *change) stillFails(f judge.Finding) string {
 	return fmt.Sprintf("it still fails when %s (%d of %d runs)", cmp.Or(explain.FailsWhen(f.Plan), "nothing is held"), f.Failed, f.Runs)
 }
 
+// spoken formats an objection for the user, with its failure message if it has one.
 func spoken(o *judge.Objection) string {
 	if o.Failure == nil {
 		return o.Why

@@ -23,11 +23,11 @@ type batch struct {
 	*fixing
 	pkg      *patchedPackage
 	accepted []*patchGroup
-	// behind is the races that the accepted patches have laid bare.
+	// behind lists the races that showed only after the accepted patches were applied.
 	behind []*race
 }
 
-// verdict is what the trials of one build say of one unit. It is accepted if why is empty.
+// verdict is the result of verifying one patch group on one build. The group is accepted if why is empty.
 type verdict struct {
 	why    string
 	behind []*race
@@ -35,7 +35,7 @@ type verdict struct {
 	builds bool
 }
 
-// filesWith returns the package's changed files with the accepted patches, and with those of the units.
+// filesWith returns the package's changed files, with the accepted patches and those of groups applied.
 func (b *batch) filesWith(groups []*patchGroup) map[string][]byte {
 	var patches []patch.Patch
 	for _, u := range slices.Concat(b.accepted, groups) {
@@ -46,14 +46,14 @@ func (b *batch) filesWith(groups []*patchGroup) map[string][]byte {
 	return files
 }
 
-// tryTogether verifies the units on one build. It returns those that may be at fault.
+// tryTogether verifies several patch groups on one build. It returns the groups that must be verified alone.
 func (b *batch) tryTogether(ctx context.Context, groups []*patchGroup) (doubtful []*patchGroup) {
 	if len(groups) < 2 {
 		return groups
 	}
 	verdicts, err := b.try(ctx, groups)
 	if err != nil {
-		return groups // alone, they show whose trouble it is
+		return groups // verifying each alone shows which one caused the error
 	}
 	doubtful = slices.DeleteFunc(slices.Clone(groups), func(u *patchGroup) bool { return verdicts[u].why == "" })
 	rejected := slices.Clone(doubtful)
@@ -61,7 +61,7 @@ func (b *batch) tryTogether(ctx context.Context, groups []*patchGroup) (doubtful
 		switch {
 		case slices.Contains(rejected, u):
 		case slices.ContainsFunc(rejected, func(other *patchGroup) bool { return b.shareASpec(u, other) }):
-			// It may have passed only thanks to the other.
+			// It may have passed only because of the rejected group's patch.
 			doubtful = append(doubtful, u)
 		default:
 			b.accept(u, verdicts[u])
@@ -75,7 +75,7 @@ func (b *batch) shareASpec(u, other *patchGroup) bool {
 	return slices.ContainsFunc(b.specsUnder(u), func(name string) bool { return slices.Contains(theirs, name) })
 }
 
-// specsUnder names the specs that run a unit's patches: its own, and those that share the code.
+// specsUnder names the specs that run a group's patches: its own specs, and those that share the patched code.
 func (b *batch) specsUnder(u *patchGroup) (names []string) {
 	var places []string
 	for _, p := range u.patches() {
@@ -93,7 +93,7 @@ func (b *batch) specsUnder(u *patchGroup) (names []string) {
 	return names
 }
 
-// tryAlone verifies a unit's options one after another, beside the accepted patches.
+// tryAlone verifies a group's options in order, on top of the accepted patches, until one is accepted.
 func (b *batch) tryAlone(ctx context.Context, u *patchGroup) error {
 	var reasons []string
 	for ; len(u.options) > 0; u.options = u.options[1:] {
@@ -133,7 +133,7 @@ type attempt struct {
 	patchGroup *patchGroup
 }
 
-// try builds the units together, and checks the change to each race's spec and to each other spec that runs a patch.
+// try builds the groups together, and checks the change to each race's spec and to every other spec that runs a patch.
 func (b *batch) try(ctx context.Context, groups []*patchGroup) (map[*patchGroup]verdict, error) {
 	verdicts := map[*patchGroup]verdict{}
 	for _, u := range groups {
@@ -192,7 +192,7 @@ func (b *batch) noteDiff(u *patchGroup) (err error) {
 	return err
 }
 
-// attemptsOn returns an attempt for each race of the units.
+// attemptsOn returns an attempt for each race of the groups.
 func (b *batch) attemptsOn(suite *build.Suite, groups []*patchGroup) (attempts []*attempt) {
 	w := b.pkg
 	for _, u := range groups {
@@ -201,7 +201,7 @@ func (b *batch) attemptsOn(suite *build.Suite, groups []*patchGroup) (attempts [
 			phases = phases.With(search.PhaseRound2)
 		}
 		for _, r := range u.races {
-			// A plan that fails only at times needs as many runs as it had.
+			// The less often a plan fails, the more runs it takes to show that the failure is gone.
 			c := newChange(w.subject(w.suite, r.plan), w.subject(suite, r.plan), judge.RunsToShowAFix(r.Counts, b.Count*r.Runs/max(r.Failed, 1)))
 			c.base.Evidence = w.originals[c.base.key()]
 			c.Recorded = model.Failure{ID: r.plan.Failure.ID, Lines: []string{filepath.Join(w.suite.Module.Dir, r.FailedAt)}}
@@ -212,6 +212,7 @@ func (b *batch) attemptsOn(suite *build.Suite, groups []*patchGroup) (attempts [
 	return attempts
 }
 
+// racesBehind returns the findings in the patched spec that are not among its group's races.
 func (a *attempt) racesBehind() (races []*race) {
 	for _, found := range judge.Judge(a.work.Evidence).Findings {
 		r := a.work.raceOf(found, "")

@@ -15,13 +15,13 @@ import (
 	"github.com/unflake/unflake/stress/internal/repro/compare"
 )
 
-// counterpart returns a file of one build as another has it. The two may be in different checkouts.
+// counterpart returns the file in one build that corresponds to a path in another. The builds may be in different checkouts.
 func counterpart(path string, of, in *build.Suite) *gosrc.File {
 	return in.Sources.File(filepath.Join(in.Module.Dir, strings.TrimPrefix(path, of.Module.Dir)))
 }
 
-// isUntouched reports whether the change has written none of the statements of a failure. Their text would not
-// show that, since a new call of a helper reads like an old one.
+// isUntouched reports whether none of a failure's statements was added or edited by the change. It compares line
+// ranges and not text, since a new call of a helper can have the same text as an old one.
 func isUntouched(base, work *build.Suite, f model.Failure) bool {
 	return f.Statement != "" && !slices.ContainsFunc(f.Lines, func(line string) bool {
 		s := work.Sources.StatementAt(line)
@@ -38,6 +38,7 @@ func (c *change) checks() judge.Checks {
 	}
 }
 
+// otherWrites describes how the changed spec's writes differ from the original's.
 func (c *change) otherWrites() []string {
 	runs := func(records judge.Evidence) (all []compare.Run) {
 		for _, r := range records.Passing() {
@@ -56,7 +57,7 @@ func (c *change) otherWrites() []string {
 	return differences
 }
 
-// repeatedCalls names those that now run more often, and are not known only to read.
+// repeatedCalls describes the calls that now run more often and are not known to be read-only.
 func (c *change) repeatedCalls(ctx context.Context) (differences []string, err error) {
 	original, changed := versionOf(c.base), versionOf(c.work)
 	for _, after := range c.work.Suite.TestFiles() {

@@ -22,26 +22,27 @@ import (
 	"github.com/unflake/unflake/stress/internal/search"
 )
 
-// A race of Kueue's takes under a minute. One with a weak plan and slow failures would keep all other patches waiting.
+// These limit the search for remedies. A race in Kueue takes under a minute, but one whose plan fails rarely and
+// slowly would delay all other patches.
 const remedyTime, remedyTimeEach = 5 * time.Minute, 20 * time.Second
 
 // FixOptions says what fix does with its patches.
 type FixOptions struct{ Write, Workarounds bool }
 
-// race is a finding that fix has been given, or has met behind one.
+// race is a finding that fix was given, or that showed after another was patched.
 type race struct {
 	report.Finding
 	plan planfile.File
-	// planPath is empty for one that is in no report.
+	// planPath is empty for a race that is in no report.
 	planPath string
-	// unproved is set if it has neither a remedy nor a controller's bug. The hunt may have had no time.
+	// unproved is set if the race has no remedy and is not blamed on a controller. The hunt may have run out of time.
 	unproved bool
-	// holdings is what the variables held at the steps of its waits, and trace that run's.
+	// holdings says which objects the variables held at the steps that need a wait, and trace is the trace of that probe.
 	holdings []model.Holding
 	trace    model.Trace
 }
 
-// title tells a race that lay behind a patched one from that.
+// title names the race in messages, and distinguishes a newly exposed race from the patched one in the same spec.
 func (r *race) title() string {
 	if r.planPath == "" {
 		return fmt.Sprintf("a further failure, at %s, of %s", r.At, report.OneLine(r.plan.Spec))
@@ -53,19 +54,19 @@ func (r *race) title() string {
 type fixing struct {
 	*session
 	FixOptions
-	// files is those that were patched so far, and mended the units whose patches they have.
+	// files has the files patched so far, and patched the groups whose patches they contain.
 	files   map[string]patch.Change
 	patched []*patchGroup
-	// seen is the findings that have been considered, since a workaround among them makes one of each that shares its edit.
+	// seen lists the findings considered so far. If one's remedy is a workaround, so is every remedy with the same edit.
 	seen []report.Finding
-	// reasons has those that were given for declining, each with the first race that it was given for.
+	// reasons maps each reason for declining to the first race that it was given for.
 	reasons map[string]string
-	// troubles is what could not be built or run. Patches take minutes to verify, so that does not cost the others theirs.
+	// troubles collects build and run errors. Patches take minutes to verify, so one error must not discard the others.
 	troubles error
 }
 
-// Fix prints one diff with the verified patches for a report's findings, or for one plan's, and reports whether
-// there is any. All else that it says goes to the log.
+// Fix prints one diff with the verified patches for the findings of a report or of one plan, and reports whether
+// there is any patch. All other output goes to the log.
 func Fix(ctx context.Context, o Options, fo FixOptions) (fixed bool, err error) {
 	races, dir, err := readRaces(o)
 	if err != nil {
@@ -130,7 +131,7 @@ func readRaces(o Options) (races []*race, dir string, err error) {
 	return races, dir, nil
 }
 
-// worthTrying leaves out the races that get no patch whatever their code, and says why.
+// worthTrying drops the races that cannot be patched whatever their code looks like, and prints the reasons.
 func (f *fixing) worthTrying(races []*race) []*race {
 	for _, r := range races {
 		f.seen = append(f.seen, r.Finding)
@@ -167,7 +168,7 @@ func (f *fixing) whyNone(r *race) string {
 	return ""
 }
 
-// findRemedies takes the races that have none yet through the reducers, with no rounds.
+// findRemedies searches for a remedy for each unproved race. It starts from the race's plan and runs no rounds.
 func (f *fixing) findRemedies(ctx context.Context, w *patchedPackage, races []*race) ([]*race, error) {
 	subjects := map[*race]*subject{}
 	for _, r := range races {
@@ -196,7 +197,7 @@ func (f *fixing) findRemedies(ctx context.Context, w *patchedPackage, races []*r
 	for r, s := range subjects {
 		id := r.ID
 		r.unproved = false
-		// A search that was stopped has not shown the report's finding to be wrong.
+		// Discard the report's finding only if the search finished. An interrupted search has not disproved it.
 		if s.TrialsWanted() == 0 {
 			r.Finding = report.Finding{}
 		}
@@ -210,7 +211,7 @@ func (f *fixing) findRemedies(ctx context.Context, w *patchedPackage, races []*r
 	return f.worthTrying(races), nil
 }
 
-// raceOf returns a finding of the subject's search as a race to mend.
+// raceOf converts a finding of the subject's search to a race to fix.
 func (s *subject) raceOf(found judge.Finding, planPath string) race {
 	r := race{Finding: report.Describe(found, report.Origin{Module: s.Suite.Module.Dir, ImportPath: s.Suite.Module.Path, Sources: s.Suite.Sources}), plan: s.plan, planPath: planPath}
 	r.Package = s.Suite.ImportPath
@@ -244,7 +245,7 @@ func (f *fixing) deliver(out io.Writer, dir string) error {
 	return nil
 }
 
-// showInReport only says what went wrong, since the patches are good all the same.
+// showInReport adds the patches to the report. It only logs an error, since the patches are still valid.
 func (f *fixing) showInReport(dir string, diffs map[string][]byte) {
 	if page, err := report.AddPatches(dir, diffs); err != nil {
 		f.say("\nthe patches could not be added to their report: %v", err)

@@ -12,8 +12,8 @@ import (
 // harmless is the build flags that can neither run a program nor choose the code that is built.
 var harmless = []string{"a", "asan", "buildvcs", "cover", "covermode", "coverpkg", "mod", "modcacherw", "msan", "p", "race", "tags", "trimpath"}
 
-// checkFlags refuses a plan's other build flags unless the user has typed them too. A plan may be
-// anybody's, and -toolexec, or -ldflags with -extld, runs a command.
+// checkFlags rejects a plan's build flags unless they are harmless or the user passed them too. A plan is untrusted
+// input, and -toolexec, or -ldflags with -extld, runs a command.
 func checkFlags(ofPlan, ofUser []string) error {
 	plan, err := gocmd.ParseFlags(ofPlan)
 	if err != nil {

@@ -16,9 +16,9 @@ import (
 // patchGroup is the races that share a remedy. Their patches are accepted or rejected together.
 type patchGroup struct {
 	races []*race
-	// options is the ways to write it that are left, the best first.
+	// options lists the remaining ways to write the remedy, the best first.
 	options [][]patch.Patch
-	// diff is that of the option that was tried last, and alike the other places with the same steps.
+	// diff is the diff of the option that was tried last, and alike lists the other places with the same steps.
 	diff  []byte
 	alike []string
 }
@@ -29,7 +29,7 @@ func (u *patchGroup) has(spec string) bool {
 	return slices.ContainsFunc(u.races, func(r *race) bool { return r.plan.Spec == spec })
 }
 
-// groupsOf groups the races, and writes each group's options. It says why where there is none.
+// groupsOf groups the races by remedy and generates each group's options. It declines the races that have no candidate patch.
 func (f *fixing) groupsOf(program *gosrc.Program, races []*race) (groups []*patchGroup) {
 	for _, r := range races {
 		if _, err := r.candidates(program, false); err != nil {
@@ -49,7 +49,7 @@ func (f *fixing) groupsOf(program *gosrc.Program, races []*race) (groups []*patc
 	return groups
 }
 
-// maxOptions bounds the builds that one unit may cost.
+// maxOptions bounds the builds that one patch group may cost.
 const maxOptions = 4
 
 func (u *patchGroup) writeOptions(program *gosrc.Program) {
@@ -60,7 +60,7 @@ func (u *patchGroup) writeOptions(program *gosrc.Program) {
 	u.options = u.options[:min(len(u.options), maxOptions)]
 }
 
-// addOptions makes the nth option of the nth candidate for each aid of each race, or of its last.
+// addOptions builds option n from candidate n of each edit of each race, or from the last candidate if an edit has fewer.
 func (u *patchGroup) addOptions(program *gosrc.Program, hoist bool) {
 	var edits [][][]patch.Patch
 	for _, r := range u.races {
@@ -81,7 +81,7 @@ func (u *patchGroup) addOptions(program *gosrc.Program, hoist bool) {
 	}
 }
 
-// candidates returns the ways to write each aid of a race's remedy.
+// candidates returns the ways to write each edit of a race's remedy.
 func (r *race) candidates(program *gosrc.Program, hoist bool) (all [][][]patch.Patch, err error) {
 	for _, edit := range r.Remedy.Edits() {
 		p := patch.Problem{Edit: edit, Hoist: hoist}
@@ -125,7 +125,7 @@ func (f *fixing) decline(r *race, why string) {
 // maxAlike keeps the description to a few lines.
 const maxAlike = 8
 
-// description is for a pull request.
+// description explains the group's patch, in a form to paste into a pull request.
 func (u *patchGroup) description() string {
 	var b strings.Builder
 	for _, r := range u.races {

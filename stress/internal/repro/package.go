@@ -19,16 +19,16 @@ import (
 	"github.com/unflake/unflake/stress/internal/search/schedule"
 )
 
-// maxPasses is how many races in a row are mended in one spec. Each pass costs two builds.
+// maxPasses is how many successive races are fixed in one spec. Each pass costs two builds.
 const maxPasses = 3
 
-// patchedPackage is one package while it is being mended.
+// patchedPackage is the state of one package while it is being fixed.
 type patchedPackage struct {
-	// suite has the patches that were accepted so far, which files has too.
+	// suite is built with the patches accepted so far, and files has the patched sources.
 	suite *build.Suite
 	files map[string][]byte
 	specs []runner.Spec
-	// originals has the controls of specs on that suite, by their names and settings.
+	// originals caches the controls of specs on that suite, by spec name and scenario.
 	originals map[string]judge.Evidence
 }
 
@@ -56,7 +56,7 @@ func (f *fixing) patchPackage(ctx context.Context, races []*race) error {
 	return nil
 }
 
-// patchSpecs patches races, and then those that lay behind them.
+// patchSpecs patches the races, and then the further races that those patches expose.
 func (f *fixing) patchSpecs(ctx context.Context, w *patchedPackage, races []*race) (err error) {
 	if races, err = f.listSpecs(ctx, w, races); err != nil {
 		return err
@@ -79,7 +79,7 @@ func (f *fixing) patchSpecs(ctx context.Context, w *patchedPackage, races []*rac
 	return nil
 }
 
-// keep takes over the patches that were accepted, even if a later pass could not run.
+// keep adds the accepted patches to the result, even if a later pass could not run.
 func (f *fixing) keep(w *patchedPackage, original *gosrc.Sources) {
 	for path, text := range w.files {
 		f.files[path] = patch.Change{Path: path, Old: original.File(path).Text, New: text}
@@ -105,7 +105,7 @@ func (f *fixing) listSpecs(ctx context.Context, w *patchedPackage, races []*race
 	return left, nil
 }
 
-// patchOnce patches races, and returns those that the patches have laid bare.
+// patchOnce patches the races, and returns the further races that the patches expose.
 func (f *fixing) patchOnce(ctx context.Context, w *patchedPackage, races []*race) (behind []*race, err error) {
 	program, err := w.suite.Types(ctx)
 	if err != nil {
@@ -140,7 +140,7 @@ func (f *fixing) patchOnce(ctx context.Context, w *patchedPackage, races []*race
 	return nil, nil
 }
 
-// probe learns by running which variables hold the objects that are waited for.
+// probe runs the specs to learn which variables hold the objects that the remedies wait for.
 func (f *fixing) probe(ctx context.Context, w *patchedPackage, program *gosrc.Program, races []*race) error {
 	var waits []model.Edit
 	var waiting []*race
@@ -170,7 +170,7 @@ func (f *fixing) probe(ctx context.Context, w *patchedPackage, program *gosrc.Pr
 	return nil
 }
 
-// withoutOverlaps sets aside the units that cannot be built together with an earlier one.
+// withoutOverlaps separates out the groups whose patches overlap those of an earlier group.
 func withoutOverlaps(groups []*patchGroup) (together, apart []*patchGroup) {
 	for _, u := range groups {
 		if overlaps(u, together) {
@@ -190,7 +190,7 @@ func overlaps(u *patchGroup, others []*patchGroup) bool {
 	return slices.ContainsFunc(u.patches(), func(p patch.Patch) bool { return slices.ContainsFunc(all, p.Overlaps) })
 }
 
-// dropUnquotable is for a report of an earlier release, whose remedies may quote any value.
+// dropUnquotable removes the values that must not be quoted from a remedy. Reports of earlier releases may quote any value.
 func (f *fixing) dropUnquotable(suite *build.Suite, r *race) {
 	if r.Remedy == nil {
 		return

@@ -14,8 +14,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge"
 )
 
-// Replay runs a plan, and reports whether its failure came back. An error means that
-// the runs show neither that nor a pass.
+// Replay runs a plan and reports whether its failure came back. An error means that the runs were inconclusive.
 func Replay(ctx context.Context, o Options) (failed bool, err error) {
 	s, plan, err := openPlan(o)
 	if err != nil {
@@ -28,7 +27,7 @@ func Replay(ctx context.Context, o Options) (failed bool, err error) {
 	}
 	runs := slices.Repeat([]run{subject.under(plan.Holds)}, o.Count)
 	if plan.Converge {
-		// A state at rest is wrong only beside another.
+		// Non-convergence shows only by comparison with the idle state of a control.
 		runs = slices.Insert(runs, 0, subject.control(false))
 	}
 	if err := s.runAll(ctx, runs); err != nil {
@@ -85,7 +84,7 @@ func quote(f model.Failure) string {
 	return "  " + strings.Join(lines, "\n  ")
 }
 
-// unfired names the holds that did not fire, each with the nearest site that was passed.
+// unfired names the holds that did not fire, each with the most similar injection point that was hit.
 func unfired(o judge.Record) (text string) {
 	for _, h := range o.Unfired(o.Plan) {
 		var seen []string
@@ -102,7 +101,7 @@ func unfired(o judge.Record) (text string) {
 	return text
 }
 
-// asPrecise leaves out of a passage what a hold's site leaves out.
+// asPrecise clears the fields of a hit that the hold's point leaves unset, so that the two can be compared.
 func asPrecise(hit, point model.Point) model.Point {
 	hit.When = point.When
 	if point.Nth == 0 {
@@ -117,7 +116,7 @@ func asPrecise(hit, point model.Point) model.Point {
 	return hit
 }
 
-// Debug is Replay of one run under Delve, which listens on a port of loopback.
+// Debug is like Replay, but runs the plan once under Delve, which listens on a loopback port.
 func Debug(ctx context.Context, o Options, port int) (failed bool, err error) {
 	o.Flags = append([]string{"-gcflags=all=-N -l"}, o.Flags...)
 	s, plan, err := openPlan(o)

@@ -12,10 +12,10 @@ import (
 	"github.com/unflake/unflake/stress/internal/search"
 )
 
-// sibling is a spec that runs a unit's patch, and has none of its races.
+// sibling is a spec that runs a group's patch but has none of its races.
 type sibling struct {
 	patchGroup *patchGroup
-	// base and work are the spec without the patch and with it, under the plan of the unit's first race.
+	// base and work are the spec without the patch and with it, under the plan of the group's first race.
 	base, work *subject
 }
 
@@ -30,7 +30,7 @@ func (b *batch) siblingsOf(u *patchGroup, patched *build.Suite) (all []sibling) 
 	return all
 }
 
-// harmToSiblings says for each unit whose patch breaks another spec, or hides a controller's bug from it, which that is.
+// harmToSiblings returns a reason to reject each group whose patch breaks another spec or hides a controller's bug from it.
 func (b *batch) harmToSiblings(ctx context.Context, patched *build.Suite, groups []*patchGroup) (map[*patchGroup]string, error) {
 	var siblings []sibling
 	var runs []run
@@ -55,8 +55,9 @@ func (b *batch) harmToSiblings(ctx context.Context, patched *build.Suite, groups
 	return harm, nil
 }
 
-// examineOriginals runs the unpatched siblings that have failed: with the patch, to see whether they do without it
-// too, and under the plan, to see whose fault that is.
+// examineOriginals follows up on failing siblings. One that fails with the patch is rerun without it, to see whether
+// it was already broken. One that fails unpatched under the plan is searched, to see whether a controller is to
+// blame.
 func (b *batch) examineOriginals(ctx context.Context, siblings []sibling) error {
 	var runs []run
 	var racy []*subject

@@ -13,13 +13,13 @@ import (
 	"github.com/unflake/unflake/stress/internal/search/schedule"
 )
 
-// A changed spec must notice a broken controller wherever the original did. The check withholds, one at a time, the
-// controllers' writes that the edited statements see.
+// A changed spec must detect a broken controller wherever the original did. To check that, this file withholds, one
+// at a time, the controllers' writes that the edited statements observe.
 
-// maxWithheld bounds the trials of one change. Each sits out a wait.
+// maxWithheld bounds the trials for one change, since each runs until a wait times out.
 const maxWithheld = 4
 
-// withholding is one write that a change's two versions are run without.
+// withholding is a controller's write that is withheld from both versions of a changed spec.
 type withholding struct {
 	*change
 	write model.Event
@@ -36,7 +36,7 @@ func (s *session) isAsStrong(ctx context.Context, changes []*change) error {
 			suspects = append(suspects, withholding{c, write})
 		}
 	}
-	// The original must fail both at its own pace and when it lets the controllers finish first, or it may only have met its race.
+	// The original must fail both at normal speed and when the controllers drain first. Otherwise it may just have hit its race.
 	for _, step := range []struct {
 		run        func(withholding) run
 		mustBeLike func(model.Outcome) bool
@@ -74,7 +74,7 @@ func failsWithoutAWrite(o model.Outcome) bool {
 	return o.Failure != nil && !o.Failure.Late && o.Trace.Fired(0)
 }
 
-// run returns a trial of a copy of the subject, since its failure is our own doing and no evidence.
+// run returns a trial that withholds the write. It uses a copy of the subject, so that the forced failure is not evidence.
 func (w withholding) run(s *subject, draining bool) run {
 	control := w.base.Evidence.For(judge.Control).Passing().First()
 	timing := search.TimingOf(control)
@@ -87,8 +87,8 @@ func (w withholding) run(s *subject, draining bool) run {
 	return r
 }
 
-// writesBehindEdits returns the controllers' writes that the original sees in the statements which the change has removed or
-// rewritten. A patch of ours that only adds a wait has none.
+// writesBehindEdits returns the controllers' writes that the original observes in statements that the change removed
+// or rewrote. A generated patch that only adds a wait has none.
 func (c *change) writesBehindEdits() []model.Event {
 	removed := map[string]gosrc.Lines{}
 	for _, before := range c.base.Suite.TestFiles() {
@@ -96,7 +96,7 @@ func (c *change) writesBehindEdits() []model.Event {
 	}
 	isEdited := func(step model.Step) bool {
 		s := c.base.Suite.Sources.StatementAt(step.Line)
-		// Somebody else's change may lie in a helper, or be an insertion that lets the assertion pass.
+		// A user's change may be in a helper, or be an insertion that lets the assertion pass, so the failing step counts too.
 		hasFailure := !c.FixesLaterRaces && slices.ContainsFunc(c.Recorded.Lines, func(line string) bool { return s.Encloses(c.base.Suite.Sources.StatementAt(line)) })
 		return hasFailure || removed[s.File].HasAny(s.First, s.Last)
 	}

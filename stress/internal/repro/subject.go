@@ -1,4 +1,4 @@
-// Package repro runs a saved plan again: to see the failure, or to see it gone.
+// Package repro reruns a saved plan, to reproduce its failure or to check that a change fixes it.
 package repro
 
 import (
@@ -90,7 +90,7 @@ func (s *session) close() {
 }
 
 func (s *session) say(format string, args ...any) {
-	_, _ = fmt.Fprintf(s.Out, format+"\n", args...) // the exit code has the answer too
+	_, _ = fmt.Fprintf(s.Out, format+"\n", args...) // the exit code also reports the result
 }
 
 // home is the folder to build the plan's package in.
@@ -102,7 +102,7 @@ func (s *session) home(plan planfile.File) string {
 	return dir
 }
 
-// build builds a plan's package. from may say where and how, and else it is the working tree.
+// build builds a plan's package. It uses the working tree unless from names another folder.
 func (s *session) build(ctx context.Context, plan planfile.File, from build.Options) (*build.Suite, error) {
 	flags, err := gocmd.ParseFlags(slices.Concat(plan.Flags, s.Flags))
 	if err != nil {
@@ -122,7 +122,7 @@ func (s *session) build(ctx context.Context, plan planfile.File, from build.Opti
 	return suite, s.pool.Provide(ctx, suite)
 }
 
-// marked is a build with those files whose statements count their runs.
+// marked returns a build variant with the patched files, in which each statement counts how often it runs.
 func marked(patched map[string][]byte) build.Variant {
 	return build.Variant{Patched: patched, Marks: (*gosrc.File).ReachMarks}
 }
@@ -142,7 +142,7 @@ func (s *session) subject(ctx context.Context, plan planfile.File, from build.Op
 	return &subject{schedule.Target{Suite: suite, Spec: spec}, plan}, err
 }
 
-// key tells subjects of one build apart.
+// key identifies a subject within one build.
 func (s *subject) key() string { return s.Spec.Name + judge.ScenarioKey(s.plan.Scenario()) }
 
 // run is one trial of a subject.
@@ -151,13 +151,13 @@ type run struct {
 	judge.Query
 }
 
-// under is a run of the holds.
+// under returns a run of the subject with the given holds.
 func (s *subject) under(holds model.Plan) run {
 	trial := model.Trial{Plan: holds, Scenario: s.plan.Scenario(), Options: model.Options{IdlePeriod: s.plan.IdlePeriod()}}
 	return run{s, judge.Query{Purpose: judge.Confirm, About: s.plan.Failure.ID, Trial: trial}}
 }
 
-// control is a run with no hold. If it is alone, our load is no excuse for being late.
+// control returns a run with no hold. With alone set, no other trial runs meanwhile, so load cannot explain a timeout.
 func (s *subject) control(alone bool) run {
 	return run{s, judge.Query{Purpose: judge.Control, Trial: model.Trial{Scenario: s.plan.Scenario(), Alone: alone, Options: model.Options{IdlePeriod: s.plan.IdlePeriod()}}}}
 }
@@ -195,13 +195,13 @@ func (s *session) runAll(ctx context.Context, runs []run) error {
 	return nil
 }
 
-// prepareSearch gives the subject a search that goes on from its evidence.
+// prepareSearch gives the subject a search that continues from its evidence.
 func (s *subject) prepareSearch(cfg search.Config) {
 	cfg.Own, cfg.Faults, cfg.Converge = s.plan.Scenario(), s.plan.Holds.HasFault(), s.plan.Converge
 	s.Search = search.New(cfg)
 }
 
-// search runs the subjects' searches until none has more to try, or until enough says so.
+// search runs the subjects' searches until none has more to try, or until enough returns true.
 func (s *session) search(ctx context.Context, subjects []*subject, enough func() bool) error {
 	var targets []*schedule.Target
 	for _, subject := range subjects {

@@ -23,12 +23,12 @@ import (
 // Comparison says what verify compares the working tree with.
 type Comparison struct {
 	Base, Prepare string
-	// NewAssertion accepts a spec that asserts or writes something else than it did.
+	// NewAssertion accepts a spec whose assertions or writes have changed.
 	NewAssertion bool
 }
 
-// Verify reports whether the working tree fixes the failure that a plan brings on in
-// the base. An error means that it could not tell.
+// Verify reports whether the working tree fixes the failure that a plan causes in the base revision. An error means
+// that the result is inconclusive.
 func Verify(ctx context.Context, o Options, c Comparison) (fixed bool, err error) {
 	o.comparing = true
 	s, plan, err := openPlan(o)
@@ -105,7 +105,7 @@ func (s *session) verify(ctx context.Context, base, work *subject, meant bool) (
 	return nil, nil
 }
 
-// runBoth runs each with no hold, and then the plan on both, interleaved.
+// runBoth runs the controls of both versions, and then the plan on both, interleaved.
 func (s *session) runBoth(ctx context.Context, c *change) error {
 	var runs []run
 	for _, r := range c.firstRuns(true) {

@@ -11,7 +11,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 )
 
-// Change is the files that differ from a revision, with their text there. A new file's is empty.
+// Change maps each file that differs from a revision to its text at that revision. The text of a new file is empty.
 type Change map[string][]byte
 
 // Touched is what a change means for one suite.
@@ -28,9 +28,9 @@ var (
 	reconciler   = regexp.MustCompile(`(?m)^func \(.*\) Reconcile\(`)
 )
 
-// HasReconciler reports whether a file is a controller's own, and not one that controllers may share.
+// HasReconciler reports whether a file declares a Reconcile method, and so belongs to one controller and is not shared code.
 func HasReconciler(file string) bool {
-	text, _ := os.ReadFile(file) // one that is gone has none
+	text, _ := os.ReadFile(file) // a deleted file has no reconciler
 	return reconciler.Match(text)
 }
 
@@ -74,7 +74,7 @@ func (c Change) near(files []string) (changed []string) {
 	return changed
 }
 
-// testCodeOf knows a package of helpers by its name, or by its import of a test library.
+// testCodeOf returns a predicate for test code. It recognises a helper package by its name or its import of a test library.
 func testCodeOf(suite gocmd.Package, files []string) func(file string) bool {
 	helpers := map[string]bool{}
 	for _, file := range files {
@@ -96,8 +96,8 @@ func sameCode(file string, old []byte) bool {
 	return before == after
 }
 
-// differing returns the units that the revision lacks, and the suite-level ones that only it has.
-// One that has moved to another file of its package is the same.
+// differing returns the units that are new or changed since the revision, and the suite-level units that were
+// removed. A unit that only moved to another file of its package counts as unchanged.
 func (c Change) differing(now, then []*unit) (units []*unit) {
 	keys := func(units []*unit) map[[2]string]bool {
 		set := map[[2]string]bool{}
@@ -120,7 +120,7 @@ func (c Change) differing(now, then []*unit) (units []*unit) {
 	return units
 }
 
-// affected follows changed declarations to all that use them, and returns the units among those that select specs.
+// affected follows changed declarations transitively to their users, and returns the affected units that select specs.
 func affected(all, changed []*unit, suiteDir string) (selecting []*unit) {
 	seen := map[*unit]bool{}
 	for _, u := range changed {
@@ -142,7 +142,7 @@ func affected(all, changed []*unit, suiteDir string) (selecting []*unit) {
 	return selecting
 }
 
-// refersTo goes by names, so it errs on the side of yes.
+// refersTo reports whether u uses a declaration. It compares only names, so it may give false positives.
 func (u *unit) refersTo(declared *unit, suiteDir string) bool {
 	dir := filepath.Dir(declared.file)
 	samePackage := filepath.Dir(u.file) == dir

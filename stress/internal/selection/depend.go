@@ -13,7 +13,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 )
 
-// installed matches the manifests that envtest installs. A suite names their folders only as it runs.
+// installed matches the manifests that envtest installs. It matches content, since their folders are known only at run time.
 var installed = regexp.MustCompile(`\bkind"?\s*:\s*["']?(CustomResourceDefinition|(Mutating|Validating)(WebhookConfiguration|AdmissionPolicy))`)
 
 // dependencies returns the changed files that the suite may depend on, less those that are compared unit by unit.
@@ -49,7 +49,7 @@ func isPartOf(suite gocmd.Package, dir string) bool {
 	return dir == suite.Dir || slices.ContainsFunc(suite.Deps, func(dep string) bool { return strings.HasPrefix(dep+" ", path+" ") })
 }
 
-// importPath is that of the package in a folder of any module of the checkout.
+// importPath returns the import path of the package in dir, which may be in any module of the checkout.
 func importPath(dir string) string {
 	if _, vendored, ok := strings.Cut(dir, "/vendor/"); ok {
 		return vendored

@@ -11,17 +11,17 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// Selection is some of a package's specs, known by their code.
+// Selection is a subset of a package's specs, identified by their source code.
 type Selection struct{ units []*unit }
 
-// Spec is what a listing says of where a spec comes from.
+// Spec is a listed spec's name and source locations.
 type Spec struct {
 	Name string
 	// Nodes is where a Ginkgo spec, its containers and their set-up nodes begin, as file:number.
 	Nodes []string
 }
 
-// IsEmpty reports whether it can have no spec.
+// IsEmpty reports whether the selection cannot match any spec.
 func (s Selection) IsEmpty() bool { return len(s.units) == 0 }
 
 // Of reports for each of a package's specs whether it is selected.

@@ -83,13 +83,13 @@ package controller
 func (p *Packer) Reconcile() { p.box("small") }
 `
 
-// listing is each spec with the text that begins its line.
+// listing pairs each spec's name with the text that begins its line.
 var listing = [][2]string{
 	{"packed", `It("is packed"`}, {"weighed", `It("is weighed"`}, {"cheap", `Entry("cheap"`}, {"dear", `Entry("dear"`}, {"sent", `It("is sent"`},
 	{"new", `It("is new"`}, {"TestTable/one_box"}, {"TestTable/two_boxes"}, {"TestTable/by_hand"}, {"TestShop/TestSell"},
 }
 
-// checkout writes the edited shop, and returns it with the change from the plain one.
+// checkout writes the edited shop module to dir, and returns its suite, its change from the original and its specs.
 func checkout(t testing.TB, dir, edited string) (gocmd.Package, Change, []Spec) {
 	change := Change{}
 	for _, f := range txtar.Parse([]byte(shop)).Files {

@@ -18,30 +18,30 @@ import (
 type role int
 
 const (
-	// declaration matters to whatever uses its name.
+	// declaration affects every unit that uses its name.
 	declaration role = iota
-	// specs is a spec, a table entry, or a container with its set-up nodes. It matters to the specs in its lines.
+	// specs is a spec, a table entry, or a container with its set-up nodes. It affects the specs within its lines.
 	specs
-	// suiteLevel matters to every spec of its package.
+	// suiteLevel affects every spec of its package.
 	suiteLevel
 )
 
-// unit is a piece of a file that can change by itself.
+// unit is a piece of a file that is compared on its own, such as a declaration or a spec.
 type unit struct {
 	role     role
 	file     string
 	from, to int
 	parent   *unit
-	// name is a declaration's; a method's begins with a dot.
+	// name is the declared name. A method's name begins with a dot.
 	name string
-	// test is the Go test that it is or lies in, and subtests the names that it may run under there.
+	// test is the Go test that is or contains the unit, and subtests lists the subtest names that the unit may run under.
 	test     string
 	subtests []string
 	// method is the name of a test in a testify suite, which runs as a subtest.
 	method string
-	// place is its containers' texts, and code its own tokens. Comments and layout are in neither.
+	// place is the descriptions of the unit's containers, and code is its own tokens. Both omit comments and layout.
 	place, code string
-	// uses has the names in its code, those after a dot with that dot.
+	// uses has the names in the unit's code. A name after a dot keeps the dot.
 	uses map[string]bool
 	// imported marks an import, which only its own file sees.
 	imported bool
@@ -63,7 +63,7 @@ type splitter struct {
 	units []*unit
 }
 
-// split returns a file's units, each before those inside it. What does not parse is left to the compiler.
+// split returns a file's units, outer ones first. It ignores syntax errors, which the compiler will report.
 func split(name string, text []byte) []*unit {
 	fset := token.NewFileSet()
 	file, _ := parser.ParseFile(fset, name, text, parser.SkipObjectResolution|parser.AllErrors)
@@ -79,7 +79,7 @@ func split(name string, text []byte) []*unit {
 	return s.units
 }
 
-// add makes a unit of a node, less the parts that inner reports to be units of their own.
+// add records a node as a unit, excluding the parts that inner takes as separate units.
 func (s *splitter) add(n ast.Node, u *unit, inner func(ast.Node, *unit) bool) {
 	u.file, u.from, u.to = s.file.Name(), s.line(n.Pos()), s.line(n.End())
 	if u.parent != nil {
@@ -112,7 +112,7 @@ func (s *splitter) function(f *ast.FuncDecl) {
 	case f.Recv != nil && strings.HasPrefix(name, "Test") && f.Type.Params.NumFields() == 0:
 		s.add(f, &unit{role: specs, method: name, place: types.ExprString(f.Recv.List[0].Type)}, nil)
 	case f.Recv != nil && testifyHook.MatchString(name):
-		// Which Go test runs the suite shows only in its types.
+		// Only type information would show which Go test runs this suite, so assume that the hook affects all.
 		s.add(f, &unit{role: suiteLevel}, nil)
 	case f.Recv != nil:
 		s.add(f, &unit{name: "." + name}, s.node)
@@ -146,7 +146,7 @@ func (s *splitter) declare(decl *ast.GenDecl, parent *unit) {
 	}
 }
 
-// node takes Ginkgo's specs and containers.
+// node adds n as a unit if it is a Ginkgo spec or container, and reports whether it did.
 func (s *splitter) node(n ast.Node, parent *unit) bool {
 	call, ok := n.(*ast.CallExpr)
 	switch {
@@ -163,7 +163,7 @@ func (s *splitter) node(n ast.Node, parent *unit) bool {
 	return true
 }
 
-// insideOf also takes what a container's body declares, and its loops that make specs.
+// insideOf returns a function like node that also takes a container's declarations, and its loops that generate specs.
 func (s *splitter) insideOf(container *ast.CallExpr) func(ast.Node, *unit) bool {
 	var body []ast.Stmt
 	for _, arg := range container.Args {
@@ -196,7 +196,7 @@ func (s *splitter) insideOf(container *ast.CallExpr) func(ast.Node, *unit) bool 
 	}
 }
 
-// subtest takes a Go test's subtests that have a fixed name, and the entries of the tables that it ranges over.
+// subtest returns a function like node that takes a Go test's subtests with fixed names, and the entries of its tables.
 func (s *splitter) subtest(test *ast.FuncDecl) (take func(ast.Node, *unit) bool) {
 	entries := tableEntries(test)
 	return func(n ast.Node, parent *unit) bool {
@@ -277,7 +277,7 @@ func namesOf[E ast.Expr](declared []E) string {
 	return strings.Join(names, " ")
 }
 
-// tokens returns code without its comments and layout, and the names in it. Those after a dot have that dot.
+// tokens returns code without its comments and layout, and the names in it. A name after a dot keeps the dot.
 func tokens(code []byte) (text string, uses map[string]bool) {
 	text, uses = gosrc.Tokens(code), map[string]bool{}
 	for _, word := range strings.Fields(strings.ReplaceAll(text, ". ", ".")) {

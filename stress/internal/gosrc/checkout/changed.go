@@ -10,8 +10,8 @@ import (
 
 var comparedByText = regexp.MustCompile(`\.(go|ya?ml|json)$`)
 
-// ChangedFiles returns the files, untracked ones too, that differ between the working tree around
-// dir and its merge base with rev. Go files and manifests have their text there, which is empty for a new one.
+// ChangedFiles returns the files, including untracked ones, that differ between dir's working tree and its merge base
+// with rev. Go files and manifests map to their text at the merge base, which is empty for a new file.
 func ChangedFiles(ctx context.Context, dir, rev string) (map[string][]byte, error) {
 	top := Top(dir)
 	base, err := mergeBase(ctx, top, rev)

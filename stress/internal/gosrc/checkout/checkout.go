@@ -52,12 +52,12 @@ func Commit(ctx context.Context, dir string) string {
 	return commit
 }
 
-// remote matches the addresses of the forges whose links we know. It leaves out a user and a password.
+// remote matches the remote URLs of the hosts whose link format is known. It does not capture a user or a password.
 var remote = regexp.MustCompile(`^(?:https://|ssh://)?(?:[^@/]+@)?(github\.com|gitlab\.com)[:/]([\w./-]+?)(?:\.git)?/?$`)
 
-// Address returns where a folder's files can be read in a browser, as they are at its commit, or "".
+// Address returns the web URL of a folder at its current commit, or "".
 func Address(ctx context.Context, dir string) string {
-	origin, _ := git(ctx, dir, "config", "--get", "remote.origin.url") // then there is none
+	origin, _ := git(ctx, dir, "config", "--get", "remote.origin.url") // an error means that there is no origin
 	m := remote.FindStringSubmatch(origin)
 	commit := Commit(ctx, dir)
 	if m == nil || commit == "" {
@@ -90,7 +90,7 @@ func Export(ctx context.Context, top, rev, to string) error {
 	return exportSubmodules(ctx, top, commit, to)
 }
 
-// exportSubmodules takes each from the user's checkout. One that is not checked out there stays empty here too.
+// exportSubmodules exports each submodule from the user's checkout. One that is not checked out there stays empty.
 func exportSubmodules(ctx context.Context, top, commit, to string) error {
 	tree, err := git(ctx, top, "ls-tree", "-r", "-z", "--full-tree", commit)
 	for entry := range strings.SplitSeq(tree, "\x00") {
@@ -105,13 +105,13 @@ func exportSubmodules(ctx context.Context, top, commit, to string) error {
 	return err
 }
 
-// Rebase makes the paths in env that lead into the folder from lead into to.
+// Rebase rewrites the paths in env that are under the folder from, so that they are under the folder to.
 func Rebase(env []string, from, to string) []string {
 	inside := regexp.MustCompile(`([=:, ])` + regexp.QuoteMeta(from) + `(/|[:, ]|$)`)
 	moved := make([]string, len(env))
 	for i, v := range env {
 		moved[i] = inside.ReplaceAllString(v, "${1}"+strings.ReplaceAll(to, "$", "$$")+"${2}")
-		// Tools that git ignores are still the checkout's, and the caches are shared.
+		// Tools that git ignores exist only in the original checkout, and the caches are shared.
 		switch name, value, _ := strings.Cut(v, "="); name {
 		case "PATH":
 			moved[i] += ":" + value

@@ -9,8 +9,8 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// Alike returns the other places in the suite that have a wait's step after the same step, as file:number.
-// For a step that is first in its node, the step before is the last of the set-up.
+// Alike returns, as file:number, the other places in the suite that repeat both a wait's step and the step before it.
+// If a step is first in its node, the step before it is the last one of the set-up.
 func Alike(program *gosrc.Program, edit model.Edit) (places []string) {
 	s, err := locate(program, edit.At)
 	if err != nil || edit.Kind != model.RemedyWait {

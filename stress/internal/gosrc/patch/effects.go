@@ -17,16 +17,16 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// effects is what code may do when it runs. Whatever is not known to be harmless is unknown, and may write.
+// effects summarises what code may do when it runs. Anything not known to be harmless is assumed to write.
 type effects struct {
 	reads, waits bool
-	// mentions is set if it, or a closure or helper that it calls, names the variable that is read anew.
+	// mentions is set if the code, or a closure or helper that it calls, names the inspector's refreshed variable.
 	mentions bool
-	// grows is set if it adds to a part of that variable.
+	// grows is set if the code accumulates into a part of that variable, as append or += does.
 	grows bool
-	// writes counts its calls of a client that write.
+	// writes counts the code's write calls on a client.
 	writes int
-	// unknown is the first thing in it that may not be repeated.
+	// unknown describes the first construct that may be unsafe to repeat.
 	unknown string
 }
 
@@ -50,7 +50,7 @@ var (
 	waitName    = regexp.MustCompile(`^(Eventually|Consistently|Never|Poll)`)
 	// getterName matches the methods of other modules that by convention change nothing.
 	getterName = regexp.MustCompile(`^((Get|Is|Has|Equal|Cmp)([A-Z]\w*)?|Equals|DeepCopy|String|Error|Len|Load|Value|MilliValue|Context|T|Helper)$`)
-	// doesMore matches the names that only begin as a getter's, such as GetOrCreate.
+	// doesMore matches the names that only look like getters, such as GetOrCreate.
 	doesMore = regexp.MustCompile(`^Get\w*(Or|And)[A-Z]`)
 	// harmless matches the functions whose only effect is on their arguments, or on the test's result or log.
 	harmless = regexp.MustCompile(`^[(*]*(` + strings.Join([]string{
@@ -70,7 +70,7 @@ const maxDepth = 6
 type inspector struct {
 	effects
 	program *gosrc.Program
-	// refreshed is a variable that is read anew in each try, so that changes to it do not add up.
+	// refreshed is a variable that each try reads again, so changes to it do not accumulate.
 	refreshed types.Object
 	depth     int
 }
@@ -83,7 +83,7 @@ func (s *site) effectsOf(refreshed types.Object, statements ...ast.Stmt) effects
 	return in.effects
 }
 
-// inspect adds the effects of a node. What is declared inside local is made anew each time.
+// inspect adds the effects of a node. Variables declared inside local are new in each try, so they cannot accumulate.
 func (in *inspector) inspect(file gosrc.Typed, root, local ast.Node) {
 	for n := range ast.Preorder(root) {
 		switch n := n.(type) {
@@ -155,7 +155,7 @@ func (in *inspector) call(file gosrc.Typed, call *ast.CallExpr) {
 	case *types.Var:
 		in.variable(file, call, callee)
 	default:
-		// The body of a literal, and of a function that returns one, is inspected where it stands.
+		// A function literal, or a call that returns the function, is inspected where it appears.
 		switch ast.Unparen(call.Fun).(type) {
 		case *ast.FuncLit, *ast.CallExpr:
 		default:
@@ -197,10 +197,10 @@ func (in *inspector) follow(file gosrc.Typed, call ast.Node, declared gosrc.Type
 	in.depth--
 }
 
-// variable follows a call of a variable to all that its file assigns to it.
+// variable inspects a call through a function variable, by following every value that the file assigns to it.
 func (in *inspector) variable(file gosrc.Typed, call *ast.CallExpr, v *types.Var) {
 	values := valuesOf(file, v)
-	// A helper is followed only if each function that it is given is a literal, which is inspected where it stands.
+	// A helper is followed only if all its function arguments are literals, and those are inspected at the call.
 	given := v.Kind() == types.ParamVar && in.depth > 0
 	if len(values) == 0 && !given && !harmless.MatchString(v.Pkg().Path()+"."+v.Name()) {
 		in.note(file, call, "may write")
@@ -229,7 +229,7 @@ func isFunctionLiteral(e ast.Expr) bool {
 	return ok
 }
 
-// valuesOf returns what a file assigns to a variable. For a field or a parameter, that is what the entries of a table give it.
+// valuesOf returns the values that a file assigns to a variable. For a field or a parameter, they come from table entries.
 func valuesOf(file gosrc.Typed, v *types.Var) (values []ast.Expr) {
 	add := func(target ast.Expr, i int, from []ast.Expr) {
 		if id, ok := target.(*ast.Ident); ok && file.Package.TypesInfo.ObjectOf(id) == v && len(from) > 0 {
@@ -265,7 +265,7 @@ func entryValues(file gosrc.Typed, table *ast.CallExpr, v *types.Var) (values []
 	for _, arg := range table.Args {
 		entry, isCall := arg.(*ast.CallExpr)
 		if _, isList := file.Package.TypesInfo.TypeOf(arg).Underlying().(*types.Slice); isList {
-			values = append(values, arg) // entries that are made elsewhere may give it anything
+			values = append(values, arg) // entries defined elsewhere may pass any value
 		} else if isCall {
 			values = append(values, slices.DeleteFunc(slices.Clone(entry.Args), func(e ast.Expr) bool { return !types.AssignableTo(file.Package.TypesInfo.TypeOf(e), v.Type()) })...)
 		}
@@ -299,7 +299,8 @@ func method(t types.Type, name string) *types.Func {
 	return nil
 }
 
-// IsRepeatable reports whether a call is known to do nothing but read, assert and write through a client. Such writes show in a trace.
+// IsRepeatable reports whether a call is known only to read, assert and write through a client. Such writes are
+// allowed because they show in the trace.
 func IsRepeatable(program *gosrc.Program, call model.Call) bool {
 	for _, file := range program.Suite {
 		if file.Path != call.File {

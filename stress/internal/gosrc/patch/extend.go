@@ -13,7 +13,7 @@ import (
 
 // This file changes a poll that the spec already has.
 
-// extendPoll moves the assertions that follow an Eventually into it, and makes one that is inside it non-fatal.
+// extendPoll moves the assertions that follow an Eventually into it, and makes those already inside it non-fatal.
 func (s *site) extendPoll(p Problem) (Patch, error) {
 	last, err := s.indexOf(p.Through)
 	call := gosrc.CallOf(s.step.Statement)
@@ -35,7 +35,7 @@ func (s *site) extendPoll(p Problem) (Patch, error) {
 	return s.rewritePoll(a, s.index, last, nil, p.Comment)
 }
 
-// rewritePoll moves the statements around an Eventually into its function, and gives that a Gomega of its own to assert with.
+// rewritePoll moves the statements around an Eventually into its function, and gives the function a Gomega parameter.
 // begin, if set, returns the code that each try begins with.
 func (s *site) rewritePoll(a gosrc.Assertion, first, last int, begin func(style) string, comment string) (Patch, error) {
 	declarations, edits, err := s.enclose(first, last)
@@ -64,7 +64,7 @@ func (s *site) rewritePoll(a gosrc.Assertion, first, last int, begin func(style)
 	return s.replace(s.Offset(all[0].Pos()), s.endOf(all[len(all)-1]), comment, declarations+code)
 }
 
-// withBody returns the edits that give an Eventually's function more code before its own and after it.
+// withBody returns the edits that add code before and after the body of an Eventually's function.
 func (s gomegaStyle) withBody(a gosrc.Assertion, before, after string, edits []gosrc.Edit) ([]gosrc.Edit, error) {
 	signature, isFunction := s.info().TypeOf(a.Subject).Underlying().(*types.Signature)
 	if !isFunction || signature.Params().Len() > 1 || signature.Params().Len() == 1 && !takesGomega(signature) {
@@ -92,7 +92,7 @@ func (s gomegaStyle) withBody(a gosrc.Assertion, before, after string, edits []g
 	if result != "" && result != "nil" && result != "true" {
 		check = fmt.Sprintf("%s.Expect(%s).%s(%s)", s.inner, result, verb, s.arguments(a.Verb))
 	}
-	// With an earlier return, the function keeps its result, and the Eventually its matcher.
+	// If the function returns early, it keeps its result and the Eventually keeps its matcher.
 	if isLiteral && result != "" && (check == "" || hasReturn(function.Body.List[:len(function.Body.List)-1])) {
 		if after == "" {
 			check = ""
@@ -129,7 +129,7 @@ func takesGomega(t types.Type) bool {
 
 func isGomega(t types.Type) bool { return hasMethod(t, "Expect") && hasMethod(t, "Eventually") }
 
-// extendTestifyPoll needs a function literal that takes a CollectT, or only returns a condition.
+// extendTestifyPoll is extendPoll for testify. It needs a function literal that takes a CollectT or only returns a condition.
 func (s *site) extendTestifyPoll(call *ast.CallExpr, last int, comment string) (Patch, error) {
 	declarations, edits, err := s.enclose(s.index, last)
 	if err != nil {

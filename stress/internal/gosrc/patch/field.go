@@ -16,7 +16,7 @@ var pathPart = regexp.MustCompile(`\[([^\]]*)\]|[^.\[]+`)
 
 func isTrue(condition string) claim { return claim{condition, "To(·BeTrue())", condition} }
 
-// claimsOf returns the claims that together say a fact of the object in a variable.
+// claimsOf returns the claims that together assert a postcondition on the object in a variable.
 func (s *site) claimsOf(postcondition model.Postcondition, variable string, kind *types.Named) ([]claim, error) {
 	w := walker{s, postcondition, variable, kind}
 	claims, ok := w.walk(variable, kind, pathOf(postcondition))
@@ -33,7 +33,7 @@ func pathOf(postcondition model.Postcondition) (path []string) {
 	return path
 }
 
-// walker follows a fact's path through the Go types.
+// walker follows a postcondition's path through the Go types.
 type walker struct {
 	*site
 	postcondition model.Postcondition
@@ -72,7 +72,7 @@ func (w walker) walk(e string, t types.Type, path []string) ([]claim, bool) {
 	return nil, false
 }
 
-// fieldByTag returns the field that JSON has under a name, or nil.
+// fieldByTag returns the field with the given JSON name, or nil.
 func fieldByTag(t *types.Struct, name string) *types.Var {
 	for i := range t.NumFields() {
 		tag, _, _ := strings.Cut(reflect.StructTag(t.Tag(i)).Get("json"), ",")
@@ -97,7 +97,7 @@ func (w walker) finalizer(list string) []claim {
 	return []claim{{list, "To(·ContainElement(" + key + "))", contains}}
 }
 
-// entry is for a path that goes on in an entry of a list.
+// entry returns the claims for a path that continues in an element of a list.
 func (w walker) entry(list string, elem types.Type, path []string) ([]claim, bool) {
 	if w.postcondition.Finalizer() != "" {
 		return w.finalizer(list), true
@@ -136,7 +136,7 @@ func (w walker) entry(list string, elem types.Type, path []string) ([]claim, boo
 	return []claim{isTrue(found)}, ok
 }
 
-// lazy is qualifier for a package that only a condition needs, which Gomega's style does not write.
+// lazy is like qualifier, for a package that only claim.condition uses. Gomega's style omits that, so it gets no import.
 func (w walker) lazy(importPath string) string {
 	if style, _ := w.styleOf(nil); reflect.TypeOf(style) == reflect.TypeFor[gomegaStyle]() {
 		return ""
@@ -151,7 +151,7 @@ func (w walker) scalar(e string, t types.Type) ([]claim, bool) {
 	case basic == nil && value == model.Set && hasMethod(types.NewPointer(t), "IsZero") && !strings.HasSuffix(e, "]"):
 		return []claim{{e + ".IsZero()", "To(·BeFalse())", "!" + e + ".IsZero()"}}, true
 	case basic == nil:
-		// A quantity has a text of its own, but a map's entry has no address to ask for it.
+		// A Quantity is compared by its String method, which needs an address that a map element does not have.
 		known := hasMethod(types.NewPointer(t), "String") && !strings.HasSuffix(e, "]") && value != "" && value != model.Set
 		return equal(e+".String()", strconv.Quote(value), true), known
 	case basic.Info()&types.IsString != 0 && value == model.Set:

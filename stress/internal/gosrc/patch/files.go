@@ -17,7 +17,7 @@ type Change struct {
 	Old, New []byte
 }
 
-// Diff returns the changes as git apply takes them, with their paths from the folder top.
+// Diff returns the changes in the format of git apply, with paths relative to the folder top.
 func Diff(top string, changes []Change) (all []byte, err error) {
 	for _, c := range changes {
 		name, err := filepath.Rel(top, c.Path)
@@ -31,7 +31,7 @@ func Diff(top string, changes []Change) (all []byte, err error) {
 	return all, nil
 }
 
-// Write changes all of the files or none, and none if one has been edited since it was read.
+// Write changes all of the files or none. It fails if a file has been edited since it was read.
 func Write(changes []Change) error {
 	for _, c := range changes {
 		now, err := os.ReadFile(c.Path)

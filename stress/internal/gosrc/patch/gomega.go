@@ -11,7 +11,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// gomegaStyle has the receiver of Eventually: none, the package, or a variable from NewWithT.
+// gomegaStyle writes Gomega assertions. receiver qualifies Eventually: it is empty, the package, or a variable from NewWithT.
 type gomegaStyle struct {
 	*site
 	receiver, inner string
@@ -19,14 +19,14 @@ type gomegaStyle struct {
 
 func (s *site) gomega(a gosrc.Assertion, body []ast.Stmt) gomegaStyle {
 	style := gomegaStyle{site: s, receiver: strings.TrimSuffix(s.Source(a.Root.Fun), gosrc.CalledName(a.Root))}
-	// The poll's own Gomega may shadow the test's, which it stands in for.
+	// The poll's Gomega parameter may shadow the test's g, since it replaces g inside the poll.
 	if style.inner = "g"; style.receiver != "g." {
 		style.inner = s.freeName("g", body...)
 	}
 	return style
 }
 
-// timing is the project's usual one, unless that is shorter than a sleep which the spec relied on.
+// timing returns the project's usual timing, unless its timeout is shorter than a sleep that the spec relied on.
 func (s gomegaStyle) timing(atLeast sleep) timing {
 	usual, _ := s.usualTiming(gomegaTiming)
 	if usual.arguments+usual.options == "" && !s.setsDefaultTimeout() {

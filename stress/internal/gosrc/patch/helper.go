@@ -13,8 +13,8 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// helperFor returns a call of the project's own helper that does just this wait, or "". Types narrow the
-// candidates and their code chooses. The trials that verify the patch show whether that was right.
+// helperFor returns a call of a project helper that does exactly this wait, or "". It filters helpers by signature
+// and then by body. The trials that verify the patch catch a wrong choice.
 func (s *site) helperFor(postcondition model.Postcondition, o object) string {
 	wanted := cmp.Or(postcondition.Finalizer(), postcondition.Condition())
 	if o.pointer == "" || wanted == "" || postcondition.Value != model.Set && postcondition.Value != "True" {
@@ -38,7 +38,7 @@ func (s *site) helperFor(postcondition model.Postcondition, o object) string {
 	return ""
 }
 
-// helperPackages is the suite's own, and those of its module that it imports.
+// helperPackages returns the suite's package and the packages of its module that it imports.
 func (s *site) helperPackages() []*types.Package {
 	own := slices.DeleteFunc(slices.Clone(s.Package.Types.Imports()), func(p *types.Package) bool { return !s.program.Owns(p) })
 	return append([]*types.Package{s.Package.Types}, own...)
@@ -72,7 +72,7 @@ func (s *site) argument(t types.Type, o object) string {
 	return o.pointer
 }
 
-// onlyWaitsFor reports whether a helper polls, never writes, and asserts one thing, in which it names that value.
+// onlyWaitsFor reports whether a helper polls, never writes, has exactly one assertion, and mentions the value.
 func (s *site) onlyWaitsFor(helper *types.Func, value string) bool {
 	file, decl := s.program.Declaration(helper)
 	if decl == nil {

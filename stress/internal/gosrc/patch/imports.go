@@ -79,7 +79,7 @@ func (s *site) typeName(t types.Type) string {
 	return types.TypeString(t, func(p *types.Package) string { return strings.TrimSuffix(s.qualifier(p.Path()), ".") })
 }
 
-// importEdit rewrites only the head of the file, since the rest may not be formatted.
+// importEdit returns the edit that adds imports. It rewrites only the head of the file, since the rest may not be formatted.
 func importEdit(f *gosrc.File, added map[string]string) (gosrc.Edit, error) {
 	fset := token.NewFileSet()
 	head, err := parser.ParseFile(fset, f.Path, f.Text, parser.ImportsOnly)
@@ -101,7 +101,7 @@ func importEdit(f *gosrc.File, added map[string]string) (gosrc.Edit, error) {
 	if err := format.Node(&text, fset, head); err != nil {
 		return gosrc.Edit{}, err
 	}
-	// This parts the standard library's imports from the others.
+	// This separates the standard library's imports from the others.
 	grouped, err := imports.Process(f.Path, text.Bytes(), &imports.Options{FormatOnly: true, Comments: true, TabIndent: true, TabWidth: 8})
 	return gosrc.Edit{From: from, To: to, Text: string(bytes.TrimSpace(grouped))}, err
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// move puts a step in memory above the write that makes a controller look there. It needs:
-//   - both in one block, and no wait between them, which would make two phases of the spec
-//   - that the step uses no variable which the code that it passes sets, and sets none which that code uses
+// move moves a step that changes in-memory state above the write that makes a controller read that state. It needs:
+//   - both steps in one block, with no wait between them, since a wait separates two phases of the spec
+//   - that neither the moved step nor the code that it moves past sets a variable that the other uses
 func (s *site) move(p Problem) (Patch, error) {
 	late, err := s.indexOf(p.Through)
 	if err != nil {
@@ -30,7 +30,7 @@ func (s *site) move(p Problem) (Patch, error) {
 	return s.replace(from, to, p.Comment, string(s.Text[middle:to])+"\n"+strings.TrimSpace(string(s.Text[from:middle])))
 }
 
-// setAndUsed names a variable that one node may set and the other uses, or a namesake that it would hide.
+// setAndUsed names a variable that setter may set and user uses. It matches by name, so it also catches shadowing.
 func (s *site) setAndUsed(setter, user ast.Node) string {
 	var set []ast.Expr
 	for n := range ast.Preorder(setter) {

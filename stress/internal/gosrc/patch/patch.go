@@ -1,5 +1,6 @@
-// Package patch writes a remedy as the spec's maintainers would. Each kind of edit says what it needs, and
-// declines otherwise. A patch is a proposal until it has been verified, so most remedies have several.
+// Package patch turns a remedy into a source edit in the style of the spec's project. Each kind of edit has
+// preconditions, and declines if they do not hold. A patch may fail verification, so most remedies get several
+// candidates.
 package patch
 
 import (
@@ -17,10 +18,10 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// Problem is an aid to write.
+// Problem is an edit of a remedy, with what is needed to write it as code.
 type Problem struct {
 	model.Edit
-	// Holdings is what the variables held at its step, and Objects those of its facts in that run.
+	// Holdings says which objects the variables held at the edit's step. Objects has each postcondition's object in that run.
 	Holdings []model.Holding
 	Objects  []model.Object
 	// Comment, if set, goes above the change.
@@ -33,11 +34,11 @@ type Problem struct {
 type Patch struct {
 	Path string
 	gosrc.Edit
-	// Imports is those that it needs and the file lacks, with their names.
+	// Imports maps the import paths that the patch needs and the file lacks to their names.
 	Imports map[string]string
 	// Line is where it begins, as file:number.
 	Line string
-	// isComment marks the reason for waits, which other specs may share without that reason.
+	// isComment marks the comment above a wait. It is a separate patch, since other specs may need the wait without it.
 	isComment bool
 }
 
@@ -49,7 +50,7 @@ func (p Patch) Overlaps(other Patch) bool {
 // writer is one way to write a remedy.
 type writer func(*site, Problem) ([]Patch, error)
 
-// errDoesNotApply is from a writer that is for code of another shape. It is no reason to give the user.
+// errDoesNotApply means that a writer handles code of another shape. Any other reason is more useful to the user.
 var errDoesNotApply = errors.New("unflake knows no patch for code of this shape")
 
 // writers has the ways to write each kind of remedy, the most natural first.
@@ -68,7 +69,7 @@ func single(write func(*site, Problem) (Patch, error)) writer {
 }
 
 // Propose returns the candidates for a problem, the best first, or why there is none. A candidate has a patch for
-// each fact, so that the specs which need the same one share it.
+// each postcondition, so that specs which need the same wait share its patch.
 func Propose(program *gosrc.Program, p Problem) (candidates [][]Patch, err error) {
 	if p.At.IsInHelper() {
 		return nil, fmt.Errorf("the change belongs inside a helper, at %s, which other specs may use", filepath.Base(p.At.Line))
@@ -98,7 +99,7 @@ func Equal(a, b []Patch) bool {
 	return slices.EqualFunc(a, b, func(a, b Patch) bool { return a.Path == b.Path && a.Edit == b.Edit })
 }
 
-// Apply returns the files that the patches change, as they are afterwards. A patch that comes twice counts once.
+// Apply returns the new text of the files that the patches change. A duplicate patch is applied once.
 func Apply(sources *gosrc.Sources, patches []Patch) map[string][]byte {
 	edits, imports := map[string][]gosrc.Edit{}, map[string]map[string]string{}
 	for _, p := range patches {
@@ -128,7 +129,7 @@ func Apply(sources *gosrc.Sources, patches []Patch) map[string][]byte {
 			}
 		}
 		files[path] = gosrc.Apply(f.Text, all)
-		// To format a file that was not formatted would change lines that need not change.
+		// Format only a file that was formatted before, so that unrelated lines do not change.
 		if before, err := format.Source(f.Text); err == nil && bytes.Equal(before, f.Text) {
 			if after, err := format.Source(files[path]); err == nil {
 				files[path] = after

@@ -27,12 +27,12 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// example is an aid in one file of the sample project. Its steps are named by a part of their text.
+// example is an edit in one file of the sample project. Its steps are named by a part of their text.
 type example struct {
 	name, file         string
 	kind               model.RemedyKind
 	at, through, since string
-	// variable holds the object of the fact, which is of that kind.
+	// variable holds the postcondition's object, and object is its kind.
 	variable, object string
 	change           model.Change
 	comment          string

@@ -11,7 +11,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// plainStyle is for a test with no library of assertions. Its poll's body returns an error where the test would fail.
+// plainStyle is for a test with no assertion library. The body of its poll returns an error where the test would fail.
 type plainStyle struct {
 	*site
 	t string

@@ -14,11 +14,11 @@ import (
 )
 
 // poll repeats a read together with the assertion that failed. It needs:
-//   - the assertion in the read's block, or inside a statement of that
-//   - that nothing from the one to the other writes, waits, adds up, or calls what we cannot see into
-//   - that nothing there leaves the block
+//   - the assertion in the read's block, or nested in a statement of that block
+//   - that no code from the read to the assertion writes, waits, accumulates, or calls a function with unknown effects
+//   - that none of that code leaves the block
 //
-// A sleep before them stays, since the spec may also count on nothing else happening in that time.
+// A sleep before the read is kept, since the spec may also rely on nothing else happening in that time.
 func (s *site) poll(p Problem) (Patch, error) {
 	last, err := s.indexOf(p.Through)
 	if err != nil {
@@ -37,14 +37,14 @@ func (s *site) checkPollable(statements []ast.Stmt) error {
 	return nil
 }
 
-// pollFunction makes Eventually(f) of Expect(f()), as komega's functions are meant to be used.
+// pollFunction turns Expect(f()) into Eventually(f), which is how komega's functions are meant to be used.
 func (s *site) pollFunction(p Problem) (Patch, error) {
 	a, ok := gosrc.AssertionOf(gosrc.CallOf(s.step.Statement))
 	call, isCall := a.Subject.(*ast.CallExpr)
 	if !ok || p.At.Name != p.Through.Name || !a.Is("Expect") || len(a.Root.Args) > 1 || len(a.Options) > 0 || !isCall || len(call.Args) > 0 {
 		return Patch{}, errDoesNotApply
 	}
-	// A method value would keep its receiver as it is at the first try.
+	// A method value would bind its receiver once, so later tries would not see a new one.
 	if _, isMethod := call.Fun.(*ast.SelectorExpr); isMethod || !s.effectsOf(nil, &ast.ExprStmt{X: call}).reads {
 		return Patch{}, errDoesNotApply
 	}
@@ -64,8 +64,8 @@ func (s *site) arguments(call *ast.CallExpr) string {
 	return string(s.Text[s.Offset(call.Lparen+1):s.Offset(call.Rparen)])
 }
 
-// pollWithItsRead is for an assertion in another By or node than its read. The read stays where it is, and the poll
-// gets a copy. It needs the read to mean the same there.
+// pollWithItsRead polls an assertion whose read is in another By or node. The read stays, and the poll gets a copy of
+// it, so its identifiers must resolve to the same objects in both places.
 func (s *site) pollWithItsRead(p Problem) (Patch, error) {
 	target, err := locate(s.program, p.Through)
 	if err != nil {
@@ -109,13 +109,13 @@ func (s *site) function() (innermost ast.Node) {
 	return innermost
 }
 
-// onlyChecksAnError reports whether a statement is such as Expect(err).NotTo(HaveOccurred()).
+// onlyChecksAnError reports whether a statement is a plain error check, such as Expect(err).NotTo(HaveOccurred()).
 func (s *site) onlyChecksAnError(statement ast.Stmt) bool {
 	e := s.effectsOf(nil, statement)
 	return e.repeatable() && !e.reads && slices.ContainsFunc(s.Checks(), func(c model.Check) bool { return c.Routine && c.First == s.Line(statement.Pos()) })
 }
 
-// awaitFirst puts before a Consistently an Eventually of the same. It needs to be a workaround that was asked for.
+// awaitFirst inserts an Eventually with the same assertion before a Consistently. It applies only to a requested workaround.
 func (s *site) awaitFirst(p Problem) (Patch, error) {
 	a, ok := gosrc.AssertionOf(gosrc.CallOf(s.step.Statement))
 	if !ok || !a.Is("Consistently") || p.At.Name != p.Through.Name || p.Comment == "" {
@@ -171,7 +171,7 @@ func (s *site) wrap(first, last int, begin func(style) string, comment string) (
 	return s.replace(s.Offset(body[0].Pos()), s.endOf(body[len(body)-1]), comment, declarations+style.poll(code, s.sleepBefore(first)))
 }
 
-// enclose returns what it takes to move statements of the block into a function literal.
+// enclose returns the declarations and edits needed to move statements of the block into a function literal.
 func (s *site) enclose(first, last int) (declarations string, edits []gosrc.Edit, err error) {
 	if leaves := gosrc.Leaves(&ast.BlockStmt{List: s.block[first : last+1]}); leaves != nil {
 		return "", nil, fmt.Errorf("%s would mean something else inside a poll", s.place(leaves.Pos()))
@@ -179,8 +179,8 @@ func (s *site) enclose(first, last int) (declarations string, edits []gosrc.Edit
 	return s.keepDeclarations(first, last)
 }
 
-// keepDeclarations keeps each name referring to the variable that it did. One that the body declares and later
-// code uses is declared before the poll.
+// keepDeclarations keeps each name bound to the same variable. A variable that the body declares and later code uses
+// is declared before the poll.
 func (s *site) keepDeclarations(first, last int) (declarations string, edits []gosrc.Edit, err error) {
 	later := &ast.BlockStmt{List: s.block[last+1:]}
 	for i, statement := range s.block[first : last+1] {
@@ -193,7 +193,7 @@ func (s *site) keepDeclarations(first, last int) (declarations string, edits []g
 			return "", nil, fmt.Errorf("what %s declares is used after the poll", s.place(statement.Pos()))
 		}
 		for _, v := range declared {
-			// The new declaration would hide an outer namesake from the code up to here.
+			// The new declaration would shadow an outer variable that the body uses up to here.
 			if outer := s.lookUp(v.Name()); outer != nil && s.uses(&ast.BlockStmt{List: s.block[first : first+i+1]}, outer) {
 				return "", nil, fmt.Errorf("%s names two variables at %s", v.Name(), s.place(statement.Pos()))
 			}

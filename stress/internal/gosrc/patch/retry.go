@@ -15,8 +15,8 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// retry polls a write that was refused. It needs:
-//   - the write to be the step's own call of a client, and its only one
+// retry wraps a refused write in a poll. It needs:
+//   - the write to be the step's only client write, and not inside a helper or closure
 //   - its error to be asserted in that step or the next, and expected to be nil
 func (s *site) retry(p Problem) (Patch, error) {
 	write, err := s.onlyWrite()
@@ -30,7 +30,7 @@ func (s *site) retry(p Problem) (Patch, error) {
 	if last > s.index+1 || last > s.index && !s.effectsOf(nil, s.block[last]).repeatable() {
 		return Patch{}, fmt.Errorf("the error of the write at %s is not asserted right after it", s.place(s.pos))
 	}
-	// A poll would go on after a success that must not happen, until a later try is refused.
+	// If the spec expects a refusal, a poll would hide a wrong success by trying again until the write is refused.
 	if s.asserts(s.block[last]) {
 		return Patch{}, fmt.Errorf("the spec expects the write at %s to be refused", s.place(s.pos))
 	}
@@ -49,7 +49,7 @@ func (s *site) onlyWrite() (*ast.CallExpr, error) {
 	return write, nil
 }
 
-// retryOnConflict puts client-go's retry in place of the write. The spec gets each other answer as it did.
+// retryOnConflict wraps the write in client-go's RetryOnConflict. Any other result still reaches the spec unchanged.
 func (s *site) retryOnConflict(p Problem) (Patch, error) {
 	write, err := s.onlyWrite()
 	if err != nil || !p.OnConflict || s.info().TypeOf(write).String() != "error" {
@@ -70,8 +70,8 @@ func (s *site) retryOnConflict(p Problem) (Patch, error) {
 	return s.replace(s.Offset(s.pos), s.endOf(s.step.Statement), p.Comment, declarations+s.code(s.block[s.index:s.index+1], []gosrc.Edit{loop}))
 }
 
-// repairRetry mends an Eventually that cannot get past a conflict: its read is outside, its change adds up, or its
-// assertion is fatal.
+// repairRetry fixes an Eventually that cannot recover from a conflict: its read is outside the loop, its change
+// accumulates, or its assertion is fatal.
 func (s *site) repairRetry(p Problem) (Patch, error) {
 	var write *ast.CallExpr
 	var loop *ast.FuncLit
@@ -102,11 +102,11 @@ func (s *site) repairRetry(p Problem) (Patch, error) {
 	return s.replace(s.Offset(s.block[first].Pos()), s.endOf(s.step.Statement), p.Comment, declarations+s.code(s.block[s.index:s.index+1], []gosrc.Edit{body}))
 }
 
-// beginningOfRetry returns the first statement that a retry of a write must repeat, and the code that goes before that in
-// each try. repeated is what it repeats anyway. An update is repeated from its read, which needs:
+// beginningOfRetry returns the first statement that a retry of a write must repeat, and the code to run before it in each
+// try. repeated is the statements that are repeated in any case. An update is repeated from its read, which needs:
 //   - the object in a variable
-//   - that all from its first change to the update can be repeated, so that no change is lost
-//   - that no assertion on the object lies among its changes, since a retry would give that a second chance
+//   - that all code from its first change to the update can be repeated, so that no change is lost
+//   - no assertion on the object among its changes, since a retry would give that assertion a second chance
 func (s *site) beginningOfRetry(write *ast.CallExpr, repeated []ast.Stmt) (first int, begin func(style) string, err error) {
 	var claims []claim
 	begin = func(style style) string { return stateAll(style, claims...) }
@@ -124,7 +124,7 @@ func (s *site) beginningOfRetry(write *ast.CallExpr, repeated []ast.Stmt) (first
 			return 0, nil, err
 		}
 	}
-	// A read leaves alone the fields that the API server does not have, so what a try has added would still be there in the next.
+	// A read does not clear fields that the API server's copy lacks, so what one try adds would carry over to the next.
 	all, isOuter := slices.Concat(s.block[first:s.index], repeated), object.Pos() < s.block[first].Pos()
 	if isOuter && s.effectsOf(object, all...).grows && !s.uses(&ast.BlockStmt{List: s.block[s.index+1:]}, object) {
 		claims = append(claims, statement(fmt.Sprintf("%s := %s%[1]s.DeepCopy()", object.Name(), strings.Repeat("*", strings.Count(target, "&")))))
@@ -152,7 +152,7 @@ func isVariable(e ast.Expr) bool {
 	return ok
 }
 
-// clientCall returns the statement's own call of a client's method with such a name, or nil.
+// clientCall returns the statement's call of a client method that matches name, or nil. It does not look into closures.
 func (s *site) clientCall(statement ast.Stmt, name *regexp.Regexp) (found *ast.CallExpr) {
 	ast.Inspect(statement, func(n ast.Node) bool {
 		if call, ok := n.(*ast.CallExpr); ok && len(call.Args) > 1 {
@@ -166,8 +166,9 @@ func (s *site) clientCall(statement ast.Stmt, name *regexp.Regexp) (found *ast.C
 	return found
 }
 
-// startOfChange goes back from the update to the statement that last took the object from the API server. If that can
-// be repeated, it is the first of the retry. Otherwise the first change after it is. changed is set if the step has a change of its own.
+// startOfChange searches back from the update for the statement that last loaded the object from the API server. The
+// retry starts there if that statement can be repeated, and otherwise at the first change after it. changed says
+// whether the step itself changes the object.
 func (s *site) startOfChange(object types.Object, changed bool) (first int, hasRead bool, err error) {
 	first, barrier := s.index, ""
 	for i := s.index - 1; i >= 0; i-- {
@@ -206,8 +207,8 @@ func (s *site) asserts(statement ast.Stmt) bool {
 	})
 }
 
-// refreshes reports whether a statement that calls the API server gives the object its answer: it declares the
-// object, or hands the whole of it to such a call, and sets no part of it.
+// refreshes reports whether a statement that calls the API server stores the response in the object: it declares the
+// object or passes all of it to the call, and assigns to none of its fields.
 func (s *site) refreshes(statement ast.Stmt, object types.Object) (whole bool) {
 	for n := range ast.Preorder(statement) {
 		switch n := n.(type) {

@@ -15,14 +15,14 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// site is a step in its block, with the types around it.
+// site is a place in the source: a step in its block, with type information.
 type site struct {
 	gosrc.Typed
 	program *gosrc.Program
 	step    gosrc.Step
 	block   []ast.Stmt
 	index   int
-	// pos is where new code goes, for what is in scope there.
+	// pos is where new code goes, which decides what is in scope.
 	pos     token.Pos
 	imports map[string]string
 	// client, if set, is the one to read with.
@@ -60,7 +60,7 @@ func (s *site) moved(index int) *site {
 	return &other
 }
 
-// indexOf returns the place of the statement in the site's block that is another step, or has it inside.
+// indexOf returns the index of the statement in the site's block that is or contains another step.
 func (s *site) indexOf(step model.Step) (int, error) {
 	other, err := locate(s.program, step)
 	if err != nil {
@@ -85,7 +85,7 @@ func (s *site) lookUp(name string) types.Object {
 	return object
 }
 
-// variables returns those in scope, the innermost first.
+// variables returns the variables in scope, the innermost first.
 func (s *site) variables() (all []*types.Var) {
 	for scope := s.Package.Types.Scope().Innermost(s.pos); scope != nil; scope = scope.Parent() {
 		for _, name := range scope.Names() {
@@ -97,7 +97,7 @@ func (s *site) variables() (all []*types.Var) {
 	return all
 }
 
-// meansTheSame reports whether code of one of the suite's files would mean at the site what it does there.
+// meansTheSame reports whether each identifier in e, which is from file, resolves to the same object at the site.
 func (s *site) meansTheSame(file gosrc.Typed, e ast.Node) bool {
 	same := true
 	var visit func(ast.Node) bool
@@ -122,7 +122,8 @@ func (s *site) meansTheSame(file gosrc.Typed, e ast.Node) bool {
 	return same
 }
 
-// commonest returns the expression of a type that the step uses, or else its file most often, or else any variable.
+// commonest returns the most frequent expression of a matching type in the step, or else in its node or its file. It
+// falls back to any matching variable in scope.
 func (s *site) commonest(is func(types.Type) bool) string {
 	for _, within := range []ast.Node{s.step.Statement, s.step.Body, s.Tree} {
 		best, counts := "", map[string]int{}
@@ -147,7 +148,7 @@ func (s *site) commonest(is func(types.Type) bool) string {
 	return ""
 }
 
-// isPlain reports whether an expression is a name, a field or a getter, which can be written once more.
+// isPlain reports whether an expression is a name, a field or a getter call, and so is safe to duplicate.
 func isPlain(e ast.Expr) bool {
 	switch e := e.(type) {
 	case *ast.Ident:
@@ -160,7 +161,7 @@ func isPlain(e ast.Expr) bool {
 	return false
 }
 
-// freeName returns the first of the names that means nothing at the site or in those nodes.
+// freeName returns name, with a number appended if it is already used at the site or in the nodes.
 func (s *site) freeName(name string, nodes ...ast.Stmt) string {
 	taken := func(candidate string) bool {
 		return s.lookUp(candidate) != nil || slices.ContainsFunc(nodes, func(n ast.Stmt) bool {
@@ -184,7 +185,7 @@ func (s *site) uses(n ast.Node, object types.Object) bool {
 	return false
 }
 
-// startOf is the beginning of the line on which a statement's own comments begin.
+// startOf returns the offset of a statement, or of the comment directly above it.
 func (s *site) startOf(statement ast.Stmt) int {
 	start := statement.Pos()
 	for _, group := range s.Tree.Comments {
@@ -213,7 +214,7 @@ func (s *site) isFirstOnLine(pos token.Pos) bool {
 	return strings.TrimSpace(s.lineUpTo(s.Offset(pos))) == ""
 }
 
-// code returns the source of some statements in a row, with those of the edits that lie inside it.
+// code returns the source of consecutive statements, after applying the edits that lie inside them.
 func (s *site) code(statements []ast.Stmt, edits []gosrc.Edit) string {
 	if len(statements) == 0 {
 		return ""
@@ -221,7 +222,7 @@ func (s *site) code(statements []ast.Stmt, edits []gosrc.Edit) string {
 	return s.edited(s.Offset(statements[0].Pos()), s.endOf(statements[len(statements)-1]), edits)
 }
 
-// codeWithComments is code with the comment above the first statement.
+// codeWithComments is like code, but includes the comment above the first statement.
 func (s *site) codeWithComments(statements []ast.Stmt, edits []gosrc.Edit) string {
 	if len(statements) == 0 {
 		return ""
@@ -244,8 +245,8 @@ func lines(code ...string) string {
 	return strings.Join(slices.DeleteFunc(code, func(piece string) bool { return piece == "" }), "\n")
 }
 
-// replace returns the patch that puts statements in place of some bytes. If there are none, they go
-// before the step or after it.
+// replace returns the patch that replaces a byte range with code. If the range is empty, the code is inserted on its
+// own line before or after the step.
 func (s *site) replace(from, to int, comment, code string) (Patch, error) {
 	if comment != "" {
 		code = "// " + comment + "\n" + code

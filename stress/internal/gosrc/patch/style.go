@@ -16,7 +16,7 @@ import (
 
 // style is how a spec asserts and polls.
 type style interface {
-	// poll returns the statement that repeats a body until its assertions hold. It waits for at least that long.
+	// poll returns a statement that repeats body until its assertions hold. Its timeout is no shorter than atLeast.
 	poll(body string, atLeast sleep) string
 	// state returns a claim as an assertion for such a body.
 	state(claim) string
@@ -26,15 +26,15 @@ type style interface {
 
 // claim is something to assert, in each style's words.
 type claim struct {
-	// subject goes with matcher, or is an error that must be nil if that is empty.
+	// subject is the value that matcher checks. If matcher is empty, subject is an error that must be nil.
 	subject string
-	// matcher has "·" wherever Gomega's package is to be named.
+	// matcher has "·" as a placeholder for Gomega's package qualifier.
 	matcher string
 	// condition is the claim as a Go expression.
 	condition string
 }
 
-// statement returns a claim that is only code for the next ones to use.
+// statement returns a claim that asserts nothing, and only emits code for later claims to use.
 func statement(code string) claim { return claim{condition: code} }
 
 func stateAll(style style, claims ...claim) (code string) {
@@ -55,7 +55,7 @@ type sleep struct {
 }
 
 const (
-	// usualTimeout is for a project that shows none of its own. It is that of kubebuilder's scaffolds.
+	// usualTimeout is the default for a project that has no timeout of its own. It matches kubebuilder's scaffolds.
 	usualTimeout  = 10 * time.Second
 	gomegaTimeout = time.Second
 )
@@ -71,7 +71,7 @@ func (s *site) sleepBefore(index int) sleep {
 	return sleep{}
 }
 
-// lengthOf is 0 for a duration that is no constant.
+// lengthOf returns the value of a duration expression, or 0 if it is not a constant.
 func lengthOf(file gosrc.Typed, e ast.Expr) time.Duration {
 	value := file.Package.TypesInfo.Types[e].Value
 	switch {
@@ -83,7 +83,7 @@ func lengthOf(file gosrc.Typed, e ast.Expr) time.Duration {
 	}
 	length, _ := constant.Float64Val(constant.ToFloat(value))
 	if file.Package.TypesInfo.TypeOf(e).String() != "time.Duration" {
-		length *= float64(time.Second) // as Gomega reads a number
+		length *= float64(time.Second) // Gomega reads a plain number as seconds
 	}
 	return time.Duration(length)
 }
@@ -117,7 +117,7 @@ func (s *site) styleOf(body []ast.Stmt) (style, error) {
 				return s.testify(t, body), nil
 			}
 		}
-		// A function that fails its test by hand goes on doing so, whatever the rest of its file does.
+		// A test that calls t.Fatal directly keeps that style, even if the rest of its file uses a library.
 		if t := s.testingT(); t != "" && within == s.step.Body {
 			return plainStyle{s, t}, nil
 		}
@@ -128,7 +128,7 @@ func (s *site) styleOf(body []ast.Stmt) (style, error) {
 	return nil, errors.New("its file has no assertion to take the style from")
 }
 
-// testingT returns the Go test at the site, or "".
+// testingT returns an expression for the *testing.T at the site, or "".
 func (s *site) testingT() string {
 	for _, v := range s.variables() {
 		if v.Type().String() == "*testing.T" {
@@ -143,12 +143,13 @@ func (s *site) testingT() string {
 
 // timing is the timeout and interval of a poll, as source.
 type timing struct {
-	// arguments follow the function, and options the call.
+	// arguments go after the polled function, and options are chained to the call.
 	arguments, options string
 	timeout            time.Duration
 }
 
-// usualTiming returns the commonest that read finds in the site's file, or else in the suite, and that can be written at the site.
+// usualTiming returns the most frequent timing that read finds in the site's file, or else in the suite. It skips
+// timings whose identifiers are not in scope at the site.
 func (s *site) usualTiming(read func(gosrc.Typed, *ast.CallExpr) (timing, []ast.Expr, bool)) (usual timing, found bool) {
 	for _, files := range [][]gosrc.Typed{{s.Typed}, s.program.Suite} {
 		counts := map[timing]int{}

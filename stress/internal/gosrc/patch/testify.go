@@ -12,11 +12,11 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// testifyStyle has the test, and the name of the poll's CollectT.
+// testifyStyle writes testify assertions. t is the test, and collect is the name of the poll's CollectT.
 type testifyStyle struct {
 	*site
 	t, collect string
-	// nonFatal is set if the polled assertions let the test go on, as the poll then must.
+	// nonFatal is set if the polled assertions do not stop the test, so the poll must not stop it either.
 	nonFatal bool
 }
 
@@ -44,7 +44,7 @@ func (s *site) testify(t string, body []ast.Stmt) testifyStyle {
 	return testifyStyle{s, t, s.freeName("collect", body...), !fatal}
 }
 
-// timeout is for a project that has none of its own, or too short a one.
+// timeout returns the source of a timeout, for a project whose own is missing or too short.
 func (s *site) timeout(atLeast sleep) string {
 	if atLeast.length > usualTimeout {
 		return atLeast.source

@@ -37,6 +37,6 @@ func (s *site) unstructuredClaims(postcondition model.Postcondition, variable st
 	case postcondition.Value == model.Set:
 		return []claim{lookUp(path), {value, "NotTo(·BeNil())", value + " != nil"}}, nil
 	}
-	// A fact does not say whether its value is a string, a number or a boolean.
+	// A postcondition does not say whether its value is a string, a number or a boolean.
 	return append([]claim{lookUp(path)}, equal(s.qualifier("fmt")+"Sprint("+value+")", strconv.Quote(postcondition.Value), true)...), nil
 }

@@ -50,7 +50,8 @@ func (w walker) isTyped(value string, t types.Type) bool {
 	return types.Identical(w.constant(value, t).Type(), t)
 }
 
-// constant returns one with that value that fits the fact, from the object's API package or from those that the suite uses.
+// constant returns a constant with the value that suits the postcondition, or nil. It searches the object's API
+// package and the constants that the suite uses.
 func (w walker) constant(value string, t types.Type) *types.Const {
 	var all []*types.Const
 	add := func(object types.Object) {
@@ -85,8 +86,9 @@ func (w walker) constant(value string, t types.Type) *types.Const {
 
 var conditionType = regexp.MustCompile(`(?i)condition|^type`)
 
-// conditionHelper returns the claim by the project's function that the suite uses for a condition with the fact's status: a matcher
-// of its type, or a predicate of the object or its conditions and the type.
+// conditionHelper returns a claim that uses the project's own helper for the postcondition's condition status. The
+// helper is a matcher that takes the condition type, or a predicate that takes the object or its conditions, and the
+// type.
 func (w walker) conditionHelper(list string, listType types.Type) (c claim, found bool) {
 	name := regexp.MustCompile(`^(Is|(Is|Has|Have|Be)\w*Condition\w*)` + w.postcondition.Value + `$`)
 	style, _ := w.styleOf(nil)

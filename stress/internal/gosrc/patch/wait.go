@@ -15,7 +15,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
-// Probes returns the marks that show which objects the variables hold at the steps of those waits.
+// Probes returns the instrumentation that records which objects the variables hold at the steps of the waits.
 func Probes(program *gosrc.Program, waits []model.Edit) func(*gosrc.File) []gosrc.Edit {
 	edits, done := map[string][]gosrc.Edit{}, map[string]bool{}
 	for _, edit := range waits {
@@ -38,7 +38,7 @@ func Probes(program *gosrc.Program, waits []model.Edit) func(*gosrc.File) []gosr
 	return func(f *gosrc.File) []gosrc.Edit { return edits[f.Path] }
 }
 
-// pointerTo returns the expression for a variable that has a name and a namespace, and "" for any other.
+// pointerTo returns a pointer expression for a variable that holds a Kubernetes object, and "" for any other.
 func pointerTo(v *types.Var) string {
 	switch {
 	case hasMethod(v.Type(), "GetNamespace") && hasMethod(v.Type(), "GetName"):
@@ -51,11 +51,11 @@ func pointerTo(v *types.Var) string {
 
 // waitShape is one way to write a wait.
 type waitShape struct {
-	// afterWrite puts it after the write that it belongs to, and not before the step that needs it.
+	// afterWrite puts the wait after the write that it belongs to, instead of before the step that needs it.
 	afterWrite bool
-	// helper calls the project's own helper for it.
+	// helper uses the project's own wait helper.
 	helper bool
-	// otherClient reads through another client than the step's, which may be the one with the cache.
+	// otherClient reads through a different client from the step's, since the other client may be the cached one.
 	otherClient bool
 }
 
@@ -66,9 +66,9 @@ func waitWriters() (all []writer) {
 	return all
 }
 
-// wait waits for facts before a step. It only adds code, which reads into a fresh variable. It needs:
+// wait inserts a wait for postconditions before a step. It only adds code, which reads into a fresh variable. It needs:
 //   - a variable in scope that held each object or its key in a run or, failing that, a name that is not generated
-//   - the object's Go type, with a field for the fact's path, or the object as an unstructured one
+//   - the object's Go type, with a field for the postcondition's path, or an unstructured object
 //   - a client in scope
 func (s *site) wait(p Problem, shape waitShape) (patches []Patch, err error) {
 	var at int
@@ -124,8 +124,8 @@ func (s *site) wait(p Problem, shape waitShape) (patches []Patch, err error) {
 	return patches, err
 }
 
-// afterWrite returns the site after an earlier step of the same node and the check of its error. It applies if the
-// spec goes on from there to this site with no write and no wait.
+// afterWrite returns the site after an earlier step of the same node and its error check. It applies only if the spec
+// neither writes nor waits between there and this site.
 func (s *site) afterWrite(step model.Step) (*site, error) {
 	write, err := locate(s.program, step)
 	if err != nil || write.step.Body != s.step.Body {
@@ -148,8 +148,9 @@ func (s *site) afterWrite(step model.Step) (*site, error) {
 	return write, nil
 }
 
-// aboveItsRead is for a step between the read of an object and its update, where a wait would make a conflict
-// likelier. It returns the site of that read and the holdings that are good there, or the step's own if there is none.
+// aboveItsRead handles a step between the read of an object and its update, where a wait would make a conflict
+// likelier. It returns the site of that read and the holdings that are valid there, or else the step's own site and
+// holdings.
 func (s *site) aboveItsRead(p Problem) (*site, []model.Holding) {
 	i := slices.IndexFunc(s.block[s.index:], func(statement ast.Stmt) bool { return s.clientCall(statement, clientWrite) != nil })
 	if i < 0 {
@@ -175,7 +176,7 @@ func (s *site) aboveItsRead(p Problem) (*site, []model.Holding) {
 	return above, holdings
 }
 
-// endOfSetUp returns the site after the last statement of the set-up node that has a step.
+// endOfSetUp returns the site after the last statement of the set-up node that contains step.
 func (s *site) endOfSetUp(step model.Step) (*site, error) {
 	setUp, err := locate(s.program, step)
 	if err != nil {
@@ -189,14 +190,15 @@ func (s *site) endOfSetUp(step model.Step) (*site, error) {
 	return setUp, nil
 }
 
-// object is how the spec can name the object of a fact.
+// object says how the spec can refer to the object of a postcondition.
 type object struct {
-	// pointer is its own variable, if it has one.
+	// pointer is the variable that holds the object, if any, and key is an expression for its ObjectKey.
 	pointer, key string
 	kind         *types.Named
 }
 
-// objectOf goes by what the variables held at the site seen. met is the object in that run.
+// objectOf finds a way to refer to a postcondition's object, from what the variables held at the site seen during the
+// probe. met is the object in that run.
 func (s *site) objectOf(postcondition model.Postcondition, met model.Object, holdings []model.Holding, seen *site) (o object, err error) {
 	var key, namesake, namespace string
 	for _, h := range holdings {

@@ -28,8 +28,8 @@ func (v Version) counts(code string) (fewest, most int) {
 	return fewest, most
 }
 
-// Repeated returns the calls that the original made a fixed number of times, and that the changed spec makes more often.
-// The change has put those into a poll or a retry.
+// Repeated returns the calls that the original made a fixed number of times and the changed spec makes more often,
+// which means that the change has moved them into a poll or a retry.
 func Repeated(original, changed Version) (calls []model.Call) {
 	for _, call := range changed.Edited {
 		fewest, most := original.counts(call.Code)

@@ -1,4 +1,4 @@
-// Package compare tells whether a changed spec still does what it did, from runs of both versions.
+// Package compare checks whether a changed spec still behaves like the original, by comparing runs of both versions.
 package compare
 
 import (
@@ -12,17 +12,17 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// Run is the writes of one passing trial, by anybody.
+// Run lists the writes of one passing trial, by the test and by the controllers.
 type Run []model.Write
 
-// object names an object in a way that holds across runs: by its name unless that is generated, and by
-// how many such objects the test wrote before it.
+// object identifies an object across runs: by its name unless that is generated, and by how many objects with the
+// same resource and name the test wrote before it.
 type object struct {
 	resource, name string
 	nth            int
 }
 
-// effect is one field that the test changed or, with no path, that it made or deleted an object.
+// effect is the test's change to one field or, if path is empty, its creation or deletion of an object.
 type effect struct {
 	object
 	path string
@@ -42,11 +42,11 @@ const (
 
 // history is what the test did in one run.
 type history struct {
-	// at has the place of each effect among the test's writes.
+	// at maps each effect to its index among the run's writes.
 	at map[effect]int
-	// written has the places at which the test's write left a field with a value, even if it had that before.
+	// written is like at, but has every value that a write of the test left in a field, even if the field already had it.
 	written map[effect]int
-	// reached has the values that anybody's writes gave to the test's objects, and last their final fields.
+	// reached has every value that any actor gave to the test's objects, and last has their final fields.
 	reached map[effect]bool
 	last    map[object]map[string]string
 	labels  map[object]string
@@ -59,11 +59,12 @@ func identityOf(w model.Write) identity {
 }
 
 func versionOf(w model.Write) int64 {
-	version, _ := strconv.ParseInt(w.Version, 10, 64) // the answer to a delete may have none
+	version, _ := strconv.ParseInt(w.Version, 10, 64) // the response to a delete may have no version
 	return version
 }
 
-// historyOf reads a run. isFixed reports whether a name is the same in every run of both versions. One may be made of a line number.
+// historyOf extracts the test's effects from a run. isFixed reports whether an object's name is the same in every run
+// of both versions; a name built from a line number may not be.
 func historyOf(run Run, isFixed func(model.Write) bool) history {
 	h := history{map[effect]int{}, map[effect]int{}, map[effect]bool{}, map[object]map[string]string{}, map[object]string{}}
 	objects, states := map[identity]object{}, map[identity]Run{}
@@ -102,7 +103,7 @@ func (h history) name(w model.Write, fixed bool) object {
 	return o
 }
 
-// follow takes in all the states of an object. Answers can overtake each other, so it sorts them by their versions.
+// follow records all states of an object. Responses can arrive out of order, so it sorts them by resource version.
 func (h history) follow(o object, states Run) {
 	slices.SortStableFunc(states, func(a, b model.Write) int { return cmp.Compare(versionOf(a), versionOf(b)) })
 	for _, state := range states {
@@ -121,7 +122,7 @@ func (h history) addWrite(place int, o object, w model.Write, states Run) {
 	}
 	var before map[string]string
 	for _, state := range states {
-		// A write that changes nothing is answered with the version of the one that did.
+		// A no-op write returns the resource version of the last write that changed the object.
 		if versionOf(state) > versionOf(w) || versionOf(state) == versionOf(w) && state.ByTest {
 			break
 		}
@@ -148,7 +149,7 @@ func (h history) addWrite(place int, o object, w model.Write, states Run) {
 	}
 }
 
-// isRepeat reports whether the test has written this version before, and notes that it now has.
+// isRepeat reports whether the test has written this resource version before, and records it.
 func (h history) isRepeat(o object, w model.Write) bool {
 	version := effect{o, "metadata.resourceVersion", w.Version, 0}
 	_, repeat := h.written[version]
@@ -156,12 +157,14 @@ func (h history) isRepeat(o object, w model.Write) bool {
 	return repeat && w.Version != ""
 }
 
+// first records the index of an effect's first occurrence only.
 func (history) first(places map[effect]int, e effect, place int) {
 	if _, known := places[e]; !known {
 		places[e] = place
 	}
 }
 
+// next records another occurrence of an effect.
 func (h history) next(e effect, place int) {
 	for h.has(e) {
 		e.nth++
@@ -174,7 +177,7 @@ func (h history) has(e effect) bool {
 	return has
 }
 
-// keeps reports whether the run has an effect, or had no need of it. Under a plan, a controller may have been first.
+// keeps reports whether the run has an effect or did not need it. Under a plan, a controller may have set the value first.
 func (h history) keeps(e effect, held bool) bool {
 	_, written := h.written[e]
 	switch {
@@ -188,8 +191,8 @@ func (h history) keeps(e effect, held bool) bool {
 	return held && h.reached[e]
 }
 
-// Writes returns the ways in which the test's writes differ, in words. Only what each run of the original does is
-// required, so that generated values and timing make no difference. held is the changed spec's runs under a plan.
+// Writes describes how the test's writes differ. Only effects that all runs of the original share are required, so
+// generated values and timing do not matter. unheld and held are the changed spec's runs without and with a plan.
 func Writes(original, unheld, held []Run) (differences []string) {
 	histories := func(runs []Run) (all []history) {
 		for _, run := range runs {
@@ -219,6 +222,7 @@ func Writes(original, unheld, held []Run) (differences []string) {
 	return distinct(differences)
 }
 
+// inEach reports whether every run writes an object with w's resource and name.
 func inEach(runs []Run, w model.Write) bool {
 	return !slices.ContainsFunc(runs, func(run Run) bool {
 		return !slices.ContainsFunc(run, func(other model.Write) bool { return other.Resource == w.Resource && other.Name == w.Name })
@@ -239,7 +243,8 @@ func common(runs []history) []effect {
 	return all
 }
 
-// isAdded leaves out a new value for a field that the original changes too, since that shows as a loss of the old one.
+// isAdded reports whether an effect is new. A new value for a field that the original also changes does not count,
+// since it is reported as the loss of the old value.
 func isAdded(e effect, original []history) bool {
 	if e.value != anyValue && e.value != created && e.value != removed && e.value != deleted {
 		return false
@@ -247,12 +252,12 @@ func isAdded(e effect, original []history) bool {
 	return !slices.ContainsFunc(original, func(h history) bool {
 		_, written := h.written[e]
 		_, knowsObject := h.labels[e.object]
-		// What a clean-up finds to delete, and to remove, depends on how far the controllers have got.
+		// What a clean-up deletes or removes depends on how far the controllers have got.
 		return h.has(e) || written || !knowsObject && e.value != created || e.value == removed && h.last[e.object][e.path] == ""
 	})
 }
 
-// reordered compares the writes by one effect of each.
+// reordered describes the writes whose order has changed. Each write is represented by one of its effects.
 func reordered(required []effect, before, after []history) (differences []string) {
 	writes := slices.CompactFunc(slices.Clone(required), func(a, b effect) bool { return before[0].at[a] == before[0].at[b] })
 	always := func(runs []history, first, then effect) bool {
