@@ -10,10 +10,9 @@ import (
 )
 
 const (
-	// nearRequeue is how soon a timed requeue must be due to count as work left.
+	// nearRequeue is how soon a timed requeue must be due to count as pending work.
 	nearRequeue = 2 * time.Second
-	// idleRequeues is how many timed requeues in a row that write nothing show a
-	// controller that merely polls.
+	// idleRequeues is how many timed requeues in a row may write nothing before the controller counts as merely polling.
 	idleRequeues = 2
 	// maxRemembered bounds the maps of authors and of reconciled objects.
 	maxRemembered = 1 << 14
@@ -31,14 +30,14 @@ type activity struct {
 	// moving counts the reconciles and requests that are under way and not held.
 	moving     int
 	reconciles int
-	// moved is when an actor other than the test last did anything, and changed when a write or
-	// a watch event last altered what can be read.
+	// moved is when an actor other than the test last did anything. changed is when a write or a watch event last
+	// changed what can be read.
 	moved, changed time.Time
 	// started is when a controller last started, and released when a hold last ended.
 	started, released time.Time
 
 	inFlight map[*call]chan struct{}
-	// authors has two generations, so that forgetting never drops a recent write.
+	// authors maps each version to the actor that wrote it. It has two generations, so eviction never drops a recent write.
 	authors, oldAuthors map[versionKey]string
 }
 
@@ -49,9 +48,9 @@ type loopKey struct {
 
 type reconcileLoop struct {
 	passes, idle int
-	// due is a requeue that counts as work left, and timer any requeue.
+	// due is the time of a requeue that counts as pending work, and timer is the time of any timed requeue.
 	last, due, timer time.Time
-	// delayed is when something other than its last reconcile has asked for the next.
+	// delayed is the due time of a reconcile that was queued by something other than the last reconcile, such as a handler.
 	delayed  time.Time
 	retrying bool
 	enqueue  func()
@@ -64,7 +63,7 @@ func newActivity() activity {
 	}
 }
 
-// working counts something as under way until done is called.
+// working marks the described work as in progress until done is called.
 func (e *Engine) working(what string) (done func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -99,7 +98,7 @@ func (a *activity) loopOf(m *managed, controller string, object model.Object) *r
 	return a.loops[key]
 }
 
-// reconciling counts a reconcile as under way until done is called. That calls requeued if a timed requeue is pending.
+// reconciling marks a reconcile as in progress until done is called. done calls requeued if a timed requeue is pending.
 func (e *Engine) reconciling(m *managed, controller string, object model.Object, priorityQueue bool, enqueue func()) (number int, done func(requeueAfter time.Duration, retry bool, requeued func(time.Duration))) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -140,8 +139,7 @@ func (e *Engine) reconciling(m *managed, controller string, object model.Object,
 	}
 }
 
-// Busy says what keeps the controllers from having been quiet for the length of
-// window, and is empty if nothing does.
+// Busy describes why the controllers have not been idle for the whole window, or returns "" if they have.
 func (e *Engine) Busy(window time.Duration) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -168,12 +166,12 @@ func (e *Engine) Busy(window time.Duration) string {
 	return busy
 }
 
-// forgetStopped lets go of stopped managers' loops.
+// forgetStopped drops the reconcile loops of stopped managers.
 func (a *activity) forgetStopped() {
 	maps.DeleteFunc(a.loops, func(key loopKey, _ *reconcileLoop) bool { return key.manager.stopped() })
 }
 
-// writing notes a write that is on the wire until landed is called.
+// writing marks a write as in flight until landed is called.
 func (e *Engine) writing(c *call) (landed func(answer model.Object, accepted bool)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -197,9 +195,9 @@ func (e *Engine) writing(c *call) (landed func(answer model.Object, accepted boo
 		}
 		key := versionOfObject(c.point.BaseResource(), answer)
 		a.authors[versionKey{objectKey: key.objectKey}] = c.point.Actor
-		// A write that changes nothing is answered with somebody else's version.
+		// A no-op write returns the version of an earlier write, which already has an author.
 		changed := answer.Version == "" || a.author(key) == ""
-		// So is the one that removes the last finalizer, and with it the object.
+		// So does the write that removes the last finalizer, although it deletes the object.
 		removed := c.point.Verb == "delete" || answer.Deleting && c.point.Resource == c.point.BaseResource()
 		if changed || removed {
 			c.noOp = false
@@ -220,10 +218,10 @@ func (a *activity) author(key versionKey) string {
 	return a.oldAuthors[key]
 }
 
-// Author names the actor that wrote a version of an object or, with no version,
-// that wrote to it last. It is empty if the write did not pass the engine.
+// Author names the actor that wrote a version of an object or, with no version, that wrote to it last. It is empty if
+// the write did not go through the engine.
 func (e *Engine) Author(resource, namespace, name, version string) string {
-	// A watch can be quicker than the answer to the write.
+	// Wait for the writes in flight, since a watch event can arrive before its write's response.
 	e.mu.Lock()
 	var pending []chan struct{}
 	for _, answered := range e.activity.inFlight {

@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// InBubble reports whether this goroutine has the fake clock of testing/synctest, and so must not meet the engine's
-// clock and channels. An engine with no runner may itself be in the bubble.
+// InBubble reports whether this goroutine is in a testing/synctest bubble, and so must not use the engine's clock and
+// channels. It is false for an engine with no runner, which may itself be in the bubble.
 func (e *Engine) InBubble() bool {
-	// The goroutine's header has its number and state before that word.
+	// This is enough for the stack's header line, where "synctest" follows the goroutine's number and state.
 	head := make([]byte, 96)
 	line, _, _ := strings.Cut(string(head[:runtime.Stack(head, false)]), "\n")
 	return e.link != nil && strings.Contains(line, "synctest")

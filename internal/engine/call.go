@@ -9,12 +9,11 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// pollsKept is how many unchanged polls of one passage a trace keeps: enough to
-// show that the test was waiting.
+// pollsKept is how many unchanged polls of one call a trace keeps: enough to show that the test was waiting.
 const pollsKept = 3
 
-// turnsHeld is for how many turns of a loop the test goes last, unless a hold names the passage. Later
-// turns show nothing new, and a set-up of 300 objects would take a minute.
+// turnsHeld is how many iterations of a loop in the test wait for the controllers to be idle, unless a hold names the
+// hit. Later iterations show nothing new, and a set-up of 300 objects would take a minute.
 const turnsHeld = 5
 
 // call is one API call, or one read from a cache.
@@ -25,22 +24,22 @@ type call struct {
 	manager        *managed
 	reconcile      int
 	sent, deadline time.Time
-	// question is what a review asks, which its path does not show.
+	// question is the request body of an access or token review, since the path does not distinguish reviews.
 	question string
-	// hit is shared by the test's polls and retries; repeat marks those.
+	// hit is shared by the test's polls and retries of one call. repeat marks all but the first.
 	hit    *testHit
 	repeat bool
-	// turn counts the test's passages from this place in its code.
+	// turn counts the test's hits from this call site, which is the iteration number in a loop.
 	turn int
 	// background marks a call whose context names no actor, and that is not the test's.
 	background bool
-	// onlyCall marks a poll with no other call since the one before.
+	// onlyCall marks a poll with no other call since the previous poll.
 	onlyCall bool
 	// noOp marks a write that was refused, or changed nothing.
 	noOp bool
 }
 
-// testCall tells one of the test's calls from another.
+// testCall is the key that identifies one of the test's calls across its polls and retries.
 type testCall struct {
 	stack    uint64
 	point    model.Point
@@ -48,7 +47,7 @@ type testCall struct {
 	question string
 }
 
-// testHit is one of the test's calls, with its latest answer.
+// testHit is one of the test's calls, with its latest response.
 type testHit struct {
 	point       model.Point
 	sent        time.Time
@@ -56,8 +55,7 @@ type testHit struct {
 	version     string
 }
 
-// newCall finds out whose call this is: the controller's named in ctx, else the
-// test's if the stack shows it, else the background's.
+// newCall attributes a call: to the actor named in ctx, else to the test if the stack shows it, else to the background.
 func (e *Engine) newCall(ctx context.Context, about model.Point, object model.Object) (c *call, seen bool) {
 	if ctx.Value(unseenKey{}) != nil {
 		return nil, false
@@ -96,7 +94,7 @@ func (e *Engine) enter(ctx context.Context, c *call) {
 func (t *trial) numberTestCall(c *call) {
 	key := testCall{c.stack.ID, c.point, keyOf("", c.object), c.question}
 	c.hit, c.repeat = t.calls[key]
-	// A create has no name in its path. After one that succeeded, it is of another object.
+	// A create has no name in its path. If the previous one succeeded, this one creates another object and is no retry.
 	if c.repeat && c.point.Verb == "create" && c.point.IsWrite() && c.hit.code < http.StatusBadRequest {
 		c.repeat = false
 	}
@@ -111,7 +109,7 @@ func (t *trial) numberTestCall(c *call) {
 	c.point = c.hit.point
 }
 
-// leave records the answer and holds it.
+// leave records the response, and holds the call before it returns.
 func (e *Engine) leave(ctx context.Context, c *call, answer model.Object, code int) {
 	if answer.Name != "" {
 		c.object = answer
@@ -131,7 +129,7 @@ func (e *Engine) leave(ctx context.Context, c *call, answer model.Object, code i
 		e.trial.ordinal(c.point, c.object)
 	}
 	if c.noOp && c.point.Kind != model.KindTest && c.point.Ordinal > 0 {
-		// How often a controller writes in vain differs from run to run, so its next try is the same passage.
+		// The number of refused or no-op writes differs from run to run, so the controller's next try counts as the same hit.
 		object := c.point.Uncounted()
 		object.Ordinal = c.point.Ordinal
 		e.trial.hits[object]--

@@ -7,9 +7,9 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// Reconcile is passed on the way into a reconcile. It returns the context to
-// reconcile with, and a function to call with the result. enqueue asks for this reconcile once more. A priority
-// queue forgets a timed requeue when the object is reconciled sooner, and the older queue does not.
+// Reconcile is called at the start of a reconcile. It returns the context to reconcile with, and a function to call
+// with the result. enqueue queues the same request again. priorityQueue matters because that queue drops a timed
+// requeue when the object is reconciled sooner, and the older queue does not.
 func (e *Engine) Reconcile(ctx context.Context, namespace, name string, priorityQueue bool, enqueue func()) (context.Context, func(requeueAfter time.Duration, retry bool)) {
 	a, ok := ctx.Value(actorKey{}).(actor)
 	if !ok {
@@ -29,7 +29,7 @@ func (e *Engine) Reconcile(ctx context.Context, namespace, name string, priority
 	}
 }
 
-// Delayed is passed when a controller's queue is given an object for later, as by a handler that gathers events.
+// Delayed is called when an object is added to a controller's queue with a delay, as by a handler that batches events.
 func (e *Engine) Delayed(ctx context.Context, namespace, name string, delay time.Duration) {
 	a, ok := ctx.Value(actorKey{}).(actor)
 	if !ok || delay <= 0 {
@@ -40,32 +40,32 @@ func (e *Engine) Delayed(ctx context.Context, namespace, name string, delay time
 	defer e.mu.Unlock()
 	now, loop := time.Now(), e.activity.loopOf(managerOf(ctx), a.name, object)
 	due := now.Add(delay)
-	// A queue keeps the earliest time. This also leaves out a reconcile's own requeue.
+	// A queue keeps only the earliest due time. This check also skips a reconcile's own requeue.
 	isSooner := func(other time.Time) bool { return other.After(now) && !other.After(due) }
 	if isSooner(loop.timer) || isSooner(loop.delayed) {
 		return
 	}
 	loop.delayed = due
-	// A shorter one is outwaited, and would only fill the trace.
+	// The engine waits for shorter delays anyway, so they would only fill the trace.
 	if delay > nearRequeue {
 		e.recordLocked(model.Event{Type: model.Requeued, Point: point, Object: object, Took: delay}, now)
 	}
 }
 
-// pass counts a passage through site, and returns it with its counts.
+// pass counts a hit of point, and returns the point with its counts.
 func (e *Engine) pass(point model.Point, object model.Object) model.Point {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.trial.number(point, object)
 }
 
-// Webhook returns the context for an admission webhook, whose calls and reads are then its own.
+// Webhook returns the context for an admission webhook, which attributes its calls and reads to ActorWebhook.
 func (e *Engine) Webhook(ctx context.Context) context.Context {
 	return context.WithValue(ctx, actorKey{}, actor{name: model.ActorWebhook})
 }
 
-// CacheRead is passed before a read from a cache. It returns a function to call with the version that was read, which
-// is empty if there was none, and whether the read is to go to the API server instead.
+// CacheRead is called before a read from a cache. Call done with the version that was read, or "" if there was none. If
+// live is set, the read must go to the API server instead.
 func (e *Engine) CacheRead(ctx context.Context, address, verb, group, resource, kind, namespace, name string) (done func(version string), live bool) {
 	return e.read(ctx, source{e.clusterAt(address), groupName(group), resource, kind}, verb, namespace, name)
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// quiesceLimit outlasts a chain of a few requeues that each count as work left.
+// quiesceLimit outlasts a chain of a few requeues that each count as pending work.
 const quiesceLimit = 4 * nearRequeue
 
-// AtEnd is passed at the end of a spec's body, before its teardown.
+// AtEnd is called at the end of a spec's body, before its teardown.
 func (e *Engine) AtEnd() {
 	if e.InBubble() {
 		return
@@ -29,7 +29,7 @@ func (e *Engine) AtEnd() {
 	}
 }
 
-// converge lets the controllers come to rest, and once more after the second reconcile.
+// converge waits until the controllers are idle, resyncs them, and waits again.
 func (e *Engine) converge(t *trial) {
 	defer e.liftHolds(t)()
 	if e.quiesce(time.Duration(t.IdlePeriod)) {
@@ -38,7 +38,7 @@ func (e *Engine) converge(t *trial) {
 	}
 }
 
-// liftHolds parks no further passage until restore is called. A cache that lags for good can keep a sound controller busy.
+// liftHolds parks no more hits until restore is called. A cache that always lags can keep a correct controller busy.
 func (e *Engine) liftHolds(t *trial) (restore func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -57,8 +57,8 @@ func (e *Engine) quiesce(idle time.Duration) bool {
 	return ended == model.Reached
 }
 
-// ReconcileAgain gives each controller each object that it has reconciled once more. The function that it
-// returns names the controllers that have changed something since.
+// ReconcileAgain resyncs: it requeues every object that each controller has reconciled. The returned function names the
+// controllers that have changed something since.
 func (e *Engine) ReconcileAgain() (busy func() []string) {
 	var enqueues []func()
 	writes := map[string]int{}
@@ -71,7 +71,7 @@ func (e *Engine) ReconcileAgain() (busy func() []string) {
 	}()
 	a, now := &e.activity, time.Now()
 	for key, loop := range a.loops {
-		// One that has asked to run again later has missed nothing.
+		// Skip an object that is already scheduled for a later reconcile, since it has not missed a wake-up.
 		if !key.manager.stopped() && !loop.timer.After(now) && loop.delayed.IsZero() {
 			enqueues = append(enqueues, loop.enqueue)
 			writes[key.controller] = a.writes[key.controller]

@@ -13,30 +13,30 @@ import (
 // Name is the expvar under which an injected engine is published.
 const Name = "unflake.engine.v1"
 
-// maxEvents bounds a trace. Beyond it only what a verdict rests on is kept.
+// maxEvents bounds a trace. Beyond it, only the events that a verdict depends on are kept.
 const maxEvents = 20000
 
-// Engine holds sites and records events, for one trial at a time.
+// Engine injects holds and records events, for one trial at a time.
 type Engine struct {
 	emit func(model.Message)
 	link *link // nil unless a runner started this process
 	// origin is the zero of the traces' clock.
 	origin time.Time
-	// unmanaged stands for the manager of the informers that have none.
+	// unmanaged is a placeholder manager for the informers that have none.
 	unmanaged *managed
 
 	mu       sync.Mutex
 	trial    *trial
 	managers []*managed // by number; nil where none is alive
 	servers  map[string]*server
-	// clusters is the API servers' addresses, by their number in traces.
+	// clusters lists the API servers' addresses, indexed by their number in traces.
 	clusters []string
-	starting int // planes that are coming up
+	starting int // control planes that are starting
 	activity activity
 	test     testState
 	parked   []*parked
 	pacing   bool
-	// handmade names the controllers that use client-go's informers themselves.
+	// handmade names the controllers that use client-go's informers directly.
 	handmade   []string
 	deliveries map[versionKey]delivery
 	store      objectStore
@@ -47,28 +47,28 @@ type trial struct {
 	model.Part
 	// over is closed when the trial ends, and bodyOver when its spec's body does.
 	over, bodyOver chan struct{}
-	// armed is false until the spec begins. Passages count from there.
+	// armed is false until the spec begins. Hits are counted from then on.
 	armed    bool
 	events   int
 	hits     map[model.Point]int
 	ordinals map[objectKey]int
-	// leftovers get no ordinal. How many of them a trial meets, and when, is chance.
+	// leftovers names the objects that earlier specs left. They get no ordinal, since how many a trial sees, and when, varies.
 	leftovers map[objectKey]bool
 	calls     map[testCall]*testHit
 	turns     map[uint64]int
 	starts    map[int]int
-	// These are by hold. One has begun once its From has passed, and is spent once it has hit its limit.
+	// These are indexed by hold. A hold has begun once its From is hit, and is spent once it has run into its limit.
 	begun, fired, reached, spent []bool
-	// step ends when the test comes to its next step. retrying says how a write of this one is retried, if at all.
+	// step is closed when the test reaches its next step. retrying says how this step's writes are retried, if at all.
 	step     chan struct{}
 	retrying model.State
-	// inLastStep is set while the test is in the step that the trial is about.
+	// inLastStep is set while the test is in Options.LastStep.
 	inLastStep bool
 	// bodyEnded keeps bodyOver from being closed twice.
 	bodyEnded bool
 	// lastHeld is the latest moment at which anything is known to be held.
 	lastHeld time.Time
-	// timed is for how long timed holds have been on.
+	// timed is the total time for which timed holds have been active.
 	timed time.Duration
 }
 
@@ -99,7 +99,7 @@ func New() *Engine {
 	return e
 }
 
-// Local returns an engine that runs one part with no runner, and passes on what it would tell one.
+// Local returns an engine that runs one part with no runner. It passes its messages to emit instead.
 func Local(part model.Part, codec Codec, emit func(model.Message)) *Engine {
 	e := New()
 	e.emit, e.store = emit, newObjectStore(codec)
@@ -157,7 +157,7 @@ func (e *Engine) arm() {
 	e.trial.armed = true
 }
 
-// number counts a passage through site, and returns it with its counts.
+// number counts a hit of point, and returns the point with its counts.
 func (t *trial) number(point model.Point, object model.Object) model.Point {
 	if !t.armed {
 		return point
@@ -199,7 +199,7 @@ func (e *Engine) recordLocked(ev model.Event, at time.Time) {
 	if ev.IsHit() && (!ev.NoOp || ev.Kind == model.KindTest) {
 		e.noteHit(ev.Point)
 	}
-	// Outside of the spec only starts are held, but those can use up a wait of the suite.
+	// Outside the spec only starts are held, but such a hold can use up the timeout of a suite-level wait.
 	pressed := (ev.Type == model.Waiting || ev.Type == model.Waited) && slices.Contains(t.fired, true)
 	outsideSpec := pressed || ev.Kind == model.KindStart || ev.Type == model.Leaked || ev.Type == model.Violated
 	if t.Untraced || !t.armed && !outsideSpec {
@@ -227,7 +227,7 @@ func (t *trial) canDrop(ev model.Event) bool {
 	return true
 }
 
-// Node records a node or a By of Ginkgo.
+// Node records the start of a Ginkgo node or a By.
 func (e *Engine) Node(text string) {
 	e.noteNode(text)
 	line := stacks.Inspect().Line

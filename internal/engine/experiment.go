@@ -7,7 +7,7 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// The holds in this file are no delays. They show what a change to a controller would do, with no source written.
+// The holds in this file are not delays. They simulate a change to a controller without editing its source.
 
 // readsLive reports whether the plan sends this cached read to the API server.
 func (e *Engine) readsLive(read model.Point, line string) bool {
@@ -22,12 +22,13 @@ func (e *Engine) readsLive(read model.Point, line string) bool {
 	return false
 }
 
+// fireAtOnce records a hold that fired with no length. The caller holds e.mu.
 func (e *Engine) fireAtOnce(hold int, hit model.Point) {
 	e.recordLocked(model.Event{Type: model.Held, Point: hit, Hold: hold, Ended: model.Reached}, time.Now())
 	e.trial.fired[hold] = true
 }
 
-// requeueAfterEvent does for a controller what a watch would, once the cache has taken the event in.
+// requeueAfterEvent simulates a missing watch: it requeues the controller's objects once the cache has stored the event.
 func (e *Engine) requeueAfterEvent(t *trial, hold int, event model.Point) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -42,7 +43,7 @@ func (e *Engine) requeueAfterEvent(t *trial, hold int, event model.Point) {
 	}
 }
 
-// withhold blocks a write as if its controller never made it. It does not count as a delay, so waits get no extra time.
+// withhold blocks a write to simulate a controller that never makes it. It is not a delay, so waits get no extra time.
 func (e *Engine) withhold(ctx context.Context, t *trial, hold int, write model.Point) {
 	e.mu.Lock()
 	if e.trial != t {

@@ -11,12 +11,11 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// faultRecovery is how long a fault counts as holding: clients back off before
-// they try again, and a wait that runs out meanwhile was only slowed down. An informer
-// backs off longest, for up to 1.6 s.
+// faultRecovery is how long a fault counts as a hold. Clients back off before they retry, so a wait that times out
+// meanwhile was only slowed down. An informer backs off longest, for up to 1.6 s.
 const faultRecovery = 2 * time.Second
 
-// injectFault returns the fault that the plan has for this passage, if any.
+// injectFault fires and returns the plan's fault for this hit, if any.
 func (e *Engine) injectFault(hit model.Point, object model.Object, m *managed) model.Fault {
 	e.mu.Lock()
 	defer e.mu.Unlock()

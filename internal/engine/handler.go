@@ -13,10 +13,10 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// eventGate blocks the informer's own listener, which keeps the order and leaves HasSynced truthful.
+// eventGate holds an event by blocking the informer's own listener, which preserves event order and keeps HasSynced accurate.
 type eventGate = func(verb, namespace, name, version string, listed bool)
 
-// source is what fills one informer.
+// source identifies the cluster and resource that an informer watches.
 type source struct {
 	cluster               int
 	group, resource, kind string
@@ -28,10 +28,10 @@ type delivery struct {
 	source
 }
 
-// Handler returns the gate for the events of one resource on their way to the controller that ctx
-// belongs to, or nil if that is not a controller starting a source. With no resource, the watches tell it.
+// Handler returns the gate for one resource's events on their way to the controller in ctx, or nil if the caller is not
+// a controller starting a source. If resource is empty, it is inferred from the watch events.
 func (e *Engine) Handler(ctx context.Context, address, group, resource, kind string) eventGate {
-	// What a map function registers, such as a client's own bookkeeping, serves every controller.
+	// A handler that a map function registers, such as a client's own bookkeeping, serves every controller.
 	if a, _ := ctx.Value(actorKey{}).(actor); !a.controller || a.reconcile > 0 || stacks.Inspect().InHandler {
 		return nil
 	}
@@ -41,8 +41,8 @@ func (e *Engine) Handler(ctx context.Context, address, group, resource, kind str
 	return e.gate(ctx, delivery{time.Now(), source{e.clusterAt(address), groupName(group), resource, kind}})
 }
 
-// InformerHandler returns the gate for a handler that its caller adds to one of client-go's informers,
-// or nil if controller-runtime adds it. The caller's code is an actor from then on.
+// InformerHandler returns the gate for a handler that is being added to a client-go informer, or nil if
+// controller-runtime is adding it. The code that adds the handler counts as an actor from then on.
 func (e *Engine) InformerHandler() eventGate {
 	function := informersCaller()
 	if stacks.IsControllerRuntime(function) {
@@ -58,8 +58,8 @@ func (e *Engine) InformerHandler() eventGate {
 	return e.gate(context.WithValue(ctx, actorKey{}, actor{name: name}), delivery{at: time.Now()})
 }
 
-// Lister returns what is passed before each read from the store of one of client-go's informers, as CacheRead is.
-// It returns nil if controller-runtime asks for the store, since those reads are seen already.
+// Lister returns a hook like CacheRead, to call before each read from the store of a client-go informer. It returns nil
+// if controller-runtime asks for the store, since CacheRead already sees those reads.
 func (e *Engine) Lister(kind string) func(verb, namespace, name string) func(version string) {
 	if stacks.IsControllerRuntime(informersCaller()) {
 		return nil
@@ -68,11 +68,11 @@ func (e *Engine) Lister(kind string) func(verb, namespace, name string) func(ver
 		e.mu.Lock()
 		from, changed := e.store.kinds[kind]
 		e.mu.Unlock()
-		// What has never changed cannot be out of date.
+		// A kind whose objects have never changed cannot be stale.
 		if !changed {
 			return func(string) {}
 		}
-		done, _ := e.read(context.Background(), from, verb, namespace, name) // a lister has no client to read with
+		done, _ := e.read(context.Background(), from, verb, namespace, name) // a lister has no client for a live read
 		return done
 	}
 }
@@ -102,13 +102,13 @@ func (e *Engine) gate(ctx context.Context, registered delivery) eventGate {
 	}
 }
 
-// noteDelivery is for the handlers, whether or not they know their resource. The caller holds the lock.
+// noteDelivery records a watch event for the handlers to look up, with or without their resource. The caller holds e.mu.
 func (e *Engine) noteDelivery(point model.Point, object model.Object) {
 	if len(e.deliveries) >= maxRemembered {
 		clear(e.deliveries)
 	}
 	delivered := delivery{time.Now(), source{object.Cluster, point.Group, point.Resource, object.ObjectKind}}
-	// An event can be quicker than the answer to its write.
+	// A watch event can arrive before its write's response.
 	if e.store.kinds != nil {
 		e.store.kinds[object.ObjectKind] = delivered.source
 	}
@@ -116,6 +116,7 @@ func (e *Engine) noteDelivery(point model.Point, object model.Object) {
 	e.deliveries[versionKey{objectKey{namespace: object.Namespace, name: object.Name}, object.Version}] = delivered
 }
 
+// lifeOf returns a context that ends when the manager stops.
 func (e *Engine) lifeOf(m *managed) context.Context {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -138,7 +139,7 @@ func informersCaller() string {
 
 var constructor = regexp.MustCompile(`^[Nn]ew(\w*?)((With|For|From)[A-Z]\w*)?$`)
 
-// ownerOf names the type that a method is of, or that a constructor makes: jobs.Controller.
+// ownerOf names a method's receiver type, or the type that a constructor makes, such as jobs.Controller.
 func ownerOf(function string) string {
 	function, _, _ = strings.Cut(function, "[")
 	pkg, rest, _ := strings.Cut(path.Base(function), ".")
@@ -149,8 +150,8 @@ func ownerOf(function string) string {
 	return strings.TrimSuffix(pkg+"."+strings.TrimSuffix(owner, ")"), ".")
 }
 
-// backgroundActor names whose call it is where no context says: a hand-made controller's, if its type
-// or else its package is on the stack.
+// backgroundActor attributes a call whose context names no actor. It picks a client-go controller whose type, or else
+// whose package, is on the stack.
 func (e *Engine) backgroundActor(stack stacks.Caller) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()

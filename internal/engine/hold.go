@@ -9,17 +9,15 @@ import (
 )
 
 const (
-	// pollingCutoff is how long timed holds keep firing while the test polls with a
-	// timeout that we cannot see.
+	// pollingCutoff is how long timed holds keep firing while the test polls with an unknown timeout.
 	pollingCutoff = time.Second
-	// maxTimed keeps timed holds that fire again and again from adding up to a hang.
+	// maxTimed keeps timed holds that fire repeatedly from adding up to a hang.
 	maxTimed = 20 * time.Second
-	// deadlineShare leaves a reconcile a fifth of its time even after four holds.
+	// deadlineShare limits a hold to a third of the time left, so a reconcile keeps a fifth of its time after four holds.
 	deadlineShare = 3
 )
 
-// hold makes the passage wait as the plan says. A timed hold counts from arrived, so
-// that delays in a stream do not add up.
+// hold delays the hit as the plan says. A timed hold counts from arrived, so that delays in a stream do not add up.
 func (e *Engine) hold(ctx context.Context, hit model.Point, object model.Object, arrived time.Time) {
 	e.holdWhere(ctx, hit, object, arrived, func(model.Hold) bool { return true })
 }
@@ -32,7 +30,7 @@ func (e *Engine) holdWhere(ctx context.Context, hit model.Point, object model.Ob
 		e.noteHit(hit)
 	}
 	e.mu.Unlock()
-	// To outlast a controller's own deadline would be a fault that no plan has asked for.
+	// A hold that outlasted a controller's own deadline would inject a fault that the plan did not ask for.
 	if deadline, ok := ctx.Deadline(); ok && hit.Actor != model.ActorTest && hit.Kind != model.KindWatch {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/deadlineShare)
@@ -42,11 +40,11 @@ func (e *Engine) holdWhere(ctx context.Context, hit model.Point, object model.Ob
 		switch {
 		case !holdable || !applies(h) || h.Fault != "" || !h.Matches(hit) || !e.hasBegun(t, i):
 		case h.Until.State == model.StateDrained && h.Step == "" && hit.Nth > h.From.Nth+turnsHeld:
-			// To settle in each turn of a long loop would take minutes.
+			// Draining in every iteration of a long loop would take minutes.
 		case slices.Contains(model.StepStates, h.Until.State):
 			e.holdAtStep(t, i, hit)
 		case h.Until.State == model.StateLive:
-			// The cache asks for this hold by itself.
+			// readsLive applies this hold.
 		case h.Until.State == model.StateWatched:
 			e.requeueAfterEvent(t, i, hit)
 		case h.Until.State == model.StateWithheld:
@@ -61,14 +59,14 @@ func (e *Engine) holdWhere(ctx context.Context, hit model.Point, object model.Ob
 	}
 }
 
-// hasBegun is asked for each hold in turn, since one can begin while an earlier one has the passage.
+// hasBegun is checked just before each hold, since a hold can begin while an earlier one is delaying the same hit.
 func (e *Engine) hasBegun(t *trial, hold int) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return t.begun[hold]
 }
 
-// sleep carries out a hold that ends at a time.
+// sleep carries out a hold that ends at a fixed time.
 func (e *Engine) sleep(ctx context.Context, t *trial, hold int, hit model.Point, object model.Object, arrived, release time.Time) {
 	e.mu.Lock()
 	if e.trial != t || t.fired[hold] && e.cutOff(release) {
@@ -89,7 +87,7 @@ func (e *Engine) sleep(ctx context.Context, t *trial, hold int, hit model.Point,
 	}
 }
 
-// suspend notes that the actor at passage does not move until resume, which takes the lock, is called.
+// suspend marks the hit's actor as held until resume is called. The caller holds e.mu, and resume takes it.
 func (e *Engine) suspend(ctx context.Context, hit model.Point) (resume func()) {
 	done := e.workingLocked("a hold at " + hit.String())
 	a, _ := ctx.Value(actorKey{}).(actor)
@@ -125,8 +123,8 @@ func (e *Engine) fireTimed(hold int, hit model.Point, object model.Object, from,
 	e.pace()
 }
 
-// cutOff reports whether a repeated timed hold that lasts until release would eat into
-// the second half of what the spec is waiting for.
+// cutOff reports whether to skip a repeated timed hold, because lasting until release would eat into the second half of
+// a wait's timeout.
 func (e *Engine) cutOff(release time.Time) bool {
 	for _, w := range e.test.waits {
 		if w.kind != consistently && w.timeout > 0 && release.After(w.began.Add(w.timeout*9/20)) {

@@ -7,11 +7,11 @@ const (
 	watchDelay = 40 * time.Millisecond
 	// handOver is how long one goroutine takes to wake the next, as from a handler to a reconcile.
 	handOver = 8 * time.Millisecond
-	// startUp is from a controller's start to its first reconcile: two polls of 100 ms for its caches.
+	// startUp is the time from a controller's start to its first reconcile: two 100 ms polls for its caches to sync.
 	startUp = 250 * time.Millisecond
 )
 
-// moving counts an actor as moving until done is called.
+// moving counts an actor as running until done is called.
 func (e *Engine) moving() (done func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -23,7 +23,8 @@ func (e *Engine) moving() (done func()) {
 	}
 }
 
-// testWriting is moving for a write of the test. One that is refused sets nothing off, so a poll that repeats it can be given up.
+// testWriting is like moving, for a write by the test. A refused write triggers nothing, so it does not reset the idle
+// time, and a poll that repeats it can be aborted.
 func (e *Engine) testWriting(c *call) (done func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -43,9 +44,9 @@ func (a *activity) stopMoving() {
 	a.moved = time.Now()
 }
 
-// idleFor is the one definition of idleness: for how long no actor that is free to run has had anything to do. It is 0
-// while one is running, and while the event of a write or the first reconcile of a controller may be on its way.
-// A controller that only polls moves for ever, so beside one it is enough that nothing has changed for a while.
+// idleFor defines idleness: how long all actors that are not held have had nothing to do. It is 0 while one runs, and
+// while a write's watch event or a controller's first reconcile may be imminent. A polling controller never stops, so
+// if there is one, it is enough that nothing has changed for a while.
 func (a *activity) idleFor(now time.Time) time.Duration {
 	if a.moving > 0 || now.Sub(a.changed) < watchDelay || now.Sub(a.moved) < handOver || now.Sub(a.started) < startUp {
 		return 0
@@ -59,11 +60,12 @@ func (a *activity) idleFor(now time.Time) time.Duration {
 
 func (a *activity) isIdle(now time.Time) bool { return a.idleFor(now) > 0 }
 
-// isDone reports whether the actors have been idle for that long, and no requeue is due soon.
+// isDone reports whether the actors have been idle for longer than idle, and no requeue is due soon.
 func (a *activity) isDone(now time.Time, idle time.Duration) bool {
 	return a.idleFor(now) > idle && !a.requeueDue(now)
 }
 
+// polls reports whether the controller keeps requeueing the object on a timer without writing anything.
 func (l *reconcileLoop) polls() bool { return l.idle > idleRequeues && time.Since(l.last) < stall }
 
 func (a *activity) requeueDue(now time.Time) bool {
@@ -78,11 +80,11 @@ func (a *activity) timerBetween(from, to time.Time) bool {
 	return a.delayedBefore(to) || a.anyLoop(func(l *reconcileLoop) bool { return l.timer.After(from) && l.timer.Before(to) })
 }
 
-// delayedSoon reports whether a handler has queued a reconcile that counts as work left.
+// delayedSoon reports whether a handler has queued a reconcile that counts as pending work.
 func (a *activity) delayedSoon(now time.Time) bool { return a.delayedBefore(now.Add(nearRequeue)) }
 
 func (a *activity) delayedBefore(then time.Time) bool {
-	// One that is long overdue is of a controller that has stopped.
+	// A reconcile that is long overdue belongs to a controller that has stopped.
 	return a.anyLoop(func(l *reconcileLoop) bool { return time.Since(l.delayed) < stall && l.delayed.Before(then) })
 }
 

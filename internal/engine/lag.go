@@ -9,13 +9,13 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// takingEffect is how long the API server needs to act on an event. A CRD, which it then writes twice, takes longest.
+// takingEffect is how long the API server needs to act on an event. A CRD takes longest, since the server writes it twice.
 const takingEffect = 100 * time.Millisecond
 
-// stalledAfter is more than a call takes on a loaded machine, and less than a spec's shortest timeout.
+// stalledAfter is longer than a call takes on a loaded machine, and shorter than a spec's shortest timeout.
 const stalledAfter = 500 * time.Millisecond
 
-// cachedByServer is the resources that the API server itself acts on, from its watches on etcd.
+// cachedByServer lists, by group, the resources that the API server itself acts on through its watches on etcd.
 var cachedByServer = map[string][]string{
 	"admissionregistration.k8s.io": {
 		"mutatingwebhookconfigurations", "validatingwebhookconfigurations", "mutatingadmissionpolicies",
@@ -28,15 +28,15 @@ var cachedByServer = map[string][]string{
 	model.CoreGroup:             {"resourcequotas", "namespaces"},
 }
 
-// serverActsOn reports whether the API server must learn of such a call from its own watch. It looks a namespace up
-// if that is new to it, so only a change to one counts.
+// serverActsOn reports whether the API server learns of the call's effect only through its own watch. The server looks
+// up an unknown namespace directly, so only updates to a namespace count.
 func serverActsOn(call model.Point) bool {
 	newOrGone := call.Verb == "create" || call.Verb == "delete"
 	return slices.Contains(cachedByServer[call.Group], call.Resource) && (call.Resource != "namespaces" || !newOrGone)
 }
 
-// lagServer is passed before a call is sent. If that is a write of the test which the API server has
-// to learn of, answered starts the passage at which it does.
+// lagServer is called before a call is sent. If the test is writing a resource that the API server caches, answered
+// starts a KindServer hit, and the server sees the write once that hit is released.
 func (e *Engine) lagServer(c *call) (answered func(answer model.Object, code int)) {
 	point := model.Point{Kind: model.KindServer, Actor: model.ActorServer, Group: c.point.Group, Resource: c.point.Resource}
 	cached := e.link != nil && serverActsOn(c.point)
@@ -46,7 +46,8 @@ func (e *Engine) lagServer(c *call) (answered func(answer model.Object, code int
 	if !cached || !armed {
 		return func(model.Object, int) {}
 	}
-	// The API server answers a list, and from 1.38 on a get or a delete, only once it has caught up.
+	// Release the holds if the call stalls: the API server answers a list, and from 1.38 on a get or a delete, only
+	// once its cache has caught up.
 	stalled := time.AfterFunc(stalledAfter, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
@@ -60,7 +61,7 @@ func (e *Engine) lagServer(c *call) (answered func(answer model.Object, code int
 	}
 	tell := func(ask model.Ask) {
 		if lags {
-			_, _ = e.ask(ask) // neither can fail
+			_, _ = e.ask(ask) // neither Lag nor CatchUp can fail
 		}
 	}
 	tell(model.Ask{Lag: point.Resource})

@@ -35,18 +35,18 @@ type Stack struct {
 	Entry string
 }
 
-// blameless are the goroutines that no suite can end.
+// blameless lists the goroutines that no suite can stop.
 var blameless = []string{
 	// These are started on first use and then serve the whole process.
 	"net/http.(*persistConn)", "http2.(*ClientConn)", "net/http.(*http2ClientConn)",
 	"k8s.io/klog/v2.(*flushDaemon)", "os/signal.loop", "client-go/transport.(*dynamicClientCert)",
-	// Whoever is held first starts this one, for all.
+	// The first actor to be held starts this goroutine, which then serves all actors.
 	nameOf((*Engine).pace) + ".",
-	// This queue blocks for good if it is shut down while it hands out an item.
+	// This queue blocks forever if it is shut down while it hands out an item.
 	"controller-runtime/pkg/controller/priorityqueue.",
 }
 
-// nameOf is a function's name in a stack. Unlike a string, it cannot outlast the function.
+// nameOf returns a function's name as stack traces show it. Unlike a string literal, it stays right after a rename.
 func nameOf[F any](function F) string {
 	return runtime.FuncForPC(reflect.ValueOf(function).Pointer()).Name()
 }
@@ -58,7 +58,7 @@ func AwaitExit(label string) (left, others []Stack) {
 	holding := nameOf((*Engine).holdWhere) + "+"
 	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		left, others = goroutineStacks(label)
-		// What we hold has not had its chance to end.
+		// A goroutine that is being held has not had a chance to exit.
 		if slices.ContainsFunc(left, func(s Stack) bool { return strings.Contains(s.Text, holding) }) {
 			deadline = time.Now().Add(LeakGrace)
 		}
@@ -109,7 +109,7 @@ func (e *Engine) runWatchingLeaks(ctx context.Context, m *managed, start func(co
 	return err
 }
 
-// AwaitLeakChecks waits for the managers that were told to stop: a suite need not.
+// AwaitLeakChecks waits for the leak checks of the managers that were told to stop, since a suite may not wait for them.
 func (e *Engine) AwaitLeakChecks() {
 	var pending []chan struct{}
 	e.mu.Lock()

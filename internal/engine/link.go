@@ -16,12 +16,12 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// link is the engine's end of the private channel.
+// link is the engine's end of the private channel to the runner.
 type link struct {
 	request model.Request
-	// part is the current one of the request.
+	// part is the index of the current part in request.Parts.
 	part int
-	// controllers counts those that were made.
+	// controllers counts the controllers created so far.
 	controllers int
 	reached     sync.Map
 	// admitted has the addresses that an unobserved run may call.
@@ -37,13 +37,13 @@ type link struct {
 	answers *json.Decoder
 }
 
-// Connect publishes an engine if a runner started this process, and else returns nil.
+// Connect publishes an engine if a runner started this process, and otherwise returns nil.
 func Connect(codec Codec) *Engine {
 	dir := os.Getenv(model.EnvDir)
 	if dir == "" {
 		return nil
 	}
-	// A suite may run its own binary again.
+	// A suite may run its own binary as a child, which must not connect too.
 	_ = os.Unsetenv(model.EnvDir)
 	e, err := connect(dir)
 	exitOn(err)
@@ -112,7 +112,7 @@ func (e *Engine) ask(ask model.Ask) (answer model.Answer, err error) {
 // maxReached is how many runs of one statement are counted. A loop could fill the disk.
 const maxReached = 200
 
-// Reach is passed before each statement of the test files, in a build that marks them.
+// Reach is called before each statement of the test files, in a build that instruments statements.
 func (e *Engine) Reach(statement string) {
 	runs, _ := e.link.reached.LoadOrStore(statement, new(atomic.Int64))
 	if runs.(*atomic.Int64).Add(1) <= maxReached {
@@ -138,7 +138,7 @@ func (e *Engine) Specs() (names []string) {
 	return names
 }
 
-// SpecBegins is passed as each of those specs begins. It reports whether the spec is to run.
+// SpecBegins is called as each of the requested specs begins. It reports whether the spec should run.
 func (e *Engine) SpecBegins(name string) (runs bool) {
 	l := e.link
 	if l.ending.Load() {
@@ -154,7 +154,7 @@ func (e *Engine) SpecBegins(name string) (runs bool) {
 	return true
 }
 
-// endPart lets what was held catch up, so that the next spec begins as it would with no holds.
+// endPart releases the holds and lets the actors catch up, so that the next spec begins as it would with no holds.
 func (e *Engine) endPart() {
 	e.AwaitLeakChecks()
 	e.mu.Lock()
@@ -168,7 +168,7 @@ func (e *Engine) endPart() {
 	}
 }
 
-// SpecsEnd is passed after the last spec. Nothing is held during the suite's teardown.
+// SpecsEnd is called after the last spec. Nothing is held during the suite's teardown.
 func (e *Engine) SpecsEnd() {
 	e.link.interruptible.Store(false)
 	if e.link.ending.Load() {
@@ -178,7 +178,7 @@ func (e *Engine) SpecsEnd() {
 	e.begin(model.Part{})
 }
 
-// Report takes a Result as JSON. A failure of a spec on trial ends the trial.
+// Report takes a Result as JSON. A failure of a traced spec ends the trial.
 func (e *Engine) Report(result []byte) {
 	if e.link.ending.Load() {
 		return

@@ -21,7 +21,7 @@ type managed struct {
 	running context.Context
 	restart func()
 	crashed bool
-	// broken is the resources whose next watch must be refused.
+	// broken holds the resources whose next watch must be refused, to force a relist.
 	broken map[string]bool
 }
 
@@ -49,7 +49,7 @@ type actor struct {
 func (e *Engine) NewManager(base context.Context) context.Context {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	// A manager that takes a stopped one's number is that manager, restarted.
+	// A new manager that takes a stopped manager's number counts as a restart of it.
 	i := slices.IndexFunc(e.managers, func(m *managed) bool { return m == nil || m.stopped() })
 	if i < 0 {
 		i, e.managers = len(e.managers), append(e.managers, nil)
@@ -66,7 +66,7 @@ func (e *Engine) NewManager(base context.Context) context.Context {
 	return context.WithValue(base, managerKey{}, m)
 }
 
-// renumberManagers counts the starts of the managers from the beginning of a new trial.
+// renumberManagers resets the managers' start counts for a new trial.
 func (e *Engine) renumberManagers() {
 	for i, m := range e.managers {
 		if m == nil || m.stopped() || m.running == nil && !m.early {
@@ -77,7 +77,7 @@ func (e *Engine) renumberManagers() {
 	}
 }
 
-// Restartable says how the manager made last is stopped and started afresh.
+// Restartable registers the function that restarts the most recently created manager.
 func (e *Engine) Restartable(restart func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -89,7 +89,7 @@ func (e *Engine) Restartable(restart func()) {
 // RunManager runs the manager that base belongs to.
 func (e *Engine) RunManager(base, ctx context.Context, start func(context.Context) error) (err error) {
 	defer func() {
-		// Suites drop this error, and the runner must learn of a port that is taken.
+		// Suites often drop this error, but the runner needs it to detect a port that is in use.
 		if err != nil && e.link != nil {
 			fmt.Fprintln(os.Stderr, "unflake: the manager ended:", err)
 		}
@@ -109,7 +109,7 @@ func managerOf(ctx context.Context) *managed {
 	return m
 }
 
-// pointOf returns the site of a kind for whoever ctx belongs to.
+// pointOf returns the injection point of the given kind for the actor and manager in ctx.
 func (e *Engine) pointOf(ctx context.Context, kind model.Kind) model.Point {
 	a, _ := ctx.Value(actorKey{}).(actor)
 	point := model.Point{Kind: kind, Actor: a.name}
@@ -146,7 +146,7 @@ func (e *Engine) Runnable(base context.Context, name string, controller bool) (g
 	}
 }
 
-// stableName counts a controller, and names it by that count if a plan does.
+// stableName counts a controller. It returns the controller's numbered name if a plan uses that, and otherwise name.
 func (e *Engine) stableName(name string) string {
 	if e.link == nil {
 		return name

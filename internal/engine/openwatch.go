@@ -6,7 +6,7 @@ import (
 	"net/http"
 )
 
-// watchBody is the answer to a watch, which is open until it is closed or its context ends.
+// watchBody is the response body of a watch. The watch is open until the body is closed or its context ends.
 type watchBody struct {
 	io.ReadCloser
 	ctx      context.Context
@@ -48,7 +48,7 @@ func (e *Engine) openWatch(address string) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, m := range e.managers {
-		// Its watches are about to end.
+		// A stopped manager's watches are about to end.
 		if m != nil && m.stopped() {
 			return ""
 		}

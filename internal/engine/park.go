@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// tick is how often parked passages are looked at: well below any silence that counts.
+	// tick is how often parked hits are checked. It is well below any idle time that matters.
 	tick = 3 * time.Millisecond
-	// stall is how long an actor that never rests, or a poll that never returns, keeps the others back.
+	// stall is how long an actor that is never idle, or a poll that never returns, can delay the release of the others.
 	stall = 400 * time.Millisecond
 )
 
-// parked is a passage whose hold ends on an event.
+// parked is a hit whose hold ends on an event, not after a fixed time.
 type parked struct {
 	hold     int
 	hit      model.Point
@@ -49,7 +49,7 @@ func (e *Engine) park(ctx context.Context, t *trial, hold int, hit model.Point, 
 	}
 }
 
-// noteHit marks the holds that were waiting for the passage.
+// noteHit activates the holds whose From matches the hit, and marks as reached those whose Until does.
 func (e *Engine) noteHit(hit model.Point) {
 	if hit.Actor != model.ActorTest {
 		e.activity.moved = time.Now()
@@ -68,7 +68,7 @@ func (e *Engine) noteHit(hit model.Point) {
 	}
 }
 
-// pace runs a goroutine for as long as something is held or a wait may be hurried.
+// pace starts the goroutine that releases holds. It runs while something is held or a wait may be polled early or aborted.
 func (e *Engine) pace() {
 	if e.pacing {
 		return
@@ -90,7 +90,7 @@ func (e *Engine) pace() {
 	}()
 }
 
-// releaseDue lets go the passages that need no turn.
+// releaseDue releases the hits whose holds are over. Unlike releaseStarved, it does not go one at a time.
 func (e *Engine) releaseDue(now time.Time) {
 	t := e.trial
 	for _, p := range slices.Clone(e.parked) {
@@ -101,7 +101,7 @@ func (e *Engine) releaseDue(now time.Time) {
 	}
 }
 
-// due says why a passage may go on now, if it may.
+// due returns why a hit may be released now, or "" if it may not.
 func (e *Engine) due(p *parked, now time.Time) model.Ending {
 	h, w := e.trial.Plan[p.hold], e.test.currentWait(now)
 	switch {
@@ -121,7 +121,7 @@ func (e *Engine) due(p *parked, now time.Time) model.Ending {
 	return ""
 }
 
-// releaseStarved lets one passage go on if the test cannot do without it.
+// releaseStarved releases one hit if the test's wait cannot be satisfied otherwise.
 func (e *Engine) releaseStarved(now time.Time) {
 	w := e.test.currentWait(now)
 	if w == nil || w.kind == consistently || w.kind == draining || e.test.held > 0 {
@@ -141,8 +141,8 @@ func (e *Engine) releaseStarved(now time.Time) {
 	e.releaseWhere(func(p *parked) bool { return p == next }, whenYielding(e.trial.Plan[next.hold]))
 }
 
-// goesBefore follows the plan's order. Within a hold, a controller's events go before its reconciles,
-// which the test may then not need. A starved watch tries the opposite.
+// goesBefore orders releases by the plan's order. Within a hold, a controller's events go before its reconciles, which
+// the test may then not need. Starving a watch explores the opposite order.
 func (p *parked) goesBefore(earlier *parked) bool {
 	if p.hold != earlier.hold {
 		return p.hold < earlier.hold
@@ -183,7 +183,7 @@ func patienceOf(h model.Hold) time.Duration {
 	return time.Duration(h.Patience)
 }
 
-// whenYielding is how the hold ends when its passage goes on for the test's sake.
+// whenYielding returns the ending of a hold that is released to unblock the test.
 func whenYielding(h model.Hold) model.Ending {
 	if h.Until.State == model.StateWaiting || h.Until.State == model.StateNeeded {
 		return model.Reached

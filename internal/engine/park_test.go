@@ -18,7 +18,7 @@ import (
 // never is a limit that no test reaches.
 const never = model.Length(time.Hour)
 
-// writer is a controller that writes again and again, and counts that.
+// writer is a controller that writes repeatedly, and counts its writes.
 type writer struct {
 	writes atomic.Int32
 	done   chan struct{}
@@ -191,7 +191,7 @@ func TestAWaitForAPlaneIsNotHopeless(t *testing.T) {
 		if !eventually(e, time.Hour, running.Load) {
 			t.Error("it was given up")
 		}
-		time.Sleep(time.Minute) // until the pacing has ended
+		time.Sleep(time.Minute) // let the pacing goroutine exit
 	})
 }
 
@@ -244,7 +244,7 @@ func TestAHoldLeavesAReconcileMostOfItsDeadline(t *testing.T) {
 		if held := time.Since(began); held != time.Second {
 			t.Errorf("it was held for %s", held)
 		}
-		time.Sleep(time.Second) // until the pacing has ended
+		time.Sleep(time.Second) // let the pacing goroutine exit
 	})
 }
 
@@ -262,7 +262,7 @@ func TestHoldsAreLiftedWhileATrialComesToRest(t *testing.T) {
 		if got := endings(e, trace, model.Held); len(got) != 2 {
 			t.Errorf("%d writes were held, want one before the rest and one after it", len(got))
 		}
-		time.Sleep(time.Second) // until the pacing has ended
+		time.Sleep(time.Second) // let the pacing goroutine exit
 	})
 }
 
@@ -310,7 +310,7 @@ func TestAnotherGoroutinesEventuallyIsNotTheTestWaiting(t *testing.T) {
 		}
 		over.Store(true)
 		e.Begin(nil)
-		time.Sleep(time.Second) // until all others have ended
+		time.Sleep(time.Second) // let the other goroutines exit
 		if !slices.ContainsFunc(*trace, model.Event.IsStep) {
 			t.Error("the test's step was dropped")
 		}

@@ -42,7 +42,7 @@ func (t *pointTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !seen {
 		return t.next.RoundTrip(req)
 	}
-	// Configs are copied and wrapped again, so there may be more of us below.
+	// Configs are copied and wrapped again, so next may contain another pointTransport, which must ignore this call.
 	req = req.WithContext(e.Unseen(ctx))
 	next := t.next
 	if about.Verb == "watch" {
@@ -60,7 +60,7 @@ func (t *pointTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	case about.Verb == "watch" && c.stack.IsInformer:
 		return e.watch(e.unmanaged, about, req, next)
 	case about.Verb == "watch", c.background && lease:
-		// Holding a lease would depose a leader.
+		// Delaying a lease request would cost a leader its lease.
 		return next.RoundTrip(req)
 	case c.stack.IsInformer:
 		// An informer's list is not an actor's call.
@@ -88,7 +88,7 @@ func (t *pointTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, err
 }
 
-// exchange sends the call and reads which object answered.
+// exchange sends the call, and reads the object's identity from the response.
 func (e *Engine) exchange(c *call, req *http.Request, next http.RoundTripper) (resp *http.Response, answer model.Object, err error) {
 	if c.point.Kind != model.KindTest {
 		defer e.moving()()

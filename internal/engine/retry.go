@@ -12,16 +12,17 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// A test that retries reads its object again, makes the same change, and writes again. We have only its request,
-// so the change is the difference between that and the version that it was made from.
+// A test that retries reads its object again, makes the same change, and writes again. The engine sees only the
+// request, so it takes the change to be the difference between the request and the version that it was based on.
 
-// retryLimit is how long a refused write is tried again. It is the shortest limit that plans have.
+// retryLimit is how long a refused write is retried. It equals the shortest limit that plans use.
 const retryLimit = 10 * time.Second
 
 func isRetry(h model.Hold) bool {
 	return h.Until.State == model.StateRetried || h.Until.State == model.StateRetriedOnConflict
 }
 
+// keepVersion stores an object's body for asPatch, if the plan retries any write.
 func (e *Engine) keepVersion(point model.Point, object model.Object, body []byte) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -30,7 +31,7 @@ func (e *Engine) keepVersion(point model.Point, object model.Object, body []byte
 	}
 }
 
-// sendRetrying is send, but for a write of the test that the plan wants retried.
+// sendRetrying is like send, but retries a refused write by the test if the plan says so.
 func (e *Engine) sendRetrying(c *call, req *http.Request, next http.RoundTripper) (resp *http.Response, answer model.Object, err error) {
 	e.mu.Lock()
 	retrying := e.trial.retrying
@@ -59,7 +60,7 @@ func (e *Engine) sendRetrying(c *call, req *http.Request, next http.RoundTripper
 		if err != nil || resp.StatusCode < http.StatusBadRequest {
 			return true
 		}
-		// Once the conflict is past, a refusal is the answer to the change itself, which the spec may expect.
+		// After a conflict, any other refusal is a response to the change itself, which the spec may expect.
 		isConflict := resp.StatusCode == http.StatusConflict && c.point.Verb != "create"
 		conflicted = conflicted || isConflict
 		return !isConflict && (conflicted || retrying == model.StateRetriedOnConflict)
@@ -68,7 +69,7 @@ func (e *Engine) sendRetrying(c *call, req *http.Request, next http.RoundTripper
 	return resp, answer, err
 }
 
-// asPatch turns an update, or a patch with a version, into a patch with none. It returns the new body.
+// asPatch turns an update, or a patch with a resourceVersion, into a patch without one. It returns the new body.
 func (e *Engine) asPatch(c *call, req *http.Request, body []byte) []byte {
 	sent := e.store.json(body)
 	var read []byte

@@ -11,7 +11,7 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// codes answers with each in turn, and then goes on with the last.
+// codes responds with each status code in turn, and then repeats the last.
 type codes []int
 
 func (c *codes) RoundTrip(*http.Request) (*http.Response, error) {
@@ -38,7 +38,7 @@ func TestWhereARetryEnds(t *testing.T) {
 			if resp, err := e.Transport(t.Context(), &c.answers).RoundTrip(req); err != nil || resp.StatusCode != c.want {
 				t.Errorf("%s: got %v, %v", name, resp, err)
 			}
-			time.Sleep(time.Minute) // until the pacing has ended
+			time.Sleep(time.Minute) // let the pacing goroutine exit
 		})
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// secretWatcher tells the runner the values of the Secrets that pass, so that it can mask them.
+// secretWatcher tells the runner the values of the Secrets in API calls, so that the runner can mask them.
 type secretWatcher struct {
 	engine *Engine
 	next   http.RoundTripper

@@ -11,15 +11,14 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// server is an API server that envtest started or borrowed in this process.
+// server is an API server that envtest started or reused in this process.
 type server struct {
 	stopped bool
-	// watches is those that are open.
+	// watches holds the open watches.
 	watches map[*watchBody]bool
 }
 
-// StartServer is passed before a plane starts. The function it returns takes the error or else
-// the API server's address.
+// StartServer is called before a control plane starts. Call started with the API server's address, or with the error.
 func (e *Engine) StartServer(ownAssets bool) (started func(address string, err error)) {
 	if e.link.request.Probe {
 		e.emit(model.Message{OwnAssets: ownAssets})
@@ -41,13 +40,13 @@ func (e *Engine) StartServer(ownAssets bool) (started func(address string, err e
 	}
 }
 
-// Borrow returns the folder of a plane with these settings. If that is not running, the caller starts it.
+// Borrow returns the folder of a reusable control plane with these settings. If it is not running, the caller starts it.
 func (e *Engine) Borrow(settings string) (dir string, running bool, err error) {
 	answer, err := e.ask(model.Ask{Borrow: settings})
 	return answer.Dir, answer.Running, err
 }
 
-// Keep tells the runner that a plane is in the state to lend it in.
+// Keep tells the runner that a control plane is in the state from which later trials should reuse it.
 func (e *Engine) Keep(plane model.Started) error {
 	_, err := e.ask(model.Ask{Keep: &plane})
 	return err
@@ -68,7 +67,7 @@ func (e *Engine) Halt(dir string) error {
 	return err
 }
 
-// Return makes a borrowed plane look stopped to this process.
+// Return gives a reused control plane back to the runner, and makes it look stopped to this process.
 func (e *Engine) Return(dir, address string) error {
 	if resource := e.openWatch(address); resource != "" {
 		e.emit(model.Message{OpenWatch: resource})
@@ -84,7 +83,7 @@ func (e *Engine) Return(dir, address string) error {
 	return err
 }
 
-// clusterAt numbers the API server at an address. Several clusters may each have an object of one name and version.
+// clusterAt numbers the API server at an address, since objects in different clusters can share a name and version.
 func (e *Engine) clusterAt(address string) int {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -94,8 +93,8 @@ func (e *Engine) clusterAt(address string) int {
 	return slices.Index(e.clusters, address)
 }
 
-// admit reports whether a request is one for the engine to see. Under a runner it
-// ends the process rather than let one reach a cluster that envtest did not start.
+// admit reports whether the engine should observe a request. Under a runner, it exits the process rather than let a
+// request reach a cluster that envtest did not start.
 func (e *Engine) admit(target *url.URL) (ours bool, err error) {
 	if e.link == nil {
 		return true, nil
@@ -104,7 +103,7 @@ func (e *Engine) admit(target *url.URL) (ours bool, err error) {
 	s, starting := e.servers[target.Host], e.starting > 0
 	stopped := s != nil && s.stopped
 	e.mu.Unlock()
-	// To dial 0.0.0.0 is to dial this machine.
+	// Dialing 0.0.0.0 reaches this machine.
 	ip := net.ParseIP(target.Hostname())
 	local := target.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
 	switch {
@@ -112,7 +111,7 @@ func (e *Engine) admit(target *url.URL) (ours bool, err error) {
 		return false, &net.OpError{Op: "dial", Net: "tcp", Err: os.NewSyscallError("connect", syscall.ECONNREFUSED)}
 	case s != nil:
 		return true, nil
-	// Plain HTTP on loopback is a mock. TLS there may be a kind cluster, unless we serve it or nobody does.
+	// Plain HTTP on loopback is a mock. TLS there may be a kind cluster, unless this process or nobody listens on the port.
 	case local && (target.Scheme != "https" || starting || listensHere(target.Port()) || isDead(target.Host)):
 		return false, nil
 	}
@@ -120,7 +119,7 @@ func (e *Engine) admit(target *url.URL) (ours bool, err error) {
 	return false, nil
 }
 
-// Refuse ends the process, and with it the hunt of this package.
+// Refuse exits the process, and ends the hunt of this package.
 func (e *Engine) Refuse(reason string) {
 	e.emit(model.Message{Refused: reason})
 	os.Exit(2)

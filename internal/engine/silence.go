@@ -7,13 +7,13 @@ import (
 	"github.com/unflake/unflake/internal/engine/stacks"
 )
 
-// A test that is silent may be asleep, which waits for nothing, or blocked until an actor has
-// moved. Its goroutine shows which.
+// A test that makes no calls is silent. It may be sleeping, which is not a wait, or blocked until an actor makes
+// progress. Its goroutine's stack shows which.
 
-// maxStacks is enough for the stacks of some thousand goroutines.
+// maxStacks is enough bytes for the stacks of a few thousand goroutines.
 const maxStacks = 8 << 20
 
-// silence is where the test was last found.
+// silence records where the silent test's goroutine was last seen, and since when.
 type silence struct {
 	looked, since time.Time
 	where         string

@@ -9,12 +9,12 @@ import (
 	"time"
 )
 
-// socketsOn returns this process's sockets that have the port at the end that is asked for.
+// socketsOn returns this process's sockets that have the port at one end. end is Getsockname or Getpeername.
 func socketsOn(port string, end func(fd int) (syscall.Sockaddr, error)) (found []int) {
 	open, _ := os.ReadDir("/dev/fd") // Linux and macOS both have it
 	for _, entry := range open {
 		fd, _ := strconv.Atoi(entry.Name())
-		address, _ := end(fd) // most are no sockets
+		address, _ := end(fd) // most descriptors are not sockets
 		if v4, ok := address.(*syscall.SockaddrInet4); ok && strconv.Itoa(v4.Port) == port {
 			found = append(found, fd)
 		}
@@ -25,8 +25,8 @@ func socketsOn(port string, end func(fd int) (syscall.Sockaddr, error)) (found [
 	return found
 }
 
-// hangUpOn ends this process's connections to a server, as that one's exit would. Their
-// goroutines would otherwise fail a suite's leak check.
+// hangUpOn closes this process's connections to a server, as the server's exit would. Their goroutines would otherwise
+// fail a suite's leak check.
 func hangUpOn(address string) {
 	_, port, _ := net.SplitHostPort(address)
 	for _, fd := range socketsOn(port, syscall.Getpeername) {

@@ -2,7 +2,7 @@ package engine
 
 import "embed"
 
-// Source is this package's code, for injection. This file is left out there.
+// Source is this package's code, for injection. The injected copy omits this file.
 //
 //go:embed *.go
 var Source embed.FS

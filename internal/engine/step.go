@@ -9,10 +9,10 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// maxTurns of a loop have steps. The rest would only fill the trace.
+// maxTurns is how many iterations of a loop count as steps. The rest would only fill the trace.
 const maxTurns = 100
 
-// AtStep is passed before each step of a spec. test is the Go test that the step is a statement of, or nil.
+// AtStep is called before each step of a spec. test is the Go test that contains the step, or nil.
 func (e *Engine) AtStep(name, file string, line int, test any) {
 	if e.InBubble() {
 		return
@@ -38,7 +38,7 @@ func (e *Engine) AtStep(name, file string, line int, test any) {
 	last := t.inLastStep
 	e.mu.Unlock()
 
-	// A Go test may go on after it has failed, so only its end tells.
+	// A plain Go test may continue after it has failed, so it must run to its end to show the result.
 	if past && e.link != nil && !e.link.request.Plain {
 		e.abandon(model.PastLastStep)
 		leaveSpec(name, test)
@@ -55,12 +55,12 @@ func (e *Engine) AtStep(name, file string, line int, test any) {
 	}
 }
 
-// Holds notes which object a variable holds at a step, in a build that asks.
+// Holds records which object a variable refers to at a step, in a build that is instrumented for it.
 func (e *Engine) Holds(step, variable, kind, namespace, name string) {
 	e.emit(model.Message{Holding: &model.Holding{Step: step, Variable: variable, Kind: kind, Namespace: namespace, Name: name}})
 }
 
-// holdAtStep carries out a hold that only a step can have.
+// holdAtStep carries out a hold that waits for one of model.StepStates.
 func (e *Engine) holdAtStep(t *trial, hold int, step model.Point) {
 	h, ended := t.Plan[hold], model.Reached
 	e.mu.Lock()
@@ -88,7 +88,7 @@ func (e *Engine) holdAtStep(t *trial, hold int, step model.Point) {
 	e.record(model.Event{Type: model.Released, Point: step, Hold: hold, Ended: ended})
 }
 
-// waitForTest makes a wait of ours the test's until the function that is returned is called.
+// waitForTest treats a wait that the engine injects as the test's own, until done is called.
 func (e *Engine) waitForTest(w *wait) (done func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -102,7 +102,8 @@ func (e *Engine) waitForTest(w *wait) (done func()) {
 	}
 }
 
-// drain lets what is held go on in the plan's order. To release it all at once would bring about another order.
+// drain releases the held hits one at a time, in the plan's order, and waits until all actors are idle. Releasing them
+// all at once would produce a different order.
 func (e *Engine) drain(h model.Hold) model.Ending {
 	w := &wait{kind: draining}
 	defer e.waitForTest(w)()
@@ -119,12 +120,12 @@ func (e *Engine) drainFurther(w *wait, h model.Hold) (drained bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
-	// A starved controller that polls has a passage parked for ever.
+	// A starved controller that polls always has a hit parked, so it would never finish draining.
 	if h.Until.State == model.StateDrained && e.activity.anyLoop((*reconcileLoop).polls) && now.Sub(latest(e.activity.changed, w.began)) > nearRequeue {
 		return true
 	}
 	if len(e.parked) == 0 || !e.activity.isIdle(now) && now.Sub(w.released) < stall {
-		// To sit out delayed work at every step would be slow. Before a second reconcile, it would look like a missed wake-up.
+		// Waiting for delayed reconciles at every step would be slow. A resync needs it, or they would look like missed wake-ups.
 		delayed := h.Until.State == model.StateResynced && e.activity.delayedSoon(now)
 		return !delayed && e.isQuiescent(now, patienceOf(h))
 	}
@@ -139,8 +140,8 @@ func (e *Engine) drainFurther(w *wait, h model.Hold) (drained bool) {
 	return false
 }
 
-// isQuiescent reports whether nothing is held, and nothing has moved for that long. Where a controller
-// never rests, it is enough that nothing has changed for longer.
+// isQuiescent reports whether nothing is held and the actors have been idle for the given time. If a controller is
+// never idle for that long, it is enough that nothing has changed for nearRequeue longer.
 func (e *Engine) isQuiescent(now time.Time, idle time.Duration) bool {
 	a := &e.activity
 	if !e.heldUntil(now).Before(now) || !a.isIdle(now) {
@@ -150,13 +151,13 @@ func (e *Engine) isQuiescent(now time.Time, idle time.Duration) bool {
 	return unchanged || a.isDone(now, idle) && !a.retrying()
 }
 
-// await waits as an Eventually would, so starved actors get the steps that it needs and no more.
+// await waits as an Eventually would, so starved actors are released only as far as the condition needs.
 func (e *Engine) await(limit time.Duration, satisfied func() bool) model.Ending {
 	w := &wait{kind: extendable, timeout: limit, unpolled: true}
 	defer e.waitForTest(w)()
 	for ; !satisfied(); time.Sleep(tick) {
 		e.mu.Lock()
-		// A write that is retried may succeed with nothing else moving.
+		// Allow some time first, since a retried write may succeed while all actors are idle.
 		abortedAsIdle := time.Since(w.began) > stall && e.isQuiescent(time.Now(), nearRequeue)
 		e.mu.Unlock()
 		if abortedAsIdle || time.Since(w.began) > limit {
@@ -166,7 +167,7 @@ func (e *Engine) await(limit time.Duration, satisfied func() bool) model.Ending 
 	return model.Reached
 }
 
-// awaitCaches waits until a fact is true and no event of its resource is on its way to a cache.
+// awaitCaches waits until the postcondition is true and no event of its resource is on its way to a cache.
 func (e *Engine) awaitCaches(h model.Hold) model.Ending {
 	lastBehind := time.Now()
 	return e.await(time.Duration(h.For), func() bool {
@@ -177,7 +178,7 @@ func (e *Engine) awaitCaches(h model.Hold) model.Ending {
 	})
 }
 
-// whenStuck calls act once for each wait of this step that goes on although all has been quiet for that long.
+// whenStuck calls act once for each wait in this step that continues although the actors have been idle for the given time.
 func (e *Engine) whenStuck(t *trial, idle time.Duration, act func(*wait)) {
 	e.mu.Lock()
 	step := t.step

@@ -12,18 +12,19 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// objectStore is the objects as the writes that passed the engine have left them. Engine.mu guards its maps.
+// objectStore holds the state of each object after the writes that the engine has seen. Engine.mu guards its maps.
 type objectStore struct {
-	// Codec is zero where no runner wants facts.
+	// Codec is zero if no runner needs postconditions.
 	Codec
 	objects map[objectKey]state
-	// versions has each state whole, while a plan may have to retry a write that was made from one.
+	// versions keeps the full body of each version, if the plan may have to retry a write that was based on one.
 	versions map[versionKey][]byte
-	// kinds is where the objects of each kind last changed. A lister knows only their Go type.
+	// kinds maps each kind to the source in which it last changed, since a lister knows only the Go type.
 	kinds map[string]source
 }
 
-// Codec is what the engine needs of libraries. It may import only the standard library, so the code that injects it passes these in.
+// Codec holds the library functions that the engine needs. The engine may import only the standard library, so the code
+// that injects it passes them in.
 type Codec struct {
 	// AsJSON converts the protobuf of a built-in kind. It returns nil for any other.
 	AsJSON func(protobuf []byte) []byte
@@ -31,10 +32,10 @@ type Codec struct {
 	MergePatch func(before, after []byte) ([]byte, error)
 }
 
-// state is one object's. Its fields are nil once it is gone.
+// state is the latest known state of one object. Its fields are nil once the object is gone.
 type state struct {
 	version int64
-	// maker is the trial that was running when it was born.
+	// born is when the object was created, and maker is the trial that was running then.
 	born   time.Time
 	maker  *trial
 	fields wire.Fields
@@ -51,13 +52,14 @@ func (w objectStore) json(body []byte) []byte {
 	return body
 }
 
-// hasPostconditions leaves out what every controller writes and no spec waits for, and the subresources that are of another kind.
+// hasPostconditions reports whether changes at the point are tracked. It excludes resources that every controller
+// writes and no spec waits for, and subresources that have a different kind.
 func hasPostconditions(s model.Point) bool {
 	incidental := s.Resource == "events" || s.Resource == "leases" || s.BaseResource() == "customresourcedefinitions"
 	return !incidental && (s.Resource == s.BaseResource() || strings.HasSuffix(s.Resource, "/status"))
 }
 
-// observe takes in the answer to a call that succeeded.
+// observe updates the store from the response to a successful call.
 func (e *Engine) observe(c *call, req *http.Request, code int, answer model.Object, body []byte) {
 	if e.store.AsJSON == nil || !hasPostconditions(c.point) || req.URL.Query().Has("dryRun") {
 		return
@@ -67,7 +69,7 @@ func (e *Engine) observe(c *call, req *http.Request, code int, answer model.Obje
 		return
 	}
 	var now state
-	now.version, _ = strconv.ParseInt(answer.Version, 10, 64) // the answer to a delete may have none
+	now.version, _ = strconv.ParseInt(answer.Version, 10, 64) // the response to a delete may have no version
 	if answer.Name == "" {
 		answer = c.object
 	} else {
@@ -84,8 +86,8 @@ func (e *Engine) observe(c *call, req *http.Request, code int, answer model.Obje
 	e.noteState(by, answer, now, c.reconcile)
 }
 
-// observeDeleted takes in a watch's word that an object is gone. The answer to the write that removed its
-// last finalizer may still have listed that.
+// observeDeleted updates the store from a watch's DELETED event. The response to the write that removed the last
+// finalizer may still have listed that finalizer.
 func (e *Engine) observeDeleted(watch model.Point, object model.Object) {
 	if e.store.AsJSON != nil && hasPostconditions(watch) {
 		version, _ := strconv.ParseInt(object.Version, 10, 64)
@@ -98,7 +100,7 @@ func (e *Engine) noteState(by model.Point, object model.Object, now state, recon
 	defer e.mu.Unlock()
 	key := keyOf(by.GroupResource(), object)
 	before, known := e.store.objects[key]
-	// Answers can overtake each other.
+	// Responses can arrive out of order.
 	if object.Name == "" || now.version > 0 && now.version < before.version {
 		return
 	}
@@ -139,7 +141,7 @@ func (w objectStore) leftovers() map[objectKey]bool {
 	return names
 }
 
-// isTrue looks at the newest object of that name, since an earlier spec may have left another.
+// isTrue checks a postcondition against the newest object of that name, since an earlier spec may have left another.
 func (e *Engine) isTrue(f model.Postcondition) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -10,7 +10,7 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// reply is an API server that gives one answer.
+// reply is an API server that always gives the same response.
 type reply struct {
 	code int
 	body string

@@ -10,24 +10,24 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// A trial is often over before its spec is: the spec has failed, has got past the step in question, or the user has
-// pressed Ctrl-C. The spec's clean-up must run all the same, since it may restore files and stop servers.
+// A trial often ends before its spec does: the spec has failed or has passed the trial's LastStep, or the user has
+// pressed Ctrl-C. The spec's clean-up must still run, since it may restore files and stop servers.
 
 const (
 	// stopPoll is how often the process looks for the runner's request to stop.
 	stopPoll = 100 * time.Millisecond
-	// teardownIdle is how long the controllers must be idle before a wait of such a teardown is given up.
+	// teardownIdle is how long the controllers must be idle before a wait in such a teardown is aborted.
 	teardownIdle = time.Second
 )
 
 var (
-	// These match a Ginkgo node's event, and the name of a step, where neither is a part of a teardown.
+	// These match Ginkgo node events and step names, to tell a spec's set-up and body from its teardown.
 	setUpOrBodyNode = regexp.MustCompile(`^\[(It|(Just)?Before(Each|All))\]$`)
 	setUpOrBodyStep = regexp.MustCompile(`^(It|Specify|DescribeTable|(Just)?Before(Each|All)): `)
 	teardownNode    = regexp.MustCompile(`^\[((Just)?After(Each|All)|DeferCleanup.*)\]$`)
 )
 
-// endTrial releases all that is held, and records nothing more. It reports whether the trial was still on.
+// endTrial releases all holds and stops recording. It reports whether the trial was still running.
 func (e *Engine) endTrial() (wasOn bool) {
 	if e.link.ending.Swap(true) {
 		return false
@@ -40,15 +40,15 @@ func (e *Engine) endTrial() (wasOn bool) {
 	return true
 }
 
-// abandon ends a trial that has shown what it was to show.
+// abandon ends a trial early, once its result is known.
 func (e *Engine) abandon(why string) {
 	if e.endTrial() {
 		e.emit(model.Message{Abandoned: why})
 	}
 }
 
-// leaveSpec is passed at a step once the trial is over. It does not return if the step is in a spec's set-up or body,
-// so that the framework goes on to the teardown. test is the Go test around the step, if there is one.
+// leaveSpec is called at a step once the trial is over. It does not return if the step is in a spec's set-up or body,
+// so that the framework goes on to the teardown. test is the Go test that contains the step, if any.
 func leaveSpec(step string, test any) {
 	if t, ok := test.(interface{ SkipNow() }); ok {
 		t.SkipNow()
@@ -58,14 +58,14 @@ func leaveSpec(step string, test any) {
 	}
 }
 
-// interruptSpec has Ginkgo leave a spec that is blocked, and run its teardown.
+// interruptSpec makes Ginkgo abort a blocked spec and run its teardown.
 func (e *Engine) interruptSpec() {
 	if e.link.interruptible.Swap(false) {
-		_ = syscall.Kill(os.Getpid(), syscall.SIGINT) // this process is there
+		_ = syscall.Kill(os.Getpid(), syscall.SIGINT) // signalling this process cannot fail
 	}
 }
 
-// noteNode follows Ginkgo from a spec's set-up to its teardown, which an interrupt would cut short.
+// noteNode tracks whether Ginkgo may be interrupted: during a spec's set-up or body, but not during its teardown.
 func (e *Engine) noteNode(event string) {
 	switch {
 	case e.link == nil:
@@ -76,7 +76,7 @@ func (e *Engine) noteNode(event string) {
 	}
 }
 
-// watchForStop uses a timer, since a suite's own leak check would find a goroutine.
+// watchForStop polls for the runner's stop file. It uses a timer, since a suite's own leak check would find a goroutine.
 func (e *Engine) watchForStop(file string) {
 	time.AfterFunc(stopPoll, func() {
 		if _, err := os.Stat(file); err != nil {

@@ -11,21 +11,21 @@ import (
 
 // testState is what the test is doing. Engine.mu guards it.
 type testState struct {
-	// waits is the assertions under way, the innermost last.
+	// waits lists the assertions in progress, the innermost last.
 	waits []*wait
-	// own is a wait of the spec's own making: a loop, or a silence.
+	// own is a hand-written wait in the spec: a polling loop, or a silent wait.
 	own *wait
-	// lastCall is the passage of its latest call, and interval the time between that one's polls.
+	// lastCall is the test's latest call, and interval is the time between that call's polls.
 	lastCall *testHit
 	interval time.Duration
-	// acted is when it was last seen to do anything.
+	// acted is when the test was last seen to do anything.
 	acted time.Time
-	// held counts its calls that are being held.
+	// held counts the test's calls that are being held.
 	held    int
 	silence silence
 }
 
-// currentWait returns nil unless the test is in a wait, or in a Consistently.
+// currentWait returns the wait or Consistently that the test is in, or nil.
 func (t *testState) currentWait(now time.Time) *wait {
 	if n := len(t.waits); n > 0 {
 		return t.waits[n-1]
@@ -36,7 +36,7 @@ func (t *testState) currentWait(now time.Time) *wait {
 	return t.own
 }
 
-// loopIsOver reports whether a loop has missed its next poll, even if it backs off.
+// loopIsOver reports whether a polling loop has missed its next poll, allowing for back-off.
 func (t *testState) loopIsOver(now time.Time) bool {
 	return t.own.kind == looping && t.own.polling.IsZero() && now.Sub(t.acted) > 3*t.interval+stacks.MinSilence
 }
@@ -47,6 +47,7 @@ func (e *Engine) testActs(now time.Time) {
 	e.test.acted = now
 }
 
+// leaveOwnWait ends and records the spec's hand-written wait, if there is one.
 func (e *Engine) leaveOwnWait(now time.Time) {
 	w := e.test.own
 	if w == nil {
@@ -56,7 +57,7 @@ func (e *Engine) leaveOwnWait(now time.Time) {
 		now = e.test.acted
 	}
 	e.test.own = nil
-	// A loop that ends on news which the holds had no part in has got what it wanted.
+	// A loop counts as satisfied if it ended on a changed response and nothing was held while it ran.
 	if w.heardNews && e.trial.lastHeld.Before(w.began) {
 		e.recordWait(w, model.Satisfied, now)
 	} else {
@@ -64,7 +65,7 @@ func (e *Engine) leaveOwnWait(now time.Time) {
 	}
 }
 
-// testCalls notes a call of the test. One that it repeats, to no avail so far, is a wait.
+// testCalls notes a call by the test. A repeated read, or a retry of a refused write, counts as a polling loop.
 func (e *Engine) testCalls(c *call, now time.Time) {
 	t, p := &e.test, c.hit
 	if !c.stack.OnSpecGoroutine && len(t.waits) == 0 {
@@ -96,7 +97,7 @@ func (e *Engine) testCalls(c *call, now time.Time) {
 	t.acted = now
 }
 
-// testHears notes the answer to a call of the test.
+// testHears notes the response to a call by the test.
 func (e *Engine) testHears(c *call, changed bool, code int, now time.Time) {
 	t := &e.test
 	if !c.stack.OnSpecGoroutine {
@@ -106,7 +107,7 @@ func (e *Engine) testHears(c *call, changed bool, code int, now time.Time) {
 	if t.own == nil || t.own.kind != looping {
 		return
 	}
-	// What did not satisfy the loop before does not now. A list's answer is not known to be the same.
+	// An unchanged response fails this poll as it failed the previous one. The engine cannot tell if a list is unchanged.
 	if c.onlyCall && !changed && c.object.Name != "" {
 		t.own.lastFailedPoll = latest(t.own.lastFailedPoll, t.own.polling)
 	}

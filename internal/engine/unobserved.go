@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// unobserved is an engine that takes no lock while a spec runs, and so adds no happens-before edge between the
-// test and the controllers. It still lends control planes, chooses specs and keeps the suite from real clusters.
+// unobserved is an engine that takes no lock while a spec runs, and so adds no happens-before edge between the test and
+// the controllers. It still reuses control planes, selects specs and keeps the suite away from real clusters.
 type unobserved struct{ *Engine }
 
 func (u unobserved) AtStep(name, _ string, _ int, test any) {
@@ -26,7 +26,7 @@ func (unobserved) Runnable(context.Context, string, bool) func(context.Context) 
 	return func(ctx context.Context) context.Context { return ctx }
 }
 
-// With no actor in their contexts, Reconcile, Delayed and Handler do nothing by themselves.
+// Reconcile, Delayed and Handler need no override: they do nothing when their contexts have no actor.
 
 func (unobserved) InformerHandler() eventGate { return nil }
 

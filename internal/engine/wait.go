@@ -9,63 +9,63 @@ import (
 )
 
 const (
-	// overtime is added to every timeout that can be extended, so that our own load fails no spec.
+	// overtime is added to every timeout that can be extended, so that unflake's own load fails no spec.
 	overtime = 2 * time.Second
-	// starveUnknown is how long a wait is starved whose timeout we cannot see. Few are shorter.
+	// starveUnknown is how long actors are starved during a wait with an unknown timeout. Few timeouts are shorter.
 	starveUnknown = 2 * time.Second
-	// starveExtendable is the least that a wait is starved if it gets the time back: a dozen polls.
+	// starveExtendable is the minimum starving time during a wait whose timeout can be extended: a dozen polls.
 	starveExtendable = 4 * time.Second
-	// recheck is how often an assertion that runs in stretches asks whether to go on.
+	// recheck is how often an assertion that runs in stretches asks whether to continue. See Engine.Eventually.
 	recheck = 500 * time.Millisecond
 )
 
 type waitKind int
 
 const (
-	// extendable is an assertion that gets back the time that holds take from it.
+	// extendable is an assertion whose timeout is extended by the time that holds take.
 	extendable waitKind = iota
-	// fixed is an assertion whose timeout we know and cannot change.
+	// fixed is an assertion whose timeout is known and cannot be changed.
 	fixed
 	// consistently is a Consistently or a Never, which does not wait for anything.
 	consistently
 	// looping is a call that the test repeats.
 	looping
-	// draining is the test standing at a step while what is held goes on.
+	// draining is the test paused at a step while the held hits are released.
 	draining
-	// silent is the test blocked on something that we cannot see.
+	// silent is the test blocked on something that the engine cannot see.
 	silent
 )
 
-// wait is the test wanting something. Engine.mu guards it.
+// wait is a period in which the test waits for a condition. Engine.mu guards it.
 type wait struct {
 	kind     waitKind
 	id, line string
 	began    time.Time
-	// timeout is 0, and deadline zero, if there is none that we know.
+	// timeout and deadline are zero if they are absent or unknown.
 	timeout  time.Duration
 	deadline time.Time
 
-	// polling is when the current poll began, and zero between two.
+	// polling is when the current poll began. It is zero between polls.
 	polling time.Time
-	// lastFailedPoll is when the latest poll began that is known not to have satisfied the wait.
+	// lastFailedPoll is the start time of the latest poll that is known to have failed.
 	lastFailedPoll time.Time
-	// released is when a passage last went on for this wait's sake.
+	// released is when a hit was last released to unblock this wait.
 	released time.Time
-	// reads and writes say what its polls do.
+	// reads and writes say whether the polls make any API calls or cache reads, and whether any of those are writes.
 	reads, writes bool
-	// heardNews is set if the API server's latest answer to a loop was not the same as before.
+	// heardNews is set if the API server's latest response to a loop differed from the previous one.
 	heardNews bool
-	// background is set if it is not on the goroutine that runs the spec.
+	// background is set if the wait is not on the goroutine that runs the spec.
 	background bool
-	// unpolled is set if its polls cannot be seen.
+	// unpolled is set if the engine cannot see the wait's polls.
 	unpolled bool
-	// poke makes it poll at once. It is nil unless that is allowed.
+	// poke triggers a poll at once. It is nil unless fast polling is allowed.
 	poke chan struct{}
-	// hurried is set if it may be poked, or given up.
+	// hurried is set if the wait may be poked, or aborted by the idle timeout.
 	hurried, abortedAsIdle bool
 }
 
-// starveUntil is when the wait must be left in peace. Two fifths leave more than half of its time.
+// starveUntil returns when starving must stop for this wait. Using two fifths of the timeout leaves it more than half.
 func (w *wait) starveUntil(h model.Hold) time.Time {
 	length := w.timeout * 2 / 5
 	switch {
@@ -82,7 +82,7 @@ func (w *wait) starveUntil(h model.Hold) time.Time {
 	return w.began.Add(min(length, time.Duration(h.For)))
 }
 
-// needsMore reports whether all is quiet and the test has seen that this is not enough.
+// needsMore reports whether the wait needs another release: the actors are idle, and a poll has failed since the last change.
 func (w *wait) needsMore(a *activity, now time.Time, patience time.Duration) bool {
 	ripe := latest(w.released, w.began.Add(patience))
 	stalled := now.Sub(ripe) > stall
@@ -97,7 +97,7 @@ func (w *wait) needsMore(a *activity, now time.Time, patience time.Duration) boo
 	case !a.isIdle(now):
 		news = ripe
 	case !w.reads:
-		// It polls something in memory, which any step may have changed.
+		// The wait polls something in memory, which any action of an actor may have changed.
 		news = latest(news, a.moved)
 	}
 	if !w.lastFailedPoll.After(news) {
@@ -116,8 +116,7 @@ func (w *wait) pollSoon() {
 	}
 }
 
-// hurry makes a wait poll once things have changed, and gives up one that is hopeless. It reports
-// whether there is a wait to hurry.
+// hurry triggers a poll after a change, and aborts the wait at the idle timeout. It reports whether any wait is hurried.
 func (e *Engine) hurry(now time.Time) bool {
 	w, a, t := e.test.currentWait(now), &e.activity, e.trial
 	if w == nil || !w.hurried {
@@ -133,7 +132,7 @@ func (e *Engine) hurry(now time.Time) bool {
 	return true
 }
 
-// expiry is when an extendable wait fails. It has its whole timeout after the last release.
+// expiry returns when an extendable wait fails. The wait gets its full timeout after the last release.
 func (e *Engine) expiry(w *wait, now time.Time) time.Time {
 	free := latest(w.began, e.heldUntil(now))
 	end := free.Add(w.timeout + overtime)
@@ -151,7 +150,7 @@ func (e *Engine) beginWait(w *wait) {
 	w.id, w.line = stack.Place(), stack.Line
 	w.began = time.Now()
 	w.polling = w.began
-	// The spec may sleep and assert while a goroutine of its own polls.
+	// A wait on another goroutine is not the test's wait, since the spec may sleep and assert meanwhile.
 	if w.background = !stack.OnSpecGoroutine; !w.background {
 		e.testActs(w.began)
 		e.test.waits = append(e.test.waits, w)
@@ -181,7 +180,7 @@ func (e *Engine) endWait(w *wait, passed bool) {
 
 func (e *Engine) ending(w *wait, passed bool, now time.Time) model.Ending {
 	late := w.timeout > 0 && now.Sub(w.began) >= w.timeout
-	// Gomega lets a poll finish that has begun in time.
+	// Gomega lets a poll finish if it began before the timeout.
 	polledLate := late && w.polling.Sub(w.began) >= w.timeout
 	starved := e.heldUntil(now).After(w.began) && !e.trial.Plan.HasTimed()
 	pastDeadline := !w.deadline.IsZero() && !now.Before(w.deadline)
@@ -199,7 +198,7 @@ func (e *Engine) ending(w *wait, passed bool, now time.Time) model.Ending {
 	case w.timeout == 0:
 		return model.Left
 	}
-	// It was told to stop, which is an answer too.
+	// The assertion was told to stop before its timeout, so it got a definite result.
 	return model.Satisfied
 }
 
@@ -211,11 +210,11 @@ func (e *Engine) recordWait(w *wait, ended model.Ending, end time.Time) {
 	e.recordLocked(model.Event{Type: model.Waited, Point: model.Point{Actor: model.ActorTest}, Text: w.id, Line: w.line, Took: end.Sub(w.began), Ended: ended}, end)
 }
 
-// Eventually follows an assertion that polls. Its timeout is 0 if only its context ends it.
-// If it is regular, it may be polled more often than it asks.
+// Eventually tracks an assertion that polls. timeout is 0 if only a context ends the assertion. If regular is set, it
+// may be polled more often than it asks.
 //
-// The assertion runs in stretches, each as long as stretch says, until that is 0. After a poll
-// that did not satisfy it, it passes its timer through pause.
+// The caller runs the assertion repeatedly, each time for the duration that stretch returns, until that is 0. After a
+// failed poll, it waits on the channel that pause returns for its timer.
 func (e *Engine) Eventually(timeout time.Duration, deadline time.Time, regular bool) (stretch func() time.Duration, pause func(<-chan time.Time) <-chan time.Time, done func(passed bool)) {
 	w, ended := &wait{kind: extendable, timeout: timeout, deadline: deadline}, make(chan struct{})
 	e.mu.Lock()
@@ -263,8 +262,8 @@ func (e *Engine) Eventually(timeout time.Duration, deadline time.Time, regular b
 	}
 }
 
-// Poll follows an assertion whose timeout cannot be extended. It calls poll before each of its
-// polls, and what that returns after one that did not satisfy it.
+// Poll tracks an assertion whose timeout cannot be extended. The caller calls poll before each poll, and calls the
+// function that poll returns if the poll fails.
 func (e *Engine) Poll(timeout time.Duration) (poll func() (lastFailedPoll func()), done func(passed bool)) {
 	w := &wait{kind: fixed, timeout: timeout}
 	e.beginWait(w)
@@ -275,14 +274,14 @@ func (e *Engine) Poll(timeout time.Duration) (poll func() (lastFailedPoll func()
 	return poll, func(passed bool) { e.endWait(w, passed) }
 }
 
-// Consistently follows an assertion that something stays as it is for that long.
+// Consistently tracks an assertion that a condition stays true for the given length of time.
 func (e *Engine) Consistently(length time.Duration) (done func()) {
 	w := &wait{kind: consistently, timeout: length}
 	e.beginWait(w)
 	return func() { e.endWait(w, true) }
 }
 
-// Wait follows a wait of the harness, which keeps its own timer.
+// Wait tracks a wait of the harness package, which keeps its own timer.
 func (e *Engine) Wait(timeout time.Duration) (done func(passed bool)) {
 	w := &wait{kind: fixed, timeout: timeout, unpolled: true}
 	e.beginWait(w)

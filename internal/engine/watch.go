@@ -49,7 +49,7 @@ func (e *Engine) watch(m *managed, about model.Point, req *http.Request, next ht
 	return resp, nil
 }
 
-// endRelist ends a relist fault, once the informer has been refused or lists again by itself.
+// endRelist ends a relist fault, once the informer's watch has been refused or the informer lists again by itself.
 func (e *Engine) endRelist(m *managed, point model.Point) (wasBroken bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -72,7 +72,7 @@ type heldWatch struct {
 	manager *managed
 	point   model.Point
 	cluster int
-	// selective is set if the watch has a selector, and so also says DELETED of an object that stops matching.
+	// selective is set if the watch has a selector, and so also reports DELETED for an object that stops matching.
 	selective bool
 	ctx       context.Context
 	cancel    context.CancelFunc
@@ -82,8 +82,8 @@ type heldWatch struct {
 	more   *sync.Cond
 	frames []watchFrame
 
-	// listing is set while the watch stands in for the first list, which is not
-	// held: a hold then means the same with every version of client-go.
+	// listing is set while the watch streams the initial list. Those events are not held, so that a hold means the same
+	// with every version of client-go.
 	listing bool
 	current watchFrame
 }
@@ -130,7 +130,7 @@ func (w *heldWatch) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// deliver returns the frame once its hold is over, or the end of a broken watch.
+// deliver returns the frame once its hold is over, or EOF if a relist fault breaks the watch.
 func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	e, m := w.engine, w.manager
 	if !w.listing && f.object.Name == "" {
@@ -147,7 +147,7 @@ func (w *heldWatch) deliver(f watchFrame) watchFrame {
 	point.Start = m.start
 	point = e.trial.number(point, f.object)
 	e.mu.Unlock()
-	// How many events come before an object's last differs from run to run, so that one can be named by a verb too.
+	// The number of events before an object's deletion differs from run to run, so a plan can also match it by verb.
 	if f.Change == "DELETED" {
 		point.Verb = "delete"
 	}

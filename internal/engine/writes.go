@@ -10,14 +10,14 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// reportWrite tells a runner that compares two versions of a spec what a write has left. Values go as hashes, since
-// any of them may be a secret.
+// reportWrite sends the object's state after a write to a runner that compares two versions of a spec. Values are
+// hashed, since any of them may be a secret.
 func (e *Engine) reportWrite(c *call, req *http.Request, code int, answer model.Object, body []byte) {
 	if e.link == nil || !e.link.request.Writes || !c.point.IsWrite() || req.URL.Query().Has("dryRun") {
 		return
 	}
 	byTest, deletes := c.point.Kind == model.KindTest, strings.HasPrefix(c.point.Verb, "delete")
-	// Whether an object is still there when a clean-up deletes it is a matter of timing.
+	// A delete that finds nothing counts too, since whether the object still exists at clean-up depends on timing.
 	accepted := code < http.StatusMultipleChoices || deletes && code == http.StatusNotFound
 	if !accepted || !byTest && !hasPostconditions(c.point) {
 		return

@@ -23,7 +23,7 @@ type controllerStart struct {
 
 func controllerOf(e Event) controllerStart { return controllerStart{e.Manager, e.Start, e.Actor} }
 
-// anyManager is for a handler on a cache that is not its manager's.
+// anyManager is the cache key for a handler whose cache belongs to another manager.
 const anyManager = -1
 
 type cacheEntry struct {
@@ -31,23 +31,24 @@ type cacheEntry struct {
 	objectVersion
 }
 
-// linker has, by their places in the trace, the events that later ones can follow from.
+// linker holds the trace indexes of the events that can cause later ones.
 type linker struct {
 	trace      Trace
 	writes     map[objectVersion]int
 	deliveries map[cacheEntry]int
-	// pending is the events that each controller has been handed and not yet reconciled.
+	// pending lists the events that each controller has received and not yet reconciled.
 	pending map[controllerStart][]int
-	// latest is the last event of each reconcile, and of the test under 0.
+	// latest is the last event of each reconcile. The test's is under key 0.
 	latest map[int]int
 	starts map[controllerStart]int
 }
 
-// Link fills in what led to each passage: a write to its watch event, that to the handlers, a handler
-// to a reconcile, and each step of a reconcile or of the test to the next.
+// Link fills in the happens-before edges of each hit: from a write to its watch event, from the watch event to the
+// handlers, from a handler to a reconcile, and from each call of a reconcile or of the test to the next.
 func Link(trace Trace) Trace {
 	l := linker{trace, map[objectVersion]int{}, map[cacheEntry]int{}, map[controllerStart][]int{}, map[int]int{}, map[controllerStart]int{}}
-	// A watch event can overtake the answer to its write. A write that changes nothing has an earlier one's version.
+	// Index the writes first, since a watch event can overtake its write's response. Go backwards so that the earliest
+	// write wins, since a no-op write returns an earlier write's version.
 	for i := len(trace) - 1; i >= 0; i-- {
 		if trace[i].Wrote() {
 			l.writes[versionOf(trace[i])] = i
@@ -95,7 +96,8 @@ func (l linker) link(i int, e Event) (ledBy []int) {
 	return ledBy
 }
 
-// writeOf finds the write behind a watch event. The answer to a delete may name no version.
+// writeOf finds the write that caused a watch event. It falls back to nearby writes, since the response to a delete may
+// carry no version.
 func (l linker) writeOf(i int, event Event) (int, bool) {
 	if place, ok := l.writes[versionOf(event)]; ok && event.Text != "deleted" {
 		return place, true
@@ -109,10 +111,10 @@ func (l linker) writeOf(i int, event Event) (int, bool) {
 	return place, place >= 0
 }
 
-// nearby is how many events can lie between a write and its watch event, unless that is held.
+// nearby is how many events can lie between a write and its watch event, unless the watch is held.
 const nearby = 200
 
-// trigger is the first event that asked for a reconcile: one of that object if there is any.
+// trigger returns the handler event that queued a reconcile: the first pending one for that object, or else the latest.
 func (l linker) trigger(who controllerStart, reconcile Event) (int, bool) {
 	pending := l.pending[who]
 	if len(pending) == 0 {
@@ -130,7 +132,7 @@ func (l linker) trigger(who controllerStart, reconcile Event) (int, bool) {
 	return pending[len(pending)-1], true
 }
 
-// Ancestors returns the places of all that led to the event at a place, directly or not.
+// Ancestors returns the indexes of all events that happen before the event at index place, directly or transitively.
 func Ancestors(trace Trace, place int) map[int]bool {
 	found := map[int]bool{}
 	for next := slices.Clone(trace[place].HappensAfter); len(next) > 0; next = next[1:] {
@@ -142,7 +144,7 @@ func Ancestors(trace Trace, place int) map[int]bool {
 	return found
 }
 
-// FoldReleases gives each hold its length and ending, and puts the trace in order of time.
+// FoldReleases merges each Released event into its Held event, as a length and an ending, and sorts the trace by time.
 func FoldReleases(written Trace, end time.Duration) (trace Trace) {
 	type holding struct {
 		hold int

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// Plan is the holds of one trial. A control has none. Where several passages could go on,
-// that of the earliest hold does.
+// Plan is the holds of one trial. A control has none. If several held hits could be released, the one whose hold is
+// listed first is.
 type Plan []Hold
 
 func (p Plan) String() string {
@@ -21,12 +21,12 @@ func (p Plan) String() string {
 	return strings.Join(holds, "; ")
 }
 
-// HasFault reports whether the plan invents an error.
+// HasFault reports whether the plan injects a fault.
 func (p Plan) HasFault() bool {
 	return slices.ContainsFunc(p, func(h Hold) bool { return h.Fault != "" })
 }
 
-// HasTimed reports whether any hold ends after a length of time.
+// HasTimed reports whether any hold ends after a fixed duration.
 func (p Plan) HasTimed() bool { return slices.ContainsFunc(p, Hold.Timed) }
 
 // LongestDelay is the length of the longest timed hold, or 0.
@@ -39,20 +39,21 @@ func (p Plan) LongestDelay() (longest time.Duration) {
 	return longest
 }
 
-// AwaitsSecond reports whether a hold ends with a whole second, so that no order and no length is what matters.
+// AwaitsSecond reports whether a hold waits for the next wall-clock second. If so, what matters is crossing that
+// boundary, not an order or a length.
 func (p Plan) AwaitsSecond() bool {
 	return slices.ContainsFunc(p, func(h Hold) bool { return h.Until.State == StateSecond })
 }
 
-// Hold is a site and what it waits for or, with Fault, what goes wrong there.
+// Hold is an injected delay: an injection point and what it waits for. With Fault, it injects an error there instead.
 type Hold struct {
 	Point
-	// From, if set, is the passage from which on the hold applies.
+	// From, if set, is the hit that activates the hold.
 	From  Point `json:"from,omitzero"`
 	Until Until `json:"until,omitzero"`
-	// Postcondition is what StateFact waits for.
+	// Postcondition is what StatePostcondition waits for.
 	Postcondition Postcondition `json:"fact,omitzero"`
-	// Patience is how long the test must have been waiting before a passage goes on for its sake.
+	// Patience is how long the test must have been waiting before a held hit is released to unblock it.
 	Patience Length `json:"patience,omitempty"`
 	// For is the hold's length or, with Until, its limit.
 	For   Length `json:"for,omitempty"`
@@ -61,7 +62,7 @@ type Hold struct {
 	Target string `json:"target,omitempty"`
 }
 
-// Timed reports whether the hold ends after a length of time.
+// Timed reports whether the hold ends after a fixed duration.
 func (h Hold) Timed() bool { return h.Fault == "" && h.Until == Until{} }
 
 func (h Hold) String() string {
@@ -86,25 +87,25 @@ type State string
 
 // The states that a hold can wait for.
 const (
-	// StateWaiting is the test polling in vain while all else is quiet.
+	// StateWaiting means that the test is polling without success while all other actors are idle.
 	StateWaiting State = "waiting"
-	// StateNeeded is StateWaiting, but outlasts a Consistently, which may serve as a sleep for another object.
+	// StateNeeded is StateWaiting, but also lasts through a Consistently, which a spec may use as a sleep for another object.
 	StateNeeded State = "needed"
-	// StateQuiet is all other actors having nothing to do.
+	// StateQuiet means that all other actors are idle.
 	StateQuiet State = "quiet"
 
-	// StateSecond is the next whole second of the wall clock having begun. Timestamps in Kubernetes have no fraction.
+	// StateSecond means that the next wall-clock second has begun. Kubernetes timestamps have no fraction of a second.
 	StateSecond State = "second"
-	// StateDrained is all being quiet after what is held has gone on, one passage at a time.
+	// StateDrained means that the held hits have been released, one at a time, and all actors are idle.
 	StateDrained State = "settled"
-	// StatePostcondition is the hold's fact being true. The test waits for it as in an Eventually.
+	// StatePostcondition means that the hold's Postcondition is true. The test waits for it as it would in an Eventually.
 	StatePostcondition State = "fact"
-	// StateResynced is the second reconcile having been made: before the step if the hold says so, and
-	// else whenever a wait in it is stuck.
+	// StateResynced requeues every reconciled object: before the step if When is Before, and otherwise whenever a wait
+	// in the step is stuck.
 	StateResynced State = "reconciled"
-	// StateRetried holds nothing. A write of the step that is refused is made again.
+	// StateRetried delays nothing. It retries any write in the step that the API server refuses.
 	StateRetried State = "retried"
-	// StateRetriedOnConflict is StateRetried for a conflict alone, since the spec may expect any other refusal.
+	// StateRetriedOnConflict is StateRetried for conflicts only, since the spec may expect any other refusal.
 	StateRetriedOnConflict State = "retriedOnConflict"
 )
 
@@ -114,15 +115,15 @@ const (
 	StateLive State = "live"
 	// StateWatched requeues a controller's objects after each event of a watch.
 	StateWatched State = "watched"
-	// StateWithheld keeps a write back until the spec's body has ended, whatever the test waits for.
+	// StateWithheld blocks a write until the spec's body has ended, even if the test waits for it.
 	StateWithheld State = "withheld"
 )
 
-// StepStates is the states that only a hold on a step or on a call of the test can wait for.
+// StepStates lists the states that are valid only for a hold on a step or on one of the test's calls.
 var StepStates = []State{StateDrained, StatePostcondition, StateResynced, StateRetried, StateRetriedOnConflict}
 
-// Until is what ends a hold: a state or a passage. A call has passed once it is answered
-// or, with When set to Before, once its actor has come to it.
+// Until is what ends a hold: a state or a hit. An API call counts as hit once its response arrives or, if When is
+// Before, once its actor is about to send it.
 type Until struct {
 	State State
 	Hit   Point
@@ -130,10 +131,10 @@ type Until struct {
 
 func (u Until) String() string { return string(u.State) + u.Hit.String() }
 
-// Hint is for the error about a value that is none.
+// Hint describes the valid values, for the error about an invalid one.
 func (Until) Hint() string { return "a state such as waiting or quiet, or a site" }
 
-// MarshalJSON writes a state as a word and a passage as an object.
+// MarshalJSON writes a state as a string and a hit as an object.
 func (u Until) MarshalJSON() ([]byte, error) {
 	if u.State != "" {
 		return json.Marshal(u.State)
@@ -151,7 +152,7 @@ func (u *Until) UnmarshalJSON(data []byte) error {
 	return decoder.Decode(&u.Hit)
 }
 
-// Fault is an error that did not happen. It strikes once in a trial.
+// Fault is an injected error. It fires at most once in a trial.
 type Fault string
 
 // The faults.
@@ -168,7 +169,7 @@ type Length time.Duration
 
 func (l Length) String() string { return time.Duration(l).String() }
 
-// Hint is for the error about a value that is none.
+// Hint describes the valid values, for the error about an invalid one.
 func (Length) Hint() string { return "a length such as 500ms" }
 
 // MarshalText implements encoding.TextMarshaler.
@@ -181,13 +182,13 @@ func (l *Length) UnmarshalText(text []byte) error {
 	return err
 }
 
-// HoldsServer reports whether the plan needs a plane whose API server can be made to lag.
+// HoldsServer reports whether the plan needs a control plane whose API server can be made to lag.
 func (p Plan) HoldsServer() bool {
 	return slices.ContainsFunc(p, func(h Hold) bool { return h.Kind == KindServer || h.Actor == ActorServer })
 }
 
-// Reaches reports whether the fault could really happen at the passage. None
-// reaches a call that is not known to be a controller's.
+// Reaches reports whether the fault could really happen at the hit. No fault applies to a call unless the call is known
+// to be a controller's.
 func (f Fault) Reaches(hit Point, restartable bool) bool {
 	if f == FaultRelist {
 		return hit.Kind == KindWatch
@@ -205,5 +206,5 @@ func (f Fault) Reaches(hit Point, restartable bool) bool {
 	}
 }
 
-// DefaultPatience outlasts a few round trips to the API server, so that the free actors go first.
+// DefaultPatience outlasts a few round trips to the API server, so that the actors that are not held go first.
 const DefaultPatience = 150 * time.Millisecond

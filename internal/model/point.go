@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// Kind is the kind of a site.
+// Kind is the kind of an injection point.
 type Kind string
 
-// The kinds of site.
+// The kinds of injection point.
 const (
 	KindStart     Kind = "start"
 	KindHandler   Kind = "handler"
@@ -21,10 +21,10 @@ const (
 	KindStep      Kind = "step"
 )
 
-// Kinds is every kind of site.
+// Kinds lists every kind of injection point.
 var Kinds = []Kind{KindStart, KindHandler, KindWatch, KindRequest, KindReconcile, KindTest, KindRead, KindServer, KindStep}
 
-// CoreGroup stands for the API group that has no name, since a field left out matches all.
+// CoreGroup stands for the core API group. Its real name is empty, but an empty field matches anything.
 const CoreGroup = "core"
 
 // When says on which side of an API call a hold waits.
@@ -42,18 +42,18 @@ const (
 	ActorBackground = "background"
 	ActorWebhook    = "webhook"
 	ActorServer     = "apiserver"
-	// ActorUnmanaged stands in a plan for the background and for each controller that has no manager.
+	// ActorUnmanaged, in a plan, matches ActorBackground and every controller that has no manager.
 	ActorUnmanaged = "(unmanaged)"
 )
 
 // NumberedActor names the nth controller that a process makes, for one whose own name is generated.
 func NumberedActor(n int) string { return fmt.Sprintf("#%d", n) }
 
-// Point is a place where something can be made to wait and, with its counts, one passage
-// there. In a plan, a field left out matches all.
+// Point is an injection point: a place where an actor can be delayed. With its counts set, it names one hit of that
+// point. In a plan, an empty field matches anything.
 type Point struct {
 	Kind Kind `json:"kind,omitempty"`
-	// Manager counts the managers that are alive at once, from 1.
+	// Manager numbers the managers that are alive at the same time, from 1.
 	Manager int `json:"manager,omitempty"`
 	// Start counts the starts of that manager within the trial, from 1.
 	Start    int    `json:"start,omitempty"`
@@ -64,18 +64,17 @@ type Point struct {
 	When     When   `json:"when,omitempty"`
 	// Step names a statement of the spec.
 	Step string `json:"step,omitempty"`
-	// Nth counts the site's passages, from 1. The test's polls and retries of one call are
-	// one passage.
+	// Nth counts the point's hits, from 1. The test's polls and retries of one call count as one hit.
 	Nth int `json:"nth,omitempty"`
-	// Ordinal counts the objects of one resource in the order in which the trial meets them,
-	// and Time the site's passages for that object. Names would not do: they may be generated.
+	// Ordinal numbers the objects of one resource in the order in which the trial first sees them, since names may be
+	// generated. Time counts the point's hits for that object.
 	Ordinal int `json:"object,omitempty"`
 	Time    int `json:"time,omitempty"`
 }
 
-// Matches reports whether the passage p is at the site.
+// Matches reports whether the hit p matches the pattern s.
 func (s Point) Matches(p Point) bool {
-	// A hold on a whole actor leaves its reads and steps alone. Starving would take ten times as long with them.
+	// A hold on a whole actor skips its cache reads and steps. Starving those too would take ten times as long.
 	if (p.Kind == KindRead || p.Kind == KindStep) && s.Kind != p.Kind {
 		return false
 	}
@@ -92,7 +91,7 @@ func (s Point) allowsActor(p Point) bool {
 	return allows(s.Actor, p.Actor)
 }
 
-// Hit keeps of the counts those that are the same in every run.
+// Hit returns the point with only the counts that are stable from run to run.
 func (s Point) Hit() Point {
 	if s.Ordinal > 0 && s.Kind != KindTest {
 		s.Nth = 0
@@ -102,13 +101,13 @@ func (s Point) Hit() Point {
 	return s
 }
 
-// Uncounted is the site of a passage.
+// Uncounted returns the injection point of a hit, without its counts.
 func (s Point) Uncounted() Point {
 	s.Nth, s.Ordinal, s.Time = 0, 0, 0
 	return s
 }
 
-// At returns the site on one side of a call. Other sites have no sides.
+// At returns the point before or after an API call. It returns other kinds of point unchanged.
 func (s Point) At(when When) Point {
 	if s.IsCall() {
 		s.When = when
@@ -121,17 +120,17 @@ func allows[T comparable](want, got T) bool {
 	return want == unset || want == got
 }
 
-// IsWrite reports whether the site is an API call that changes an object.
+// IsWrite reports whether the point is an API call that changes an object.
 func (s Point) IsWrite() bool {
 	return s.IsCall() && !s.IsReview() && s.Verb != "get" && s.Verb != "list" && s.Verb != "watch"
 }
 
-// IsReview reports whether the site is an access or token review, a create that only asks a question.
+// IsReview reports whether the point is an access or token review, which is a create that stores nothing.
 func (s Point) IsReview() bool {
 	return s.Group == "authorization.k8s.io" || s.Group == "authentication.k8s.io"
 }
 
-// IsCall reports whether the site is an API call.
+// IsCall reports whether the point is an API call.
 func (s Point) IsCall() bool { return s.Kind == KindRequest || s.Kind == KindTest }
 
 // BaseResource is the resource without its subresource.
@@ -140,7 +139,7 @@ func (s Point) BaseResource() string {
 	return base
 }
 
-// GroupResource names the kind of object that the site is about.
+// GroupResource returns the point's resource as resource.group, without any subresource.
 func (s Point) GroupResource() string {
 	if s.Group == "" || s.Group == CoreGroup {
 		return s.BaseResource()
@@ -148,7 +147,7 @@ func (s Point) GroupResource() string {
 	return s.BaseResource() + "." + s.Group
 }
 
-// String is the site's name, which is the same in every run.
+// String returns the point's name, which is the same in every run.
 func (s Point) String() string {
 	resource := s.GroupResource() + strings.TrimPrefix(s.Resource, s.BaseResource())
 	words := []string{string(s.Kind), s.Actor, string(s.When), s.Verb, resource, s.Step}

@@ -5,36 +5,36 @@ import (
 	"strings"
 )
 
-// The values that are no field's own.
+// Placeholders that a Change has instead of a real field value.
 const (
-	// There and Gone go with an empty path.
+	// There and Gone say whether the object exists. They go with an empty path.
 	There = "there"
 	Gone  = "gone"
-	// Set stands for a value that is not kept, and for an entry of a set such as the finalizers.
+	// Set stands for a value that is not recorded, and for a member of a set such as the finalizers.
 	Set = "*"
 )
 
 // Change is a field with its new value, which is empty if the field was removed.
 type Change struct {
-	// Path is such as status.conditions[Active].status. A key in brackets is a map's, or the type or name of a list's entry.
+	// Path looks like status.conditions[Active].status. Brackets hold a map key, or the type or name of a list entry.
 	Path  string `json:"path,omitempty"`
 	Value string `json:"value"`
 }
 
-// Postcondition is a field of one object with its value, or that the object is there or gone.
+// Postcondition says that a field of one object has a value, or that the object exists or is gone.
 type Postcondition struct {
 	Group    string `json:"group,omitempty"`
 	Resource string `json:"resource"`
 	Kind     string `json:"kind,omitempty"`
 	Name     string `json:"name"`
-	// Ordinal, if set, is how the object is known, since its name is generated or several clusters have it. It counts as in Site.
+	// Ordinal, if set, identifies an object whose name is generated or exists in several clusters. See Point.Ordinal.
 	Ordinal int `json:"object,omitempty"`
 	Change
-	// Cached is set if the fact must also have reached the caches, since the test reads one.
+	// Cached is set if the change must also have reached the caches, because the test reads from one.
 	Cached bool `json:"cached,omitempty"`
 }
 
-// GroupResource names the kind of object that the fact is about.
+// GroupResource returns the object's resource as resource.group.
 func (f Postcondition) GroupResource() string {
 	return Point{Group: f.Group, Resource: f.Resource}.GroupResource()
 }
@@ -50,10 +50,10 @@ func (f Postcondition) String() string {
 	return fmt.Sprintf("%s %s %s=%s", f.GroupResource(), name, f.Path, f.Value)
 }
 
-// Condition is the type of the condition whose status the change is to, or "".
+// Condition returns the type of the condition whose status changes, or "".
 func (c Change) Condition() string { return KeyIn(c.Path, "status.conditions", ".status") }
 
-// Finalizer is the one that the change adds or removes, or "".
+// Finalizer returns the finalizer that the change adds or removes, or "".
 func (c Change) Finalizer() string { return KeyIn(c.Path, "metadata.finalizers", "") }
 
 // KeyIn returns the key in a path of the form list[key]field, and "" for any other.
@@ -65,7 +65,7 @@ func KeyIn(path, list, field string) string {
 	return ""
 }
 
-// IsPublic reports whether the value may be stored though no remedy names it. CI jobs upload the report.
+// IsPublic reports whether the value is safe to store even if no remedy names it. CI jobs upload the report.
 func (c Change) IsPublic() bool {
 	return c.Path == "" || c.Finalizer() != "" || strings.HasPrefix(c.Path, "status.") || strings.HasPrefix(c.Path, "metadata.labels[")
 }

@@ -5,14 +5,14 @@ import "time"
 // The private channel between the runner and a test process. Both ends are always
 // of the same release.
 const (
-	// EnvDir names a folder with RequestFile, and TraceFile, to which the process appends
-	// messages. A file survives a panic or a hang.
+	// EnvDir names a folder that holds RequestFile and TraceFile. The process appends its messages to TraceFile,
+	// because a file survives a panic or a hang.
 	EnvDir      = "UNFLAKE_WORKER"
 	RequestFile = "request.json"
 	TraceFile   = "trace.jsonl"
-	// StopFile appears in that folder when the process is to clean up and end.
+	// StopFile appears in that folder when the process should clean up and exit.
 	StopFile = "stop"
-	// AskPipe and AnswerPipe are named pipes in that folder. A debugger would not pass on descriptors.
+	// AskPipe and AnswerPipe are named pipes in that folder. A debugger would not pass on inherited file descriptors.
 	AskPipe    = "asks"
 	AnswerPipe = "answers"
 
@@ -25,20 +25,20 @@ type Request struct {
 	List bool
 	// Probe asks only whether the suite brings a control plane of its own.
 	Probe bool
-	// Plain is set for a Go test, whose one part is the whole process.
+	// Plain is set for a plain Go test, where the whole process is a single Part.
 	Plain bool
 	Parts []Part
-	// Unhurried gives the teardown after a failure its whole timeouts.
+	// Unhurried lets the teardown after a failure use its full timeouts.
 	Unhurried bool
-	// Unobserved is as in Setting.
+	// Unobserved is as in Scenario.
 	Unobserved bool
 	Leaks      bool
-	// Writes asks for a Write for each one that the API server accepts.
+	// Writes asks for a Write message for each write that the API server accepts.
 	Writes bool
 	Sent   time.Time
 }
 
-// Part is specs that run one after another under one plan. The last is the one on trial.
+// Part is a list of specs that run in order under one plan. The last is the subject of the trial.
 type Part struct {
 	Specs []string
 	Plan  Plan
@@ -52,66 +52,66 @@ type Message struct {
 	Event   *Event   `json:",omitempty"`
 	Listing *Listing `json:",omitempty"`
 	Result  *Result  `json:",omitempty"`
-	// Secrets is the values of a Secret. They go no further than the runner.
+	// Secrets holds the values of a Secret, for masking. They never leave the runner.
 	Secrets [][]byte `json:",omitempty"`
-	// NextPart says that what follows belongs to the next part, which began at that time.
+	// NextPart says that the following messages belong to the next part, and gives the time at which it began.
 	NextPart time.Duration `json:",omitempty"`
 	Refused  string        `json:",omitempty"`
-	// OwnAssets answers a probe.
+	// OwnAssets answers Request.Probe.
 	OwnAssets bool `json:",omitempty"`
-	// OpenWatch is a resource that was still watched when the suite stopped its plane.
+	// OpenWatch is a resource that was still watched when the suite stopped its control plane.
 	OpenWatch string `json:",omitempty"`
-	// Controller is the name of the next controller that was made.
+	// Controller is the name of a controller that was just created.
 	Controller string `json:",omitempty"`
-	// Reached names a statement that has run once more.
+	// Reached names a statement, and is sent each time that the statement runs.
 	Reached string   `json:",omitempty"`
 	Write   *Write   `json:",omitempty"`
 	Holding *Holding `json:",omitempty"`
 	// Abandoned is why the spec was ended in or after its last step.
 	Abandoned string `json:",omitempty"`
-	// Unstarted is why a plane did not start.
+	// Unstarted is why a control plane did not start.
 	Unstarted string `json:",omitempty"`
 }
 
-// Ask is what a test process wants of the runner's planes. It has one field set.
+// Ask is a test process's request to the runner about control planes. It has one field set.
 type Ask struct {
-	// Borrow stands for the settings of the plane that is wanted.
+	// Borrow asks for a reusable control plane. Its value identifies the settings that the control plane must have.
 	Borrow string   `json:",omitempty"`
 	Keep   *Started `json:",omitempty"`
 	Launch *Program `json:",omitempty"`
-	// Halt is the folder of a program to stop, and Return that of a plane that is no longer needed.
+	// Halt is the folder of a program to stop. Return is the folder of a control plane that is no longer needed.
 	Halt   string `json:",omitempty"`
 	Return string `json:",omitempty"`
-	// Lag is a resource whose changes the API server must not learn of, until as many asks name it in CatchUp.
+	// Lag names a resource whose changes are hidden from the API server until each such ask has a matching CatchUp.
 	Lag     string `json:",omitempty"`
 	CatchUp string `json:",omitempty"`
 }
 
-// Answer answers an Ask.
+// Answer is the runner's reply to an Ask.
 type Answer struct {
-	// Dir is the folder of the plane that was lent.
+	// Dir is the folder of the control plane that the process may use.
 	Dir string
-	// Running is false if the borrower has to start it.
+	// Running is false if the test process has to start the control plane.
 	Running bool
 	Err     string
 }
 
 // Program is etcd or an API server.
 type Program struct {
-	// Dir is its own folder. If that lies in a plane's, the program is that plane's.
+	// Dir is the program's own folder. If it is inside a control plane's folder, the program belongs to that control plane.
 	Dir, Path, WorkDir string
 	Args, Env          []string
 	Health             string
 	Timeout            time.Duration
 }
 
-// Started is a plane just after its real start.
+// Started describes a control plane just after it was really started, as opposed to reused.
 type Started struct {
 	Dir, Etcd, Host string
 	CA, Cert, Key   []byte
 	// WebhookAddress and WebhookCerts say where and how the suite serves its webhooks.
 	WebhookAddress, WebhookCerts string
-	// Converted is the paths of the resources that are read through a conversion webhook.
+	// Converted lists the API paths of the resources that are read through a conversion webhook.
 	Converted []string
 }
 
@@ -126,7 +126,7 @@ type Listing struct {
 type ListedSpec struct {
 	Name   string
 	Labels []string
-	// At is where the spec begins, as file:number, and Nodes where it, its containers and their set-up nodes do.
+	// At is where the spec begins, as file:number. Nodes gives the same for the spec, its containers and their set-up nodes.
 	At    string
 	Nodes []string
 	// Group is the same for the specs of one Ordered container, and Container for those of

@@ -9,20 +9,20 @@ const (
 	RemedyPoll  RemedyKind = "poll"
 	RemedyRetry RemedyKind = "retry"
 	RemedyMove  RemedyKind = "move"
-	// RemedyTransient is a read or a write that works only before the controllers are done. No timing makes that safe.
+	// RemedyTransient marks a read or a write that works only before the controllers finish. No timing makes it safe.
 	RemedyTransient RemedyKind = "transient"
 )
 
-// Step is one passage of a statement of the spec.
+// Step is one execution of a statement of the spec.
 type Step struct {
 	Name string `json:"name"`
 	Nth  int    `json:"nth,omitempty"`
 	Line string `json:"line"`
-	// Call, if set, narrows the step to one of the API calls that it makes through a helper. Line is then that call's.
+	// Call, if set, restricts the step to one API call that it makes through a helper. Line is then the line of that call.
 	Call Point `json:"call,omitzero"`
 }
 
-// StepOf returns the step that an event is the beginning of.
+// StepOf returns the step that begins with the event.
 func StepOf(e Event) Step { return Step{Name: e.Step, Nth: e.Nth, Line: e.Line} }
 
 // Point names the step in a plan.
@@ -33,29 +33,29 @@ func (s Step) Point() Point {
 	return Point{Kind: KindStep, Step: s.Name, Nth: s.Nth}
 }
 
-// IsInHelper reports whether the step is narrowed to one call.
+// IsInHelper reports whether the step is restricted to one call in a helper.
 func (s Step) IsInHelper() bool { return s.Call.Kind != "" }
 
 // Edit is one change to a test's timing.
 type Edit struct {
 	Kind RemedyKind `json:"kind"`
-	// At is the step before which it applies.
+	// At is the step before which the edit applies.
 	At Step `json:"step"`
-	// Through is the assertion that is polled with At, or the step that moves above it.
+	// Through is the assertion to poll together with At, or the step to move above At.
 	Through Step `json:"through,omitzero"`
-	// Since is the step that last wrote the object of the first fact, if any did.
+	// Since is the step that last wrote the object of the first postcondition, if any did.
 	Since          Step            `json:"since,omitzero"`
 	Postconditions []Postcondition `json:"facts,omitempty"`
-	// OnConflict is set for a retry that only a conflict calls for.
+	// OnConflict is set if the write is to be retried on a conflict only.
 	OnConflict bool `json:"onConflict,omitempty"`
-	// Holds makes the change, with no source written.
+	// Holds simulates the edit without changing the source.
 	Holds Plan `json:"-"`
 }
 
-// Remedy is the aids that together make a failing plan pass. Most have one.
+// Remedy is the edits that together make a failing plan pass. Most remedies have one edit.
 type Remedy []Edit
 
-// Holds returns those of all its aids.
+// Holds returns the holds of all the remedy's edits.
 func (r Remedy) Holds() (holds Plan) {
 	for _, edit := range r {
 		holds = append(holds, edit.Holds...)
@@ -63,5 +63,5 @@ func (r Remedy) Holds() (holds Plan) {
 	return holds
 }
 
-// Holding is a variable of the spec that held an object at a step. Kind is set for an unstructured object.
+// Holding records which object a variable of the spec referred to at a step. Kind is set for an unstructured object.
 type Holding struct{ Step, Variable, Kind, Namespace, Name string }

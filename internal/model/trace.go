@@ -15,27 +15,28 @@ type EventType string
 
 // The types of event.
 const (
-	// Passed is a passage through Site.
+	// Passed is a hit of Point.
 	Passed EventType = "passed"
 	// Read is a controller's read from its cache.
 	Read EventType = "read"
-	// Held is the firing of the plan's hold number Hold at Site, for Took. Ended says why it ended.
+	// Held means that the plan's hold number Hold fired at Point and lasted Took. Ended says why it ended.
 	Held EventType = "held"
-	// Released ends the latest such hold. The runner folds it into that event.
+	// Released ends the latest matching Held event. The runner merges the two.
 	Released EventType = "released"
-	// Requeued asks for a reconcile after Took. If it is part of no reconcile, a handler has asked.
+	// Requeued schedules a reconcile after Took. Outside a reconcile, it comes from an event handler.
 	Requeued EventType = "requeued"
 	// Changed is what a write did to an object, in Changes.
 	Changed EventType = "changed"
 	// ConsistentlyBegan begins a Consistently or a Never.
 	ConsistentlyBegan EventType = "staying"
-	// Resynced begins the second reconcile.
+	// Resynced begins a resync, which requeues every reconciled object.
 	Resynced EventType = "again"
-	// Quiesced is all having come to rest at the end of a spec's body, or Ended at the limit. The second reconcile lies between two.
+	// Quiesced means that all actors became idle after a spec's body, unless Ended says that the limit was hit. One
+	// comes before the resync and one after it.
 	Quiesced EventType = "rested"
-	// NodeBegan is a node or a By of Ginkgo, named by Text.
+	// NodeBegan begins a Ginkgo node or a By, named by Text.
 	NodeBegan EventType = "step"
-	// Waiting begins a wait whose timeout is Took, or 0 if that is not known. Text tells it from the spec's others.
+	// Waiting begins a wait whose timeout is Took, or 0 if unknown. Text identifies the wait within the spec.
 	Waiting EventType = "waiting"
 	// Waited ends a wait that lasted Took. Ended says how.
 	Waited EventType = "waited"
@@ -50,10 +51,10 @@ const (
 // Ending says why a hold or a wait ended.
 type Ending string
 
-// The endings of a hold. One that was still on when the trial ended has none.
+// The endings of a hold. A hold that was still active when the trial ended has none.
 const (
 	Reached Ending = "reached"
-	// GaveWay is a hold whose passage could not come first.
+	// GaveWay is a hold that was released early, because what it waited for could not happen first.
 	GaveWay  Ending = "gave way"
 	HitLimit Ending = "hit its limit"
 )
@@ -61,19 +62,19 @@ const (
 // The endings of a wait.
 const (
 	Satisfied Ending = "satisfied"
-	// Overtime is a wait that was satisfied after its timeout, though no starving explains that.
+	// Overtime is a wait that was satisfied after its timeout, with no starving to explain the delay.
 	Overtime Ending = "overtime"
-	// Expired is a wait that failed although it was given back the time that holds took.
+	// Expired is a wait that failed although its timeout was extended by the time that holds took.
 	Expired Ending = "expired"
-	// IdleTimedOut is a wait that was ended early, since nothing was going to happen.
+	// IdleTimedOut is a wait that was aborted by the idle timeout.
 	IdleTimedOut Ending = "hopeless"
 	// TimedOut is a wait that failed at a timeout that cannot be extended.
 	TimedOut Ending = "timed out"
-	// Left is a wait of the spec's own making. Whether it got what it wanted cannot be seen.
+	// Left ends a hand-written wait, such as a loop. The engine cannot see whether it was satisfied.
 	Left Ending = "left"
 )
 
-// Event is one line of a trace. Of objects it has the names, and the fields that changed.
+// Event is one line of a trace. It records only the names of objects and the fields that changed.
 type Event struct {
 	Type EventType     `json:"type"`
 	At   time.Duration `json:"at"`
@@ -85,8 +86,8 @@ type Event struct {
 	Code int `json:"code,omitempty"`
 	// Line is the source line as file:number: the spec's own, or that of a controller's call.
 	Line string `json:"line,omitempty"`
-	// Text depends on the type. For a change it is the object's owners, as Kind/name with spaces between.
-	// For a call that the test makes through a helper, it is the helper's line.
+	// Text depends on the type. For Changed, it lists the object's owners as Kind/name, separated by spaces. For a call
+	// that the test makes through a helper, it is the helper's line.
 	Text  string `json:"text,omitempty"`
 	Hold  int    `json:"hold,omitempty"`
 	Ended Ending `json:"ended,omitempty"`
@@ -94,22 +95,22 @@ type Event struct {
 	Deadline time.Duration `json:"deadline,omitempty"`
 	// Reconcile numbers the reconcile that the event is part of.
 	Reconcile int `json:"reconcile,omitempty"`
-	// HappensAfter is the places in the trace of the events that led to this one.
+	// HappensAfter holds the trace indexes of the events that directly caused this one.
 	HappensAfter []int `json:"ledBy,omitempty"`
 	// NoOp marks a write that was refused, or changed nothing.
 	NoOp bool `json:"futile,omitempty"`
-	// Repeat marks a poll or retry of a passage that is already in the trace.
+	// Repeat marks a poll or retry of a hit that is already in the trace.
 	Repeat bool `json:"repeat,omitempty"`
 	// InWait marks a call that the test made during an Eventually or Consistently.
 	InWait bool `json:"inWait,omitempty"`
-	// Restartable marks a call from a manager that FaultRestart can reach.
+	// Restartable marks a call from a manager that FaultRestart can restart.
 	Restartable bool `json:"restartable,omitempty"`
 }
 
 // End is when a hold was released.
 func (e Event) End() time.Duration { return e.At + e.Took }
 
-// Sent is when a call left, since it is recorded as it ends. For other events it is At.
+// Sent is when a call was sent, since At is when it returned. For other events it is At.
 func (e Event) Sent() time.Duration {
 	if e.Type == Passed && e.IsCall() {
 		return e.At - e.Took
@@ -117,10 +118,10 @@ func (e Event) Sent() time.Duration {
 	return e.At
 }
 
-// IsHit reports whether the event is the crossing of a site.
+// IsHit reports whether the event is a hit of an injection point.
 func (e Event) IsHit() bool { return e.Type == Passed || e.Type == Read }
 
-// IsStep reports whether the event is the test coming to a step.
+// IsStep reports whether the event is the start of a step of the test.
 func (e Event) IsStep() bool { return e.Type == Passed && e.Kind == KindStep }
 
 // Accepted reports whether the event is a write that the API server accepted.
@@ -128,7 +129,7 @@ func (e Event) Accepted() bool {
 	return e.Type == Passed && e.IsWrite() && e.Code >= http.StatusOK && e.Code < http.StatusMultipleChoices
 }
 
-// Conflicted reports whether the event is a write that was refused for having an old version of its object.
+// Conflicted reports whether the event is a write that was refused for a stale resourceVersion.
 func (e Event) Conflicted() bool {
 	return e.Type == Passed && e.IsWrite() && e.Code == http.StatusConflict && e.Verb != "create"
 }
@@ -169,14 +170,14 @@ func (t Trace) Last(typ EventType) (Event, bool) {
 // Object names an API object.
 type Object struct {
 	ObjectKind string `json:"objectKind,omitempty"`
-	// Cluster counts the API servers of one process as it meets them, from 0. Another run may count them otherwise.
+	// Cluster numbers a process's API servers from 0, in order of first use. Another run may number them differently.
 	Cluster    int    `json:"cluster,omitempty"`
 	Namespace  string `json:"namespace,omitempty"`
 	Name       string `json:"name,omitempty"`
 	Version    string `json:"version,omitempty"`
 	Finalizers int    `json:"finalizers,omitempty"`
 	Deleting   bool   `json:"deleting,omitempty"`
-	// Conditions is in the traces of reports that have no Changes: the types of those that were true.
+	// Conditions lists the types of the true conditions. Only older reports, whose traces have no Changes, set it.
 	Conditions []string `json:"conditions,omitempty"`
 }
 

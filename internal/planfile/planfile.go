@@ -32,16 +32,16 @@ type File struct {
 	// Module is the folder to build in, relative to the top of the repository.
 	Module string `json:"module,omitempty"`
 	Spec   string `json:"spec"`
-	// After is the specs that run first, with nothing held.
+	// After lists the specs that run first, with nothing held.
 	After []string `json:"after,omitempty"`
-	// HeldAfter is the specs that run after those, and under the holds.
+	// HeldAfter lists the specs that run next, under the holds.
 	HeldAfter []string `json:"steps,omitempty"`
 	Flags     []string `json:"flags,omitempty"`
 	Leaks     bool     `json:"leaks,omitempty"`
-	// Converge makes the second reconcile at the end of the spec's body.
+	// Converge asks for a resync at the end of the spec's body.
 	Converge bool       `json:"converge,omitempty"`
 	Holds    model.Plan `json:"holds"`
-	// Failure is the failure that the plan brings on.
+	// Failure is the failure that the plan reproduces.
 	Failure   Failure `json:"failure,omitzero"`
 	MarginMs  int64   `json:"marginMs,omitempty"`
 	Commit    string  `json:"commit,omitempty"`
@@ -81,7 +81,7 @@ func Parse(text []byte) (File, error) {
 		if err := check(h); err != nil {
 			return File{}, userfile.InEntry(text, "holds", i, "hold", err)
 		}
-		// Version 1 knew each controller that has no manager as the background.
+		// Version 1 used ActorBackground for every controller that has no manager.
 		if f.Version == 1 && h.Actor == model.ActorBackground && h.Timed() {
 			f.Holds[i].Actor = model.ActorUnmanaged
 		}
@@ -121,7 +121,7 @@ func check(h model.Hold) error {
 	return nil
 }
 
-// checkPoint checks a site whose fields begin with path.
+// checkPoint validates an injection point. path prefixes the field names in errors.
 func checkPoint(path string, s model.Point) error {
 	for field, count := range map[string]int{"manager": s.Manager, "start": s.Start, "nth": s.Nth, "object": s.Ordinal, "time": s.Time} {
 		if count < 0 {
@@ -152,7 +152,8 @@ func (f File) Marshal() ([]byte, error) {
 	return yaml.Marshal(f)
 }
 
-// IdlePeriod is that of the trials which replay the plan. A rest after one of its Steps would do away with what that leaves behind.
+// IdlePeriod returns the idle period for replaying the plan. It is 0 with HeldAfter, since waiting for idleness after
+// one of those specs would finish the work that it leaves behind.
 func (f File) IdlePeriod() model.IdlePeriod {
 	if f.Converge && len(f.HeldAfter) == 0 {
 		return model.LongIdlePeriod
@@ -160,7 +161,8 @@ func (f File) IdlePeriod() model.IdlePeriod {
 	return 0
 }
 
-// Scenario is that of the trials which replay the plan. The engine could hide a data race that needs no hold.
+// Scenario returns the scenario for replaying the plan. A data race that needs no hold is replayed unobserved, since
+// the engine's locks could hide it.
 func (f File) Scenario() model.Scenario {
 	return model.Scenario{After: f.After, HeldAfter: f.HeldAfter, Unobserved: len(f.Holds) == 0 && f.Failure.Says == model.DataRace}
 }

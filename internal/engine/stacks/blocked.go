@@ -10,11 +10,11 @@ import (
 )
 
 const (
-	// MinSilence is how long the test must be silent before its stack is read, and between two readings. Each
-	// stops the world for a few milliseconds.
+	// MinSilence is how long the test must be inactive before its stack is read, and the minimum time between readings.
+	// Each reading stops the world for a few milliseconds.
 	MinSilence = 60 * time.Millisecond
-	// busySilence is how long a test that computes or talks to a server does so before it counts as
-	// waiting. On a loaded machine that takes a while with no wait at all.
+	// busySilence is how long a test may compute or talk to a server before it counts as waiting. On a loaded machine,
+	// such work takes a while even with no wait.
 	busySilence = time.Second
 )
 
@@ -25,8 +25,8 @@ var (
 	testLine    = regexp.MustCompile(`\n\t(.+_test\.go):(\d+)`)
 )
 
-// FindTest returns the line at which the test stands, and how long it must stand there to be
-// waiting. The line is empty if the test is not waiting at all.
+// FindTest returns the test's current line, and how long the test must stay there to count as waiting. The line is
+// empty if the test is not waiting at all.
 func FindTest(stacks string, afterRead bool) (where string, waitsAfter time.Duration) {
 	for _, stack := range strings.Split(stacks, "\n\n") {
 		has := func(text string) bool { return strings.Contains(stack, text) }
@@ -37,7 +37,7 @@ func FindTest(stacks string, afterRead bool) (where string, waitsAfter time.Dura
 		where = at[1] + ":" + at[2]
 		state, _, _ := strings.Cut(stack, "\n")
 		if asleep := sleepLength.FindStringSubmatch(stack); asleep != nil {
-			// Only a loop is still there when the sleep is long over.
+			// If the test is still on this line well after the sleep should have ended, it is in a loop.
 			length, _ := strconv.ParseInt(asleep[1], 0, 64)
 			return where, time.Duration(length)*3/2 + MinSilence
 		}
@@ -45,7 +45,7 @@ func FindTest(stacks string, afterRead bool) (where string, waitsAfter time.Dura
 		case strings.Contains(state, "[run"), has("net/http."):
 			return where, busySilence
 		case afterRead && has("apimachinery/pkg/util/wait."):
-			// It is between two polls, and its next call will show that.
+			// The test is between two polls, and its next call will reveal the loop.
 			return where, busySilence
 		case strings.Contains(state, "[chan receive") && strings.Contains(sourceLine(at[1], at[2]), "<-time.After("):
 			return "", 0

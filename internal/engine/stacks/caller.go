@@ -7,20 +7,20 @@ import (
 	"strings"
 )
 
-// Caller is what the calling goroutine says about who is calling.
+// Caller describes who is making a call, as inferred from the goroutine's stack.
 type Caller struct {
 	IsTest, IsInformer bool
 	// OnSpecGoroutine is set on the goroutine that runs the spec, and not on one that the spec has started.
 	OnSpecGoroutine bool
 	// InHandler is set inside an informer's event handler.
 	InHandler bool
-	// Functions is those outside of the libraries, the innermost first.
+	// Functions lists the functions on the stack that are outside the libraries, the innermost first.
 	Functions []string
 	// Line is the spec's own line, and not that of a helper that it called.
 	Line string
 	// Innermost is the innermost line outside of the libraries.
 	Innermost string
-	// ID tells one place in the test from another.
+	// ID is a hash of the stack's lines in test files, and so identifies a call site in the test.
 	ID uint64
 }
 
@@ -30,7 +30,7 @@ func (s Caller) Place() string { return fmt.Sprintf("%x", s.ID) }
 // libraries are the packages that stand between a controller and the engine.
 var libraries = []string{"sigs.k8s.io/controller-runtime/", "k8s.io/client-go/", "k8s.io/apimachinery/", "net/http.", "runtime.", "go.opentelemetry.io/"}
 
-// clientMethods names those of a project's own wrapper of a client. Every call passes their lines, which then say nothing.
+// clientMethods names the methods of a project's own client wrapper. Every call goes through them, so their lines are skipped.
 var clientMethods = []string{"Get", "List", "Create", "Update", "Patch", "Apply", "Delete", "DeleteAllOf", "RoundTrip"}
 
 // Inspect reads the stack of its caller.
@@ -53,7 +53,7 @@ func Inspect() Caller {
 			s.Innermost = ""
 		}
 		switch {
-		// A test's code that is called back, as its wrapper of a controller's client is, acts for its caller.
+		// Test code that is called back, such as a test's wrapper of a controller's client, acts on behalf of its caller.
 		case IsControllerRuntime(f.Function):
 			s.IsTest = false
 		case strings.HasSuffix(f.File, "_test.go"):
@@ -81,7 +81,7 @@ func Inspect() Caller {
 // specLine is the innermost line in the outermost function, or in a closure of it.
 func specLine(frames []runtime.Frame) string {
 	for _, f := range frames {
-		// A helper's closure gets such a name too if the helper is inlined.
+		// Compare the files too, since the closure of an inlined helper is also named after the spec's function.
 		spec := frames[len(frames)-1]
 		if f.File == spec.File && strings.HasPrefix(f.Function+".", spec.Function+".") {
 			return lineOf(f)
@@ -109,7 +109,7 @@ func RunningTest() string {
 	return parts[min(1, len(parts)-1)]
 }
 
-// IsControllerRuntime reports whether a function is one by which controller-runtime calls the code of a project.
+// IsControllerRuntime reports whether a function belongs to controller-runtime.
 func IsControllerRuntime(function string) bool {
 	return strings.HasPrefix(function, "sigs.k8s.io/controller-runtime/")
 }

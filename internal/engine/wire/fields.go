@@ -13,16 +13,17 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// maxValue is the longest value that is kept. Longer ones are messages and documents, which no spec waits for whole.
+// maxValue is the length of the longest value that is kept. Longer values are messages and documents, which no spec
+// waits for in full.
 const maxValue = 64
 
-// bookkeeping is the fields that change with every write, or never.
+// bookkeeping lists the fields that change with every write, or never.
 var bookkeeping = map[string]bool{
 	"apiVersion": true, "kind": true, "metadata.name": true, "metadata.namespace": true, "metadata.uid": true,
 	"metadata.resourceVersion": true, "metadata.generation": true, "metadata.managedFields": true, "metadata.creationTimestamp": true,
 }
 
-// Fields is an object's scalars by their paths.
+// Fields maps the paths of an object's scalar fields to their values.
 type Fields map[string]string
 
 // FieldsOf flattens an object that is given as JSON.
@@ -31,7 +32,7 @@ func FieldsOf(object []byte) Fields {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	decoder.UseNumber()
 	var tree map[string]any
-	_ = decoder.Decode(&tree) // what is no object has no fields
+	_ = decoder.Decode(&tree) // anything but an object yields no fields
 	f.add("", tree)
 	return f
 }
@@ -49,7 +50,7 @@ func (f Fields) add(path string, value any) {
 	case []any:
 		f.addList(path, value)
 	default:
-		// A time differs from run to run, so it only counts that there is one.
+		// A timestamp differs from run to run, so record only that it is set.
 		if text := fmt.Sprint(value); isTime(text) {
 			f[path] = model.Set
 		} else if text != "" {
@@ -76,7 +77,7 @@ func (f Fields) addList(path string, list []any) {
 	}
 }
 
-// Owners returns the object's, as Kind/name.
+// Owners returns the object's owners, as Kind/name.
 func (f Fields) Owners() (all []string) {
 	for path, kind := range f {
 		if name := model.KeyIn(path, "metadata.ownerReferences", ".kind"); name != "" {
@@ -102,7 +103,7 @@ func isTime(text string) bool {
 	return err == nil
 }
 
-// ChangesFrom returns what differs from an earlier state, in the order of the paths.
+// ChangesFrom returns the fields that differ from an earlier state, sorted by path.
 func (f Fields) ChangesFrom(earlier Fields, secret bool) (changes []model.Change) {
 	for path, value := range f {
 		change := model.Change{Path: path, Value: value}
@@ -122,7 +123,7 @@ func (f Fields) ChangesFrom(earlier Fields, secret bool) (changes []model.Change
 	return changes
 }
 
-// KeepsItThere reports whether an object that is being deleted has still to wait for something.
+// KeepsItThere reports whether a finalizer or a grace period keeps an object that is being deleted from disappearing.
 func (f Fields) KeepsItThere() bool {
 	for path := range f {
 		if strings.HasPrefix(path, "metadata.finalizers[") || strings.HasPrefix(path, "spec.finalizers[") {

@@ -29,13 +29,13 @@ func ObjectOf(body []byte) model.Object {
 	return o
 }
 
-// RefusedName reads from a Status which object it is about.
+// RefusedName returns the name of the object that a Status is about.
 func RefusedName(body []byte) string {
 	if unknown, ok := bytes.CutPrefix(body, ProtobufMagic); ok {
 		return string(protoField(protoField(protoField(unknown, 2), 5), 1))
 	}
 	var status struct{ Details struct{ Name string } }
-	_ = json.Unmarshal(body, &status) // then it has no name
+	_ = json.Unmarshal(body, &status) // on an error, the name stays empty
 	return status.Details.Name
 }
 
@@ -75,8 +75,8 @@ func protoField(message []byte, number uint64) []byte {
 	return nil
 }
 
-// protoFields returns a length-delimited field's values. The messages that we
-// read have only varints besides.
+// protoFields returns a length-delimited field's values. It assumes that all other wire types are varints, which is
+// true of the messages read here.
 func protoFields(message []byte, number uint64) [][]byte {
 	const delimited = 2
 	var values [][]byte

@@ -7,13 +7,13 @@ type jsonSecret struct {
 	StringData map[string]string
 }
 
-// SecretValues returns what a Secret, a patch of one or a list of them holds.
+// SecretValues returns the values in a Secret, a patch of a Secret, or a list of Secrets.
 func SecretValues(body []byte) (values [][]byte) {
 	var wire struct {
 		jsonSecret
 		Items []jsonSecret
 	}
-	_ = json.Unmarshal(body, &wire) // what is no Secret has no values
+	_ = json.Unmarshal(body, &wire) // anything but a Secret yields no values
 	for _, secret := range append(wire.Items, wire.jsonSecret) {
 		for _, value := range secret.Data {
 			values = append(values, value)

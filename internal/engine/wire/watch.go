@@ -28,7 +28,7 @@ func ReadJSONFrame(r *bufio.Reader) Frame {
 		Type   string
 		Object json.RawMessage
 	}
-	// What we cannot read goes on to the client, whose error is the right one.
+	// Pass an unreadable frame on, so that the client reports its own error.
 	_ = json.Unmarshal(raw, &event)
 	return Frame{Raw: raw, Change: event.Type, Body: event.Object, Err: err}
 }
