@@ -18,10 +18,10 @@ import (
 	"github.com/unflake/unflake/internal/usercache"
 )
 
-// The Kubernetes version in pins.mod. The API server must be told it at link time.
+// These give the Kubernetes version in pins.mod. The API server needs it at link time.
 const major, minor, version = "1", "36", "v1.36.3"
 
-// The pins are not called go.mod and go.sum, since embed cannot reach into a module.
+// The pin files are not named go.mod and go.sum, because embed cannot include files from another module.
 var (
 	//go:embed pins.mod
 	pinsMod []byte
@@ -29,13 +29,13 @@ var (
 	pinsSum []byte
 )
 
-// BuiltDir is where the control plane that we build is, or will be.
+// BuiltDir returns the folder for the control plane that is built from source. The folder may not exist yet.
 func BuiltDir() (string, error) {
 	sum := sha256.Sum256(pinsMod)
 	return usercache.Path("k8s", fmt.Sprintf("%s-%s-%s-%x", version, runtime.GOOS, runtime.GOARCH, sum[:4]))
 }
 
-// filler puts a control plane into a folder.
+// filler installs the control plane binaries into dir.
 type filler func(ctx context.Context, dir string, log io.Writer) error
 
 func fillOnce(ctx context.Context, target string, log io.Writer, fill filler) error {
@@ -58,7 +58,7 @@ func compile(ctx context.Context, dir string, log io.Writer) error {
 		began, program := time.Now(), []string{"etcd", "kube-apiserver", "kubectl"}[i]
 		cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags", ldflags, "-o", program, pkg)
 		cmd.Dir = dir
-		// The user's settings are for the user's module.
+		// Override the user's Go settings, which are meant for the user's own module.
 		cmd.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=-mod=readonly", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 		stop := progress.Tell(log, "building "+program)
 		_, err := procgroup.Output(ctx, cmd)

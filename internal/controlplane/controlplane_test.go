@@ -19,7 +19,7 @@ func install(dir string) (err error) {
 	return err
 }
 
-// newProject returns a module on a machine with no control plane.
+// newProject creates a module and an environment in which no control plane is installed. It returns the module's folder.
 func newProject(t *testing.T, requires string) string {
 	t.Setenv("HOME", t.TempDir())
 	for _, variable := range []string{"XDG_DATA_HOME", "XDG_CACHE_HOME", EnvAssets} {

@@ -27,17 +27,17 @@ import (
 	"github.com/unflake/unflake/internal/progress"
 )
 
-// EnvIndex names a mirror of envtest's index of releases.
+// EnvIndex is the environment variable that points to a mirror of envtest's release index.
 const EnvIndex = "UNFLAKE_ENVTEST_INDEX"
 
 // downloader fetches envtest's releases. envtest's own download has no deadline, and needs an exact version.
 type downloader struct {
 	index string
-	// stall is for how long a download may make no progress.
+	// stall is how long a download may make no progress before it is aborted.
 	stall time.Duration
 }
 
-// usualStall outlasts a slow proxy's first answer, and is short beside a build from source.
+// usualStall is longer than a slow proxy takes to respond, and short compared with a build from source.
 const usualStall = 15 * time.Second
 
 func usualDownloader() downloader {
@@ -100,11 +100,11 @@ func (d downloader) get(ctx context.Context, address string) ([]byte, error) {
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w", public(address), errors.Unwrap(err)))
 	}
-	defer func() { _ = resp.Body.Close() }() // it is only read
+	defer func() { _ = resp.Body.Close() }() // the body is only read
 	if resp.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s answers %s", public(address), resp.Status)
 	}
-	// A proxy that sends less than this for each deadline would take hours.
+	// A download that delivers less than this per stall period would take hours, so it counts as stalled.
 	const leastProgress = 64 << 10
 	var body bytes.Buffer
 	for err == nil {
@@ -117,7 +117,7 @@ func (d downloader) get(ctx context.Context, address string) ([]byte, error) {
 	return body.Bytes(), nil
 }
 
-// public leaves out the parts of a mirror's address that may hold a credential.
+// public strips the parts of a mirror's URL that may contain a credential.
 func public(address string) string {
 	u, err := url.Parse(address)
 	if err != nil {

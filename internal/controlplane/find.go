@@ -18,30 +18,30 @@ import (
 	"github.com/unflake/unflake/internal/usercache"
 )
 
-// EnvAssets is the variable with which users and envtest name the folder.
+// EnvAssets is envtest's environment variable for the folder of the control plane binaries.
 const EnvAssets = "KUBEBUILDER_ASSETS"
 
-// envtestDefault is where envtest looks when nothing else is named.
+// envtestDefault is where envtest looks for the binaries if no folder is configured.
 const envtestDefault = "/usr/local/kubebuilder/bin"
 
-// programs is what a control plane needs, by the variable that names each one singly.
+// programs lists the control plane binaries, keyed by the environment variable that overrides each one's path.
 var programs = map[string]string{"TEST_ASSET_ETCD": "etcd", "TEST_ASSET_KUBE_APISERVER": "kube-apiserver"}
 
-// Assets is a folder that holds both programs.
+// Assets is a folder that contains etcd and kube-apiserver.
 type Assets struct {
 	Dir string
 	// Origin says how the folder was found.
 	Origin string
 }
 
-// platform ends the names of setup-envtest's folders and archives.
+// platform is the suffix of setup-envtest's folder and archive names.
 const platform = runtime.GOOS + "-" + runtime.GOARCH
 
 // retryFetchAfter keeps a machine with no network from waiting for a download in every run.
 const retryFetchAfter = 24 * time.Hour
 
-// Ensure returns the control plane for the project around dir. If there is none
-// it fetches or builds one, and tells log about that.
+// Ensure returns the control plane binaries for the project that contains dir. If there are none,
+// it downloads or builds them and reports progress to log.
 func Ensure(ctx context.Context, dir string, log io.Writer) (Assets, error) {
 	found, err := ensure(ctx, dir, log, usualDownloader(), compile)
 	if err != nil {
@@ -67,7 +67,7 @@ func ensure(ctx context.Context, dir string, log io.Writer, d downloader, build 
 		return Assets{target, inCache}, err
 	}
 	_, _ = fmt.Fprintf(log, "unflake: that failed: %v\n", err)
-	_ = os.WriteFile(target+failedSuffix, nil, 0o644) // then the next run tries again
+	_ = os.WriteFile(target+failedSuffix, nil, 0o644) // without the marker, the next run retries the download
 	if other := anyVersion(); other.Dir != "" {
 		return other, nil
 	}
@@ -89,8 +89,8 @@ func wantedOrPinned(dir string) string { return cmp.Or(Wanted(dir), semver.Major
 
 func fetchedDir(minor string) (string, error) { return usercache.Path("k8s", minor+"-"+platform) }
 
-// Find looks for the binaries that the user has named or the project has, and then for those of the version that
-// the project wants. Any other will do only if that could not be fetched. The folder is empty if there are none.
+// Find looks for binaries that the user configured or the project contains, then for those of the project's Kubernetes
+// version. It accepts another version only after a recent failed download. Assets.Dir is empty if it finds none.
 func Find(dir string) (Assets, error) {
 	if named := os.Getenv(EnvAssets); named != "" {
 		named, err := filepath.Abs(named)
@@ -122,9 +122,9 @@ func ofVersion(minor string) Assets {
 	if found := newest(setupEnvtestStore(), minor); found != "" {
 		return Assets{found, inStore}
 	}
-	fetched, _ := fetchedDir(minor) // with no cache, nothing is in it
+	fetched, _ := fetchedDir(minor) // without a cache folder, nothing is found
 	if complete(fetched) {
-		_ = os.Chtimes(fetched, time.Time{}, time.Now()) // so that it is not pruned
+		_ = os.Chtimes(fetched, time.Time{}, time.Now()) // mark it as used, so that it is not pruned
 		return Assets{fetched, inCache}
 	}
 	if built, _ := BuiltDir(); minor == semver.MajorMinor(version) && complete(built) {
@@ -155,9 +155,10 @@ func complete(dir string) bool {
 	return true
 }
 
-// newest picks among folders named as setup-envtest does: 1.33.0-linux-amd64. With no minor version, any will do.
+// newest returns the store's latest release of a minor version, or of any version if minor is
+// empty. It expects setup-envtest's folder names, such as 1.33.0-linux-amd64.
 func newest(store, minor string) string {
-	entries, _ := os.ReadDir(store) // a store that is not there holds nothing
+	entries, _ := os.ReadDir(store) // a missing store counts as empty
 	best, bestVersion := "", ""
 	for _, entry := range entries {
 		version, ours := strings.CutSuffix(entry.Name(), "-"+platform)

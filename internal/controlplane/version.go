@@ -9,10 +9,10 @@ import (
 	"golang.org/x/mod/semver"
 )
 
-// Wanted returns the minor version of Kubernetes, such as v1.33, that the k8s.io/api of the module around dir is from.
-// API servers differ in their defaults, so a project is tested on that one. It is "" if the module does not say.
+// Wanted returns the Kubernetes minor version, such as v1.33, that matches k8s.io/api in the module containing dir,
+// or "" if it is unknown. API server defaults differ between versions, so a project is tested on its own version.
 func Wanted(dir string) string {
-	dir, _ = filepath.Abs(dir) // then there is no module
+	dir, _ = filepath.Abs(dir) // on error, no module is found
 	text, err := os.ReadFile(filepath.Join(dir, "go.mod"))
 	if err != nil {
 		if dir == filepath.Dir(dir) {
@@ -22,7 +22,7 @@ func Wanted(dir string) string {
 	}
 	module, err := modfile.Parse("go.mod", text, nil)
 	if err != nil {
-		return "" // the go command will say what is wrong with it
+		return "" // the go command will report the syntax error
 	}
 	const api = "k8s.io/api"
 	version := ""

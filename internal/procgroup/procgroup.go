@@ -13,8 +13,8 @@ import (
 	"syscall"
 )
 
-// Group is a process group. Its leader is a shell that waits on a pipe from us and
-// kills the group when that closes, which the kernel sees to however we end.
+// Group is a process group. Its leader is a shell that reads a pipe from this process and kills
+// the group when the pipe closes. The kernel closes the pipe however this process exits.
 type Group struct {
 	keeper   *exec.Cmd
 	lifeline io.Closer
@@ -47,13 +47,13 @@ func (g *Group) Start(cmd *exec.Cmd) error {
 // Kill kills every process in the group.
 func (g *Group) Kill() {
 	g.once.Do(func() {
-		_ = syscall.Kill(-g.ID(), syscall.SIGKILL) // the keeper does the same
+		_ = syscall.Kill(-g.ID(), syscall.SIGKILL) // if this fails, the keeper kills the group
 		_ = g.lifeline.Close()
 		_ = g.keeper.Wait()
 	})
 }
 
-// Run runs cmd in a group of its own, which is killed when cmd or ctx ends.
+// Run runs cmd in a new process group, which is killed when cmd exits or ctx is done.
 func Run(ctx context.Context, cmd *exec.Cmd) error {
 	g, err := New()
 	if err != nil {
@@ -71,8 +71,7 @@ func Run(ctx context.Context, cmd *exec.Cmd) error {
 	return err
 }
 
-// Output is Run for a command that answers on its standard output. An error holds
-// what the command said on its standard error.
+// Output is like Run, but returns the command's standard output. If the command fails, the error is its standard error.
 func Output(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr

@@ -1,4 +1,4 @@
-// Package usercache keeps what unflake makes once in the user's cache folder.
+// Package usercache stores unflake's reusable downloads and builds in the user's cache folder.
 package usercache
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// MaxAge is for how long a folder is kept after its last use. It outlasts a long holiday.
+// MaxAge is how long a folder is kept after its last use. It is long enough to survive a long holiday.
 const MaxAge = 30 * 24 * time.Hour
 
 // Path returns a path in unflake's part of the cache.
@@ -21,11 +21,11 @@ func Path(elem ...string) (string, error) {
 	return filepath.Join(append([]string{root, "unflake"}, elem...)...), err
 }
 
-// Fill makes the folder target with fill, unless it is there. The folder appears
-// whole or not at all, and only one process makes it; the others call waiting.
+// Fill creates the folder target by calling fill, unless it exists. The folder appears atomically.
+// Only one process creates it; the others call waiting and block until that process is done.
 func Fill(ctx context.Context, target string, waiting func(), fill func(dir string) error) error {
 	if exists(target) {
-		_ = os.Chtimes(target, time.Time{}, time.Now()) // a cache that is read-only is not pruned either
+		_ = os.Chtimes(target, time.Time{}, time.Now()) // mark it as used; a read-only cache cannot be pruned anyway
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
@@ -59,8 +59,8 @@ func Fill(ctx context.Context, target string, waiting func(), fill func(dir stri
 	return os.Rename(partial, target)
 }
 
-// Prune removes the folders that Fill has not been asked for since MaxAge before now, except for spared.
-// What resists is left for the next time.
+// Prune removes the folders, other than spared, that were last used more than MaxAge before now.
+// Anything that cannot be removed is left for the next call.
 func Prune(now time.Time, spared string) {
 	root, err := Path()
 	if err != nil {
@@ -71,7 +71,7 @@ func Prune(now time.Time, spared string) {
 			return nil
 		}
 		if info, err := entry.Info(); err == nil && dir != spared && now.Sub(info.ModTime()) > MaxAge {
-			// Nobody may take half of it for the whole.
+			// Rename first, so that no process mistakes a half-removed folder for a complete one.
 			partial := strings.TrimSuffix(dir, ".partial") + ".partial"
 			_ = os.Rename(dir, partial)
 			_ = os.RemoveAll(partial)
@@ -80,9 +80,9 @@ func Prune(now time.Time, spared string) {
 	})
 }
 
-// Size returns the bytes in unflake's part of the cache.
+// Size returns the size in bytes of unflake's part of the cache.
 func Size() (size int64) {
-	root, _ := Path() // with no cache it is empty
+	root, _ := Path() // without a cache folder, the size is 0
 	_ = filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return nil

@@ -15,15 +15,16 @@ import (
 	"github.com/unflake/unflake/internal/nearest"
 )
 
-// Mistake is a value that its field may not have.
+// Mistake is a validation error in a field of a user's file.
 type Mistake struct {
-	// Field is the path to it, with dots. It is empty for a mistake of the whole entry.
+	// Field is the dotted path to the field. It is empty if the mistake concerns the whole entry.
 	Field, Text string
 }
 
 func (m Mistake) Error() string { return m.Text }
 
-// InEntry gives the line to a mistake in an entry of a YAML document's list. An entry is called noun.
+// InEntry prefixes err with the line number of the mistake in entry index of the named YAML list.
+// The message calls the entry noun.
 func InEntry(text []byte, list string, index int, noun string, err error) error {
 	node := valueOf(firstDocument(text), list)
 	if index < len(node.Content) {
@@ -45,7 +46,7 @@ func firstDocument(text []byte) *stream.Node {
 	return document.Content[0]
 }
 
-// valueOf returns a field's value or, if there is none, the node itself.
+// valueOf returns the value of a field, or node itself if it has no such field.
 func valueOf(node *stream.Node, field string) *stream.Node {
 	for i := 0; node.Kind == stream.MappingNode && i < len(node.Content); i += 2 {
 		if strings.EqualFold(node.Content[i].Value, field) {
@@ -55,7 +56,8 @@ func valueOf(node *stream.Node, field string) *stream.Node {
 	return node
 }
 
-// locate says where a document does not fit its type. The decoder's own error speaks of JSON and Go.
+// locate returns an error that gives the line at which a document does not match type t. The
+// decoder's own error is phrased in terms of JSON and Go types, so it is only the fallback.
 func locate(text []byte, t reflect.Type, err error) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
@@ -63,9 +65,10 @@ func locate(text []byte, t reflect.Type, err error) error {
 	return cmp.Or(misfit(firstDocument(text), t, "the file"), err)
 }
 
-// Hinted is a type that says how it is written.
+// Hinted is implemented by types that describe their expected syntax for error messages.
 type Hinted interface{ Hint() string }
 
+// misfit returns an error for the first value under node that does not decode into its part of type t.
 func misfit(node *stream.Node, t reflect.Type, what string) error {
 	node = cmp.Or(node.Alias, node)
 	switch {
@@ -115,7 +118,7 @@ func misfitField(node *stream.Node, fields map[string]reflect.Type) error {
 	return nil
 }
 
-// fieldsOf returns a struct's stored fields. Those of an inner struct that has no name of its own count too.
+// fieldsOf returns a struct's field types by JSON name, including the fields of nested structs that have no JSON name.
 func fieldsOf(t reflect.Type) map[string]reflect.Type {
 	fields := map[string]reflect.Type{}
 	for i := range t.NumField() {

@@ -1,4 +1,4 @@
-// Package userfile reads the files that users hand us.
+// Package userfile reads and decodes the files that users supply.
 package userfile
 
 import (
@@ -13,7 +13,7 @@ import (
 // MiB is the unit of the limits.
 const MiB = 1 << 20
 
-// Read returns all that Stream gives.
+// Read returns a file's whole text, with the decoding and size limit of Stream.
 func Read(path string, limit int64) (text []byte, err error) {
 	err = Stream(path, limit, func(r io.Reader) (err error) {
 		text, err = io.ReadAll(r)
@@ -22,7 +22,7 @@ func Read(path string, limit int64) (text []byte, err error) {
 	return text, err
 }
 
-// Stream gives read a file's text as UTF-8 without a byte order mark. It refuses a file of more than limit bytes.
+// Stream passes a file's text to read, as UTF-8 without a byte order mark. It rejects a file of more than limit bytes.
 func Stream(path string, limit int64, read func(io.Reader) error) error {
 	f, err := os.Open(path)
 	if err != nil {
@@ -33,7 +33,7 @@ func Stream(path string, limit int64, read func(io.Reader) error) error {
 	if info, err := f.Stat(); err == nil && info.Size() > limit {
 		return tooLarge
 	}
-	// A pipe has no size.
+	// Stat reports no size for a pipe, so enforce the limit while reading too.
 	rest := &io.LimitedReader{R: f, N: limit + 1}
 	err = read(transform.NewReader(rest, unicode.BOMOverride(transform.Nop)))
 	if rest.N == 0 {
@@ -42,7 +42,7 @@ func Stream(path string, limit int64, read func(io.Reader) error) error {
 	return err
 }
 
-// CheckVersion says what is wrong with a stored format's version, if anything.
+// CheckVersion returns an error if a file's format version is missing or later than newest.
 func CheckVersion(got, newest int) error {
 	switch {
 	case got > newest:

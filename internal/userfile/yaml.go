@@ -31,8 +31,8 @@ func Documents(text []byte) (all [][]byte, err error) {
 	}
 }
 
-// DecodeYAML decodes a versioned document. It refuses unknown fields, which are
-// typing mistakes unless the version is newer.
+// DecodeYAML decodes a versioned document and rejects unknown fields. It checks the version
+// first, so that the fields of a newer format are not reported as typos.
 func DecodeYAML[T any](text []byte, newest int) (T, error) {
 	var doc T
 	if all, err := Documents(text); err != nil {

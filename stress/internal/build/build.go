@@ -1,4 +1,4 @@
-// Package build compiles envtest suites with the engine inside.
+// Package build compiles envtest suites with the engine injected.
 package build
 
 import (
@@ -27,9 +27,9 @@ type Options struct {
 	// Env is the environment of the build and of the suites.
 	Env     []string
 	Scratch string
-	// Choose may narrow the packages that use envtest before they are built.
+	// Choose, if set, filters the packages that use envtest before they are built.
 	Choose func([]gocmd.Package) []gocmd.Package
-	// Assets is the control plane to use. If it is not set, one is looked for.
+	// Assets is the control plane binaries to use. If it is unset, controlplane.Find looks for them.
 	Assets controlplane.Assets
 	Variant
 	Log io.Writer
@@ -44,10 +44,10 @@ type Suite struct {
 	Flags  gocmd.Flags
 	Env    []string
 	Assets controlplane.Assets
-	// ListedDir is Dir, unless the suite is built from a copy of its module.
+	// ListedDir is the folder that go list reported. It equals Dir unless the suite is built from a copy of its module.
 	ListedDir string
 	Sources   *gosrc.Sources
-	// Unmarked is the test files whose steps are no sites.
+	// Unmarked lists the test files that could not be instrumented, so their steps are not injection points.
 	Unmarked []string
 
 	module  *gocmd.Module
@@ -55,7 +55,7 @@ type Suite struct {
 	patched map[string][]byte
 }
 
-// leaveModuleCache moves a suite that is in the module cache to a copy, in which its steps can be marked.
+// leaveModuleCache switches a suite in the module cache to a copy of its module, where the overlay can instrument its steps.
 func (s *Suite) leaveModuleCache(ctx context.Context) error {
 	root, err := inject.Overlayable(ctx, s.module, s.Module)
 	if err != nil {
@@ -74,11 +74,11 @@ type Problem struct {
 
 func (p Problem) Error() string { return strings.TrimPrefix(p.Package+": "+p.Cause, ": ") }
 
-// Result is what became of the packages.
+// Result is the outcome of building a set of packages.
 type Result struct {
 	Suites   []*Suite
 	Problems []Problem
-	// Foreign is the packages whose tests do not use envtest. They are never run.
+	// Foreign lists the packages whose tests do not use envtest. They are never run.
 	Foreign []string
 	// LeftOut counts the suites that were not chosen.
 	LeftOut int
@@ -174,7 +174,7 @@ func (r *Result) addModule(ctx context.Context, o Options, home string, patterns
 	return nil
 }
 
-// projectDir returns dir unless that is in the module cache, which is no project.
+// projectDir returns the folder from which to search for control plane binaries: dir, or home if dir is in the module cache.
 func projectDir(modCache, dir, home string) string {
 	if strings.HasPrefix(dir, modCache) {
 		return home

@@ -22,21 +22,21 @@ import (
 //go:embed marks.go.txt
 var marksFile string
 
-// Variant says how a build differs from the tree.
+// Variant describes how a build differs from the working tree.
 type Variant struct {
-	// Patched is files to build in place of those in the tree.
+	// Patched maps paths to contents that replace the files in the working tree.
 	Patched map[string][]byte
-	// Marks, if set, returns further marks for a test file.
+	// Marks, if set, returns extra instrumentation for a test file.
 	Marks func(*gosrc.File) []gosrc.Edit
 }
 
-// Rebuild returns a variant of the suite. It has only the package itself to compile.
+// Rebuild builds a variant of the suite. Its dependencies are cached, so only the package itself is recompiled.
 func (s *Suite) Rebuild(ctx context.Context, v Variant) (*Suite, error) {
 	variant := *s
 	return &variant, variant.compile(ctx, v)
 }
 
-// compile builds the test binary with its steps marked or, if that fails, without.
+// compile builds the test binary with its steps instrumented. If that fails, it builds it without the step marks.
 func (s *Suite) compile(ctx context.Context, v Variant) error {
 	dir, err := os.MkdirTemp(s.module.Scratch, "suite")
 	if err != nil {
@@ -55,7 +55,7 @@ func (s *Suite) compile(ctx context.Context, v Variant) error {
 	return nil
 }
 
-// marked returns the files of a variant with their marks, and the names of those that cannot have any.
+// marked returns a variant's files with step marks inserted, and the names of the test files that could not be marked.
 func (s *Suite) marked(v Variant) (files map[string][]byte, unmarked []string) {
 	files = map[string][]byte{}
 	maps.Copy(files, v.Patched)
@@ -82,7 +82,7 @@ func (s *Suite) link(ctx context.Context, files map[string][]byte) error {
 	}
 	args := []string{"-c", "-vet=off", "-overlay", overlay, "-o", s.Binary}
 	if !slices.ContainsFunc(slices.Concat(s.module.Implied.Build, s.Flags.Build), needsSymbols) {
-		// Debugging information is a third of a binary's size, and of the time to link it.
+		// Debug information accounts for a third of the binary's size and link time.
 		args = append(args, "-ldflags=-s -w")
 	}
 	_, err = s.module.Go(ctx, "test", append(args, s.ImportPath)...)
@@ -116,7 +116,7 @@ func (s *Suite) Checks() (checks []model.Check) {
 	return checks
 }
 
-// Types loads the suite's packages with their types, from what its build has left in the cache.
+// Types loads the suite's packages with type information, reusing the build cache.
 func (s *Suite) Types(ctx context.Context) (*gosrc.Program, error) {
 	overlay, err := s.overlay.With(s.patched)
 	if err != nil {
@@ -126,7 +126,8 @@ func (s *Suite) Types(ctx context.Context) (*gosrc.Program, error) {
 	return gosrc.Load(packages.Config{Context: ctx, Dir: s.module.Dir, Env: env, BuildFlags: append(flags, "-overlay", overlay)}, s.Module.Path, s.ImportPath, s.Sources)
 }
 
-// needsSymbols also reports a flag of the user's that ours would replace.
+// needsSymbols reports whether a user's flag rules out stripping: -gcflags suggests debugging,
+// and our -ldflags would override the user's.
 func needsSymbols(flag string) bool {
 	return strings.HasPrefix(flag, "-gcflags") || strings.HasPrefix(flag, "-ldflags")
 }

@@ -9,11 +9,12 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/plane"
 )
 
-// controlPlanePackage is in the suites that use the harness, which would build a plane unseen.
+// controlPlanePackage is imported by suites that use the harness. They would otherwise build a
+// control plane inside a trial, with no visible progress.
 const controlPlanePackage = "github.com/unflake/unflake/internal/controlplane"
 
-// Provide builds a control plane for a suite for which none was found. That takes minutes, so the
-// suite is first run up to its Start, to see whether it brings its own.
+// Provide downloads or builds control plane binaries for a suite that has none. That can take minutes,
+// so it first runs the suite up to envtest's Start, to see whether the suite supplies its own.
 func (p *Pool) Provide(ctx context.Context, suite *build.Suite) (err error) {
 	if suite.Assets.Dir != "" {
 		return nil

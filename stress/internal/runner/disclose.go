@@ -13,12 +13,13 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/secrets"
 )
 
-// disclosure decides what a suite's trials may tell. CI jobs have credentials in their environment, and publish our report.
+// disclosure decides which values from a suite's trials may be published. CI jobs have
+// credentials in their environment, and they publish the report.
 type disclosure struct {
 	credentials secrets.Set
-	// literals is the strings and numbers in the project's source.
+	// literals returns the string and number literals in the project's source.
 	literals func() string
-	// names has the real names of the specs that are known by masked ones.
+	// names maps masked spec names to the real ones.
 	names sync.Map
 }
 
@@ -29,26 +30,26 @@ func disclosureOf(suite *build.Suite) *disclosure {
 	}
 }
 
-// MaskFlag takes the credentials out of a flag that a plan is to store.
+// MaskFlag masks the credentials in a flag that will be stored in a plan.
 func (p *Pool) MaskFlag(suite *build.Suite, flag string) string {
 	d := p.historyOf(suite).disclosure
 	if strings.Contains(flag, "=") {
 		return d.credentials.Mask(flag)
 	}
-	return d.publicName(flag) // it may be a build tag that happens to be a weak password too
+	return d.publicName(flag) // it may be a build tag that happens to equal a weak password
 }
 
-// Quotable returns the change with its value if a remedy or a patch may quote that, and else as the field being set.
+// Quotable returns the change in a form that a remedy or patch may quote. A value that is unsafe to quote becomes model.Set.
 func (p *Pool) Quotable(suite *build.Suite, c model.Change) model.Change {
 	d := p.historyOf(suite).disclosure
 	return d.quotable(c, d.credentials.Mask)
 }
 
-// commonplace matches the values that every project's source has: a boolean, or a count.
+// commonplace matches values that occur in every project's source: booleans and small integers.
 var commonplace = regexp.MustCompile(`^(true|false|-?\d{1,3})$`)
 
-// quotable keeps a value only if it is a condition's, or stands in the project's source. Any other may come from
-// the environment, or differ in the next run.
+// quotable keeps a value only if it belongs to a status condition or appears in the project's
+// source. Any other value may come from the environment, or differ in the next run.
 func (d *disclosure) quotable(c model.Change, mask func(string) string) model.Change {
 	if c.Path == "" || c.Value == "" || c.Value == model.Set {
 		return model.Change{Path: mask(c.Path), Value: c.Value}
@@ -61,8 +62,8 @@ func (d *disclosure) quotable(c model.Change, mask func(string) string) model.Ch
 	return c
 }
 
-// publicName masks a spec's name only for a credential that the source does not have too. A password such as "test"
-// would otherwise rename the specs, and change the ids of their findings.
+// publicName masks credentials in a name, unless they also appear in the project's source. A
+// password such as "test" would otherwise rename the specs, and change the IDs of their findings.
 func (d *disclosure) publicName(name string) string {
 	masked := d.credentials.MaskUnless(name, func(value string) bool { return strings.Contains(d.literals(), value) })
 	if masked != name {
@@ -78,7 +79,7 @@ func (d *disclosure) realName(public string) string {
 	return public
 }
 
-// renamed returns the job with each spec's name put through a function.
+// renamed returns the job with rename applied to every spec name.
 func (j Job) renamed(rename func(string) string) Job {
 	j.Spec = j.Spec.renamed(rename)
 	j.After, j.HeldAfter = mapped(j.After, rename), mapped(j.HeldAfter, rename)
@@ -98,20 +99,20 @@ func mapped[T any](all []T, change func(T) T) []T {
 	return all
 }
 
-// maskText takes out the values of the trial's Secrets, and the suite's credentials.
+// maskText masks the values of the trial's Secrets and the suite's credentials.
 func (r *record) maskText(text string) string {
 	return r.disclosure.credentials.Mask(r.secrets.Mask(text))
 }
 
-// mask takes them out of a whole outcome. The failure's ID stays as it is.
+// mask masks Secret values and credentials throughout an outcome. It does not change the failure's ID.
 func (r *record) mask(o *model.Outcome) {
-	// A copy, so that the outcome does not keep the whole record alive.
+	// Bind Mask to a minimal copy, so that the outcome does not keep the whole record in memory.
 	o.Mask = (&record{disclosure: r.disclosure, secrets: r.secrets}).maskText
 	if f := o.Failure; f != nil {
 		f.Message = o.Mask(f.Message)
 		f.Says = failure.Summary(f.Message)
 	}
-	// A trace repeats a few texts thousands of times.
+	// Memoize, because a trace repeats a few strings thousands of times.
 	mask, publicName := memoized(o.Mask), memoized(r.disclosure.publicName)
 	for i := range o.Trace {
 		e := &o.Trace[i]

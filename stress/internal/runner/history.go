@@ -12,24 +12,24 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/worktree"
 )
 
-// firstLimit is when a spec counts as hung before its length is known.
+// firstLimit is the hang timeout for a spec whose duration is not yet known.
 const firstLimit = 5 * time.Minute
 
-// history is what a suite's trials have shown about running it.
+// history is what the pool has learned from a suite's trials about how to run it.
 type history struct {
 	suite      *build.Suite
 	sharing    sharing
 	disclosure *disclosure
-	// files is shared by the builds of one package, which run in one folder.
+	// files is shared by all builds of one package, because they run in the same folder.
 	files *worktree.Guard
 
 	mu      sync.Mutex
 	started bool
 	server  string
-	// settings is those of the planes that it borrows.
+	// settings identifies the configuration of the suite's control planes.
 	settings string
 	reuse    reuse
-	// lengths is how long each spec takes with no hold, the start of its process included.
+	// lengths is each spec's longest passing duration with no hold, including process startup.
 	lengths        map[string]time.Duration
 	longestTimeout time.Duration
 }
@@ -46,7 +46,7 @@ func (p *Pool) historyOf(suite *build.Suite) *history {
 	return p.suites[suite]
 }
 
-// Server is the version of the API server that a suite's trials ran against.
+// Server returns the version of the API server that a suite's trials ran against.
 func (p *Pool) Server(suite *build.Suite) string {
 	h := p.historyOf(suite)
 	h.mu.Lock()
@@ -54,7 +54,7 @@ func (p *Pool) Server(suite *build.Suite) string {
 	return h.server
 }
 
-// PlanesOf is how many planes could serve a suite, lent or idle.
+// PlanesOf returns how many control planes, in use or idle, have the suite's configuration.
 func (p *Pool) PlanesOf(suite *build.Suite) int {
 	h := p.historyOf(suite)
 	h.mu.Lock()
@@ -65,7 +65,7 @@ func (p *Pool) PlanesOf(suite *build.Suite) int {
 	return p.planes.Count(h.settings)
 }
 
-// NeedsTurn reports whether a job may change the checkout, and so waits for any other that may.
+// NeedsTurn reports whether a job may modify the checkout. Such jobs run one at a time.
 func (p *Pool) NeedsTurn(suite *build.Suite, job Job) bool {
 	h := p.historyOf(suite)
 	return h.files.NeedsTurn(job.renamed(h.disclosure.realName).specsAndPlan()...)
@@ -90,7 +90,7 @@ func (h *history) learn(jobs []Job, outcomes []model.Outcome, loan *plane.Loan) 
 	}
 }
 
-// limit is how long a process may take before it counts as hung. Each of its specs adds to that.
+// limit returns how long a process may run before it counts as hung. Each of its specs adds to the limit.
 func (h *history) limit(request model.Request) (limit time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -102,7 +102,7 @@ func (h *history) limit(request model.Request) (limit time.Duration) {
 		limit += 10 * held
 		for _, name := range part.Specs {
 			if length := h.lengths[name]; length > 0 && h.suite.Flags.Timeout == 0 {
-				// A loaded machine is some times slower, and a failing spec sits out a wait or two.
+				// A loaded machine is several times slower, and a failing spec waits out a timeout or two.
 				limit += 30*time.Second + 4*length + 3*h.longestTimeout
 			} else {
 				limit += cmp.Or(h.suite.Flags.Timeout, firstLimit)

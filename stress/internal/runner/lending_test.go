@@ -8,13 +8,13 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/plane"
 )
 
-// Each test of the sample checks that its plane is as new, and leaves a mess. So if it passes again on
-// the same plane, it cannot tell that the plane was lent.
+// Each test in the sample checks that its control plane is pristine, and then leaves state
+// behind. If it passes again on the same control plane, the reuse is undetectable.
 func TestTheNextTrialCannotTell(t *testing.T) {
 	b := newBench(t, "./lent")
 	for _, c := range []struct {
 		test string
-		// replaces is set if the plane cannot be shown clean afterwards.
+		// replaces is set if the control plane cannot be verified clean afterwards, and so must be replaced.
 		replaces bool
 	}{
 		{"TestLeftovers", false}, {"TestOlderObjects", false}, {"TestOwnCRD", false}, {"TestOwnWebhookConfiguration", false},
@@ -30,7 +30,7 @@ func TestTheNextTrialCannotTell(t *testing.T) {
 			if first.Failure != nil || second.Failure != nil || first.Skipped != "" {
 				t.Fatalf("the first run had the failure %+v, and the second %+v", first.Failure, second.Failure)
 			}
-			must(b.pool.Acquire(t.Context())).Release() // the last reset is over then
+			must(b.pool.Acquire(t.Context())).Release() // wait for the last reset to finish
 			planes := b.pool.Stats().Planes
 			if replaced := planes.Replaced > before; replaced != c.replaces || planes.Started > started && !c.replaces {
 				t.Errorf("replaced: %t (%s); the second run started %d planes", replaced, planes.Why, planes.Started-started)

@@ -18,7 +18,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/worktree"
 )
 
-// listLimit bounds a listing, in which plain tests really run.
+// listLimit is the timeout of a listing. It is long because listing runs the plain Go tests.
 const listLimit = 30 * time.Minute
 
 // Spec is a Ginkgo spec, or a Go test or subtest.
@@ -29,21 +29,20 @@ type Spec struct {
 	Test    string
 	Plain   bool
 	Pending bool
-	// At is where it begins, or its top-level Go test does, as file:number.
+	// At is the file:line of the spec, or of its top-level Go test.
 	At string
-	// Nodes is where a Ginkgo spec, its containers and their set-up nodes begin, as file:number.
+	// Nodes has the file:line of a Ginkgo spec, its containers and their setup nodes.
 	Nodes []string
-	// Predecessors is the specs before it in its Ordered container, or else in its top-level
-	// container or test.
+	// Predecessors lists the earlier specs in its Ordered container or, if it has none, in its top-level container or test.
 	Predecessors []string
 	Ordered      bool
-	// EarlierTests is the top-level Go tests that go test runs before its own.
+	// EarlierTests lists the top-level Go tests that go test runs before Test.
 	EarlierTests []string
 	// followed is set if its Ordered container has later specs.
 	followed bool
 }
 
-// Selection narrows a listing.
+// Selection filters a listing.
 type Selection struct {
 	// Run is a pattern as for go test -run.
 	Run         string
@@ -52,8 +51,7 @@ type Selection struct {
 	PreferGinkgo bool
 }
 
-// List returns a suite's specs. Subtests only show when they run, so the plain
-// tests that are selected run once.
+// List returns a suite's specs. Subtests can only be discovered by running them, so each selected plain test runs once.
 func (p *Pool) List(ctx context.Context, suite *build.Suite, sel Selection) ([]Spec, error) {
 	specs, err := p.list(ctx, suite, sel)
 	return mapped(specs, func(s Spec) Spec { return s.renamed(p.historyOf(suite).disclosure.publicName) }), err
@@ -111,7 +109,7 @@ func (p *Pool) list(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 			}
 			specs = append(specs, more...)
 		case bootstrap && (!began || ended >= 0 && r.tests[ended].verdict == "SKIP"):
-			// A suite that skips itself must show as untested.
+			// List a suite that skips itself as one spec, so that it is reported as untested.
 			specs = append(specs, Spec{Name: name, Test: name, Plain: true})
 		case ended < 0 && (!began || !r.exit.Success()):
 			r.tests = append(r.tests, testResult{name: name})
@@ -126,7 +124,7 @@ func (p *Pool) list(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 	return specs, nil
 }
 
-// runListing takes a turn at the checkout, since the Go tests that it runs may change that.
+// runListing locks the checkout, because the Go tests that a listing runs may modify it.
 func (p *Pool) runListing(ctx context.Context, suite *build.Suite, loan *plane.Loan, args []string) (record, error) {
 	turn, err := p.historyOf(suite).files.Enter(ctx, worktree.Trial{Spec: strings.Join(args, " ")})
 	if err != nil {
@@ -164,7 +162,7 @@ func ginkgoSpecs(listing model.Listing) []Spec {
 	return specs
 }
 
-// plainSpecs returns the tests that have no subtests. Their parents run with them.
+// plainSpecs returns a spec for each leaf test. A parent test runs whenever one of its subtests does.
 func plainSpecs(tests []testResult, bootstraps []string) []Spec {
 	parents := map[string]bool{}
 	for _, t := range tests {
@@ -214,7 +212,7 @@ func exactly(names []string) string {
 	return strings.Join(patterns, "|")
 }
 
-// ListFor lists the specs with those names and their siblings, and runs no other Go test for that.
+// ListFor lists the named specs and their siblings, without running unrelated Go tests.
 func (p *Pool) ListFor(ctx context.Context, suite *build.Suite, names []string) ([]Spec, error) {
 	tests, bootstraps, _ := declaredTests(suite)
 	var wanted []string

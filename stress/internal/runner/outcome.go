@@ -15,27 +15,28 @@ import (
 // keptLog is how much of a trial's log its outcome keeps.
 const keptLog = 256 << 10
 
-// stepFailed is why a trial says nothing of its spec. That failure is the step's own.
+// stepFailed prefixes the skip reason when an earlier spec in the trial fails. The failure
+// belongs to that earlier spec, so the trial says nothing about its own.
 const stepFailed = "an earlier step failed: "
 
-// startFailure is a suite that failed before its spec, with nothing held.
+// startFailure means that the suite failed before the spec began, and before any hold fired.
 type startFailure struct{ error }
 
 func (s startFailure) Unwrap() error { return s.error }
 
-// planeFailure is a plane that did not start. It is tried again, in case the machine was to blame.
+// planeFailure means that a control plane did not start. The trial is retried, in case the machine was at fault.
 type planeFailure struct{ error }
 
 func (p planeFailure) Unwrap() []error { return []error{p.error, trouble("")} }
 
-// ending is how a spec ended, as its framework tells it.
+// ending is how a spec ended, according to its test framework.
 type ending struct {
 	raw             *failure.Raw
 	skipped         string
 	began, finished bool
 }
 
-// outcomes reads the record of jobs.
+// outcomes derives the jobs' outcomes from the record. It stops at the last part that began.
 func (r *record) outcomes(jobs []Job, request model.Request, suite *build.Suite) (outcomes []model.Outcome, err error) {
 	if err := r.blocked(); err != nil {
 		return nil, err
@@ -58,7 +59,7 @@ func (r *record) outcomes(jobs []Job, request model.Request, suite *build.Suite)
 	return outcomes, nil
 }
 
-// outcome reads one part. What befell the process is the last part's.
+// outcome derives the outcome of one part. A crash, hang or early exit of the process is attributed to the last part.
 func (r *record) outcome(job Job, p part, last bool, suite *build.Suite) (model.Outcome, error) {
 	o := model.Outcome{Trace: p.trace, Began: p.specBegan(), Took: p.ended, Log: r.log(p), OpenWatch: r.notes.OpenWatch, Controllers: r.controllers, Statements: r.reached, Writes: r.writes, Holdings: r.holdings}
 	o.Second = r.origin.Truncate(time.Second).Add(time.Second).Sub(r.origin)
@@ -102,12 +103,12 @@ func (r *record) log(p part) string {
 		}
 	}
 	text := log.String()
-	// A part of a string would keep all of it in memory.
+	// Clone, because a substring would keep the whole log in memory.
 	kept := strings.Clone(text[max(0, len(text)-keptLog):])
 	return strings.ToValidUTF8(r.maskText(kept), "")
 }
 
-// processFailure prefers a crash to the failure that it led to, and finds hangs and early exits.
+// processFailure detects crashes, hangs and early exits. It prefers a crash to the test failure that the crash caused.
 func (r *record) processFailure(end ending, spec Spec, p part) *failure.Raw {
 	raw, crash := end.raw, failure.Crash(r.lines)
 	unplaced := raw == nil || spec.Plain && raw.Line == ""
@@ -131,7 +132,7 @@ func (r *record) ginkgoSpec(job Job, last bool) (end ending) {
 			end.finished = end.finished || ours
 			switch {
 			case ours && job.Spec.followed && result.Node == "AfterAll":
-				// In the suite it runs after the later specs, and may lean on them.
+				// Ignore this failure: in a full run, AfterAll comes after the later specs and may depend on them.
 			case result.Failed() && slices.Contains(job.HeldAfter, result.Spec):
 				end.skipped = cmp.Or(end.skipped, stepFailed+result.Spec)
 			case !ours && !suites, end.raw != nil:
@@ -178,7 +179,7 @@ func (r *record) goTest(spec Spec, suite *build.Suite) (end ending) {
 	return end
 }
 
-// inOneLine reports whether two Go tests are the same, or one is inside the other.
+// inOneLine reports whether two Go tests are the same, or one is a subtest of the other.
 func inOneLine(a, b string) bool {
 	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
 }

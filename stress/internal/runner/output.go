@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// keptOutput is how much of a trial's last output is kept.
+	// keptOutput is how many bytes are kept from the end of a trial's output.
 	keptOutput = 4 << 20
-	// maxOutput is how much a trial may print before it is ended.
+	// maxOutput is how many bytes a trial may print before it is stopped.
 	maxOutput = 1 << 30
 	maxTests  = 100_000
 )
@@ -52,13 +52,13 @@ func readOutput(r io.ReadCloser, origin time.Time) *output {
 	return o
 }
 
-// add takes one line, and reports whether to go on.
+// add records one line, and reports whether to keep reading.
 func (o *output) add(line []byte) bool {
 	o.mu.Lock()
 	if len(line) > 0 {
 		o.lines = append(o.lines, failure.Printed{At: time.Since(o.origin), Text: string(line)})
 	}
-	// Many short lines cost more than their bytes.
+	// Count a fixed overhead per line, because many short lines take more memory than their text.
 	const perLine = 32
 	o.kept += len(line) + perLine
 	o.total += len(line) + perLine
@@ -78,7 +78,7 @@ func (o *output) add(line []byte) bool {
 	return !flooded
 }
 
-// all returns what was printed.
+// all returns the retained lines and the Go test results.
 func (o *output) all() ([]failure.Printed, []testResult) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

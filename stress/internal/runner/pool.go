@@ -1,4 +1,4 @@
-// Package runner runs each trial in a new test process, on a lent plane.
+// Package runner runs each trial in a new test process, and reuses control planes between trials.
 package runner
 
 import (
@@ -17,31 +17,31 @@ import (
 )
 
 const (
-	// AssumedMemory stands for the size of a test process with its plane until one has been measured.
+	// AssumedMemory is the estimated memory of a test process and its control plane, used until one has been measured.
 	AssumedMemory = 900 << 20
-	// PlaneSpace is what a plane takes on disk. Nearly all is two files that etcd reserves for its log.
+	// PlaneSpace is the disk space of one control plane. Nearly all of it is two preallocated files of etcd's write-ahead log.
 	PlaneSpace = 128 << 20
-	// maxSpace bounds the planes' temporary files on a small machine, and spacePerCPU on a large one.
-	// With ten planes, Kueue's specs leave a third of two CPUs idle.
+	// maxSpace bounds the control planes' temporary files on a small machine, and spacePerCPU on a large one.
+	// Ten control planes are too few: with those, Kueue's specs leave two CPUs idle a third of the time.
 	maxSpace, spacePerCPU = 14 * PlaneSpace, 2 * PlaneSpace
-	// A spec mostly waits, so there are more trials at once than CPUs: always the first number for
-	// each, and up to the second while CPUs are idle.
+	// Specs mostly wait, so more trials run at once than there are CPUs: always minPerCPU for each
+	// CPU, and up to maxPerCPU while the CPUs have idle time.
 	minPerCPU, maxPerCPU = 1.5, 7
-	// sampling is how often the CPUs are looked at, and so how often a further trial can start. The kernel counts in ticks of 10 ms.
+	// sampling is the interval between CPU samples, and so between starts of extra trials. The kernel counts in 10 ms ticks.
 	sampling = 100 * time.Millisecond
-	// spareCPUs is the idle CPU time for each second that is worth another trial. About that much stays idle.
+	// spareCPUs is the idle capacity, in CPUs, that justifies another trial. About this much therefore stays idle.
 	spareCPUs = 0.2
-	// spareForPlane is for how many samples in a row there must be that much to start a plane for it.
+	// spareForPlane is how many consecutive samples must show spareCPUs before an extra trial may start a new control plane.
 	spareForPlane = 8
 )
 
 // Options configures a pool.
 type Options struct {
 	Scratch string
-	// Workers is the most processes at once. If it is 0, CPU and memory decide.
+	// Workers is the maximum number of test processes at once. If it is 0, the available CPU and memory set the limit.
 	Workers int
 	Leaks   bool
-	// Writes has each outcome say what was written.
+	// Writes records the trial's API writes in each outcome.
 	Writes bool
 	Log    io.Writer
 }
@@ -50,32 +50,33 @@ type Options struct {
 type Pool struct {
 	options Options
 	limits  machine.Limits
-	// space is what its planes may take on disk.
+	// space is how much disk space the control planes may use.
 	space   int64
 	planes  *plane.Pool
 	company company
-	// networks is for the suites with a fixed port.
+	// networks has the network namespaces for suites that listen on a fixed port.
 	networks network.Pool
-	// slots counts the slots that have yet to give their planes back.
+	// slots counts the slots that have not yet returned their control planes.
 	slots sync.WaitGroup
-	// freed is signalled when one has.
+	// freed is signalled when a slot is released.
 	freed chan struct{}
 
 	mu     sync.Mutex
 	stats  Stats
 	suites map[*build.Suite]*history
-	// guards is by the packages' folders.
+	// guards is keyed by package folder.
 	guards map[string]*worktree.Guard
-	// processMemory is the largest that a test process has been.
+	// processMemory is the peak memory of any one test process.
 	processMemory int64
 }
 
-// Stats is what a pool has done.
+// Stats holds a pool's counters.
 type Stats struct {
 	Trials, Running int
-	// Queued of those that are running wait for their suite's first trials, so the CPUs only seem to have time to spare.
+	// Queued counts the running trials that are waiting for their suite's first trials. While any
+	// wait, idle CPU time does not mean spare capacity.
 	Queued int
-	// Memory is the largest that a test process with its plane has been.
+	// Memory is the peak memory of a test process plus its control planes, in bytes.
 	Memory int64
 	Planes plane.Stats
 }
@@ -98,18 +99,18 @@ func newPool(o Options, limits machine.Limits) *Pool {
 	return p
 }
 
-// room is how many trials may run at once.
+// room returns how many trials may run at once.
 func (p *Pool) room() int {
 	s := p.Stats()
 	return cmp.Or(p.options.Workers, Room(p.limits, cmp.Or(s.Memory, AssumedMemory), p.space/int64(s.Planes.PerTrial)))
 }
 
-// Space is how much of the free temporary space the planes may take.
+// Space returns how much of the free temporary disk space the control planes may use.
 func Space(limits machine.Limits, free int64) int64 {
 	return min(free/2, max(maxSpace, int64(spacePerCPU*limits.CPUs)))
 }
 
-// Room is how many test processes with planes of that size may be alive within the limits.
+// Room returns how many trials fit within the limits and the disk space, if each needs size bytes of memory.
 func Room(limits machine.Limits, size, space int64) int {
 	return max(1, min(int(space/PlaneSpace), int(limits.Memory*8/10/size), int(math.Ceil(maxPerCPU*limits.CPUs))))
 }
@@ -127,7 +128,7 @@ func (p *Pool) Stats() Stats {
 	return s
 }
 
-// mayStart reports whether another trial may, after that many samples with CPU to spare.
+// mayStart reports whether another trial may start. spare is the number of consecutive samples with idle CPU.
 func (p *Pool) mayStart(s Stats, spare int) bool {
 	switch {
 	case s.Running >= p.room():
@@ -142,7 +143,7 @@ func (p *Pool) mayStart(s Stats, spare int) bool {
 	return spare >= spareForPlane && s.Planes.Starting == 0
 }
 
-// Acquire waits until a trial may start. It is for one goroutine. The caller must run or release the slot.
+// Acquire waits until a trial may start. Only one goroutine may call it. The caller must run or release the slot.
 func (p *Pool) Acquire(ctx context.Context) (*Slot, error) {
 	samples := time.NewTicker(sampling)
 	defer samples.Stop()
@@ -164,7 +165,7 @@ func (p *Pool) Acquire(ctx context.Context) (*Slot, error) {
 	s := p.Stats()
 	p.count(func(s *Stats) { s.Running++ })
 	p.slots.Add(1)
-	// Where planes are not kept, every trial starts one.
+	// If control planes are not being reused, every trial starts one, so this slot adds no extra cost.
 	kept := s.Planes.Started > 0 && s.Planes.Replaced == 0
 	return &Slot{pool: p, AddsPlane: kept && s.Planes.Idle == 0 && s.Running > 0}, nil
 }
@@ -175,7 +176,7 @@ func (p *Pool) count(change func(*Stats)) {
 	change(&p.stats)
 }
 
-// Close ends every plane. No trial may be running.
+// Close stops every control plane. No trial may be running.
 func (p *Pool) Close() {
 	p.slots.Wait()
 	p.planes.Close()

@@ -21,14 +21,14 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/scratch"
 )
 
-// lookAtPorts is how often a process's sockets are looked at. A mock that lives for less is seldom in the way.
+// lookAtPorts is how often a process's sockets are polled. A mock server that lives for less time rarely causes a conflict.
 const lookAtPorts = 100 * time.Millisecond
 
-// A process that may have changed the checkout gets the longer of these for its teardown, when the hunt is stopped.
-// That is within the minute that the templates for CI allow.
+// These are the teardown times that a process gets when the hunt is stopped. One that may have
+// modified the checkout gets longGrace, which fits within the minute that the CI templates allow.
 const shortGrace, longGrace = 5 * time.Second, 45 * time.Second
 
-// trouble is a process's own failure, which says nothing about the spec.
+// trouble is an infrastructure failure of the test process. It says nothing about the spec.
 type trouble string
 
 func (t trouble) Error() string { return string(t) }
@@ -44,13 +44,13 @@ type process struct {
 	sent   time.Time
 	// grace is how long it gets for its teardown once it is asked to stop.
 	grace time.Duration
-	// memory is the largest that it was seen to be.
+	// memory is the peak memory observed, in bytes.
 	memory     int64
 	sockets    machine.Sockets
 	portsKnown bool
 }
 
-// runProcess runs a test process to its end, and returns all that it left.
+// runProcess runs a test process to completion, and returns its record.
 func (p *Pool) runProcess(ctx context.Context, suite *build.Suite, loan *plane.Loan, request model.Request, args []string, limit time.Duration) (record, error) {
 	if ctx.Err() != nil {
 		return record{}, ctx.Err()
@@ -60,7 +60,8 @@ func (p *Pool) runProcess(ctx context.Context, suite *build.Suite, loan *plane.L
 		return record{}, err
 	}
 	defer scratch.RemoveAll(proc.dir)
-	// Each look at a new socket reads the kernel's whole table, and a spec's controls show them.
+	// Skip port polling in trials with holds: each new socket costs a read of the kernel's whole TCP
+	// table, and the spec's controls already reveal its ports.
 	proc.portsKnown = p.historyOf(suite).sharing.known().vetted && slices.ContainsFunc(request.Parts, func(part model.Part) bool { return len(part.Plan) > 0 })
 	rec, err := proc.run(ctx, limit, max(p.limits.Memory/2, 4*AssumedMemory))
 	rec.disclosure = p.historyOf(suite).disclosure
@@ -122,7 +123,7 @@ func (p *process) run(ctx context.Context, limit time.Duration, maxMemory int64)
 	return p.collect(hung)
 }
 
-// answer answers the process's asks until stop is called.
+// answer serves the process's control plane requests until stop is called.
 func (p *process) answer(ctx context.Context) (stop func(), err error) {
 	asks, err := os.OpenFile(filepath.Join(p.dir, model.AskPipe), os.O_RDWR, 0)
 	if err != nil {
@@ -145,7 +146,7 @@ func (p *process) answer(ctx context.Context) (stop func(), err error) {
 	}()
 	return func() {
 		cancel()
-		// What is no ask ends the reading. On macOS, closing a named pipe would not.
+		// Write invalid JSON to stop the reader. On macOS, closing a named pipe does not interrupt a read.
 		_, _ = asks.WriteString("end\n")
 		<-done
 		_ = asks.Close()
@@ -153,7 +154,7 @@ func (p *process) answer(ctx context.Context) (stop func(), err error) {
 	}, nil
 }
 
-// startAndAwait returns once the process and all that it started are gone. hung is the limit that it ran into.
+// startAndAwait returns once the process and all its descendants have exited. hung is the time limit if it was exceeded.
 func (p *process) startAndAwait(ctx context.Context, limit time.Duration, maxMemory int64) (hung time.Duration, err error) {
 	fromProcess, printed, err := os.Pipe()
 	if err != nil {
@@ -178,12 +179,12 @@ func (p *process) startAndAwait(ctx context.Context, limit time.Duration, maxMem
 	<-p.exited
 	select {
 	case <-p.output.closed:
-	case <-time.After(time.Second): // on macOS, an orphan may hold the pipe
+	case <-time.After(time.Second): // on macOS, an orphan may keep the pipe open
 	}
 	return hung, err
 }
 
-// stop gives the process time for its teardown.
+// stop asks the process to stop, and gives it time for its teardown.
 func (p *process) stop() {
 	if os.WriteFile(filepath.Join(p.dir, model.StopFile), nil, 0o600) != nil {
 		return
@@ -224,7 +225,7 @@ func (p *process) await(ctx context.Context, limit time.Duration, maxMemory int6
 			if hung > 0 {
 				return 0, trouble("the test process froze")
 			}
-			// Go prints its goroutines on this signal.
+			// SIGQUIT makes the Go runtime dump its goroutines.
 			hung = limit
 			_ = syscall.Kill(p.tree.Pid, syscall.SIGQUIT) // it may have just exited
 			deadline.Reset(5 * time.Second)

@@ -16,22 +16,22 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/secrets"
 )
 
-// ErrSuite marks an error that stands for every spec of the package.
+// ErrSuite marks an error that affects every spec of the package.
 var ErrSuite = errors.New("the suite cannot start")
 
-// record is all that a process left behind.
+// record is everything collected from one test process.
 type record struct {
 	origin time.Time
 	took   time.Duration
-	// hung is the limit that the process ran into, if it did.
+	// hung is the time limit that the process exceeded, or 0.
 	hung time.Duration
 	exit *os.ProcessState
-	// ports is those that it was seen to listen on.
+	// ports has the ports on which the process was seen to listen.
 	ports []int
 
 	lines []failure.Printed
 	tests []testResult
-	// parts is those of the request that began.
+	// parts has an entry for each part of the request that began.
 	parts       []part
 	listings    []model.Listing
 	notes       model.Message
@@ -49,7 +49,7 @@ type part struct {
 	results      []model.Result
 }
 
-// specBegan is when the test first did anything.
+// specBegan returns the time of the test's first event, or the start of the part if there is none.
 func (p part) specBegan() time.Duration {
 	if i := slices.IndexFunc(p.trace, func(e model.Event) bool { return e.Actor == model.ActorTest }); i >= 0 {
 		return p.trace[i].Sent()
@@ -106,7 +106,7 @@ func (r *record) add(m model.Message) {
 	}
 }
 
-// blocked returns what kept the process from doing as it was asked, if anything did.
+// blocked returns an error if the engine refused to run the suite, or an outside signal killed the process.
 func (r *record) blocked() error {
 	switch {
 	case r.notes.Refused != "":
@@ -117,7 +117,7 @@ func (r *record) blocked() error {
 	return nil
 }
 
-// cannotStart quotes the end of the output, where a process says why it gave up.
+// cannotStart returns an ErrSuite that gives the reason why. If why is empty, it quotes the output that shows the cause.
 func (r *record) cannotStart(why string) error {
 	if why == "" {
 		const lines = 25
@@ -125,7 +125,7 @@ func (r *record) cannotStart(why string) error {
 		if crash := failure.Crash(r.lines); crash != nil {
 			from = slices.IndexFunc(r.lines, func(l failure.Printed) bool { return l.At >= crash.At })
 		} else if r.exit.ExitCode() == 2 {
-			from = 0 // a bad flag is named before the usage
+			from = 0 // a bad flag is reported at the top, before the usage text
 		}
 		why = failure.Join(r.lines[from:min(from+lines, len(r.lines))])
 	}

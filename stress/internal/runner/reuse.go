@@ -10,16 +10,17 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/plane"
 )
 
-// reuseShowsAfter is how many trials in a row on new planes show that none is reused. A hunt starts with fewer side by side.
+// reuseShowsAfter is how many consecutive trials on new control planes show that reuse is not
+// working. A hunt starts fewer than this in parallel.
 const reuseShowsAfter = 6
 
-// reuse is whether a suite's trials get control planes that others have had.
+// reuse tracks whether a suite's trials get reused control planes.
 type reuse struct {
-	// works is set once one has. Until then, trials counts them and starting adds up their times before the spec.
+	// works is set once a trial has reused one. trials counts the trials, and starting sums their time before the spec began.
 	works    bool
 	trials   int
 	starting time.Duration
-	// why is what the suite does that keeps its planes from being reused, if that shows in its settings.
+	// why is what prevents reuse, if the suite's envtest configuration shows it.
 	why string
 }
 
@@ -35,7 +36,8 @@ func (r *reuse) note(earlierSettings string, loan *plane.Loan, o model.Outcome) 
 	}
 }
 
-// WhyNotReused says why each of a suite's trials starts a control plane and what that costs, once that is known to be so.
+// WhyNotReused explains why each of a suite's trials starts a new control plane, and what that
+// costs. It returns "" until enough trials have shown the problem.
 func (p *Pool) WhyNotReused(suite *build.Suite) string {
 	replaced := p.planes.Stats().Why
 	h := p.historyOf(suite)

@@ -15,35 +15,35 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
-// A suite's first trial runs alone, and shows its ports. If one is fixed, each later trial gets a network of its
-// own or, failing that, they take turns.
+// A suite's first trial runs alone, to reveal which ports it listens on. If a port is fixed, each
+// later trial gets its own network namespace. Where that is impossible, the trials run one at a time.
 
 const (
 	fixedPort = "it listens on a fixed port and cannot have a network namespace (%s), so its trials run one at a time; let it choose a free port to hunt faster"
-	// maxPortsTaken allows for one by chance, since a free port may be taken before it is used.
+	// maxPortsTaken is how many port conflicts imply a fixed port. One can be chance: a free port may be taken before use.
 	maxPortsTaken = 2
 )
 
-// sharing is what a suite's trials have shown about running side by side.
+// sharing tracks whether a suite's trials can run in parallel.
 type sharing struct {
-	// gate is held by the trial that is next to start, and turn is locked for writing by one that runs apart.
+	// gate is held by the next trial to start. turn is write-locked by a trial that excludes the rest of its suite.
 	gate sync.Mutex
 	turn sync.RWMutex
 
 	mu sync.Mutex
 	portUse
-	// doubtful is the first trial's ports that the kernel may have chosen. One that comes again is fixed.
+	// doubtful has the first trial's ports in the ephemeral range. If the next trial uses one of them too, it is fixed.
 	doubtful   []int
 	portsTaken int
 }
 
 // portUse is what is known of a suite's ports.
 type portUse struct {
-	// vetted is set once they are known, and fixed if one is the same in each trial.
+	// vetted is set once the ports are known. fixed is set if some port is the same in every trial.
 	vetted, fixed bool
-	// alwaysTaken is set if a trial with none beside it finds a port taken too, which some suites log and ignore.
+	// alwaysTaken is set if a port conflict also occurs with no other trial running. Some suites log and ignore such errors.
 	alwaysTaken bool
-	// needsHost says why its trials cannot have networks of their own, once that is known.
+	// needsHost is why the suite's trials cannot use network namespaces, or "" if no reason is known.
 	needsHost string
 }
 
@@ -61,18 +61,18 @@ func (s *sharing) known() portUse {
 	return s.portUse
 }
 
-// enter waits for a trial's turn. A trial that is apart has none of its suite beside it, and one that
-// is not may get a network of its own.
+// enter waits until a trial may start. If apart is true, no other trial of the suite runs until
+// leave is called. Otherwise the trial may get its own network.
 func (s *sharing) enter(asked, alone bool, networks *network.Pool) (apart bool, own network.Network, leave func()) {
 	s.gate.Lock()
 	defer s.gate.Unlock()
-	// A trial that is vetting the suite has ended once this succeeds.
+	// This blocks until any trial that is discovering the suite's ports has finished.
 	s.turn.RLock()
 	use := s.known()
 	if use.vetted && !use.fixed && !asked {
 		return false, nil, s.turn.RUnlock
 	}
-	// A trial that is alone tells what go test would do, so it has the host's network.
+	// A trial that runs alone must behave as under go test, so it uses the host's network.
 	if use.fixed && use.needsHost == "" && !asked && !alone {
 		own, err := networks.Take()
 		if err == nil {
@@ -91,7 +91,7 @@ func (s *sharing) noteNeedsHost(why string) {
 	s.needsHost = why
 }
 
-// notePorts takes the ports that a trial listened on. lent is those that came with its planes.
+// notePorts records the ports that a trial listened on. lent has its control planes' webhook ports, which recur on reuse.
 func (s *sharing) notePorts(ports, lent []int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -105,7 +105,8 @@ func (s *sharing) notePorts(ports, lent []int) {
 	s.doubtful = own
 }
 
-// notePortTaken is for a port that was in use, such as one that a later spec opens, and says whether it was with no other trial too.
+// notePortTaken records a port conflict that vetting missed, such as on a port that only a later
+// spec opens. alsoApart says whether the conflict recurred with no other trial of the suite running.
 func (s *sharing) notePortTaken(alsoApart bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -132,14 +133,14 @@ func foundPortTaken(outcomes []model.Outcome, err error) bool {
 
 var unreachable = regexp.MustCompile(`connection refused|network is unreachable`)
 
-// missedAServer is for a suite that calls what runs outside its trial, such as a database.
+// missedAServer reports whether a trial failed to connect, perhaps to a server outside its namespace such as a database.
 func missedAServer(outcomes []model.Outcome, err error) bool {
 	return unreachable.MatchString(fmt.Sprint(err)) || slices.ContainsFunc(outcomes, func(o model.Outcome) bool {
 		return o.Failure != nil && unreachable.MatchString(o.Failure.Message)
 	})
 }
 
-// company tells whether a trial had the machine to itself.
+// company tracks whether a trial had the machine to itself.
 type company struct {
 	// turn is locked for writing by a trial that must run alone.
 	turn sync.RWMutex
@@ -148,7 +149,7 @@ type company struct {
 	running, begun int
 }
 
-// enter counts a process as running until leave, which reports whether another ran beside it.
+// enter counts a process as running until leave is called. leave reports whether another process overlapped with it.
 func (c *company) enter(alone bool) (leave func() (beside bool)) {
 	lock := c.turn.RLocker()
 	if alone {
@@ -169,7 +170,7 @@ func (c *company) enter(alone bool) (leave func() (beside bool)) {
 	}
 }
 
-// changedAt is when a file was last made or removed in a folder.
+// changedAt returns when a file was last created or removed in dir.
 func changedAt(dir string) time.Time {
 	info, err := os.Stat(dir)
 	if err != nil {

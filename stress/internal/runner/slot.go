@@ -13,26 +13,26 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/worktree"
 )
 
-// attempts is how often trouble must come in a row to be more than the machine's.
+// attempts is how many consecutive infrastructure failures show that the problem is not transient.
 const attempts = 3
 
 // Job is a trial of a spec.
 type Job struct {
 	Spec Spec
 	model.Trial
-	// Apart asks that no other trial of its suite runs beside it.
+	// Apart requires that no other trial of the suite runs at the same time.
 	Apart bool
 }
 
-// CanFollow reports whether one process can run the job after another, which is a predecessor that
-// it has to run anyway.
+// CanFollow reports whether one process can run earlier and then j. That requires earlier's spec
+// to be a predecessor that j has to run anyway.
 func (j Job) CanFollow(earlier Job) bool {
 	n := len(earlier.After)
 	alike := j.FastPolling == earlier.FastPolling && j.Unobserved == earlier.Unobserved && !j.UnusedPlane && !earlier.UnusedPlane && !j.Alone && !earlier.Alone && len(j.HeldAfter)+len(earlier.HeldAfter) == 0
 	return alike && j.Spec.Ordered && len(j.After) > n && j.After[n] == earlier.Spec.Name && slices.Equal(j.After[:n], earlier.After)
 }
 
-// specsAndPlan names all that the job runs.
+// specsAndPlan returns every spec that the job runs, each paired with the job's plan.
 func (j Job) specsAndPlan() (trials []worktree.Trial) {
 	for _, spec := range slices.Concat(j.After, j.HeldAfter, []string{j.Spec.Name}) {
 		trials = append(trials, worktree.Trial{Spec: spec, Plan: j.Plan.String()})
@@ -42,13 +42,13 @@ func (j Job) specsAndPlan() (trials []worktree.Trial) {
 
 // Slot is a permit to run one test process.
 type Slot struct {
-	// AddsPlane is set if its trial will have to start a plane, while others are running.
+	// AddsPlane is set if the slot's trial will have to start an extra control plane while other trials are running.
 	AddsPlane bool
 
 	pool *Pool
-	// loan is that of its latest process.
+	// loan has the control planes of the slot's latest process.
 	loan *plane.Loan
-	// network is nil unless that one has its own.
+	// network is that process's network namespace, or nil if it uses the host's network.
 	network network.Network
 }
 
@@ -77,10 +77,10 @@ func (s *Slot) closeLoan(keepPlanes bool) {
 	}
 }
 
-// Run runs jobs, of which each can follow the one before, in one process, and releases the slot.
-// There are no outcomes for the jobs after one that failed.
+// Run runs the jobs in one process, and releases the slot. Each job must satisfy CanFollow for
+// the one before it. The jobs after a failed one have no outcomes.
 func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]model.Outcome, error) {
-	// The caller need not wait for the reset.
+	// Release in the background, so that the caller does not wait for the control plane's reset.
 	defer func() { go s.release(ctx.Err() == nil) }()
 	h := s.pool.historyOf(suite)
 	jobs = mapped(jobs, func(j Job) Job { return j.renamed(h.disclosure.realName) })
@@ -98,7 +98,7 @@ func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]mode
 		case err != nil:
 			return nil, err
 		}
-		// A suite that can start, and did not, has failed like any spec.
+		// If the suite has started successfully in any trial, a failed start is an ordinary test failure.
 		if unstarted != nil && h.hasStarted() {
 			outcomes = unstarted
 		} else if unstarted != nil {
@@ -113,8 +113,8 @@ func (s *Slot) Run(ctx context.Context, suite *build.Suite, jobs ...Job) ([]mode
 	return nil, fmt.Errorf("%w, %d times in a row", err, attempts)
 }
 
-// avoidingPorts runs the jobs, and again apart if another trial may have had their port, or their own network
-// may have been in the way.
+// avoidingPorts runs the jobs. It reruns them with no other trial of the suite if they may have
+// failed because of a port conflict, or because their network namespace cut them off from a server.
 func (s *Slot) avoidingPorts(ctx context.Context, h *history, jobs []Job) ([]model.Outcome, error) {
 	outcomes, err := s.attempt(ctx, h, jobs, slices.ContainsFunc(jobs, func(j Job) bool { return j.Apart }))
 	switch {
@@ -124,7 +124,7 @@ func (s *Slot) avoidingPorts(ctx context.Context, h *history, jobs []Job) ([]mod
 			return onHost, hostErr
 		}
 	case hasFailed(outcomes, err) && foundPortTaken(outcomes, err) && !h.sharing.known().alwaysTaken:
-		// Only a port that is free once the suite's other trials are gone excuses a failure.
+		// Discard the failure only if the port is free when no other trial of the suite is running.
 		apart, apartErr := s.attempt(ctx, h, jobs, true)
 		stillTaken := foundPortTaken(apart, apartErr)
 		if h.sharing.notePortTaken(stillTaken); !stillTaken {
@@ -134,14 +134,14 @@ func (s *Slot) avoidingPorts(ctx context.Context, h *history, jobs []Job) ([]mod
 	return outcomes, err
 }
 
-// needsHost reports whether the jobs miss a server in a network of their own once more. If they do not, the
-// first time was the spec's own flake.
+// needsHost reruns the jobs in a network namespace, and reports whether they fail to connect
+// again. If they do not, the first failure was a flake of the spec.
 func (s *Slot) needsHost(ctx context.Context, h *history, jobs []Job) bool {
 	outcomes, err := s.attempt(ctx, h, jobs, false)
 	return s.network == nil || missedAServer(outcomes, err)
 }
 
-// attempt waits for the jobs' turn at the checkout if they need one, and runs them.
+// attempt runs the jobs once. It first locks the checkout if they may modify it.
 func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) ([]model.Outcome, error) {
 	s.closeLoan(true)
 	s.pool.count(func(s *Stats) { s.Queued++ })
@@ -152,7 +152,7 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) 
 	}
 	request, args := s.pool.options.requestFor(jobs)
 	request.Unhurried = turn != nil
-	// Other specs may read what it changes.
+	// A spec that modifies files must run apart, because other specs may read them.
 	apart = apart || h.files.ChangesFiles(jobs[len(jobs)-1].Spec.Name)
 	outcomes, err := s.runInTurn(ctx, h, jobs, apart, request, args)
 	passed := err == nil && len(outcomes) == len(jobs) && outcomes[len(jobs)-1].Passed()
@@ -165,7 +165,7 @@ func (s *Slot) attempt(ctx context.Context, h *history, jobs []Job, apart bool) 
 	return outcomes, err
 }
 
-// runInTurn runs the jobs once the suite's ports, and any trial that must be alone, allow that.
+// runInTurn runs the jobs once no port conflict, and no trial that must run alone, blocks them.
 func (s *Slot) runInTurn(ctx context.Context, h *history, jobs []Job, apart bool, request model.Request, args []string) ([]model.Outcome, error) {
 	queued := 0
 	if !h.sharing.known().vetted {
@@ -177,7 +177,7 @@ func (s *Slot) runInTurn(ctx context.Context, h *history, jobs []Job, apart bool
 	defer leave()
 	s.network = own
 	if apart {
-		// The next trial can then have this plane.
+		// Return the control plane before unblocking the next trial, so that it can be reused.
 		defer s.closeLoan(true)
 	}
 	leaveMachine, files := s.pool.company.enter(jobs[0].Alone), changedAt(h.suite.Dir)

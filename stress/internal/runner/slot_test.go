@@ -46,7 +46,7 @@ func newBench(t *testing.T, pkg string, flags ...string) bench {
 	return b
 }
 
-// with returns the bench with a variable set, for a suite that has shown nothing yet.
+// with returns a copy of the bench with an environment variable set. The pool has no history for the copied suite.
 func (b bench) with(variable string) bench {
 	suite := *b.suite
 	suite.Env = append(slices.Clone(suite.Env), variable)
@@ -140,7 +140,7 @@ func testPoints(t *testing.T, b bench) {
 	for _, point := range points {
 		plan = append(plan, model.Hold{Point: point, For: model.Length(50 * time.Millisecond)})
 	}
-	// The watch only has an event to hold if the order comes after its list.
+	// The watch has an event to hold only if the order is created after the informer's initial list.
 	plan = append(plan, model.Hold{
 		Point: model.Point{Kind: model.KindTest, Resource: "configmaps", Verb: "create", When: model.Before, Nth: 2},
 		Until: model.Until{Hit: model.Point{Kind: model.KindReconcile, Start: 2}}, Patience: model.Length(time.Minute), For: model.Length(time.Minute),
@@ -194,10 +194,10 @@ func testFixedPort(t *testing.T, b bench) {
 	b = b.with("SHOP_ADDRESS=" + free.Addr().String())
 	b.pool = must(NewPool(Options{Scratch: t.TempDir(), Workers: 2, Log: io.Discard}))
 	defer b.pool.Close()
-	// The first trial shows no port, so the next two run side by side.
+	// These trials reveal no fixed port, so later trials run in parallel.
 	b.run(t, ginkgoJob("calls servers of its own"))
 	b.run(t, ginkgoJob("calls servers of its own"))
-	// Nor does this spec's first trial, which has the checkout to itself and so must wait for no other.
+	// This spec's first trial reveals none either. It has the checkout locked, so it must not wait for a second trial.
 	listening := filepath.Join(b.coins, "listening")
 	must(0, os.Mkdir(listening, 0o700))
 	b.run(t, ginkgoJob("needs a fixed port"))
@@ -225,11 +225,11 @@ func testOwnNetworks(t *testing.T, b bench) {
 	b = b.with("SHOP_ADDRESS=" + outside.Addr().String())
 	b.pool = must(NewPool(Options{Scratch: t.TempDir(), Workers: 1, Log: io.Discard}))
 	defer b.pool.Close()
-	must(0, os.MkdirAll(filepath.Join(b.coins, "listening"), 0o700)) // so the spec waits for no other
+	must(0, os.MkdirAll(filepath.Join(b.coins, "listening"), 0o700)) // so that the spec does not wait for a second trial
 	sharing := &b.pool.historyOf(b.suite).sharing
 	sharing.vetted, sharing.fixed = true, true
 
-	// The host's port is taken, and the second trial borrows the first one's plane.
+	// The port is in use on the host, and the second trial reuses the first trial's control plane.
 	if n, err := network.New(); err == nil {
 		n.Close()
 		for _, wantNew := range []bool{true, false} {

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Flags is the flags of go test, sorted by who takes them.
+// Flags holds the flags of go test, split into those for the build and those for the test binary.
 type Flags struct {
 	// Given is the flags as the user wrote them.
 	Given []string
@@ -23,7 +23,7 @@ var (
 	buildOptions  = []string{"asmflags", "buildmode", "compiler", "covermode", "coverpkg", "gccgoflags", "gcflags", "installsuffix", "ldflags", "mod", "modfile", "p", "pgo", "pkgdir", "tags", "toolexec"}
 	testSwitches  = []string{"short", "failfast"}
 	testOptions   = []string{"cpu", "parallel", "shuffle", "skip"}
-	// These are what people type out of habit. A hunt decides them itself.
+	// People pass these flags out of habit. They are dropped, because a hunt controls these settings itself.
 	ignoredSwitches = []string{"v", "json", "fullpath", "x", "work", "artifacts", "benchmem"}
 	ignoredOptions  = []string{
 		"count", "vet", "coverprofile", "outputdir", "trace", "cpuprofile", "memprofile", "memprofilerate",
@@ -37,10 +37,10 @@ var (
 	}
 )
 
-// goFlag is one word of GOFLAGS, which the go command lets be quoted as a whole.
+// goFlag matches one word of GOFLAGS. The go command allows a whole word to be quoted.
 var goFlag = regexp.MustCompile(`"([^"]*)"|'([^']*)'|(\S+)`)
 
-// parseGOFLAGS sorts what the go command would add by itself.
+// parseGOFLAGS classifies the flags in GOFLAGS, which the go command would apply implicitly.
 func parseGOFLAGS(value string) (Flags, error) {
 	var args []string
 	for _, word := range goFlag.FindAllStringSubmatch(value, -1) {
@@ -50,12 +50,12 @@ func parseGOFLAGS(value string) (Flags, error) {
 	if err != nil {
 		return f, fmt.Errorf("GOFLAGS: %w", err)
 	}
-	// The others are for other commands.
+	// Unknown flags in GOFLAGS are meant for other go subcommands, not for the suite.
 	f.Test = slices.DeleteFunc(f.Test, func(arg string) bool { return !strings.HasPrefix(arg, "-test.") })
 	return f, nil
 }
 
-// ParseFlags sorts what follows "--". What go test does not know is the suite's.
+// ParseFlags classifies the arguments after "--". Flags that go test does not know are passed to the test binary.
 func ParseFlags(args []string) (Flags, error) {
 	f := Flags{Given: args}
 	for len(args) > 0 {

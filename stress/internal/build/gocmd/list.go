@@ -11,15 +11,15 @@ import (
 	"strings"
 )
 
-// Envtest is the package that makes a suite one to hunt.
+// Envtest is envtest's import path. Only suites that import it are hunted.
 const Envtest = "sigs.k8s.io/controller-runtime/pkg/envtest"
 
-// Package is what go list says of a package.
+// Package is a package as go list reports it.
 type Package struct {
 	ImportPath                         string
 	Dir                                string
 	GoFiles, TestGoFiles, XTestGoFiles []string
-	// Deps is, for a suite, all that its test binary imports.
+	// Deps lists the transitive imports. For a suite, these are the imports of its test binary.
 	Deps       []string
 	Module     *Version
 	ForTest    string
@@ -42,7 +42,7 @@ func (v *Version) String() string {
 
 type listError struct{ Pos, Err string }
 
-// Problem is why the package cannot be loaded, if it cannot.
+// Problem returns why the package cannot be loaded, or "" if it can.
 func (p Package) Problem() string {
 	for _, e := range append([]*listError{p.Error}, p.DepsErrors...) {
 		if e != nil {
@@ -52,20 +52,20 @@ func (p Package) Problem() string {
 	return ""
 }
 
-// Imports reports whether the suite's test binary holds a package.
+// Imports reports whether the suite's test binary imports a package, directly or indirectly.
 func (p Package) Imports(path string) bool { return slices.Contains(p.Deps, path) }
 
-// OwnFiles returns the Go files in the folders of the suite and of the packages of its module that it imports.
+// OwnFiles returns the suite's Go files, and the non-test files of the packages that it imports from its own module.
 func (p Package) OwnFiles() (files []string) {
 	dirs := []string{p.Dir}
 	for _, dep := range p.Deps {
-		dep, _, _ = strings.Cut(dep, " ") // a package that is compiled anew for the test says so
+		dep, _, _ = strings.Cut(dep, " ") // a package that is recompiled for the test has a suffix such as " [p.test]"
 		if inner, ours := strings.CutPrefix(dep+"/", p.Module.Path+"/"); ours {
 			dirs = append(dirs, filepath.Join(p.Module.Dir, inner))
 		}
 	}
 	for _, dir := range dirs {
-		entries, _ := os.ReadDir(dir) // a nested module is elsewhere
+		entries, _ := os.ReadDir(dir) // a package of a nested module may not be in this folder
 		for _, entry := range entries {
 			name := entry.Name()
 			if strings.HasSuffix(name, ".go") && (dir == p.Dir || !strings.HasSuffix(name, "_test.go")) {
@@ -120,8 +120,7 @@ func (m *Module) Suites(ctx context.Context, patterns []string) ([]Package, erro
 	return suites, nil
 }
 
-// ByModule sorts patterns by the folder to resolve them in, so that one may name a
-// package of a nested module.
+// ByModule groups patterns by the folder in which to resolve them, so that a pattern can name a package of a nested module.
 func ByModule(dir string, patterns []string) map[string][]string {
 	groups, here := map[string][]string{}, Root(dir)
 	for _, pattern := range patterns {

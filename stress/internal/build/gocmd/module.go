@@ -28,7 +28,7 @@ type Module struct {
 	Vendored  bool
 	// Scratch is a private folder for this module's builds.
 	Scratch string
-	// Implied is the flags in GOFLAGS.
+	// Implied holds the flags from GOFLAGS.
 	Implied Flags
 
 	env       []string
@@ -37,7 +37,7 @@ type Module struct {
 	workspace bool
 }
 
-// Open opens the module around dir.
+// Open opens the module that contains dir.
 func Open(ctx context.Context, dir, scratch string, env, buildFlags []string) (*Module, error) {
 	scratch, err := os.MkdirTemp(scratch, "module")
 	if err != nil {
@@ -95,7 +95,7 @@ func lastValue(flags []string, prefix string) (value string) {
 	return value
 }
 
-// Absolute resolves a path from dir.
+// Absolute resolves path relative to dir.
 func Absolute(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -103,7 +103,7 @@ func Absolute(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// copyFile copies a file if it is there.
+// copyFile copies a file, and does nothing if the source does not exist.
 func copyFile(to, from string) error {
 	data, err := os.ReadFile(from)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -155,7 +155,7 @@ func (m *Module) Replace(ctx context.Context, path, dir string) error {
 		_, err := procgroup.Output(ctx, m.command("mod", "edit", "-replace", path+"="+dir, m.private))
 		return err
 	}
-	// go work edit would take what follows an @ in the folder's name for a version.
+	// go work edit would parse anything after an @ in the folder's name as a version, so edit the file directly.
 	work, err := readWorkspace(m.private)
 	if err == nil {
 		err = work.AddReplace(path, "", dir, "")
@@ -177,5 +177,5 @@ func (m *Module) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Settings returns the environment and the flags with which the go command runs here.
+// Settings returns the environment and flags that the go command gets for this module.
 func (m *Module) Settings() (env, flags []string) { return m.env, slices.Clone(m.flags) }

@@ -1,5 +1,5 @@
-// Package inject gets the engine into a build of somebody else's suite. It changes
-// no file: the result is an overlay for the go command.
+// Package inject adds the engine to the build of a user's suite. It modifies no source file: the
+// result is an overlay for the go command.
 package inject
 
 import (
@@ -20,7 +20,7 @@ import (
 // FilePrefix begins the name of every file that is added to a package.
 const FilePrefix = "unflake_"
 
-// Overlay is a build's injection.
+// Overlay is the set of files that a build adds or replaces.
 type Overlay struct {
 	dir     string
 	replace map[string]string
@@ -84,7 +84,7 @@ func (o Overlay) add(path string, text []byte) error {
 	return os.WriteFile(o.replace[path], text, 0o600)
 }
 
-// With returns the value for -overlay, for a build that has those files too.
+// With writes the overlay, extended by files, and returns the path to pass to -overlay.
 func (o Overlay) With(files map[string][]byte) (string, error) {
 	o.replace = maps.Clone(o.replace)
 	for path, text := range files {
@@ -105,9 +105,8 @@ func (o Overlay) Mentions(text string) bool {
 	return strings.Contains(text, FilePrefix) || strings.Contains(text, filepath.Join(o.dir, "overlay"))
 }
 
-// Overlayable returns a folder with the module that the build uses and an overlay
-// may change. In the module cache it may not, so those get a copy. The copy's path
-// is always the same, which keeps the build cache warm.
+// Overlayable returns the module's folder in a location that an overlay may change. The go command forbids overlays in
+// the module cache, so such a module is replaced by a copy. The copy's path is stable, which keeps the build cache warm.
 func Overlayable(ctx context.Context, m *gocmd.Module, v *gocmd.Version) (string, error) {
 	if m.Vendored || !strings.HasPrefix(v.Dir, filepath.Clean(m.ModCache)+string(filepath.Separator)) {
 		return v.Dir, nil

@@ -24,20 +24,20 @@ import (
 //go:embed shims
 var shims embed.FS
 
-// patch is what is done to one package. Whatever it needs of the package and does not find is an
-// error here or in the compiler.
+// patch describes the changes to one library package, the host. If the host lacks something that
+// the patch needs, either apply or the compiler reports an error.
 type patch struct {
 	path string
-	// shim names the files that are added. The first declares functions of the package anew, and
-	// the originals are renamed.
+	// shim is the name prefix of the files to add. The file with exactly this name redeclares
+	// functions of the host, and the originals are renamed.
 	shim string
-	// sources is the packages of ours whose code is added.
+	// sources lists the unflake packages whose code is copied into the host.
 	sources []fs.FS
-	// prologue is for functions whose signatures differ between releases.
+	// prologue instruments functions that a shim cannot redeclare, because their signatures differ between releases.
 	prologue prologue
-	// optional marks a patch that only refines what the engine sees without it.
+	// optional marks a patch that only adds detail to what the engine sees. It is skipped if it does not apply.
 	optional bool
-	// ifCalled, if set, is what the suite's own module must have for the patch to be worth its build.
+	// ifCalled, if set, must match source in the suite's own module. Otherwise the patch is not worth its build time.
 	ifCalled *regexp.Regexp
 }
 
@@ -54,7 +54,7 @@ var patches = []patch{
 		regexp.MustCompile(`(?m)^func \(is \*(Typed)?Informer(\[[\w, ]+\])?\) Start\(ctx context.Context[^{]*\{`),
 		"held := *is; held.Informer = cache.UnflakeHold(ctx, is.Informer); is = &held",
 	}},
-	// A copy of client-go has to be compiled anew, with all of its clients.
+	// Patching client-go recompiles it with all of its clients, so this patch is applied only if needed.
 	{path: "k8s.io/client-go/tools/cache", shim: "informer", sources: []fs.FS{cached.Gate}, ifCalled: addsAnyHandler, prologue: prologue{
 		regexp.MustCompile(`(?m)^func \(s \*sharedIndexInformer\) AddEventHandler\w*\(handler ResourceEventHandler[^{]*\{`), "handler = unflakeHold(handler)",
 	}},
@@ -63,7 +63,7 @@ var patches = []patch{
 	{path: controllerRuntime + "/pkg/webhook/admission", shim: "admission"},
 	{path: ginkgo + "/internal", shim: "ginkgo"},
 	{path: gomega + "/internal", shim: "gomega"},
-	// Without it, one of testify's waits is known as a loop.
+	// Without this patch, the engine sees a testify wait as a plain polling loop.
 	{path: "github.com/stretchr/testify/assert", shim: "testify", optional: true},
 }
 
@@ -73,7 +73,7 @@ func (p patch) isNeededBy(suite gocmd.Package) bool {
 		return suite.Imports(p.path)
 	}
 	return slices.ContainsFunc(suite.OwnFiles(), func(file string) bool {
-		text, _ := os.ReadFile(file) // the compiler will say what is wrong with it
+		text, _ := os.ReadFile(file) // the compiler will report an unreadable file
 		return p.ifCalled.Match(text)
 	})
 }

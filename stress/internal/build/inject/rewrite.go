@@ -17,11 +17,11 @@ import (
 	"strings"
 )
 
-// namePrefix keeps our names apart from the host's.
+// namePrefix keeps injected names from colliding with those of the host package.
 const namePrefix = "unflake_"
 
-// renameShadowed renames each function that the shim declares anew, from start to
-// unflakeStart, and returns the files that changed. No line moves.
+// renameShadowed renames each function that the shim redeclares, for example start to
+// unflakeStart, and returns the changed files. Line numbers are preserved.
 func renameShadowed(files map[string][]byte, shim []byte) (map[string][]byte, error) {
 	wanted, err := functions("shim.go", shim)
 	if err != nil {
@@ -57,13 +57,13 @@ func renameShadowed(files map[string][]byte, shim []byte) (map[string][]byte, er
 	return changed, nil
 }
 
-// prologue is a statement that goes first in each function with that head.
+// prologue is a statement to insert at the top of each function whose signature matches head.
 type prologue struct {
 	head      *regexp.Regexp
 	statement string
 }
 
-// insert returns the files that changed. No line moves.
+// insert adds the prologue and returns the changed files. Line numbers are preserved.
 func (p prologue) insert(files map[string][]byte) (map[string][]byte, error) {
 	changed := map[string][]byte{}
 	if p.head == nil {
@@ -82,7 +82,7 @@ func (p prologue) insert(files map[string][]byte) (map[string][]byte, error) {
 
 // functions returns a file's functions and methods. Positions count from 1.
 func functions(name string, text []byte) (map[string]*ast.Ident, error) {
-	// Syntax of a newer Go than ours costs only the declaration that has it.
+	// Tolerate parse errors: syntax from a newer Go release loses only the declaration that uses it.
 	file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution|parser.AllErrors)
 	if len(file.Decls) == 0 && err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func functions(name string, text []byte) (map[string]*ast.Ident, error) {
 	return all, nil
 }
 
-// transplant turns packages of ours into files of the package at host.
+// transplant rewrites unflake packages as files of the package with the import path host.
 func transplant(sources []fs.FS, host string) (map[string][]byte, error) {
 	fset := token.NewFileSet()
 	var files []*ast.File
@@ -119,7 +119,7 @@ func transplant(sources []fs.FS, host string) (map[string][]byte, error) {
 	out := map[string][]byte{}
 	for _, file := range files {
 		var text bytes.Buffer
-		// The host's own go.mod may ask for an older language.
+		// The host's go.mod may specify an older language version, which this build constraint overrides.
 		text.WriteString("//go:build go1.22\n\n")
 		if err := printer.Fprint(&text, fset, file); err != nil {
 			return nil, err
@@ -145,7 +145,7 @@ func parseOurs(fset *token.FileSet, source fs.FS) (files []*ast.File, err error)
 		for _, ours := range injectedPackages {
 			text = dropImport(text, "github.com/unflake/unflake/internal/"+ours)
 		}
-		// Two packages may each have a file of this name.
+		// Prefix the package name, because two packages may have files with the same name.
 		pkg := packageClause.FindSubmatch(text)[1]
 		file, err := parser.ParseFile(fset, string(pkg)+"_"+name, text, parser.SkipObjectResolution)
 		if err != nil {
@@ -156,13 +156,13 @@ func parseOurs(fset *token.FileSet, source fs.FS) (files []*ast.File, err error)
 	return files, nil
 }
 
-// injectedPackages become one package with the engine, so their imports are dropped.
+// injectedPackages are merged into one package with the engine, so imports of them are dropped.
 var injectedPackages = []string{"model", "engine/wire", "engine/stacks"}
 
 var packageClause = regexp.MustCompile(`(?m)^package (\w+)`)
 
-// prefixNames renames all that the files declare at the top level. Imports are not
-// loaded, so the checker has plenty to complain of; it resolves our own names anyway.
+// prefixNames adds namePrefix to every top-level name that the files declare. Imports are not loaded, so
+// the type checker reports many errors. They are ignored, because it still resolves the files' own names.
 func prefixNames(fset *token.FileSet, files []*ast.File) {
 	info := &types.Info{Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{}}
 	pkg, _ := (&types.Config{Error: func(error) {}}).Check("", fset, files, info)
@@ -181,7 +181,7 @@ func prefixNames(fset *token.FileSet, files []*ast.File) {
 			}
 			object := info.ObjectOf(id)
 			if object == nil && !members[id] {
-				object = pkg.Scope().Lookup(id.Name) // the checker gave up on the expression around it
+				object = pkg.Scope().Lookup(id.Name) // the type checker skipped the enclosing expression
 			}
 			if field, ok := object.(*types.Var); ok && field.Embedded() {
 				object = nil
@@ -201,7 +201,7 @@ func prefixNames(fset *token.FileSet, files []*ast.File) {
 	}
 }
 
-// dropImport makes a file that imported the host a part of it.
+// dropImport removes the import of host and its qualifiers, so that the file can become part of that package.
 func dropImport(text []byte, host string) []byte {
 	without := regexp.MustCompile(`(import )?`+regexp.QuoteMeta(strconv.Quote(host))).ReplaceAll(text, nil)
 	if len(without) == len(text) {

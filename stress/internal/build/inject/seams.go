@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// Controllers and caches are found by reflection, and an informer is wrapped by embedding it.
-// The compiler would not notice if a release changed those, and specs would be clean for lack of sites.
+// The engine finds controllers and caches by reflection, and wraps informers by embedding. The compiler would not
+// notice a release that broke these assumptions, and specs would look clean only because they had no injection points.
 
 var (
 	addsHandler = regexp.MustCompile(`\.(AddEventHandler\w*)\(`)
@@ -28,8 +28,8 @@ var (
 	}
 )
 
-// checkSeams checks the folder pkg of controller-runtime, and returns the methods by which
-// its caches and sources add a handler.
+// checkSeams verifies those assumptions in controller-runtime's pkg folder. It returns the
+// methods that its caches and sources call to add an event handler.
 func checkSeams(pkg string) (methods []string, err error) {
 	for _, seam := range seams {
 		source, err := sourceOf(filepath.Join(pkg, seam.dir))
@@ -49,9 +49,9 @@ func checkSeams(pkg string) (methods []string, err error) {
 	return methods, nil
 }
 
-// sourceOf returns all of a package's code but its tests.
+// sourceOf returns the concatenated source of a package, without its tests.
 func sourceOf(dir string) (string, error) {
-	entries, _ := os.ReadDir(dir) // a package that has moved has none of its seams
+	entries, _ := os.ReadDir(dir) // a package that has moved yields no source, so its checks fail
 	var all strings.Builder
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") {

@@ -18,7 +18,7 @@ const (
 	oldestRuntime = "v0.16"
 )
 
-// known is the releases that the tests hunt on. Others are tried, except for an older controller-runtime.
+// known lists the releases that unflake is tested with. Other releases are tried too, except an older controller-runtime.
 var known = []struct{ module, oldest, newest string }{
 	{controllerRuntime, oldestRuntime, "v0.25"},
 	{ginkgo, "v2.14", "v2.37"},
@@ -43,7 +43,7 @@ func newerThanKnown(v *gocmd.Version) bool {
 	return false
 }
 
-// checkNotTooOld lets a fork pass, since its version says nothing.
+// checkNotTooOld rejects an unsupported controller-runtime. It accepts any fork, since a fork's version is not meaningful.
 func checkNotTooOld(v *gocmd.Version) error {
 	if v.Path == controllerRuntime && v.Replace == nil && v.Version != "" && semver.Compare(v.Version, oldestRuntime) < 0 {
 		return fmt.Errorf("unflake needs %s or later", oldestRuntime)

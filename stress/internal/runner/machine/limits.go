@@ -1,4 +1,4 @@
-// Package machine says how much CPU and memory there is, and how much workers use.
+// Package machine measures the available CPU and memory, and how much of them workers use.
 package machine
 
 import (
@@ -13,10 +13,10 @@ import (
 	"time"
 )
 
-// Limits is what this process may use.
+// Limits is the CPU and memory available to this process.
 type Limits struct {
 	CPUs float64
-	// Memory is the bytes that are free.
+	// Memory is the free memory in bytes.
 	Memory int64
 }
 
@@ -27,17 +27,17 @@ func FreeSpace(dir string) (int64, error) {
 	return int64(disk.Bavail * uint64(disk.Bsize)), err
 }
 
-// Usage is what a process group has resident, and the CPU time it has used.
+// Usage is a process group's resident memory and consumed CPU time.
 type Usage struct {
 	Memory int64
 	CPU    time.Duration
 }
 
-// withinCgroup lowers the host's limits to those of the process's cgroup, v1 or
-// v2, and of its ancestors. root is the whole file system.
+// withinCgroup lowers the host's limits to those of the process's cgroup (v1 or v2) and its
+// ancestors. root is the file system mounted at /.
 func withinCgroup(host Limits, root fs.FS) Limits {
 	numbers := func(name string) []float64 {
-		text, _ := fs.ReadFile(root, name) // no file, no limit
+		text, _ := fs.ReadFile(root, name) // a missing file means no limit
 		var all []float64
 		for _, field := range strings.Fields(string(text)) {
 			if n, err := strconv.ParseFloat(field, 64); err == nil && n > 0 {
@@ -52,7 +52,7 @@ func withinCgroup(host Limits, root fs.FS) Limits {
 		if len(fields) < 3 {
 			continue
 		}
-		// RHEL 7 lists these two in one order, and mounts them in the other.
+		// RHEL 7 lists these two controllers in one order, and mounts them in the other.
 		controllers := strings.Replace(fields[1], "cpuacct,cpu", "cpu,cpuacct", 1)
 		for group := path.Clean("/" + fields[2]); ; group = path.Dir(group) {
 			dir := path.Join("sys/fs/cgroup", controllers, group) + "/"
@@ -74,11 +74,11 @@ func withinCgroup(host Limits, root fs.FS) Limits {
 
 var anonymousMemory = regexp.MustCompile(`(?m)^(?:anon|total_rss) (\d+)`)
 
-// memoryInUse leaves out a cgroup's page cache, which gives way.
+// memoryInUse returns a cgroup's anonymous memory. It excludes the page cache, which the kernel can reclaim.
 func memoryInUse(root fs.FS, dir string) (bytes float64) {
-	stat, _ := fs.ReadFile(root, dir+"memory.stat") // no file, nothing known
+	stat, _ := fs.ReadFile(root, dir+"memory.stat") // a missing file counts as no usage
 	if found := anonymousMemory.FindSubmatch(stat); found != nil {
-		bytes, _ = strconv.ParseFloat(string(found[1]), 64) // it is digits
+		bytes, _ = strconv.ParseFloat(string(found[1]), 64) // the pattern matches only digits
 	}
 	return bytes
 }

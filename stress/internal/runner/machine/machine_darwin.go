@@ -10,13 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Measure returns the limits. macOS keeps little memory free, so half of all counts.
+// Measure returns the machine's limits. macOS keeps little memory free, so half of the total counts as available.
 func Measure() (Limits, error) {
 	total, err := unix.SysctlUint64("hw.memsize")
 	return Limits{CPUs: float64(runtime.NumCPU()), Memory: int64(total / 2)}, err
 }
 
-// Group returns what a process group uses.
+// Group returns the resource usage of a process group.
 func Group(id int) Usage {
 	var u Usage
 	table, _ := exec.Command("/bin/ps", "-axo", "pgid=,rss=,time=").Output()
@@ -31,5 +31,5 @@ func Group(id int) Usage {
 	return u
 }
 
-// Idle is not known here, so the CPUs always count as busy.
+// Idle returns 0, because idle time is not measured on macOS. The CPUs therefore always count as busy.
 func Idle() time.Duration { return 0 }

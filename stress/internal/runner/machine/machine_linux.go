@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// Measure returns the limits, a container's included.
+// Measure returns the machine's limits, lowered to the container's if there is one.
 func Measure() (Limits, error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
@@ -26,12 +26,12 @@ func Measure() (Limits, error) {
 	return withinCgroup(Limits{CPUs: float64(runtime.NumCPU()), Memory: int64(*free) << 10}, os.DirFS("/")), nil
 }
 
-// Group returns what a process group uses.
+// Group returns the resource usage of a process group.
 func Group(id int) Usage {
 	var u Usage
-	all, _ := procfs.AllProcs() // Measure has shown that /proc is there
+	all, _ := procfs.AllProcs() // Measure has already read /proc
 	for _, p := range all {
-		// To read every process's stat took over half of the runner's CPU time.
+		// Filter by group first: reading every process's stat took over half of the runner's CPU time.
 		if group, _ := syscall.Getpgid(p.PID); group != id {
 			continue
 		}
@@ -43,9 +43,9 @@ func Group(id int) Usage {
 	return u
 }
 
-// Idle returns for how long the machine's CPUs have been idle, all together.
+// Idle returns the cumulative idle time of all the machine's CPUs.
 func Idle() time.Duration {
-	proc, _ := procfs.NewDefaultFS() // Measure has shown that /proc is there
+	proc, _ := procfs.NewDefaultFS() // Measure has already read /proc
 	stat, _ := proc.Stat()
 	return time.Duration((stat.CPUTotal.Idle + stat.CPUTotal.Iowait) * float64(time.Second))
 }

@@ -1,8 +1,8 @@
 package machine
 
-// Sockets is what has been seen of one process's sockets.
+// Sockets accumulates the sockets observed in one process.
 type Sockets struct {
-	// Listening is its TCP ports.
+	// Listening has the TCP ports on which the process was seen to listen.
 	Listening []int
 	seen      map[string]bool
 }

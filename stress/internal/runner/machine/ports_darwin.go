@@ -1,7 +1,7 @@
 package machine
 
-// Look sees nothing here, so a fixed port shows only in the log of a trial that finds it taken.
+// Look finds no ports on macOS. A fixed port is detected only when a trial logs that it is in use.
 func (s *Sockets) Look(int) { s.seen = nil }
 
-// IsEphemeral reports whether the kernel may choose the port for a program that asks for any.
+// IsEphemeral reports whether the port may be in the kernel's ephemeral range. On macOS it assumes so.
 func IsEphemeral(int) bool { return true }

@@ -13,10 +13,10 @@ func (s *Sockets) Look(pid int) {
 	if s.seen == nil {
 		s.seen = map[string]bool{}
 	}
-	proc, _ := procfs.NewDefaultFS() // Measure has shown that /proc is there
+	proc, _ := procfs.NewDefaultFS() // Measure has already read /proc
 	process, _ := proc.Proc(pid)
 	open, _ := process.FileDescriptorTargets() // it may have exited
-	// The kernel's table takes milliseconds to read, so it is read only for a new socket.
+	// The kernel's TCP table takes milliseconds to read, so read it only if the process has a new socket.
 	fresh := slices.DeleteFunc(open, func(target string) bool { return !strings.HasPrefix(target, "socket:") || s.seen[target] })
 	if len(fresh) == 0 {
 		return
@@ -34,9 +34,9 @@ func (s *Sockets) Look(pid int) {
 	}
 }
 
-// IsEphemeral reports whether the kernel may choose the port for a program that asks for any.
+// IsEphemeral reports whether the port is in the range from which the kernel assigns free ports.
 func IsEphemeral(port int) bool {
-	proc, _ := procfs.NewDefaultFS() // Measure has shown that /proc is there
+	proc, _ := procfs.NewDefaultFS() // Measure has already read /proc
 	bounds, err := proc.SysctlInts("net.ipv4.ip_local_port_range")
 	return err != nil || bounds[0] <= port && port <= bounds[1]
 }

@@ -11,21 +11,21 @@ import (
 )
 
 const (
-	// keeperName is the name under which this program is a keeper, and nothing else.
+	// keeperName is the argv[0] that makes this program run as a keeper: a process that opens sockets inside a namespace.
 	keeperName         = "unflake-network"
 	askDial, askListen = "dial ", "listen "
-	// maxMessage holds an address, or an error about one.
+	// maxMessage is large enough for an address, or for an error about one.
 	maxMessage = 1 << 10
 )
 
 func init() {
 	if os.Args[0] == keeperName {
-		_ = keep() // the other end sees the line close
+		_ = keep() // on error, the parent sees the connection close
 		os.Exit(0)
 	}
 }
 
-// keep answers each request with a socket or an error, until the line closes.
+// keep answers each request from the parent with a socket or an error, until the connection closes.
 func keep() error {
 	line, err := lineOf(os.Stdin)
 	if err := errors.Join(err, raiseLoopback()); err != nil {
@@ -73,7 +73,7 @@ func answer(line *net.UnixConn, request string) error {
 		_, err = line.Write([]byte(err.Error()))
 		return err
 	}
-	defer func() { _ = opened.Close() }() // the other end has a copy
+	defer func() { _ = opened.Close() }() // the parent receives its own descriptor
 	raw, err := opened.SyscallConn()
 	if err != nil {
 		return err

@@ -15,18 +15,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// namespace is a network namespace, inside a user namespace so that it needs no privilege. A Go program cannot
-// enter one, so a keeper stays inside and makes the sockets, and nsenter starts the commands.
+// namespace is a network namespace, nested in a user namespace so that it needs no privileges. A Go program
+// cannot enter one, so a keeper process stays inside to open sockets, and nsenter starts the commands.
 type namespace struct {
 	keeper  *exec.Cmd
 	nsenter string
 
 	mu sync.Mutex
-	// line leads to the keeper, which ends when that closes, however we end.
+	// line is the connection to the keeper. The keeper exits when it closes, so it cannot outlive this process.
 	line *net.UnixConn
 }
 
-// New returns a network with nothing but a loopback. If the kernel forbids that, the error says what allows it.
+// New returns a network that has only a loopback interface. If the kernel forbids that, the error says how to allow it.
 func New() (Network, error) {
 	nsenter, err := exec.LookPath("nsenter")
 	if err != nil {
@@ -51,7 +51,7 @@ func newNamespace(nsenter string) (Network, error) {
 		n.Close()
 		return nil, err
 	}
-	// The keeper is ready once it has said so, and a policy may forbid nsenter all the same.
+	// Wait until the keeper is ready. Then probe nsenter, which a security policy may still forbid.
 	_, _, _, _, err = n.line.ReadMsgUnix(make([]byte, 1), nil)
 	probe := exec.Command("/bin/sh", "-c", ":")
 	n.Enter(probe)
@@ -74,7 +74,7 @@ func (n *namespace) startKeeper(line *os.File) error {
 	return n.keeper.Start()
 }
 
-// lineOf takes the file over.
+// lineOf converts file to a Unix connection, and closes file.
 func lineOf(file *os.File) (*net.UnixConn, error) {
 	conn, err := net.FileConn(file)
 	line, _ := conn.(*net.UnixConn)
@@ -92,7 +92,7 @@ func (n *namespace) Dial(_ context.Context, _, address string) (net.Conn, error)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = socket.Close() }() // the connection has a copy
+	defer func() { _ = socket.Close() }() // FileConn duplicates the descriptor
 	return net.FileConn(socket)
 }
 
@@ -101,11 +101,11 @@ func (n *namespace) Listen(address string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = socket.Close() }() // the listener has a copy
+	defer func() { _ = socket.Close() }() // FileListener duplicates the descriptor
 	return net.FileListener(socket)
 }
 
-// ask returns a socket of the keeper's, which stays in the namespace whoever holds it.
+// ask has the keeper open a socket. The socket belongs to the namespace, whichever process uses it.
 func (n *namespace) ask(request string) (*os.File, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -117,7 +117,7 @@ func (n *namespace) ask(request string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	messages, _ := unix.ParseSocketControlMessage(rights[:rightsLength]) // the kernel wrote it
+	messages, _ := unix.ParseSocketControlMessage(rights[:rightsLength]) // the kernel's message is well formed
 	if len(messages) == 0 {
 		return nil, errors.New(string(text[:textLength]))
 	}

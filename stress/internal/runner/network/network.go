@@ -1,4 +1,4 @@
-// Package network gives trials loopbacks of their own, so that each can listen on the same fixed port.
+// Package network gives each trial its own loopback interface, so that parallel trials can listen on the same fixed port.
 package network
 
 import (
@@ -7,16 +7,16 @@ import (
 	"os/exec"
 )
 
-// Network is where a trial and its planes listen.
+// Network is where a trial and its control planes listen.
 type Network interface {
 	Dial(ctx context.Context, protocol, address string) (net.Conn, error)
 	Listen(address string) (net.Listener, error)
-	// Enter makes a command that has yet to start run there.
+	// Enter makes a command run in this network. It must be called before the command starts.
 	Enter(*exec.Cmd)
 	Close()
 }
 
-// Host is the machine's own.
+// Host is the machine's own network.
 type Host struct{}
 
 // Dial implements Network.

@@ -2,13 +2,14 @@ package network
 
 import "sync"
 
-// Pool lends networks, each to one trial at a time.
+// Pool reuses networks. Each is used by one trial at a time.
 type Pool struct {
 	mu   sync.Mutex
 	idle []Network
 }
 
-// Take returns the network that was used last, which is likeliest to have a plane, or else a new one.
+// Take returns the most recently used idle network, which is the likeliest to have a running
+// control plane. If none is idle, it creates one.
 func (p *Pool) Take() (Network, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -21,14 +22,14 @@ func (p *Pool) Take() (Network, error) {
 	return taken, nil
 }
 
-// Put takes a network back.
+// Put returns a network to the pool.
 func (p *Pool) Put(n Network) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, n)
 }
 
-// Close ends the networks. None may be lent.
+// Close closes all networks. None may be in use.
 func (p *Pool) Close() {
 	for _, n := range p.idle {
 		n.Close()

@@ -19,13 +19,13 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
-// cachePoll is about how long a change takes from etcd to the API server's cache.
+// cachePoll is roughly how long a change takes to get from etcd to the API server's watch cache.
 const cachePoll = 5 * time.Millisecond
 
-// apiServer shows whether an API server has taken in a reset.
+// apiServer is a client that checks whether an API server has caught up with a reset.
 type apiServer struct {
 	client *discovery.DiscoveryClient
-	// served is the paths of each kind's versions, as they were in the baseline.
+	// served has the API paths of each kind's versions, as of the baseline.
 	served    map[storedKind][]string
 	groups    []string
 	converted []string
@@ -52,12 +52,12 @@ func (a *apiServer) version() (string, error) {
 	return info.GitVersion, nil
 }
 
-// discover returns the paths at which each kind can be listed, and those of all kinds in order.
+// discover returns the list paths of each watchable kind, and a sorted list of all such resources.
 func (a *apiServer) discover() (served map[storedKind][]string, all []string, err error) {
 	_, lists, err := a.client.ServerGroupsAndResources()
 	served = map[storedKind][]string{}
 	for _, list := range lists {
-		version, _ := schema.ParseGroupVersion(list.GroupVersion) // the server wrote it
+		version, _ := schema.ParseGroupVersion(list.GroupVersion) // the API server's value is well formed
 		root := "/apis"
 		if version.Group == "" {
 			root = "/api"
@@ -74,7 +74,7 @@ func (a *apiServer) discover() (served map[storedKind][]string, all []string, er
 	return served, all, err
 }
 
-// awaitCaches waits until every version of each kind is served from at least that revision.
+// awaitCaches waits until the watch cache of every version of each kind has reached that kind's revision.
 func (a *apiServer) awaitCaches(ctx context.Context, revisions map[storedKind]int64) error {
 	redefined := false
 	for kind, revision := range revisions {
@@ -94,7 +94,7 @@ func (a *apiServer) awaitCaches(ctx context.Context, revisions map[storedKind]in
 	})
 }
 
-// awaitConverted waits for the caches that start again whenever a conversion fails.
+// awaitConverted waits for the watch caches of converted CRD versions, which restart whenever a conversion fails.
 func (a *apiServer) awaitConverted(ctx context.Context) error {
 	for _, resource := range a.converted {
 		if err := a.awaitCache(ctx, resource, 0); err != nil {
@@ -106,7 +106,7 @@ func (a *apiServer) awaitConverted(ctx context.Context) error {
 
 func (a *apiServer) awaitCache(ctx context.Context, resource string, revision int64) error {
 	err := wait.PollUntilContextCancel(ctx, cachePoll, true, func(ctx context.Context) (bool, error) {
-		// With this version the cache answers. The selector spares it sending any object.
+		// resourceVersion=0 is served from the watch cache. The selector matches nothing, so no objects are sent.
 		data, err := a.client.RESTClient().Get().AbsPath(resource).Param("resourceVersion", "0").
 			Param("fieldSelector", "metadata.name=").MaxRetries(0).DoRaw(ctx)
 		var list metav1.List

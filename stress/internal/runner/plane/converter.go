@@ -13,15 +13,15 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
-// converter stands in for the suite's conversion webhook during a reset. The API server reads even a
-// deleted object through it, and with no answer it takes that version's cache down for a second.
-// The objects are on their way out, so their contents do not matter.
+// converter stands in for the suite's conversion webhook during a reset. The API server converts
+// even deleted objects, and if the webhook does not answer, that version's watch cache is down
+// for a second. The objects are being deleted, so their contents do not matter.
 type converter struct {
 	address string
 	pair    tls.Certificate
 }
 
-// newConverter returns nil for a plane that converts nothing.
+// newConverter returns nil if the control plane has no conversion webhook.
 func newConverter(started model.Started) (*converter, error) {
 	if len(started.Converted) == 0 {
 		return nil, nil
@@ -30,7 +30,7 @@ func newConverter(started model.Started) (*converter, error) {
 	return &converter{started.WebhookAddress, pair}, err
 }
 
-// serve serves until stop is called. If it cannot, the reset merely takes that second.
+// serve runs the webhook until stop is called. If it cannot listen, the reset only takes a second longer.
 func (c *converter) serve(in network.Network) (stop func()) {
 	if c == nil || !isLoopback(c.address) {
 		return func() {}
@@ -41,7 +41,7 @@ func (c *converter) serve(in network.Network) (stop func()) {
 	}
 	listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{c.pair}})
 	server := &http.Server{Handler: http.HandlerFunc(relabel), ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = server.Serve(listener) }() // it ends with Close
+	go func() { _ = server.Serve(listener) }() // Serve returns when stop is called
 	return func() {
 		_ = listener.Close()
 		_ = server.Close()
@@ -68,7 +68,7 @@ type conversionPayload struct {
 	Result    json.RawMessage              `json:"result,omitempty"`
 }
 
-// relabel converts objects by giving them the version that is asked for.
+// relabel converts objects by changing only their apiVersion.
 func relabel(w http.ResponseWriter, r *http.Request) {
 	var review conversionReview
 	if err := json.NewDecoder(r.Body).Decode(&review); err != nil || review.Kind != "ConversionReview" || review.Request == nil {
@@ -81,5 +81,5 @@ func relabel(w http.ResponseWriter, r *http.Request) {
 	review.Response = &conversionPayload{UID: review.Request.UID, Converted: review.Request.Objects, Result: json.RawMessage(`{"status":"Success"}`)}
 	review.Request = nil
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(review) // the API server tries again
+	_ = json.NewEncoder(w).Encode(review) // on error, the API server retries
 }

@@ -10,10 +10,10 @@ import (
 	"slices"
 )
 
-// maxOperations is etcd's default limit on a transaction.
+// maxOperations is etcd's default limit on the operations in one transaction.
 const maxOperations = 128
 
-// etcd talks to etcd's JSON gateway, which saves us its gRPC client.
+// etcd is a client for etcd's JSON gateway, which avoids a dependency on the gRPC client.
 type etcd struct {
 	url    string
 	client *http.Client
@@ -32,7 +32,7 @@ type keyRange struct {
 	Since    int64  `json:"min_mod_revision,omitempty"`
 }
 
-// everyKey is etcd's way to say so.
+// everyKey is the range that etcd interprets as all keys.
 var everyKey = keyRange{Key: []byte{0}, End: []byte{0}}
 
 type operation struct {
@@ -96,7 +96,7 @@ func (e etcd) read(ctx context.Context, keys keyRange) (etcdAnswer, error) {
 	return ask(ctx, e, "kv/range", keys)
 }
 
-// apply returns the revision of the last change.
+// apply runs the operations, and returns the revision of the last change.
 func (e etcd) apply(ctx context.Context, operations []operation) (revision int64, err error) {
 	for some := range slices.Chunk(operations, maxOperations) {
 		answer, err := ask(ctx, e, "kv/txn", transaction{some})
@@ -108,7 +108,7 @@ func (e etcd) apply(ctx context.Context, operations []operation) (revision int64
 	return revision, nil
 }
 
-// watch calls seen with each key under the prefix that is written, until ctx ends.
+// watch calls seen, in the background, for each write to a key under prefix, until ctx is done.
 func (e etcd) watch(ctx context.Context, prefix string, seen func(keyValue)) error {
 	end := []byte(prefix)
 	end[len(end)-1]++

@@ -14,18 +14,18 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
-// maxReturned is how many planes a process may be done with before the first is ended, unless it has
-// used more at once. It gets none of them again, since its managers may still write there.
+// maxReturned is how many control planes a process may give back before the oldest is stopped; Stats.PerTrial
+// applies if it is larger. The process never gets one of them again, because its managers may still write to it.
 const maxReturned = 2
 
-// Loan is the planes of one test process.
+// Loan is the set of control planes that one test process uses.
 type Loan struct {
 	pool *Pool
 	Terms
 
 	mu     sync.Mutex
 	planes []*plane
-	// own has the programs of environments that cannot be lent. They end with the process.
+	// own runs the programs of environments that cannot be reused. They are stopped when the process exits.
 	own      *plane
 	returned []*plane
 	starting int
@@ -34,13 +34,13 @@ type Loan struct {
 	used     bool
 }
 
-// Terms says which planes a loan takes.
+// Terms says which control planes a loan accepts.
 type Terms struct {
-	// Unused is planes that nobody has had.
+	// Unused requires control planes that no trial has used.
 	Unused bool
-	// Lagging is planes whose API server can be made to lag. The others are spared the relay.
+	// Lagging requires control planes whose API server can be made to lag behind etcd. Only these pay for a relay.
 	Lagging bool
-	// Network is where the process runs, and so its planes. It is the host's by default.
+	// Network is where the process and its control planes run. The default is the host's network.
 	Network network.Network
 }
 
@@ -52,7 +52,7 @@ func (p *Pool) Loan(terms Terms) *Loan {
 	return &Loan{pool: p, Terms: terms}
 }
 
-// Answer does what the process asks. It is for one goroutine.
+// Answer handles one request from the test process. It must be called from a single goroutine.
 func (l *Loan) Answer(ctx context.Context, ask model.Ask) (answer model.Answer) {
 	var err error
 	switch {
@@ -78,7 +78,7 @@ func (l *Loan) Answer(ctx context.Context, ask model.Ask) (answer model.Answer) 
 	return answer
 }
 
-// settingsOf is what the pool tells planes apart by.
+// settingsOf returns the key by which the pool matches control planes.
 func settingsOf(environment string, lagging bool) string { return fmt.Sprint(environment, lagging) }
 
 func (l *Loan) borrow(ctx context.Context, settings string) (answer model.Answer, err error) {
@@ -86,7 +86,7 @@ func (l *Loan) borrow(ctx context.Context, settings string) (answer model.Answer
 	if !l.Unused {
 		lent = l.pool.take(settings, l.Network)
 	}
-	// Nothing holds the port of a plane's webhooks between two trials.
+	// Nothing listens on the webhook port between trials, so another process may have taken it.
 	if lent != nil && lent.isTaken(ctx, lent.webhookAddress) {
 		l.pool.discard(lent)
 		lent = nil
@@ -184,40 +184,40 @@ func (l *Loan) countStarting(change int) {
 	l.pool.count(func(s *Stats) { s.Starting += change })
 }
 
-// Starting reports whether a plane is coming up. Any goroutine may ask.
+// Starting reports whether a control plane is starting. It is safe for concurrent use.
 func (l *Loan) Starting() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.starting > 0
 }
 
-// Lost reports whether a program has died that the process did not stop.
+// Lost reports whether an etcd or API server has exited without the test process stopping it.
 func (l *Loan) Lost() bool {
 	return slices.ContainsFunc(l.all(), func(p *plane) bool { return p.lostProgram() })
 }
 
-// Version is that of the API server that was lent last.
+// Version returns the API server version of the loan's latest control plane.
 func (l *Loan) Version() string { return l.version }
 
-// Settings is those of the plane that was asked for last, as a trial that needs no relay would have it.
+// Settings returns the pool key of the control plane that was requested last, ignoring Lagging.
 func (l *Loan) Settings() string { return l.settings }
 
-// WebhookPorts is where the suite serves the webhooks of the planes that were lent.
+// WebhookPorts returns the ports on which the suite serves webhooks for the loan's control planes.
 func (l *Loan) WebhookPorts() (ports []int) {
 	for _, lent := range l.planes {
 		if lent.baseline != nil {
 			_, port, _ := net.SplitHostPort(lent.webhookAddress)
-			number, _ := strconv.Atoi(port) // 0 is no port
+			number, _ := strconv.Atoi(port) // a missing port becomes 0
 			ports = append(ports, number)
 		}
 	}
 	return ports
 }
 
-// Used reports whether any plane that was lent had been lent before.
+// Used reports whether any of the loan's control planes was reused from an earlier process.
 func (l *Loan) Used() bool { return l.used }
 
-// Close takes the planes back, once the process has exited. Unless keep is set they are ended.
+// Close returns the control planes to the pool if keep is set, and otherwise stops them. The process must have exited.
 func (l *Loan) Close(keep bool) {
 	l.countStarting(-l.starting)
 	for _, lent := range l.all() {

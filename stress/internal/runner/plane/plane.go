@@ -22,29 +22,29 @@ import (
 )
 
 const (
-	// healthPoll is short beside the seconds of a start, and costs the starting server little.
+	// healthPoll is short compared with a startup of several seconds, yet puts little load on the starting server.
 	healthPoll = 25 * time.Millisecond
-	// shutdownGrace is how long a program that a spec stops gets to say goodbye to its clients.
+	// shutdownGrace is how long a program that a spec stops gets to shut down gracefully before it is killed.
 	shutdownGrace = 5 * time.Second
 	// keptOutput is how much of a program's output an error quotes.
 	keptOutput = 2 << 10
-	// lazyCollector takes about a quarter off the CPU time of a plane, for three quarters more memory. The user's own setting wins.
+	// lazyCollector cuts a control plane's CPU time by about 25%, for 75% more memory. A GOGC set by the user overrides it.
 	lazyCollector = "GOGC=300"
 )
 
-// plane is one etcd with its API server.
+// plane is a control plane: one etcd and its API server.
 type plane struct {
 	dir, settings string
 	network       network.Network
 	group         *procgroup.Group
-	// programs is by their folders.
+	// programs is keyed by each program's folder.
 	programs map[string]*program
-	// halted is set once a borrower has stopped one of them.
+	// halted is set once a test process has stopped one of the programs.
 	halted bool
 	// relay is set if its API server can be made to lag.
 	relay *relay
 
-	// These are set once it has started.
+	// These fields are set once the control plane has started.
 	*baseline
 	version string
 	memory  int64
@@ -88,13 +88,13 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 	if p.programs[asked.Dir] != nil {
 		return nil
 	}
-	// Another server on that port would pass the health check.
+	// Check the port first, because another server listening there would pass the health check.
 	if err := p.checkFree(ctx, asked.Health); err != nil {
 		return err
 	}
 	started := &program{exited: make(chan struct{})}
 	cmd := exec.Command(asked.Path, p.argumentsOf(asked)...)
-	// The borrower's own TMPDIR will go.
+	// Override TMPDIR, because the trial's temporary folder is removed while the control plane lives on.
 	cmd.Env = slices.Concat([]string{lazyCollector}, asked.Env, []string{"TMPDIR=" + p.dir})
 	cmd.Dir, cmd.Stdout, cmd.Stderr = asked.WorkDir, &started.output, &started.output
 	p.network.Enter(cmd)
@@ -103,7 +103,7 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 	}
 	started.process = cmd.Process
 	go func() {
-		_ = cmd.Wait() // however it ends, it is gone
+		_ = cmd.Wait() // only the exit matters, not its status
 		close(started.exited)
 	}()
 	if err := started.awaitHealth(ctx, asked, p.network); err != nil {
@@ -117,8 +117,8 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 
 const etcdFlag = "--etcd-servers="
 
-// argumentsOf gives an API server an address to advertise where it would find no route to take one from.
-// The range is reserved for documentation, and nobody calls it.
+// argumentsOf adds --advertise-address for an API server in a network namespace, which has no default route
+// to derive one from. The address is in a range reserved for documentation, and nothing connects to it.
 func (p *plane) argumentsOf(program model.Program) []string {
 	isServer := slices.ContainsFunc(program.Args, func(arg string) bool { return strings.HasPrefix(arg, etcdFlag) })
 	if !isServer || p.network == (network.Host{}) {
@@ -127,7 +127,7 @@ func (p *plane) argumentsOf(program model.Program) []string {
 	return append([]string{"--advertise-address=192.0.2.1"}, program.Args...)
 }
 
-// putRelayBetween changes the arguments of an API server that has yet to start.
+// putRelayBetween points an API server that has not started yet at a relay to its etcd. It modifies program.Args.
 func (p *plane) putRelayBetween(program model.Program) (err error) {
 	i := slices.IndexFunc(program.Args, func(arg string) bool { return strings.HasPrefix(arg, etcdFlag+"http://") })
 	if i < 0 || p.programs[program.Dir] != nil {
@@ -159,10 +159,10 @@ func (p *plane) isTaken(ctx context.Context, address string) bool {
 }
 
 func (p *program) awaitHealth(ctx context.Context, asked model.Program, in network.Network) error {
-	// The server is our own child, and its certificate is the borrower's business.
+	// Skip TLS verification: the server is our own child process, and only the test process needs to trust its certificate.
 	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DialContext: in.Dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	defer client.CloseIdleConnections()
-	// Planes that start side by side are slower than a suite's own timeout allows for.
+	// Control planes that start in parallel can take longer than the suite's own timeout allows.
 	timeout := max(asked.Timeout, 3*time.Minute)
 	deadline := time.After(timeout)
 	for {
@@ -184,7 +184,7 @@ func (p *program) awaitHealth(ctx context.Context, asked model.Program, in netwo
 	}
 }
 
-// halt stops the program with that folder, if this plane has it.
+// halt stops the program whose folder is dir, if it belongs to this control plane.
 func (p *plane) halt(dir string) {
 	running := p.programs[dir]
 	if running == nil {

@@ -1,4 +1,4 @@
-// Package plane owns the etcds and API servers, and lends them to test processes.
+// Package plane runs control planes (etcd and kube-apiserver), and resets them for reuse by later test processes.
 package plane
 
 import (
@@ -8,34 +8,34 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
-// Pool is the planes of one run.
+// Pool holds the control planes of one run.
 type Pool struct {
 	root string
-	// room is how many trials may have planes.
+	// room returns how many trials may have control planes at once.
 	room func() int
 
 	mu sync.Mutex
-	// idle is the planes that are clean, the longest idle first.
+	// idle has the clean control planes, longest idle first.
 	idle []*plane
-	// alive counts the planes by their settings.
+	// alive counts the control planes by their settings.
 	alive map[string]int
 	stats Stats
 }
 
-// Stats is what a pool has done.
+// Stats holds a pool's counters.
 type Stats struct {
 	Alive, Idle, Starting, Started int
-	// PerTrial is the most that one process has used at once, and at least 1.
+	// PerTrial is the most control planes that one process has used at once. It is at least 1.
 	PerTrial int
-	// Replaced counts the planes that could not be shown clean after a trial.
+	// Replaced counts the control planes that were discarded because they could not be verified clean after a trial.
 	Replaced int
-	// Why is the reason for the latest of those.
+	// Why is the reason for the latest replacement.
 	Why string
-	// Memory is the largest that a plane has been.
+	// Memory is the peak memory of any one control plane, in bytes.
 	Memory int64
 }
 
-// NewPool returns a pool with no plane, which keeps its files in root.
+// NewPool returns an empty pool that keeps its files in root.
 func NewPool(root string, room func() int) *Pool {
 	return &Pool{root: root, room: room, alive: map[string]int{}, stats: Stats{PerTrial: 1}}
 }
@@ -49,14 +49,14 @@ func (p *Pool) Stats() Stats {
 	return stats
 }
 
-// Count is how many planes have the settings, lent or idle.
+// Count returns how many control planes, in use or idle, have these settings.
 func (p *Pool) Count(settings string) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.alive[settings]
 }
 
-// take returns a clean plane with the settings, or nil.
+// take removes and returns an idle control plane with these settings in that network, or nil if there is none.
 func (p *Pool) take(settings string, in network.Network) *plane {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -69,7 +69,7 @@ func (p *Pool) take(settings string, in network.Network) *plane {
 	return nil
 }
 
-// create returns a plane that has yet to be started. The longest idle one may have to make room.
+// create returns a control plane that has not started yet. If the pool is full, it evicts the longest idle one.
 func (p *Pool) create(settings string, in network.Network) (*plane, error) {
 	created, err := newPlane(p.root, settings, in)
 	if err != nil {
@@ -91,7 +91,7 @@ func (p *Pool) create(settings string, in network.Network) (*plane, error) {
 	return created, nil
 }
 
-// takeBack makes a plane clean again, or else ends it.
+// takeBack resets a control plane for reuse, or stops it if that fails.
 func (p *Pool) takeBack(lent *plane) {
 	if lent.baseline == nil {
 		p.discard(lent)
@@ -126,7 +126,7 @@ func (p *Pool) count(change func(*Stats)) {
 	change(&p.stats)
 }
 
-// Close ends every plane. No loan may be open.
+// Close stops every control plane. No loan may be open.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	idle := p.idle

@@ -12,15 +12,15 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
-// relay stands between an API server and its etcd, and can keep a resource's watch events back.
-// Reads and writes pass at once, as they do when a watch is slow.
+// relay is a proxy between an API server and its etcd that can delay a resource's watch events.
+// Reads and writes pass through immediately, as they do when a real watch is slow.
 type relay struct {
 	url    string
 	server *http.Server
 
 	mu      sync.Mutex
 	changed *sync.Cond
-	// lagging counts, by resource, the writes that the API server must not learn of yet.
+	// lagging counts, by resource, the writes that the API server must not see yet.
 	lagging map[string]int
 }
 
@@ -37,7 +37,7 @@ func newRelay(etcdURL string, in network.Network) (*relay, error) {
 	r.changed = sync.NewCond(&r.mu)
 	var grpc http.Protocols
 	grpc.SetUnencryptedHTTP2(true)
-	// Streams break whenever a plane ends.
+	// Discard errors, because streams break whenever a control plane stops.
 	silent := log.New(io.Discard, "", 0)
 	r.server = &http.Server{Protocols: &grpc, ErrorLog: silent, Handler: &httputil.ReverseProxy{
 		Rewrite:   func(req *httputil.ProxyRequest) { req.SetURL(target) },
@@ -49,7 +49,7 @@ func newRelay(etcdURL string, in network.Network) (*relay, error) {
 			return nil
 		},
 	}}
-	go func() { _ = r.server.Serve(listener) }() // it ends with close
+	go func() { _ = r.server.Serve(listener) }() // Serve returns when the relay is closed
 	return r, nil
 }
 
@@ -72,7 +72,7 @@ func (r *relay) close() {
 	_ = r.server.Close()
 }
 
-// keepsBack knows an event by the resource in its key. The caller holds the lock.
+// keepsBack reports whether events has an etcd key of a lagging resource. The caller must hold r.mu.
 func (r *relay) keepsBack(events []byte) bool {
 	for resource, writes := range r.lagging {
 		if writes > 0 && bytes.Contains(events, []byte("/"+resource+"/")) {

@@ -18,32 +18,32 @@ import (
 )
 
 const (
-	// draining is how long etcd must be still before the API server counts as done with its start.
+	// draining is how long etcd must go without a write before the API server's startup counts as finished.
 	draining = 150 * time.Millisecond
-	// resetLimit is about what a new plane costs on a busy machine.
+	// resetLimit is the timeout of a reset. It is about how long a new control plane takes to start on a busy machine.
 	resetLimit = 15 * time.Second
-	// maxGrowth keeps memory flat even if a suite makes the API server leak.
+	// maxGrowth is the factor by which a control plane's memory may grow before it is replaced. It bounds API server leaks.
 	maxGrowth = 2
 )
 
-// baseline is a plane's state just after its real start.
+// baseline is a control plane's state just after it first started. A reset restores this state.
 type baseline struct {
 	etcd   etcd
 	api    *apiServer
 	values map[string]keyValue
-	// prefix is that of the API server's keys.
+	// prefix is the API server's key prefix in etcd.
 	prefix    string
 	converter *converter
-	// startMemory is the plane's size after its first trial.
+	// startMemory is the control plane's memory use after its first trial.
 	startMemory int64
-	// remembered is set once the API server may know of a limit or quota for another 30 seconds.
+	// remembered is set once admission may have cached a LimitRange or ResourceQuota, which it keeps for 30 seconds.
 	remembered     atomic.Bool
 	secrets        secretLog
 	webhookAddress string
 	endWatches     context.CancelFunc
 }
 
-// heartbeats are the keys that the API server keeps for itself.
+// heartbeats match the keys that the API server updates by itself. A reset ignores them.
 var heartbeats = []string{"compact_rev_key", "/masterleases/", "/peerserverleases/", "/leases/kube-system/apiserver-", "/leases/kube-system/kube-apiserver-"}
 
 func isHeartbeat(key string) bool {
@@ -91,8 +91,8 @@ func (b *baseline) readWhenStill(ctx context.Context) ([]keyValue, error) {
 	}
 }
 
-// watchRemembered looks out for objects that admission remembers by their namespace, whatever etcd
-// says. A namespace with a generated name does not come again.
+// watchRemembered watches for objects that admission caches by namespace, even after they are deleted
+// from etcd. It ignores namespaces with generated names, because no later trial uses the same name.
 func (b *baseline) watchRemembered(ctx context.Context, resource string) error {
 	return b.etcd.watch(ctx, b.prefix+"/"+resource+"/", func(written keyValue) {
 		namespace := b.prefix + "/namespaces/" + path.Base(path.Dir(string(written.Key)))
@@ -108,7 +108,7 @@ func (b *baseline) close() {
 	b.etcd.client.CloseIdleConnections()
 }
 
-// reset returns the plane to its baseline. After an error it must not be lent.
+// reset restores the control plane to its baseline. After an error, the control plane must not be reused.
 func (p *plane) reset() error {
 	p.memory = machine.Group(p.group.ID()).Memory
 	if p.startMemory == 0 {
@@ -125,7 +125,7 @@ func (p *plane) reset() error {
 	ctx, cancel := context.WithTimeout(context.Background(), resetLimit)
 	defer cancel()
 	defer p.converter.serve(p.network)()
-	// The API server may answer a change with one of its own, so go on until there is none.
+	// The API server may react to a change by making one of its own, so repeat until nothing differs.
 	for {
 		changes, err := p.changes(ctx)
 		if err != nil || len(changes) == 0 {
@@ -137,7 +137,7 @@ func (p *plane) reset() error {
 	}
 }
 
-// change is a key that is not as in the baseline. Its value is the present one, or else the baseline's.
+// change is a key that differs from the baseline. Its value is the current one, or the baseline's if the key was deleted.
 type change struct {
 	key   string
 	value []byte
@@ -181,7 +181,7 @@ func (b *baseline) changes(ctx context.Context) (found []change, err error) {
 	return found, err
 }
 
-// undo restores the keys, and waits until the API server has taken that in.
+// undo restores the keys to the baseline, and waits until the API server's caches have caught up.
 func (b *baseline) undo(ctx context.Context, changes []change) error {
 	byKind := map[storedKind][]operation{}
 	for _, c := range changes {
@@ -200,7 +200,7 @@ func (b *baseline) undo(ctx context.Context, changes []change) error {
 		}
 	}
 	revisions := map[storedKind]int64{}
-	// Objects go before the definitions of their kinds.
+	// Delete objects before the CRDs and APIServices that define their kinds.
 	for _, definitions := range []bool{false, true} {
 		for kind, operations := range byKind {
 			if kind.definesAPI() != definitions {

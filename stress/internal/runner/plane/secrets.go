@@ -10,8 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// secretLog has the values of the Secrets that were stored. It covers the writers that the engine
-// does not see, such as kubectl.
+// secretLog collects the values of the Secrets written to etcd. It covers writers that the engine does not see, such as kubectl.
 type secretLog struct {
 	mu     sync.Mutex
 	values [][]byte
@@ -37,7 +36,7 @@ func (l *secretLog) take() [][]byte {
 	return values
 }
 
-// Secrets returns the values that were stored in the loan's planes since they were last asked for.
+// Secrets returns the Secret values written to the loan's control planes since the previous call.
 func (l *Loan) Secrets() (values [][]byte) {
 	for _, lent := range l.planes {
 		if lent.baseline != nil {

@@ -20,7 +20,7 @@ func (k storedKind) definesAPI() bool {
 
 var protobufMagic = []byte("k8s\x00")
 
-// decode reads a value as the API server stores it: protobuf for its own kinds, and else JSON.
+// decode reads the metadata of a value in etcd. The API server stores built-in kinds as protobuf, and others as JSON.
 func decode(value []byte) (object metav1.PartialObjectMetadata, err error) {
 	message, protobuf := bytes.CutPrefix(value, protobufMagic)
 	if !protobuf {

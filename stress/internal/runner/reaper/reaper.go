@@ -1,7 +1,7 @@
-// Package reaper runs a test process so that none of its descendants outlives it, or us.
+// Package reaper runs a test process so that none of its descendants outlives it or this process.
 //
-// A process group is not enough, since a spec may start a mock server in a group or session of its own. So a copy of
-// this program stands between us and the test process. It inherits every orphan, and kills them all at the end.
+// A process group is not enough, since a spec may start a mock server in its own group or session. So a copy of this
+// program, the reaper, runs as the test process's parent. It adopts every orphan, and kills them all at the end.
 package reaper
 
 import (
@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// reaperName is the name under which this program is a reaper, and nothing else.
+	// reaperName is the argv[0] that makes this program run as a reaper.
 	reaperName = "unflake-reaper"
-	// A reaper writes its command's process id to the first of these descriptors. It ends when the second closes,
-	// which the kernel sees to however we end.
+	// A reaper writes its command's process ID to pidFD. It kills its descendants and exits when
+	// lifelineFD closes, which the kernel guarantees however the parent exits.
 	pidFD, lifelineFD = 3, 4
 )
 
@@ -30,7 +30,7 @@ func init() {
 
 // Tree is a command with its descendants.
 type Tree struct {
-	// Pid is the command's process id, and Group that of its process group.
+	// Pid is the command's process ID, and Group is its process group ID.
 	Pid, Group int
 	lifeline   io.Closer
 }
@@ -43,7 +43,7 @@ func Start(cmd *exec.Cmd) (*Tree, error) {
 	if err := errors.Join(err, pidErr, lifelineErr); err != nil {
 		return nil, err
 	}
-	defer func() { _ = pids.Close() }() // it is only read
+	defer func() { _ = pids.Close() }() // the pipe is only read
 	cmd.Args = append([]string{reaperName, cmd.Path}, cmd.Args[1:]...)
 	cmd.Path = self
 	cmd.ExtraFiles = []*os.File{pidsWriter, lifelineReader}
@@ -53,18 +53,18 @@ func Start(cmd *exec.Cmd) (*Tree, error) {
 	}
 	t := &Tree{Group: cmd.Process.Pid, lifeline: lifeline}
 	if _, err := fmt.Fscan(pids, &t.Pid); err != nil {
-		why, _ := io.ReadAll(pids) // the reaper has ended
+		why, _ := io.ReadAll(pids) // the reaper wrote an error and exited
 		return nil, errors.Join(fmt.Errorf("starting %s: %s", cmd.Args[1], why), lifeline.Close(), cmd.Wait())
 	}
 	return t, nil
 }
 
-// Kill kills the command and its descendants. It may be called again.
+// Kill kills the command and its descendants. It is safe to call more than once.
 func (t *Tree) Kill() { _ = t.lifeline.Close() }
 
-// reap runs a command and returns its exit code. If a signal ended the command, one ends the reaper too.
+// reap runs a command and returns its exit code. If a signal killed the command, the reaper dies by a signal too.
 func reap(command []string) (code int) {
-	// A signal that a spec sends to its whole process group is not meant for us.
+	// Survive the signals that a spec sends to its whole process group.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	syscall.CloseOnExec(pidFD)
 	syscall.CloseOnExec(lifelineFD)
@@ -75,7 +75,7 @@ func reap(command []string) (code int) {
 		_, _ = fmt.Fprint(pids, err)
 		return 2
 	}
-	_, _ = fmt.Fprintln(pids, child.Pid) // if nobody reads it, the lifeline is closed too
+	_, _ = fmt.Fprintln(pids, child.Pid) // if the parent is gone, the lifeline is closed too
 	go func() {
 		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
 		killDescendants()
@@ -83,7 +83,7 @@ func reap(command []string) (code int) {
 	status := waitFor(child.Pid)
 	for anyChildIsLeft() {
 		killDescendants()
-		_, _ = syscall.Wait4(-1, nil, 0, nil) // its own children are ours now
+		_, _ = syscall.Wait4(-1, nil, 0, nil) // the dead child's children are reparented to the reaper
 	}
 	killUnadopted()
 	if status.Signaled() {
@@ -92,7 +92,7 @@ func reap(command []string) (code int) {
 	return status.ExitStatus()
 }
 
-// waitFor reaps orphans as they end, as init would, until that child has.
+// waitFor waits for the child pid to exit. Meanwhile it reaps orphans, as init would.
 func waitFor(pid int) (status syscall.WaitStatus) {
 	for {
 		ended, err := syscall.Wait4(-1, &status, 0, nil)

@@ -9,12 +9,12 @@ import (
 
 var executable = os.Executable
 
-// adoptOrphans has nothing to do, since macOS gives every orphan to launchd.
+// adoptOrphans does nothing, because macOS reparents every orphan to launchd.
 func adoptOrphans() {}
 
 // killUnadopted kills the orphans that are still in our process group.
 func killUnadopted() {
-	members, _ := unix.SysctlKinfoProcSlice("kern.proc.pgrp", os.Getpid()) // then none can be found
+	members, _ := unix.SysctlKinfoProcSlice("kern.proc.pgrp", os.Getpid()) // on error, there is nothing to kill
 	for _, p := range members {
 		if pid := int(p.Proc.P_pid); pid != os.Getpid() {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have exited
@@ -24,7 +24,7 @@ func killUnadopted() {
 
 func childrenByParent() map[int][]int {
 	children := map[int][]int{}
-	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // then none can be found
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // on error, no children are found
 	for _, p := range all {
 		children[int(p.Eproc.Ppid)] = append(children[int(p.Eproc.Ppid)], int(p.Proc.P_pid))
 	}

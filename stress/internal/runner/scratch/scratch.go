@@ -1,4 +1,4 @@
-// Package scratch gives a run a private folder, and clears those of dead runs.
+// Package scratch gives a run a private temporary folder, and removes the folders of runs that have died.
 package scratch
 
 import (
@@ -18,14 +18,14 @@ type Dir struct {
 	lock *flock.Flock
 }
 
-// New makes a folder under the system's temporary one.
+// New creates a run's folder under the system's temporary folder.
 func New() (*Dir, error) {
 	tmp := os.TempDir()
-	// Under macOS's default, a suite's own sockets would have longer paths than it allows.
+	// Under macOS's default temporary folder, a suite's Unix socket paths would exceed the length limit.
 	if strings.HasPrefix(tmp, "/var/folders/") {
 		tmp = "/tmp"
 	}
-	// Compilers and debuggers report resolved paths.
+	// Resolve symlinks, because compilers and debuggers report resolved paths.
 	tmp, err := filepath.EvalSymlinks(tmp)
 	if err != nil {
 		return nil, err
@@ -34,11 +34,11 @@ func New() (*Dir, error) {
 	if err := os.MkdirAll(root, 0o700); err != nil {
 		return nil, err
 	}
-	// Its name can be guessed, and what is in it is run and swept.
+	// Check the owner, because the name is predictable and unflake executes and deletes files in this folder.
 	if info, err := os.Lstat(root); err != nil || !info.IsDir() || info.Sys().(*syscall.Stat_t).Uid != uint32(os.Getuid()) {
 		return nil, fmt.Errorf("%s is not a folder of your own; remove it, or set TMPDIR", root)
 	}
-	// Between making a folder and locking it, no other run may sweep.
+	// This lock keeps another run from removing our new folder before we have locked it.
 	guard := flock.New(filepath.Join(root, "lock"))
 	if err := guard.Lock(); err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (d *Dir) Remove() {
 	_ = d.lock.Unlock()
 }
 
-// RemoveAll removes a tree, read-only folders too. What resists is left for the next run.
+// RemoveAll removes a tree, including read-only folders. Anything that cannot be removed is left for the next run.
 func RemoveAll(path string) {
 	if os.RemoveAll(path) == nil {
 		return

@@ -11,14 +11,14 @@ import (
 )
 
 var (
-	// credentialName has the short words only whole, so that KEYBOARD and GIT_AUTHOR_NAME are none.
+	// credentialName matches short words such as KEY only as whole words, so that KEYBOARD and GIT_AUTHOR_NAME do not match.
 	credentialName = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(API|ACCESS|PRIVATE)KEY|AUTHORIZATION|CONNECTION_?STRING|(^|_)(KEYS?|PASS|AUTH|CREDS?|PAT|JWT|DSN|COOKIE|BEARER)(_|$)|_PWD$`)
-	// linkedValue matches one -X of -ldflags, in the ways in which that is quoted.
+	// linkedValue matches one -X option of -ldflags, in any of its quoting styles.
 	linkedValue = regexp.MustCompile(`-X[= ]\s*(?:'[^'=]*=([^']*)'|"[^"=]*=([^"]*)"|[^\s=]*=(?:'([^']*)'|"([^"]*)"|([^\s'"]*)))`)
 )
 
-// Credentials returns the values of the variables that hold one, by their names or as the password of a URL, and all
-// that -ldflags links into a binary.
+// Credentials returns the values of environment variables whose names suggest a credential, the
+// passwords in URL values, and every value that -ldflags -X links into a binary.
 func Credentials(env, buildFlags []string) (s Set) {
 	var values []string
 	for _, variable := range env {
@@ -45,7 +45,7 @@ func Credentials(env, buildFlags []string) (s Set) {
 	return s
 }
 
-// isSwitchOrPath is for variables such as USE_AUTH and TOKEN_FILE, whose values are in many a harmless message.
+// isSwitchOrPath exempts variables such as USE_AUTH and TOKEN_FILE, whose values appear in many harmless messages.
 func isSwitchOrPath(value string) bool {
 	_, notSwitch := strconv.ParseBool(value)
 	_, notPath := os.Stat(value)

@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// reading is the bytes that a text spells in one encoding, each with the place that spells it.
+// reading is a text decoded in one encoding. spans maps each decoded byte back to its place in the text.
 type reading struct {
 	bytes []byte
 	spans []span
-	// legible is set if a person can read the bytes in the text.
+	// legible is set if the encoding is human-readable.
 	legible bool
 }
 
@@ -22,8 +22,8 @@ func (r *reading) add(b byte, from, to int) {
 	r.spans = append(r.spans, span{from, to})
 }
 
-// isInsideAWord reports whether some bytes are a short word within a longer one, as Type is in TypeMeta. To mask
-// that would wreck the message, and give the value away too.
+// isInsideAWord reports whether a range of bytes is a short word within a longer one, as Type is in
+// TypeMeta. Masking it would garble the message, and the surrounding letters would reveal the value anyway.
 func (r reading) isInsideAWord(from, to int) bool {
 	isLetter := func(i int) bool { return i >= 0 && i < len(r.bytes) && 'a' <= r.bytes[i]|' ' && r.bytes[i]|' ' <= 'z' }
 	for i := from; i < to; i++ {
@@ -31,14 +31,14 @@ func (r reading) isInsideAWord(from, to int) bool {
 			return false
 		}
 	}
-	// The n of an escaped newline is no part of the word after it, which the quoted reading shows.
+	// In plain text, the n of \n looks like part of the next word. asQuoted decodes the escape, so that word is still masked.
 	return r.legible && to-from <= longestWord && (isLetter(from-1) || isLetter(to))
 }
 
-// longestWord is the length of "Namespace". Longer values are not part of a word by chance.
+// longestWord is the length of "Namespace". A longer value is unlikely to be part of a word by chance.
 const longestWord = 9
 
-// readings each pass on what a text would mean in one encoding.
+// readings has a decoder for each supported encoding. Each calls found with the ways in which the text can be decoded.
 var readings = []func(text string, found func(reading)){asText, asQuoted, asBase64, asHex, asDecimals, asHexBytes}
 
 func asText(text string, found func(reading)) {
@@ -94,7 +94,7 @@ var (
 	wordChars    = digitsOf(alphanumerics)
 )
 
-// runs yields the stretches of a text that have only those digits.
+// runs yields the maximal spans of text that consist only of these digits.
 func (d *digits) runs(text string) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		from := 0
@@ -114,11 +114,11 @@ func asBase64(text string, found func(reading)) { asBits(text, &base64Digits, 6,
 
 func asHex(text string, found func(reading)) { asBits(text, &hexDigits, 4, found) }
 
-// asBits reads each run of digits from every offset at which a byte can begin, since a run may be
-// cut anywhere. The standard decoders would not say which digits spell a byte.
+// asBits decodes each run of digits from every offset at which a byte can begin, because a run
+// may be truncated anywhere. The standard decoders do not report which digits encode each byte.
 func asBits(text string, d *digits, bitsPerDigit int, found func(reading)) {
 	var r reading
-	// Bytes of base64 begin at every other bit, and those of hex at every digit.
+	// A byte can begin at every second bit in base64, and at every digit in hex.
 	step := cmp.Or(8%bitsPerDigit, bitsPerDigit)
 	for run := range d.runs(text) {
 		for skip := 0; skip < 8 && (run.to-run.from)*bitsPerDigit >= 8*shortest; skip += step {
@@ -144,7 +144,7 @@ func asDecimals(text string, found func(reading)) {
 
 // asHexBytes reads a list of bytes as %#v, "% x" and a hex dump print it.
 func asHexBytes(text string, found func(reading)) {
-	// The text beside a dump's row may have words that look like bytes.
+	// The text column of a hex dump may have words that look like bytes, so blank it first.
 	asNumbers(blankDumpText(text), found, func(word string) (string, int, bool) {
 		number, prefixed := strings.CutPrefix(word, "0x")
 		return number, 16, len(number) == 2 || prefixed
@@ -162,7 +162,7 @@ func blankDumpText(text string) string {
 	return blanked.String()
 }
 
-// asNumbers skips all words that are no byte, such as the offsets of a dump.
+// asNumbers decodes the words that are byte values. It skips all others, such as the offsets in a hex dump.
 func asNumbers(text string, found func(reading), number func(word string) (digits string, base int, ok bool)) {
 	var r reading
 	for word := range wordChars.runs(text) {

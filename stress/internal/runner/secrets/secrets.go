@@ -1,7 +1,7 @@
 // Package secrets masks the values of Secrets and of credentials in text, in whatever way they were printed.
 //
-// It does not encode the values and search for them, which would miss a part of one. It decodes the text in each
-// way, and looks every place up in the values.
+// Searching for the encoded values would miss fragments of them. Instead, the package decodes the
+// text in each supported encoding, and looks up every position in an index of the values.
 package secrets
 
 import (
@@ -13,21 +13,21 @@ import (
 )
 
 const (
-	// shortest keeps values such as "1" from blotting out every log.
+	// shortest is the minimum length of a masked value. Masking a value such as "1" would ruin every log.
 	shortest = 4
-	// window is the shortest part of a longer value that is masked. Shorter ones are common words.
+	// window is the shortest fragment of a longer value that is masked. Shorter fragments would match common words.
 	window = 12
 
-	// Blot stands where a value was.
+	// Blot replaces each masked value.
 	Blot = "[secret]"
 )
 
-// Set is the values of Secrets. The zero Set has none.
+// Set is a set of secret values. The zero value is an empty set.
 type Set struct {
 	values map[string]bool
-	// pieces has the short values whole, and each window of the others.
+	// pieces has each short value whole, and every window-sized substring of the longer ones.
 	pieces map[string]bool
-	// lengths has, by the first bytes of pieces, a bit for each of their lengths.
+	// lengths maps the first bytes of a piece to a bit set of the lengths of the pieces that start with them.
 	lengths map[string]uint16
 }
 
@@ -43,7 +43,7 @@ func (s *Set) Add(values [][]byte) {
 		}
 		s.values[whole] = true
 		s.addPieces(whole)
-		// Gomega indents each line of a key or a certificate, and the last may be short.
+		// Gomega indents each line of a key or certificate. A line shorter than window, often the last, needs its own piece.
 		for line := range strings.Lines(whole) {
 			if line = strings.TrimSpace(line); len(line) < window {
 				s.addPieces(line)
@@ -60,10 +60,10 @@ func (s *Set) addPieces(value string) {
 	}
 }
 
-// Mask returns text without the values, in time that is proportional to the text.
+// Mask replaces the set's values in text with Blot. It runs in time linear in the length of text.
 func (s *Set) Mask(text string) string { return s.MaskUnless(text, func(string) bool { return false }) }
 
-// MaskUnless is Mask for a text in which some of what would be masked is known to be public.
+// MaskUnless is like Mask, but keeps each match for which isPublic returns true.
 func (s *Set) MaskUnless(text string, isPublic func(string) bool) string {
 	if len(s.pieces) == 0 {
 		return text
@@ -89,7 +89,7 @@ func (s *Set) MaskUnless(text string, isPublic func(string) bool) string {
 	return masked.String()
 }
 
-// hide marks the text that spells a piece in one reading.
+// hide marks the bytes of the text that decode to a piece in this reading.
 func (s *Set) hide(r reading, hidden []bool) {
 	done := 0
 	for i := 0; i+shortest <= len(r.bytes); i++ {
@@ -110,7 +110,7 @@ func fill(hidden []bool, from, to int) {
 	}
 }
 
-// excerpt is how Gomega shows the few characters around the place where two strings differ.
+// excerpt matches the few characters that Gomega shows around the place where two strings differ.
 var excerpt = regexp.MustCompile(`"\.\.\.([^"\n]{4,12}?)(?:\.\.\.)?"|"([^"\n]{4,12}?)\.\.\."`)
 
 func (s *Set) hideExcerpts(text string, hidden []bool) {
@@ -119,7 +119,7 @@ func (s *Set) hideExcerpts(text string, hidden []bool) {
 	}
 	index := suffixarray.New([]byte(strings.Join(slices.Collect(maps.Keys(s.values)), "\x00")))
 	for _, m := range excerpt.FindAllStringSubmatchIndex(text, -1) {
-		// Of the two groups, the one that did not match has -1.
+		// The group that did not match has the indexes -1.
 		from, to := max(m[2], m[4]), max(m[3], m[5])
 		if index.Lookup([]byte(text[from:to]), 1) != nil {
 			fill(hidden, from, to)

@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// printings are ways to print a value, or the 12 bytes of it that are given.
+// printings are the formats in which a test might print a value or a fragment of it.
 var printings = map[string]func(value []byte) string{
 	"text":       func(v []byte) string { return string(v) },
 	"quoted":     func(v []byte) string { return strconv.Quote(string(v)) },

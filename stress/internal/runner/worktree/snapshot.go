@@ -7,17 +7,17 @@ import (
 	"slices"
 )
 
-// snapshot is the files and folders of a checkout, by their paths.
+// snapshot has the metadata of a checkout's files and folders, keyed by path.
 type snapshot map[string]fs.FileInfo
 
-// unwatched is the folders that are large, and that no spec writes to.
+// unwatched lists the folders to skip, because they are large and no spec writes to them.
 var unwatched = []string{".git", "vendor", "node_modules"}
 
 func snapshotOf(top string) snapshot {
 	s := snapshot{}
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
-			return nil // what we cannot read, no trial can change
+			return nil // a trial cannot modify what we cannot read
 		}
 		if entry.IsDir() && path != top && (slices.Contains(unwatched, entry.Name()) || hasReport(path)) {
 			return filepath.SkipDir
@@ -30,17 +30,17 @@ func snapshotOf(top string) snapshot {
 	return s
 }
 
-// hasReport reports whether a hunt writes to the folder.
+// hasReport reports whether dir is a hunt's output folder.
 func hasReport(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, "trials.jsonl"))
 	return err == nil
 }
 
-// changedSince returns what was written to or removed, and the folders in which anything came or went.
+// changedSince returns the files that were modified or removed, and the folders in which entries were added or removed.
 func (s snapshot) changedSince(earlier snapshot) (paths []string) {
 	for path, before := range earlier {
 		now := s[path]
-		// A log that grows, such as that of this hunt, loses nothing to two writers.
+		// Ignore a log that only grew, such as this hunt's own. Concurrent appends lose no data.
 		grew := now != nil && !now.IsDir() && os.SameFile(before, now) && now.Size() > before.Size() && isLog(path)
 		if now == nil || !grew && (!now.ModTime().Equal(before.ModTime()) || !os.SameFile(before, now)) {
 			paths = append(paths, path)

@@ -1,7 +1,7 @@
 // Package worktree keeps trials from damaging the user's checkout.
 //
-// A spec may replace a file and put it back afterwards. Two such trials side by side would each save the other's
-// copy, and the original would be lost. So trials take turns until their spec has passed and left the checkout alone.
+// A spec may replace a file and restore it afterwards. Two such trials in parallel could each back up the other's version,
+// and the original would be lost. So trials run one at a time until their spec has passed without modifying the checkout.
 package worktree
 
 import (
@@ -18,30 +18,32 @@ import (
 )
 
 const (
-	// lockPoll is short beside a trial.
+	// lockPoll is short compared with a trial.
 	lockPoll = 20 * time.Millisecond
-	// failuresToClear lets a plan that always fails run side by side. One failure may have come early by luck.
+	// failuresToClear is how many failures with no file change let a plan that always fails run in
+	// parallel. A single failure may have happened, by chance, before the spec's write.
 	failuresToClear = 2
-	// changesToConvict is how many trials in a row must see a change. One may be the user's own edit.
+	// changesToConvict is how many consecutive trials must see a change before the spec is blamed. One may be the user's edit.
 	changesToConvict = 2
-	// maxSaved is the largest file that is kept in memory during a trial.
+	// maxSaved is the size of the largest file that is backed up in memory during a trial.
 	maxSaved = 16 << 20
 )
 
-// Guard is what is known of one package's specs.
+// Guard tracks which of a package's specs modify the checkout.
 type Guard struct {
 	top string
 
 	mu    sync.Mutex
 	specs map[string]*habits
-	// touched has the files that changed during a turn. It is true for those that a passing spec rewrote and put back.
+	// touched has the files that changed during a turn. The value is true if a passing spec rewrote and restored the file.
 	touched map[string]bool
 }
 
 // habits is what one spec has done to the checkout.
 type habits struct {
 	harmless bool
-	// changes counts its latest trials in a row that saw one, and failures the failures of each plan that saw none.
+	// changes counts the spec's latest consecutive trials that saw a change. failures counts, by
+	// plan, the failed trials that saw none.
 	changes  int
 	failures map[string]int
 }
@@ -78,7 +80,7 @@ func (g *Guard) ChangesFiles(spec string) bool {
 	return g.habitsOf(spec).changes >= changesToConvict
 }
 
-// Turn is one process's exclusive use of the checkout, among those that may change it.
+// Turn is one process's lock on the checkout. It excludes only the other processes that may modify the checkout.
 type Turn struct {
 	guard  *Guard
 	trials []Trial
@@ -87,9 +89,9 @@ type Turn struct {
 	saved  map[string][]byte
 }
 
-// Enter waits for the turn of a process that runs those trials. It returns nil if they need none.
+// Enter waits for the lock on the checkout, for a process that runs these trials. It returns nil if they need no lock.
 func (g *Guard) Enter(ctx context.Context, trials ...Trial) (*Turn, error) {
-	// A lock on the folder itself creates no file, and other hunts of this checkout heed it too.
+	// Locking the folder itself creates no file, and also excludes other hunts in this checkout.
 	lock := flock.New(g.top, flock.SetFlag(os.O_RDONLY))
 	for g.NeedsTurn(trials...) {
 		if locked, err := lock.TryLock(); err != nil {
@@ -118,8 +120,8 @@ func (g *Guard) readTouched() map[string][]byte {
 	return saved
 }
 
-// Leave ends the turn. If the process did not pass, the files that its spec would have put back are restored: a
-// crash skips all clean-up, and a failure that which is not deferred.
+// Leave ends the turn. If the process did not pass, Leave restores the files that its spec normally
+// restores, because a crash skips all cleanup and a failure skips any cleanup that is not deferred.
 func (t *Turn) Leave(passed bool) (err error) {
 	if t == nil {
 		return nil

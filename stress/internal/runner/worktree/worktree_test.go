@@ -31,7 +31,7 @@ func newCheckout(t *testing.T) checkout {
 
 func (c checkout) write(name, text string) {
 	path := filepath.Join(c.top, name)
-	// The file system's clock is too coarse for a test that takes no time.
+	// Set the time explicitly, because file system timestamps are too coarse for such a fast test.
 	must(0, errors.Join(os.WriteFile(path, []byte(text), 0o600), os.Chtimes(path, time.Time{}, time.Now())))
 }
 
