@@ -52,8 +52,8 @@ func (h *hunt) noteWhatIsLeft(ctx context.Context, targets []*target) {
 	}
 	done := fmt.Sprintf("the budget of %s ended after %s, with a verdict for %d of %s", h.Budget, report.Count(trials, "trial"), withVerdict, report.Count(len(targets), "spec"))
 	if trials == 0 {
-		h.note("", done+"; one trial with the start of its plane takes longer than that")
+		h.note("", done+"; one trial with the start of its control plane takes longer than that")
 		return
 	}
-	h.note("", fmt.Sprintf("%s; at that pace the %d trials that are wanted next need %s more", done, left, timeFor(left)))
+	h.note("", fmt.Sprintf("%s; at that pace, the next %d trials need %s more", done, left, timeFor(left)))
 }

@@ -120,6 +120,7 @@ func Run(ctx context.Context, o Options) (r report.Report, dir string, err error
 	if err != nil && ctx.Err() == nil {
 		h.ledger.problem("", err.Error())
 	}
+	h.ledger.foreseePatches(ctx)
 	r, notes, err := h.ledger.finish(ctx.Err() != nil)
 	for _, note := range notes {
 		h.say("%s", note)

@@ -147,7 +147,7 @@ func (l *ledger) updateEntries(t *target, findings []judge.Finding) (changed boo
 		id := idOf(t, found)
 		current[id] = true
 		old, known := l.entries[id]
-		state := fmt.Sprint(found.Verdict, found.Failing.Seq, found.Passing.Seq, found.Remedy, found.Blame, found.MissedWakeUp, found.Margin, found.Counts, found.RemedyRuns, found.IsWorkaround())
+		state := fmt.Sprint(found.Verdict, found.Failing.Seq, found.Passing.Seq, found.Remedy, found.Blame, found.MissedWakeUp, found.Margin, found.Counts, found.RemedyRuns, found.IsWorkaround(), found.LiveReadRepairs, found.WatchRepairs, found.DrainAt, found.Tried)
 		// Its share of the jitter changes with each trial, and is not worth saving the evidence again.
 		if known && old.from == t {
 			old.JitterFailed, old.JitterRuns = found.JitterFailed, found.JitterRuns

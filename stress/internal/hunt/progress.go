@@ -70,17 +70,21 @@ func (h *hunt) progress() (line string, news []string) {
 			findings++
 		}
 	}
+	trials := 0
+	for _, s := range l.specs {
+		trials += s.Trials
+	}
 	line = time.Since(l.began).Round(time.Second).String()
 	if h.Budget > 0 {
 		line += " of " + h.Budget.String()
 	}
 	phase := l.phase
 	if stats.Planes.Starting >= stats.Running && stats.Running > 0 || stats.Planes.Started == 0 && stats.Trials == 0 {
-		phase = "starting planes"
+		phase = "starting control planes"
 	}
-	line += fmt.Sprintf(": %s; %s, %d running, %s", phase, report.Count(stats.Trials, "trial"), stats.Running, report.Count(findings, "finding"))
+	line += fmt.Sprintf(": %s; %s, %d running, %s", phase, report.Count(trials, "trial"), stats.Running, report.Count(findings, "finding"))
 	if stats.Planes.Replaced > 0 {
-		line += fmt.Sprintf(", %s replaced (%s)", report.Count(stats.Planes.Replaced, "plane"), stats.Planes.Why)
+		line += fmt.Sprintf(", %s replaced (%s)", report.Count(stats.Planes.Replaced, "control plane"), stats.Planes.Why)
 	}
 	news = l.news
 	l.news = nil

@@ -15,16 +15,15 @@ import (
 // probe measures the page as Chromium has laid it out.
 const probe = `<script>
 const box = e => e.getBoundingClientRect(), all = s => [...document.querySelectorAll(s)];
-const [left, right] = all(".chart").map(box), narrow = box(all(".track")[0]).width;
-const fits = document.documentElement.scrollWidth <= innerWidth;
-document.querySelector('[value="20"]').click();
-const [fails, passes] = all(".order").map(box), [step] = all(".passage").map(box);
+const [failing, passing] = all(".diagram").map(box), [table] = all("nav table").map(box), [first] = all("section").map(box);
+const inside = (inner, outer) => outer.left <= inner.left && inner.right <= outer.right;
 document.title = JSON.stringify({
-	causeFirst: step.bottom < fails.top && fails.bottom < left.top, ordersSideBySide: fails.top === passes.top && fails.right <= passes.left,
-	source: all("section:first-of-type .own").length === 2, lanes: all(".chart")[0].querySelectorAll(".lane").length === 12,
-	sideBySide: left.top === right.top && left.right <= right.left, fits, short: left.height < 400,
-	marked: all("section:first-of-type i.swapped").length === 4, shaded: box(all("i.held")[0]).width > 10,
-	zooms: box(all(".track")[0]).width > 10 * narrow, text: !document.getElementById("evil"),
+	tableFirst: table.bottom < first.top, columns: all("nav th").length === 5,
+	source: all("section:first-of-type .own").length === 2, lanes: all(".diagram")[0].querySelectorAll(".lane").length === 5,
+	sideBySide: failing.top === passing.top && failing.right <= passing.left, fits: document.documentElement.scrollWidth <= innerWidth,
+	arrows: all(".row i").length > 0 && all(".row i").every(i => box(i).width > 20 && inside(box(i), box(i.closest(".diagram")))),
+	labels: all(".row span").every(s => s.textContent && inside(box(s), box(s.closest(".diagram")))),
+	delay: all(".diagram")[0].querySelectorAll(".delay").length === 1, text: !document.getElementById("evil"),
 	index: all("nav a").length === 50 && all("nav a").every(a => document.querySelector(a.hash)),
 	offline: !document.querySelector("[src], [href]:not(a)"), logs: all("details pre").some(e => e.textContent.includes("订单")),
 });
@@ -39,10 +38,10 @@ func TestBrowser(t *testing.T) {
 	// The page forbids scripts, the probe too.
 	text := regexp.MustCompile(`<meta http-equiv.*`).ReplaceAllString(string(must(os.ReadFile(page))), "")
 	must(0, os.WriteFile(page, []byte(text+probe), 0o600))
-	if title := measure(t, browser, page, "1400,900"); strings.Count(title, ":true") != 14 {
+	if title := measure(t, browser, page, "1400,900"); strings.Count(title, ":true") != 13 {
 		t.Errorf("on a wide screen: got %s", title)
 	}
-	if title := measure(t, browser, page, "500,900"); !strings.Contains(title, `"fits":true`) || !strings.Contains(title, `"ordersSideBySide":false`) {
+	if title := measure(t, browser, page, "500,900"); strings.Count(title, ":true") != 12 || !strings.Contains(title, `"sideBySide":false`) {
 		t.Errorf("on a narrow screen: got %s", title)
 	}
 }

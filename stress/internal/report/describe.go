@@ -54,14 +54,15 @@ func Describe(found judge.Finding, origin Origin) Finding {
 		return f
 	}
 	x := explain.Finding(found)
+	f.Story = x.Story
 	f.Changed, f.Try, f.Also, f.Blame, f.BlameWhy = x.Cause, x.Remedy, x.Also, found.Blame, x.Why
 	if found.Verdict == judge.Race {
-		f.FailsWhen = cmp.Or(explain.FailsWhen(found.Plan), "nothing is held")
+		f.FailsWhen = cmp.Or(explain.FailsWhen(found.Plan), "nothing is delayed")
 		f.Summary = "fails when " + f.FailsWhen + ": " + f.Summary
 	}
 	f.Group = groupOf(found)
 	if found.Remedy != nil {
-		f.Proved, f.CauseID = true, f.Group
+		f.Proved = true
 		f.ReversedFailed, f.ReversedRuns = found.RemedyFailed, found.RemedyRuns
 		f.Remedy = remedyOf(found.Remedy, x.Workaround, origin)
 	}
@@ -119,13 +120,13 @@ func EvidenceOf(found judge.Finding, origin Origin) Evidence {
 		step = found.Remedy[0].At
 	}
 	for _, edit := range found.Remedy {
-		show(explain.Edit(edit), edit.At.Line)
+		show("the statement that the remedy is about", edit.At.Line)
 	}
 	if found.DrainAt != (model.Step{}) {
-		show("the spec passes if the controllers finish before this step", step.Line)
+		show("the spec passes if the controllers finish before this statement", step.Line)
 	}
 	if read := found.MissedChange.Read; read.Type != "" && (found.Blame == judge.BlameController || found.MissedWakeUp) {
-		show(explain.Event(read), read.Line)
+		show("the read on which the controller acts", read.Line)
 	}
 	if step != (model.Step{}) {
 		e.Failing.mark(step, named)

@@ -33,7 +33,7 @@ func tooEarly() judge.Finding {
 	read := call(model.KindTest, "test", "get", "orders", "4", 5010*ms)
 	write := call(model.KindRequest, "packer", "update", "orders/status", "10", 30*ms)
 	packed := model.Event{Type: model.Changed, At: 30 * ms, Point: model.Point{Actor: "packer", Resource: "orders"}, Object: order, Changes: []model.Change{postcondition.Change, {Path: "data.note", Value: "canary"}}}
-	held := model.Event{Type: model.Held, At: 20 * ms, Took: 4990 * ms, Point: causal.HoldPoint(write), Ended: model.Reached}
+	held := model.Event{Type: model.Held, At: 20 * ms, Took: 4990 * ms, Point: causal.HoldPoint(write), Object: order, Ended: model.Reached}
 
 	f := judge.Finding{
 		Verdict: judge.Race, Margin: 500 * ms, Counts: stats.Counts{Failed: 5, Runs: 5, ControlRuns: 5},
@@ -41,6 +41,7 @@ func tooEarly() judge.Finding {
 		Failure:   model.Failure{Lines: []string{source + "5"}, Says: "Expected false to be true", Message: "Expected\n  false\nto be true", At: 5011 * ms},
 		Diagnosis: judge.Diagnosis{Remedy: model.Remedy{{Kind: model.RemedyWait, At: step, Postconditions: []model.Postcondition{postcondition}}}, RemedyRuns: 5, Blame: judge.BlameSpec},
 	}
+	f.Failing.Failure = &f.Failure
 	f.Failing.Trace, f.Passing.Trace = model.Trace{create, held, reached, read}, model.Trace{create, write, packed, reached, read}
 	return f
 }

@@ -1,6 +1,12 @@
 package report
 
 import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/unflake/unflake/stress/internal/judge"
+
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -19,23 +25,60 @@ var (
 	page       = template.Must(template.New("page").Parse(pageSource))
 )
 
-const (
-	// maxDrawn is how many events a page draws in all. Later findings go without timelines.
-	maxDrawn = 60_000
-	// maxPostconditions is how many facts before the step, and after it, a run shows.
-	maxPostconditions = 8
-)
+// maxEventsListed is how many events a page lists in all. Later findings have only their diagrams.
+const maxEventsListed = 60_000
 
 type pageFinding struct {
 	Finding
+	narrative narrative
 	Specs     int
 	Link      string
-	Lines     []Row
 	Message   string
 	Excerpts  []pageExcerpt
-	Stories   []story
 	Patch     string
-	Timelines []timeline
+	Diagrams  []diagram
+}
+
+// Rows is for the template.
+func (f pageFinding) Rows() []Row { return f.narrative.Rows }
+
+// ShortTitle keeps the end of a long title, which is what tells a spec from its neighbours.
+func (f pageFinding) ShortTitle() string {
+	const maxBytes = 80
+	words := strings.Fields(f.Title())
+	for len(words) > 2 && len(strings.Join(words, " ")) > maxBytes {
+		words = append([]string{"…"}, words[2:]...)
+	}
+	return strings.Join(words, " ")
+}
+
+// Owner is the cell that says whose bug it is.
+func (f pageFinding) Owner() string { return cmp.Or(string(f.Blame), "not known") }
+
+// Likelihood is the cell that says how likely it is.
+func (f pageFinding) Likelihood() string {
+	switch {
+	case f.Verdict == judge.Flaky || f.Verdict == judge.Broken || f.ControlFailed > 0:
+		return fmt.Sprintf("%d of %d plain runs", f.ControlFailed, f.ControlRuns)
+	case f.JitterFailed == 0 && f.MarginMs > 0:
+		return "with a delay of " + explain.Length(time.Duration(f.MarginMs)*time.Millisecond)
+	case f.JitterRuns > 0:
+		return fmt.Sprintf("%d of %d runs with random delays", f.JitterFailed, f.JitterRuns)
+	}
+	return "not measured"
+}
+
+// PatchState is the cell that says whether there is a patch.
+func (f pageFinding) PatchState() string {
+	switch {
+	case f.Patch != "":
+		return "verified"
+	case f.IsPatchable() && f.Remedy.Workaround:
+		return "a workaround, with fix"
+	case f.IsPatchable():
+		return "with fix"
+	}
+	return "none"
 }
 
 type pageExcerpt struct {
@@ -49,27 +92,20 @@ type sourceLine struct {
 	Own    bool
 }
 
-// story is the facts of one run in the order in which they came, with the step among them.
-type story struct {
-	Title string
-	Lines []storyLine
-}
-
-type storyLine struct{ Class, Text string }
-
 func writeHTML(w io.Writer, r *Report, _ Policy, dir string) error {
 	var findings []pageFinding
-	drawn := 0
+	listed := 0
 	for _, g := range grouped(slices.Concat(r.Findings, r.Remarks)) {
-		pf := pageFinding{Finding: g.Finding, Specs: 1 + len(g.Others), Link: r.link(g.FailedAt), Lines: g.Rows(dir)}
+		f := pageFinding{Finding: g.Finding, Specs: 1 + len(g.Others), Link: r.link(g.FailedAt), narrative: g.narrative(dir)}
 		if e, err := readEvidence(dir, g.Finding); err == nil {
-			pf.Message, pf.Patch, pf.Excerpts, pf.Stories = e.Message, e.Patch, r.excerpts(e.Cause), stories(e)
-			if drawn < maxDrawn {
-				pf.Timelines = timelines(e)
-				drawn += len(e.Failing.Trace) + len(e.Passing.Trace)
+			f.Message, f.Patch, f.Excerpts, f.Diagrams = e.Message, e.Patch, r.excerpts(e.Cause), diagrams(e)
+		}
+		for i, d := range f.Diagrams {
+			if listed += len(d.Events); listed > maxEventsListed {
+				f.Diagrams[i].Events, f.Diagrams[i].Log = nil, ""
 			}
 		}
-		findings = append(findings, pf)
+		findings = append(findings, f)
 	}
 	return page.Execute(w, struct {
 		*Report
@@ -88,7 +124,7 @@ func (r *Report) link(place string) string {
 
 func (r *Report) excerpts(cause []Excerpt) (all []pageExcerpt) {
 	for _, p := range cause {
-		shown := pageExcerpt{Text: p.Text}
+		shown := pageExcerpt{Text: explain.Sentence(p.Text)}
 		if p.File != "" {
 			shown.Place = fmt.Sprintf("%s:%d", p.File, p.Line)
 			shown.Link = r.link(shown.Place)
@@ -99,44 +135,4 @@ func (r *Report) excerpts(cause []Excerpt) (all []pageExcerpt) {
 		all = append(all, shown)
 	}
 	return all
-}
-
-func stories(e Evidence) []story {
-	if e.Failing.Swapped.Early < 0 || e.Passing.Swapped.Early < 0 {
-		return nil
-	}
-	return []story{storyOf("A failing run", e.Failing), storyOf("A passing run", e.Passing)}
-}
-
-func storyOf(title string, run Run) story {
-	if run.Swapped.Early >= len(run.Trace) {
-		return story{Title: title}
-	}
-	step := run.Trace[run.Swapped.Early]
-	// The step's statement runs once the test is no longer held before it.
-	ran := step.At
-	for _, e := range run.Trace {
-		if e.Type == model.Held && e.Point == step.Point {
-			ran = max(ran, e.End())
-		}
-	}
-	var before, after []storyLine
-	for i, e := range run.Trace {
-		line := storyLine{Text: explain.Event(e)}
-		if i == run.Swapped.Late {
-			line.Class = "fact"
-		}
-		switch {
-		case e.Type != model.Changed && line.Class == "", run.FailedAt > 0 && e.At > run.FailedAt:
-		case e.At <= ran:
-			before = append(before, line)
-		default:
-			after = append(after, line)
-		}
-	}
-	lines := slices.Concat(before[max(0, len(before)-maxPostconditions):], []storyLine{{"step", explain.Event(step)}}, after[:min(len(after), maxPostconditions)])
-	if run.FailedAt > 0 {
-		lines = append(lines, storyLine{"fails", "the spec failed"})
-	}
-	return story{title, lines}
 }

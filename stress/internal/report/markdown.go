@@ -44,8 +44,13 @@ func writeMarkdown(w io.Writer, r *Report, _ Policy, dir string) error {
 	news := slices.Clone(r.Findings)
 	slices.SortStableFunc(news, func(a, b Finding) int { return strings.Compare(string(a.Status), string(b.Status)) })
 	for _, f := range grouped(news) {
-		item("\n### "+strings.TrimSpace(word(f.Status)+" "+word(f.Verdict))+": \x00\n\n- \x00\n", f.Title(), f.At+" "+f.Says)
-		for _, row := range f.Rows(dir) {
+		item("\n### "+strings.TrimSpace(word(f.Status)+" "+word(f.Verdict))+": \x00\n\n\x00\n\n", f.Title(), f.At+" "+f.Says)
+		n := f.narrative(dir)
+		for i, line := range n.Story {
+			item(fmt.Sprint(i+1, ". \x00\n"), strings.TrimSpace(line.Text+" "+line.At))
+		}
+		item("\n")
+		for _, row := range n.Rows {
 			item("- **"+row.Label+"** \x00\n", row.Text)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/unflake/unflake/internal/userfile"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
+	"github.com/unflake/unflake/stress/internal/report/explain"
 )
 
 const (
@@ -123,6 +124,8 @@ type Finding struct {
 	FailedAt  string `json:"failedAt,omitempty"`
 	Says      string `json:"says,omitempty"`
 	FailsWhen string `json:"failsWhen,omitempty"`
+	// Story is what happens in a failing run.
+	Story []explain.Line `json:"story,omitempty"`
 	// Changed is the cause in words, Try the remedy, and Also what else the experiments have shown.
 	Changed string  `json:"changed,omitempty"`
 	Try     string  `json:"try,omitempty"`
@@ -134,9 +137,10 @@ type Finding struct {
 	ReversedRuns   int         `json:"reversedRuns,omitempty"`
 	Blame          judge.Blame `json:"blame,omitempty"`
 	BlameWhy       string      `json:"blameWhy,omitempty"`
-	// Group is the same for findings with one remedy or one controller's bug, and CauseID for those with one proved cause.
-	Group   string `json:"group,omitempty"`
-	CauseID string `json:"causeId,omitempty"`
+	// NoPatch is why fix cannot write the remedy, where that is known beforehand.
+	NoPatch string `json:"noPatch,omitempty"`
+	// Group is the same for findings with one remedy or one controller's bug.
+	Group string `json:"group,omitempty"`
 	// Round is the one that first had the failure.
 	Round string `json:"round,omitempty"`
 	// Plan and Evidence are files, relative to the report.
@@ -176,8 +180,10 @@ type Remedy struct {
 // Edits returns all its changes.
 func (r *Remedy) Edits() model.Remedy { return append(model.Remedy{r.Edit}, r.Then...) }
 
-// IsPatchable reports whether fix can try to write the finding's remedy.
-func (f Finding) IsPatchable() bool { return f.Remedy != nil && f.Remedy.Kind != model.RemedyTransient }
+// IsPatchable reports whether fix can be expected to write the finding's remedy.
+func (f Finding) IsPatchable() bool {
+	return f.Remedy != nil && f.Remedy.Kind != model.RemedyTransient && f.NoPatch == ""
+}
 
 // longStall is the margin from which a race needs a machine that all but stands still.
 const longStall = time.Second
@@ -232,6 +238,7 @@ func parse(text []byte) (Report, error) {
 	if r.Specs == nil {
 		return r, errors.New(`not an unflake report: it has no "specs"`)
 	}
+	migrateGroups(text, &r)
 	for _, s := range r.Specs {
 		if !slices.Contains(judge.Verdicts, s.Verdict) {
 			return r, fmt.Errorf("spec %q has the verdict %q, which is none of %v", s.Name, s.Verdict, judge.Verdicts)
@@ -248,6 +255,18 @@ func parse(text []byte) (Report, error) {
 		}
 	}
 	return r, nil
+}
+
+// migrateGroups reads the field causeId, by which the first releases grouped their findings.
+func migrateGroups(text []byte, r *Report) {
+	var old struct{ Findings, Earlier []struct{ CauseID string } }
+	_ = json.Unmarshal(text, &old) // it has been read as a report already
+	for i, f := range old.Findings {
+		r.Findings[i].Group = cmp.Or(r.Findings[i].Group, f.CauseID)
+	}
+	for i, f := range old.Earlier {
+		r.Earlier[i].Group = cmp.Or(r.Earlier[i].Group, f.CauseID)
+	}
 }
 
 // likelihood is the share of runs that fail on a machine with random delays, or with none if that is more.

@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,7 +40,7 @@ func sample(t testing.TB, specs, events int) *Folder {
 		if i == events-1 {
 			point = model.Point{Kind: model.KindWatch}
 		}
-		run.Trace = append(run.Trace, model.Event{Type: model.Passed, At: time.Duration(i) * time.Millisecond, Point: point, Object: model.Object{Name: hostile}})
+		run.Trace = append(run.Trace, model.Event{Type: model.Passed, At: time.Duration(i) * time.Millisecond, Code: http.StatusOK, Point: point, Object: model.Object{Name: hostile}})
 	}
 	run.Trace[0].Type, run.Trace[0].Took = model.Held, time.Second
 	for i := range specs {

@@ -24,6 +24,9 @@ func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
 		if f.ID != FindingID(plan.Package, plan.Spec, plan.Failure.ID) || len(plan.Holds) == 0 || len(evidence.Failing.Trace) == 0 || len(r.Problems) > 0 {
 			t.Errorf("%s: got %+v with the plan %+v, and the problems %v", dir, f, plan, r.Problems)
 		}
+		if stored := must(os.ReadFile(filepath.Join(dir, jsonName))); strings.Contains(string(stored), "causeId") && f.Group == "" {
+			t.Errorf("%s: the finding has lost its group", dir)
+		}
 		if page := string(must(os.ReadFile(filepath.Join(folder.Dir, htmlName)))); !strings.Contains(page, f.At) || !strings.Contains(page, `class="lane"`) {
 			t.Errorf("%s: the page lacks the finding", dir)
 		}

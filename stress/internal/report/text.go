@@ -11,92 +11,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
-	"github.com/unflake/unflake/stress/internal/judge/stats"
-	"github.com/unflake/unflake/stress/internal/report/explain"
 )
-
-// Row is a labelled line of a finding, the same in every format.
-type Row struct{ Label, Text string }
-
-// Title says whose finding it is.
-func (f Finding) Title() string {
-	return cmp.Or(f.Spec, fmt.Sprintf("the suite of %s, in %s", f.Package, f.Node))
-}
-
-// Rows describes a finding of the report in dir. The last is the command to run next.
-func (f Finding) Rows(dir string) (rows []Row) {
-	add := func(label, text string, wanted bool) {
-		if wanted && text != "" {
-			rows = append(rows, Row{label, text})
-		}
-	}
-	add("Cause", f.Changed, true)
-	add("Remedy", f.Try, true)
-	add("Proof", f.proof(), f.Proved)
-	add("Fails when", f.FailsWhen, !f.Proved)
-	if n := len(f.After); n == 1 {
-		add("Runs after", OneLine(f.After[0]), true)
-	} else if n > 1 {
-		add("Runs after", fmt.Sprintf("the %d specs that its plan lists, of which the last is: %s", n, OneLine(f.After[n-1])), true)
-	}
-	add("Evidence", f.evidence(), !f.Proved)
-	margin := explain.Length(time.Duration(f.MarginMs) * time.Millisecond)
-	add("How likely", fmt.Sprintf("%d of %d runs with random delays fail", f.JitterFailed, f.JitterRuns), f.JitterRuns > 0 && f.Verdict != judge.Slow)
-	add("Margin", margin, f.Verdict == judge.Race && f.MarginMs > 0 && !f.NeedsLongStall())
-	add("Margin", margin+", so it needs a long stall", f.NeedsLongStall())
-	add("Blame", fmt.Sprintf("the %s: %s", f.Blame, f.BlameWhy), f.Blame != "")
-	add("Also", f.Also, true)
-	if f.Remedy != nil {
-		add("Workaround", f.Remedy.Reason, true)
-	}
-	if f.SameAsCI != nil {
-		add("In CI", "the same failure", *f.SameAsCI)
-		add("In CI", "the spec failed at another statement, so this is not the failure that CI met", !*f.SameAsCI)
-	}
-	add("Worse", f.Worse, true)
-	add("Suppressed", f.Suppressed, true)
-	add("Id", strings.TrimSuffix(f.ID+", "+string(f.Status), ", "), true)
-	plan := ShellWord(filepath.Join(dir, f.Plan))
-	add("Fix", fixCommand(dir, f), f.IsPatchable())
-	add("Replay", "unflake replay "+plan, f.Plan != "")
-	return rows
-}
-
-func fixCommand(dir string, findings ...Finding) string {
-	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Remedy != nil && f.Remedy.Workaround }) {
-		return "unflake fix " + ShellWord(dir) + " --workarounds"
-	}
-	return "unflake fix " + ShellWord(dir)
-}
-
-func (f Finding) proof() string {
-	switch {
-	case f.Remedy == nil:
-		return fmt.Sprintf("%d of %d runs fail in that order, %d of %d in the other", f.Failed, f.Runs, f.ReversedFailed, f.ReversedRuns)
-	case f.Remedy.Kind == model.RemedyTransient:
-		return fmt.Sprintf("%d of %d runs fail if the controllers finish first, %d of %d with no hold", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
-	}
-	return fmt.Sprintf("%d of %d runs fail without it, %d of %d with it", f.Failed, f.Runs, f.ReversedFailed, f.ReversedRuns)
-}
-
-func (f Finding) evidence() string {
-	switch f.Verdict {
-	case judge.Unconfirmed:
-		if f.Runs == 0 {
-			return "it failed, and that was not confirmed"
-		}
-		if f.ControlFailed > 0 {
-			return fmt.Sprintf("%d of %d runs fail with no hold, and that was not confirmed", f.ControlFailed, f.ControlRuns)
-		}
-		return fmt.Sprintf("%d of %d runs fail with its plan, %d of %d without, which confirms nothing", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
-	case judge.Flaky, judge.Broken:
-		low, high := stats.Wilson(f.Failed, f.Runs)
-		return fmt.Sprintf("%d of %d runs fail with no hold (a rate of %.0f to %.0f %%)", f.Failed, f.Runs, 100*low, 100*high)
-	}
-	return fmt.Sprintf("%d of %d runs fail with that plan, %d of %d without", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
-}
 
 // group is a finding with the others that have its remedy or its bug.
 type group struct {
@@ -108,8 +24,7 @@ type group struct {
 func grouped(findings []Finding) (groups []group) {
 	for _, f := range findings {
 		i := slices.IndexFunc(groups, func(g group) bool {
-			id := cmp.Or(f.Group, f.CauseID)
-			return id != "" && cmp.Or(g.Group, g.CauseID) == id && g.Package == f.Package && g.Status == f.Status && g.Suppressed == f.Suppressed
+			return f.Group != "" && g.Group == f.Group && g.Package == f.Package && g.Status == f.Status && g.Suppressed == f.Suppressed
 		})
 		if i < 0 {
 			groups = append(groups, group{Finding: f})
@@ -118,14 +33,6 @@ func grouped(findings []Finding) (groups []group) {
 		}
 	}
 	return groups
-}
-
-// Rows is the finding's, after a row for each of the others.
-func (g group) Rows(dir string) (rows []Row) {
-	for _, other := range g.Others {
-		rows = append(rows, Row{"Also fails", fmt.Sprintf("%s (%s)", other.Title(), other.ID)})
-	}
-	return append(rows, g.Finding.Rows(dir)...)
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
@@ -151,27 +58,46 @@ func OneLine(text string) string {
 // Text is a finding of the report in dir, for a terminal.
 func (f Finding) Text(dir string) string { return group{Finding: f}.text(dir) }
 
-func (f group) text(dir string) string {
+// maxStoryWidth is the longest sentence that the source lines are aligned behind.
+const maxStoryWidth = 90
+
+func (g group) text(dir string) string {
 	var b strings.Builder
-	verdict := strings.ToUpper(string(f.Verdict))
-	fmt.Fprintf(&b, "%s  %s\n%*s  %s\n\n", verdict, OneLine(f.Title()), len(verdict), "", OneLine(strings.TrimSpace(f.At+"  "+f.Says)))
-	for _, row := range f.Rows(dir) {
-		fmt.Fprintf(&b, "  %-12s %s\n", row.Label, OneLine(row.Text))
+	verdict, n := strings.ToUpper(string(g.Verdict)), g.narrative(dir)
+	fmt.Fprintf(&b, "%s  %s\n%*s  %s\n\n", verdict, OneLine(g.Title()), len(verdict), "", OneLine(strings.TrimSpace(g.At+"  "+g.Says)))
+	width := 0
+	for _, line := range n.Story {
+		width = min(max(width, len(line.Text)), maxStoryWidth)
+	}
+	for i, line := range n.Story {
+		if i == 0 {
+			b.WriteString("  What happens\n")
+		}
+		b.WriteString(strings.TrimRight(fmt.Sprintf("    %d. %-*s  %s", i+1, width, OneLine(line.Text), OneLine(line.At)), " ") + "\n")
+		if i == len(n.Story)-1 {
+			b.WriteString("\n")
+		}
+	}
+	for _, row := range n.Rows {
+		fmt.Fprintf(&b, "  %-11s %s\n", row.Label, OneLine(row.Text))
 	}
 	return b.String()
 }
 
-// Detail is what stands behind a spec's verdict.
+// Detail says in a sentence what was tried on a spec, and what was not.
 func (s Spec) Detail() string {
 	if s.Verdict == judge.Untested {
 		return s.Reason
 	}
-	detail := fmt.Sprintf("%s, %d of %d sites held", Count(s.Trials, "trial"), s.PointsHeld, s.Points)
-	if s.StartOrders > 0 {
-		detail += ", " + Count(s.StartOrders, "start order")
+	detail := Count(s.Trials, "trial")
+	if s.Verdict == judge.Clean {
+		detail = "no failure in " + detail
 	}
-	if len(s.Rounds) > 0 {
-		detail += fmt.Sprintf(", through round %d", slices.Max(s.Rounds))
+	if s.Verdict == judge.Clean && len(s.Rounds) > 0 {
+		detail += fmt.Sprintf(", which delayed each controller and cache in turn, and had %s and %d with random delays", Count(s.StartOrders, "start order"), s.JitterRuns)
+		if slices.Max(s.Rounds) < 2 {
+			detail += "; conflicts and single reorderings (round 2) were not all tried"
+		}
 	}
 	return strings.TrimSuffix(detail+"; "+s.Reason, "; ")
 }
@@ -280,7 +206,7 @@ func (f Finding) Label() string {
 // Headline says in a line what is to be done about a finding, or else what failed.
 func (f Finding) Headline() string {
 	if f.Blame == judge.BlameController {
-		return strings.TrimSpace(f.At + " " + f.BlameWhy)
+		return cmp.Or(f.Try, f.BlameWhy)
 	}
 	return cmp.Or(f.Try, strings.TrimSpace(f.At+" "+f.Says))
 }

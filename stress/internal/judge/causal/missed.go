@@ -164,7 +164,7 @@ func MissedChangeOf(trace model.Trace, reconcile int) (missedChange MissedChange
 	again, _ := first(trace, func(e model.Event) bool { return e.Type == model.Resynced })
 	missedChange.Reconcile = reconcileOf(trace, model.Event{Reconcile: reconcile})
 	if write, wrote := first(trace, func(e model.Event) bool { return e.Reconcile == reconcile && e.Wrote() && !Incidental(e) }); wrote {
-		missedChange.Corrected = changeBy(trace, write)
+		missedChange.Corrected = ChangeBy(trace, write)
 	}
 	previous := previousOf(trace, missedChange.Reconcile, again.At)
 	missedChange.Read, missedChange.Change = outdatedRead(trace, previous, again.At)
@@ -232,8 +232,8 @@ func changeBehind(trace model.Trace, event model.Event) model.Event {
 	return event
 }
 
-// changeBy does not go by the version, since the write that removes a last finalizer is answered with an earlier one.
-func changeBy(trace model.Trace, write model.Event) model.Event {
+// ChangeBy does not go by the version, since the write that removes a last finalizer is answered with an earlier one.
+func ChangeBy(trace model.Trace, write model.Event) model.Event {
 	if change, ok := first(trace, func(e model.Event) bool {
 		byOthers := e.Actor != "" && e.Reconcile != write.Reconcile
 		return e.Type == model.Changed && e.SameObject(write) && write.Sent() <= e.At && e.At <= write.At && !byOthers

@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -17,9 +19,30 @@ func TestOnlyASpecThatNeverPassesIsSaidToLackItsCRD(t *testing.T) {
 	}
 }
 
-func TestAHoldOnAllStartsIsPutIntoWords(t *testing.T) {
-	plan := model.Plan{{Point: model.Point{Kind: model.KindStart, Start: 2}, Until: model.Until{State: model.StateQuiet}}}
-	if got, want := FailsWhen(plan), "the start of each controller comes only when all others are done, after the manager's 2nd start"; got != want {
-		t.Errorf("got %q", got)
+func TestAPlanIsPutIntoWords(t *testing.T) {
+	idle, waiting := model.Until{State: model.StateQuiet}, model.Until{State: model.StateWaiting}
+	for want, hold := range map[string]model.Hold{
+		"the start of each controller is delayed until all else is idle, after the manager's 2nd start": {Point: model.Point{Kind: model.KindStart, Start: 2}, Until: idle},
+		"each API call by the test is delayed until the controllers are idle":                           {Point: model.Point{Kind: model.KindTest, When: model.Before}, Until: idle},
+		"each watch event for roles on its way to the manager's cache is delayed until the test waits":  {Point: model.Point{Kind: model.KindWatch, Resource: "roles"}, Until: waiting},
+	} {
+		if got := FailsWhen(model.Plan{hold}); got != want {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestAnObjectWithAGeneratedNameHasOneNameInAFinding(t *testing.T) {
+	step := model.Step{Name: "It: read() #1", Line: "a_test.go:2"}
+	cluster := model.Point{Kind: model.KindTest, Actor: model.ActorTest, Verb: "get", Resource: "clusters", Ordinal: 1}
+	ready := model.Postcondition{Resource: "clusters", Kind: "Cluster", Name: "test-other", Ordinal: 1, Change: model.Change{Path: "status.ready", Value: "true"}}
+	f := judge.Finding{Verdict: judge.Race, Failure: model.Failure{At: 3}}
+	f.Remedy, f.Failing.Failure = model.Remedy{{Kind: model.RemedyWait, At: step, Postconditions: []model.Postcondition{ready}}}, &f.Failure
+	f.Failing.Trace = model.Trace{
+		{Type: model.Passed, At: 1, Point: step.Point()},
+		{Type: model.Passed, At: 2, Code: http.StatusOK, Point: cluster, Object: model.Object{ObjectKind: "Cluster", Namespace: "ns", Name: "test-this"}},
+	}
+	if got := fmt.Sprint(Finding(f)); strings.Contains(got, "test-other") || !strings.Contains(got, "wait until Cluster ns/test-this has status.ready = true") {
+		t.Errorf("got %s", got)
 	}
 }

@@ -107,7 +107,7 @@ var (
 
 // identify names a failure by the text of its statements, not by their lines.
 func identify(raw Raw, sources *gosrc.Sources) model.Failure {
-	f := model.Failure{Message: raw.Message, Says: Summary(raw.Message), Node: raw.Node, At: raw.At, Late: raw.Late, Outside: raw.Outside, OutOfTime: raw.OutOfTime, Abrupt: assertionOf(raw) != ""}
+	f := model.Failure{Message: raw.Message, Says: Difference(raw.Message), Node: raw.Node, At: raw.At, Late: raw.Late, Outside: raw.Outside, OutOfTime: raw.OutOfTime, Abrupt: assertionOf(raw) != ""}
 	var lines []string
 	if strings.Contains(raw.Line, "_test.go:") {
 		lines = append(lines, raw.Line)
@@ -141,7 +141,7 @@ func identify(raw Raw, sources *gosrc.Sources) model.Failure {
 		f.Lines, key = append(f.Lines, line), append(key, filepath.Base(s.File), s.Text, fmt.Sprint(s.Twin))
 	}
 	if f.Statement = site.Text; site.Text == "" || !inTest && assertionOf(raw) != model.DataRace {
-		key = append(key, volatile.ReplaceAllString(f.Says, ""))
+		key = append(key, volatile.ReplaceAllString(Summary(raw.Message), ""))
 	}
 	if raw.Hung {
 		key = []string{"hang"} // where it is caught differs from run to run
@@ -176,26 +176,4 @@ func assertionOf(raw Raw) string {
 		}
 	}
 	return ""
-}
-
-var (
-	gomegaNoise = regexp.MustCompile(`(?m)^The (function|matcher) passed to \w+ .*$|<[^<>\n]*>: ?|^\s*Error Trace:.*$|^\s*Error:\s*`)
-	gomegaHead  = regexp.MustCompile(`^(Timed out|Failed|Context was cancelled) after [\d.]+s\.`)
-)
-
-// Summary puts a failure's message into one line.
-func Summary(message string) string {
-	const maxRunes = 140
-	message, _, _ = strings.Cut(strings.TrimSpace(message), "\n\n")
-	message = gomegaHead.ReplaceAllStringFunc(message, func(head string) string {
-		if strings.HasPrefix(head, "Failed") {
-			return "did not stay true:"
-		}
-		return "timed out:"
-	})
-	line := []rune(strings.Join(strings.Fields(gomegaNoise.ReplaceAllString(message, "")), " "))
-	if len(line) > maxRunes {
-		line = append(line[:maxRunes-1], '…')
-	}
-	return string(line)
 }

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/gosrc"
 )
 
@@ -86,5 +88,28 @@ func TestAFailureOnAnotherGoroutineIsAside(t *testing.T) {
 		if got := identify(Raw{Line: "/shop/a_test.go:7", Stack: own + starter}, gosrc.NewSources(nil)); got.OnOtherGoroutine != want {
 			t.Errorf("with %q, got %+v", starter, got)
 		}
+	}
+}
+
+func TestALongMessageKeepsThePartThatDiffers(t *testing.T) {
+	same := strings.Repeat("Field: 1, ", 30)
+	for message, want := range map[string]string{
+		"Expected\n    <T>: {" + same + "Phase: Rejected}\nto equal\n    <T>: {" + same + "Phase: Reserved}": "Expected … Phase: Rejected} to equal … Phase: Reserved}",
+		"Expected object to be comparable, diff:\n  " + same + "\n- \tReplicas: 1,\n+ \tReplicas: 2,\n":      "the values differ: - Replicas: 1, + Replicas: 2,",
+		"Expected\n    <int>: 1\nto equal\n    <int>: 2":                                                     "Expected 1 to equal 2",
+	} {
+		if got := Difference(message); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestANonFatalFailureEndsWithItsStep(t *testing.T) {
+	step := func(line string, at time.Duration) model.Event {
+		return model.Event{Type: model.Passed, Point: model.Point{Kind: model.KindStep}, Line: line, At: at}
+	}
+	trace := model.Trace{step("a_test.go:1", 10), step("a_test.go:2", 20), step("a_test.go:9", 30)}
+	if got := Of(trace, &Raw{Line: "a_test.go:2", At: 40}, gosrc.NewSources(nil)).At; got < 20 || got >= 30 {
+		t.Errorf("it failed at %d", got)
 	}
 }

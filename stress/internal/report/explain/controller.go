@@ -1,0 +1,45 @@
+package explain
+
+import (
+	"fmt"
+	"strings"
+)
+
+// controllersFault says what a controller does wrong.
+func (r run) controllersFault() string {
+	m, who := r.MissedChange, r.culprit()
+	reads := who + " " + presentTense[m.Read.Verb] + " " + objectOf(m.Read) + at(m.Read.Line)
+	switch {
+	case r.MissedWakeUp && m.Late.Type != "":
+		return fmt.Sprintf("%s before %s has handled that object's event, and nothing in this suite makes it reconcile again", reads, actor(m.Late.Actor))
+	case r.MissedWakeUp && m.Read.Type != "":
+		return fmt.Sprintf("%s, and in this suite it does not reconcile again when %s changes afterwards", reads, objectOf(m.Change))
+	case r.MissedWakeUp && m.Corrected.Type != "":
+		return fmt.Sprintf("%s has work left on %s, and nothing in this suite makes it reconcile again", who, objectOf(m.Corrected))
+	case r.MissedWakeUp:
+		return "a controller has work left, and nothing in this suite makes it reconcile again"
+	case m.Late.Type != "":
+		return fmt.Sprintf("%s, acts before %s has handled that object's event, and never corrects the result", reads, actor(m.Late.Actor))
+	case m.Read.Type != "" && r.LiveReadRepairs:
+		return reads + " from a stale cache, acts on that, and never corrects the result"
+	case m.Read.Type != "":
+		return fmt.Sprintf("the result is never corrected once the cache of %s objects has been stale; no single read was shown to be the cause", kindOf(m.Read))
+	}
+	return "the result is never corrected once " + who + " has been slow, and the test has nothing that it could wait for"
+}
+
+// repairs lists the changes to a controller with which the failing plan has passed.
+func (r run) repairs() string {
+	read := r.MissedChange.Read
+	var each []string
+	if r.WatchRepairs {
+		each = append(each, fmt.Sprintf("make %s watch %s objects", r.culprit(), kindOf(read)))
+	}
+	if r.MissedWakeUp {
+		each = append(each, "have "+r.culprit()+" requeue until its work is done")
+	}
+	if r.LiveReadRepairs {
+		each = append(each, fmt.Sprintf("make the read%s go to the API server, with the manager's GetAPIReader()", at(read.Line)))
+	}
+	return strings.Join(each, ", or ")
+}

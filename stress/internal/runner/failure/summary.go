@@ -1,0 +1,77 @@
+package failure
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// maxRunes is the length of a summary, which fits a terminal's line beside a file name.
+const maxRunes = 140
+
+var (
+	gomegaNoise = regexp.MustCompile(`(?m)^The (function|matcher) passed to \w+ .*$|<[^<>\n]*>: ?|^\s*Error Trace:.*$|^\s*Error:\s*`)
+	gomegaHead  = regexp.MustCompile(`^(Timed out|Failed|Context was cancelled) after [\d.]+s\.`)
+)
+
+// Summary puts the beginning of a failure's message into one line. Stored IDs depend on it, so it must not change.
+func Summary(message string) string { return shorten(oneLine(message), maxRunes) }
+
+func oneLine(message string) string {
+	message, _, _ = strings.Cut(strings.TrimSpace(message), "\n\n")
+	message = gomegaHead.ReplaceAllStringFunc(message, func(head string) string {
+		if strings.HasPrefix(head, "Failed") {
+			return "did not stay true:"
+		}
+		return "timed out:"
+	})
+	return strings.Join(strings.Fields(gomegaNoise.ReplaceAllString(message, "")), " ")
+}
+
+func shorten(text string, length int) string {
+	if runes := []rune(text); len(runes) > length {
+		return string(runes[:length-1]) + "…"
+	}
+	return text
+}
+
+var (
+	// diffLine matches the lines that differ in the output of go-cmp and of testify. go-cmp pads them with no-break spaces at times.
+	diffLine = regexp.MustCompile(`(?m)^[ \t]*([-+])[\s\x{a0}]+(\S.*)$`)
+	// relation matches the line between the two values of one of Gomega's messages.
+	relation = regexp.MustCompile(`(?m)^(not )?to \w.*$`)
+)
+
+// Difference is Summary for a message that fits. Of a longer one it keeps the part in which the two values differ.
+func Difference(message string) string {
+	if len([]rune(oneLine(message))) <= maxRunes {
+		return oneLine(message)
+	}
+	if lines := diffLine.FindAllStringSubmatch(message, -1); lines != nil {
+		text := "the values differ:"
+		for _, line := range lines {
+			text += " " + line[1] + " " + line[2]
+		}
+		return shorten(strings.Join(strings.Fields(text), " "), 2*maxRunes)
+	}
+	where := relation.FindStringIndex(message)
+	if where == nil || !strings.Contains(message[:where[0]], "Expected") {
+		return Summary(message)
+	}
+	head, actual, _ := strings.Cut(message[:where[0]], "Expected")
+	got, want := withoutCommonStart(strings.Fields(oneLine(actual)), strings.Fields(oneLine(message[where[1]:])))
+	text := fmt.Sprintf("%s Expected %s %s %s", oneLine(head), shorten(got, maxRunes/2), shorten(oneLine(message[where[0]:where[1]]), maxRunes/2), shorten(want, maxRunes/2))
+	return strings.TrimSpace(text)
+}
+
+// withoutCommonStart leaves out the words with which two values begin alike, but for the one that names the field.
+func withoutCommonStart(a, b []string) (string, string) {
+	common := 0
+	for common < min(len(a), len(b)) && a[common] == b[common] {
+		common++
+	}
+	if common < 2 {
+		return strings.Join(a, " "), strings.Join(b, " ")
+	}
+	return "… " + strings.Join(a[common-1:], " "), "… " + strings.Join(b[common-1:], " ")
+}
