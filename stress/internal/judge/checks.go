@@ -16,30 +16,30 @@ func (s Evidence) Checked(all []model.Check) []model.Check {
 	})
 }
 
-// AlwaysChecked returns the checks that ran in each of the trials that passed.
+// AlwaysChecked returns the checks that ran in every passing trial.
 func (s Evidence) AlwaysChecked(all []model.Check) []model.Check {
 	return slices.DeleteFunc(slices.Clone(all), func(c model.Check) bool {
 		return c.Mark != "" && slices.ContainsFunc(s.Passing(), func(r Record) bool { return r.Statements[c.Mark] == 0 })
 	})
 }
 
-// Checks is what a spec asserts before a change and after it.
+// Checks holds a spec's assertions before and after a code change.
 type Checks struct {
-	// Before and After ran at least once, and Always in each run under the plan.
+	// The checks in Before and After ran at least once. Those in Always ran in every run of the plan.
 	Before, After, Always []model.Check
-	// Failed is the lines of the recorded failure, in the code before.
+	// Failed holds the source lines of the recorded failure, in the code before the change.
 	Failed []string
 }
 
 var writeCall = regexp.MustCompile(`\.(Create|Update|Patch)\(`)
 
-// Kept objects if the spec no longer checks what it did.
+// Kept returns an objection if the changed spec no longer checks everything that it did before.
 func (c Checks) Kept() *Objection {
 	var failing, others []string
 	for _, check := range c.Before {
 		switch failed := c.failed(check); {
 		case check.Routine && writeCall.MatchString(check.Source):
-			// That a write succeeds is shown by the comparison of the writes, however it is retried.
+			// The comparison of the writes already shows that a write succeeds, however it is retried.
 		case failed && isLost(check, c.Before, c.After), failed && len(check.Meanings) > 0 && !slices.ContainsFunc(c.Always, means(check)):
 			failing = append(failing, check.Source)
 		case !check.Opaque && !check.Routine && isLost(check, c.Before, c.After):
@@ -64,7 +64,7 @@ func (c Checks) Kept() *Objection {
 	return notFixed("the spec no longer checks all that it did"+indented(others), nil)
 }
 
-// Reaches reports whether a run of the changed spec came to a check that means what the failing one did, if there still is one.
+// Reaches reports whether a run of the changed spec reached a check equivalent to the failing one, or none is left.
 func (c Checks) Reaches(r Record) bool {
 	same := slices.DeleteFunc(slices.Clone(c.After), func(check model.Check) bool {
 		return check.Mark == "" || !slices.ContainsFunc(c.Before, func(old model.Check) bool { return c.failed(old) && means(old)(check) })
@@ -72,7 +72,7 @@ func (c Checks) Reaches(r Record) bool {
 	return len(same) == 0 || len(Evidence{r}.Checked(same)) > 0
 }
 
-// failed reports whether a check is at a line of the failure, or inside one that is.
+// failed reports whether a check is at one of the failure's lines, or is nested in a check that is.
 func (c Checks) failed(check model.Check) bool {
 	return slices.ContainsFunc(c.Before, func(outer model.Check) bool {
 		around := outer.File == check.File && outer.First <= check.First && check.Last <= outer.Last
@@ -83,13 +83,14 @@ func (c Checks) failed(check model.Check) bool {
 	})
 }
 
+// means returns a predicate that matches the checks that assert the same thing as check.
 func means(check model.Check) func(model.Check) bool {
 	return func(other model.Check) bool {
 		return slices.ContainsFunc(check.Meanings, func(meaning string) bool { return slices.Contains(other.Meanings, meaning) })
 	}
 }
 
-// isLost counts, since a spec may assert the same at several points.
+// isLost reports whether to has fewer equivalents of check than from. A spec may assert the same thing several times.
 func isLost(check model.Check, from, to []model.Check) bool {
 	count := func(all []model.Check) (n int) {
 		for _, other := range all {

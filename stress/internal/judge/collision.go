@@ -6,19 +6,19 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 )
 
-// Trials run side by side, so they collide over whatever a suite keeps outside its process and plane.
+// Trials run in parallel, so they collide over any state that a suite keeps outside its process and control plane.
 
-// collisionChance is how unlikely it must be that a spec passes alone by luck.
+// collisionChance is the significance level for concluding that a spec fails only when run in parallel.
 const collisionChance = 0.01
 
-// Collision is why trials must not run side by side.
+// Collision explains why trials must not run in parallel.
 type Collision struct {
 	Cause string
-	// OfSuite is set unless only this spec's trials are in each other's way.
+	// OfSuite is set if the whole suite is affected, and not only this spec's trials.
 	OfSuite bool
 }
 
-// Collision returns the one that the evidence shows, or the zero Collision.
+// Collision returns the collision that the evidence shows, or the zero value.
 func (s Evidence) Collision() Collision {
 	if slices.ContainsFunc(s, func(r Record) bool { return r.WroteFiles && (r.Failure != nil || !r.Beside) }) {
 		return Collision{Cause: "a spec changes files in the checkout, so its trials run one at a time; keep its files in a temporary folder to hunt faster"}
@@ -33,8 +33,8 @@ func (s Evidence) Collision() Collision {
 	return Collision{}
 }
 
-// SetAside returns the evidence after a collision. The failures beside other trials stay in it, and
-// answer no question any more, so the search asks those again.
+// SetAside returns the evidence with the failures of parallel trials marked Collided.
+// They are kept but no longer match any query, so the search runs those trials again.
 func (s Evidence) SetAside() Evidence {
 	s = slices.Clone(s)
 	for i, r := range s {
@@ -47,7 +47,7 @@ func (s Evidence) SetAside() Evidence {
 	return s
 }
 
-// FailsAlone reports whether a control has had the failure with no other trial beside it.
+// FailsAlone reports whether a control had the failure while no other trial was running.
 func (s Evidence) FailsAlone(id string) bool {
 	return slices.ContainsFunc(s, func(r Record) bool { return r.Purpose == Control && r.Failed(id) && !r.Beside })
 }

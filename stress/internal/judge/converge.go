@@ -11,7 +11,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
-// nonConvergence is one way in which a trial did not converge. Its key names no spec, so one bug has one ID.
+// nonConvergence is one way in which a trial did not converge. Its key omits the spec, so a bug has the same ID in all specs.
 type nonConvergence struct {
 	kind      model.NonConvergence
 	key, says string
@@ -23,8 +23,8 @@ func (u nonConvergence) id() string {
 	return fmt.Sprintf("x%x", sum[:5])
 }
 
-// judgeConvergence fails a held trial that passed, if it did not converge as the controls do. A trial that is about
-// one failure is asked about that one alone.
+// judgeConvergence fails a passing trial with holds if it did not converge as the controls do.
+// A trial that follows up one failure is checked only for that failure.
 func (s Evidence) judgeConvergence(r *Record) {
 	if !r.Passed() || !r.final.Checked || len(r.Plan) == 0 {
 		return
@@ -42,7 +42,7 @@ func (s Evidence) judgeConvergence(r *Record) {
 	}
 }
 
-// nonConvergenceOf returns what sets a trial apart from the controls so far. s is the evidence of one setting.
+// nonConvergenceOf returns the ways in which r converged differently from the controls so far. s must cover one scenario.
 func (s Evidence) nonConvergenceOf(r Record) (all []nonConvergence) {
 	if last := r.final.Last; r.final.NeverIdle && last.Type != "" {
 		all = append(all, nonConvergence{model.NeverIdle, last.Actor, fmt.Sprintf("the controller %q never comes to rest", last.Actor), last})
@@ -55,14 +55,14 @@ func (s Evidence) nonConvergenceOf(r Record) (all []nonConvergence) {
 		}
 		all = append(all, nonConvergence{model.MissedWakeUp, key, fmt.Sprintf("a second reconcile by %q %s %s", e.Actor, what, e.GroupResource()), e})
 	}
-	// The first change is the cause of the others.
+	// The earliest change goes first, since it causes the others.
 	slices.SortStableFunc(all, func(a, b nonConvergence) int { return int(a.at.At - b.at.At) })
 	all = append(all, s.differencesOf(r)...)
 	return slices.DeleteFunc(all, func(u nonConvergence) bool { return s.isUsual(u, *r.final) })
 }
 
-// differencesOf has those for which a writer of that resource acted on a stale read, since two end states may both be valid.
-// One that has asked to run again may yet correct itself.
+// differencesOf returns the differences from a control's final state. Both states may be valid, so a difference
+// counts only if a writer of that resource acted on a stale read and has no requeue pending that could correct it.
 func (s Evidence) differencesOf(r Record) (all []nonConvergence) {
 	control := s.For(Control).Where(func(c Record) bool { return c.final.Checked }).First()
 	if control.Seq == 0 || r.final.NeverIdle || len(r.final.Corrected) > 0 {
@@ -84,7 +84,7 @@ func (s Evidence) differencesOf(r Record) (all []nonConvergence) {
 	return all
 }
 
-// isUsual reports whether any control is so too, or the controls differ in it among themselves.
+// isUsual reports whether a control shows the same behavior, or the controls disagree about it among themselves.
 func (s Evidence) isUsual(u nonConvergence, final causal.FinalState) bool {
 	controls := s.For(Control).Where(func(c Record) bool { return c.final.Checked })
 	return slices.ContainsFunc(controls, func(c Record) bool {

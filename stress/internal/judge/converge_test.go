@@ -7,16 +7,16 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// atRest is a trial in which the controller "c" has reconciled an item, and does so once more at the end.
+// atRest describes a trial in which controller "c" reconciles an item, and reconciles it again in the final resync.
 type atRest struct {
 	// first and second are what the two reconciles change.
 	first, second            []model.Change
 	stale, requeues, endless bool
-	// delayed is how much later a handler has asked for a reconcile.
+	// delayed is the delay of a reconcile that a handler has queued.
 	delayed time.Duration
-	// bystander makes the reads another controller's, which changes nothing.
+	// bystander attributes the reads to another controller, which writes nothing.
 	bystander bool
-	// leaves makes an object with that owner, after the first reconcile. The owner "Thing/old" is gone.
+	// leaves, if set, lists the owners of an object created after the first reconcile. The owner "Thing/old" is gone.
 	leaves string
 }
 

@@ -2,7 +2,7 @@
 
 package judge
 
-// These are for TestRecord, which has to be outside the package, since it imports the search.
+// These are exported for TestRecord, which imports package search and so must be in an external test package.
 
 type Trial = trial
 

@@ -10,24 +10,24 @@ import (
 )
 
 const (
-	// Runs is the fewest on each side that can be significant: 5 of 5 against 0 of 5 has a chance of 0.004.
+	// Runs is the smallest sample per side that is significant: 5 of 5 failures against 0 of 5 gives p = 0.004.
 	Runs      = 5
 	maxChance = 0.005
-	// maxChanceIfFlaky is stricter, since a spec that fails by itself has many plans tried on it.
+	// maxChanceIfFlaky is stricter, because many plans are tried on a spec that fails without holds.
 	maxChanceIfFlaky = 0.0005
-	// BaselineRuns is how many controls tell broken from flaky. A spec that passes half the time
-	// fails them all once in 256.
+	// BaselineRuns is how many controls distinguish broken from flaky.
+	// A spec that passes half the time fails all of them once in 256 hunts.
 	BaselineRuns = 8
-	// NewPlaneRuns passes on new planes are significant beside 5 failures on lent ones.
+	// NewPlaneRuns is how many passes on new control planes are significant against 5 failures on reused ones.
 	NewPlaneRuns = 3
-	// A margin is known to within two fifths, and a hold shorter than MinMargin is lost in the noise.
+	// A margin is measured to within 40%. A hold shorter than MinMargin is lost in the noise.
 	marginPrecision = 1.4
 	MinMargin       = 5 * time.Millisecond
-	// MarginRuns failures make a length one that fails, and not one that can.
+	// MarginRuns is how many failures show that a delay fails the spec reliably, and not just occasionally.
 	MarginRuns = 2
 )
 
-// Finding is a failure with its evidence. It is only a remark while it is Unconfirmed.
+// Finding is a failure with its evidence. While Unconfirmed, it is reported only as a remark.
 type Finding struct {
 	Verdict Verdict
 	Failure model.Failure
@@ -35,18 +35,17 @@ type Finding struct {
 	model.Scenario
 	stats.Counts
 	Diagnosis
-	// Margin is the shortest delay that fails it, and Timeout how long the wait of a slow one lasts when nothing comes.
+	// Margin is the shortest delay that causes the failure. Timeout is the full length of a Slow finding's wait.
 	Margin, Timeout time.Duration
 	// JitterFailed of JitterRuns trials with random delays had the failure.
 	JitterFailed, JitterRuns int
-	// Round is the one whose trial first had the failure, after that many trials with holds.
+	// Round is the round that first showed the failure, and TrialsToFirstFailure counts the trials with holds up to then.
 	Round                string
 	TrialsToFirstFailure int
 	Failing, Passing     Record
 }
 
-// Failures returns the IDs of the failures that are the spec's own or may be, in the order of their
-// first showing. s is the evidence of one setting.
+// Failures returns the IDs of the failures that may be the spec's own, in order of first occurrence. s must cover one scenario.
 func (s Evidence) Failures() (ids []string) {
 	for _, r := range s.Where(s.counts).firstOfEach(Record.failureID) {
 		ids = append(ids, r.Failure.ID)
@@ -59,7 +58,7 @@ func (s Evidence) counts(r Record) bool {
 	if r.Failure == nil || r.Purpose == Timeout {
 		return false
 	}
-	// With no trace, any other failure could be the doing of our load. The observed runs have those.
+	// Without a trace, any failure but a data race could be due to our load. The observed runs cover those failures.
 	if r.Unobserved {
 		return r.Failure.Says == model.DataRace
 	}
@@ -69,8 +68,8 @@ func (s Evidence) counts(r Record) bool {
 	return !s.PassesWithFullTimeout(r)
 }
 
-// PassesWithFullTimeout reports whether we stopped a trial's wait early, and should not have: the spec passes
-// every time that the wait has its whole timeout, and needs about as long there.
+// PassesWithFullTimeout reports whether the idle timeout aborted r's wait by mistake: with its full
+// timeout the spec always passes, and the wait takes about as long.
 func (s Evidence) PassesWithFullTimeout(r Record) bool {
 	if !r.CutShort {
 		return false
@@ -80,10 +79,10 @@ func (s Evidence) PassesWithFullTimeout(r Record) bool {
 	return len(runs.Passing()) >= Runs && len(runs.Failing(r.Failure.ID)) == 0 && slices.ContainsFunc(runs, tookAsLong)
 }
 
-// Showing returns the trials in which a failure needs a verdict.
+// Showing returns the trials that had the failure, except those in which it needs no verdict.
 func (s Evidence) Showing(id string) Evidence { return s.Failing(id).Where(s.counts) }
 
-// Own returns the trials that have a failure, and not for lack of time.
+// Own returns the trials whose failure is the spec's own, and not caused by a used-up timeout.
 func (s Evidence) Own(id string) Evidence {
 	return s.Showing(id).Where(func(r Record) bool { return s.ReasonOf(r) == ItsOwn })
 }
@@ -99,7 +98,7 @@ func (s Evidence) CountsOf(plan model.Plan, id string) stats.Counts {
 	return stats.Counts{Failed: failed, Runs: len(runs), ControlFailed: len(controls.Failing(id)), ControlRuns: len(controls)}
 }
 
-// Significant reports whether the plan makes the failure likelier.
+// Significant reports whether the plan makes the failure significantly more likely than in the controls.
 func Significant(c stats.Counts) bool {
 	if c.ControlFailed > 0 {
 		return c.Fisher() < maxChanceIfFlaky
@@ -107,7 +106,8 @@ func Significant(c stats.Counts) bool {
 	return c.Fisher() < maxChance
 }
 
-// IsNotDueToReuse reports whether runs show a failure on a new plane too, or as far as its rate lets them.
+// IsNotDueToReuse reports whether the runs rule out control plane reuse as the cause: the failure
+// occurred on a new control plane too, or is rare enough that the passes on new ones are not significant.
 func IsNotDueToReuse(runs Evidence, id string) bool {
 	onNew := runs.Where(func(r Record) bool { return r.NewPlane })
 	if len(onNew.Failing(id)) > 0 {
@@ -117,7 +117,7 @@ func IsNotDueToReuse(runs Evidence, id string) bool {
 	return len(onNew) >= NewPlaneRuns && c.Fisher() > 0.05
 }
 
-// Finding judges one failure. s is the evidence of one setting.
+// Finding judges one failure. s must cover one scenario.
 func (s Evidence) Finding(id string) Finding {
 	showing, controls := s.Showing(id), s.For(Control)
 	slow, own := showing.Where(s.IsSlow), s.Own(id)
@@ -137,12 +137,12 @@ func (s Evidence) Finding(id string) Finding {
 	case len(slow) > len(own):
 		verdict, f = Slow, s.findingUnder(id, slow.First().Plan)
 	case f.Failure.Late && !s.FailsAlone(id):
-		verdict = Slow // our own load may have added to the holds
+		verdict = Slow // load from parallel trials may have added to the holds
 	}
 	return s.conclude(f, verdict, proof)
 }
 
-// findingUnder returns a failure with the counts and the example of one plan.
+// findingUnder returns a finding, still without a verdict, with the counts and example run of one plan.
 func (s Evidence) findingUnder(id string, plan model.Plan) Finding {
 	showing, jitter := s.Showing(id), s.Where(func(r Record) bool { return r.Round == Jitter && r.ReachedSpec() })
 	first := showing.First()
@@ -173,7 +173,7 @@ func (s Evidence) conclude(f Finding, verdict Verdict, proof Record) Finding {
 	return f
 }
 
-// secondCause returns the race that fails a statement although the remedy of its first race is on, if there is one.
+// secondCause looks for a second race that fails the same statement even with the first race's remedy applied.
 func (s Evidence) secondCause(id string) (f Finding, found bool) {
 	remaining := s.For(Confirm).Failing(id).Where(func(r Record) bool {
 		return len(r.Remedy.Holds()) > 0 && r.About == id && Significant(s.CountsOf(r.Plan, id))
@@ -187,7 +187,7 @@ func (s Evidence) secondCause(id string) (f Finding, found bool) {
 	return f, true
 }
 
-// Key tells a spec's findings apart.
+// Key identifies a finding within its spec.
 func (f Finding) Key() string {
 	if f.Partial != nil {
 		return f.Failure.ID + " again"
@@ -195,7 +195,7 @@ func (f Finding) Key() string {
 	return f.Failure.ID
 }
 
-// example prefers a run that polled as the spec does.
+// example picks a failing run with a trace. It prefers a confirming run, which polls at the spec's own rate.
 func (s Evidence) example(failing Evidence, fallback Record) Record {
 	traced := failing.Where(func(r Record) bool { return r.Trace != nil })
 	for _, r := range []Record{traced.For(Confirm).First(), traced.First()} {
@@ -206,6 +206,7 @@ func (s Evidence) example(failing Evidence, fallback Record) Record {
 	return fallback
 }
 
+// unheldVerdict returns the verdict for a failure that occurs without holds.
 func (s Evidence) unheldVerdict() Verdict {
 	if slices.ContainsFunc(s, func(r Record) bool { return r.Failure == nil && r.Skipped == "" }) {
 		return Flaky
@@ -213,7 +214,8 @@ func (s Evidence) unheldVerdict() Verdict {
 	return Broken
 }
 
-// BestPlan returns a run of the shortest of the confirmed plans that fail most surely, and whether that is significant.
+// BestPlan returns a confirming run of the plan that fails most reliably, and whether its counts are significant.
+// Ties go to the shortest plan.
 func (s Evidence) BestPlan(id string) (best Record, significant bool) {
 	onNewPlanes := s.OnNewPlanes(id)
 	var bestRank []float64
@@ -230,12 +232,12 @@ func (s Evidence) BestPlan(id string) (best Record, significant bool) {
 	return best, significant
 }
 
-// OnNewPlanes reports whether lending is ruled out as the reason of a failure.
+// OnNewPlanes reports whether control plane reuse is ruled out as the cause of a failure.
 func (s Evidence) OnNewPlanes(id string) bool {
 	return IsNotDueToReuse(s.Where(func(r Record) bool { return r.Purpose == Confirm && r.About == id || r.Failed(id) }), id)
 }
 
-// MarginBounds returns the longest timed hold that has passed and the shortest that fails, or 0.
+// MarginBounds returns the longest delay that passed and the shortest that fails reliably. Each is 0 if unknown.
 func (s Evidence) MarginBounds(id string, plan model.Plan) (passes, fails time.Duration) {
 	origin := PlanKey(plan)
 	measured := s.For(Margin).Where(func(r Record) bool { return r.About == id && r.Origin == origin })
@@ -254,7 +256,7 @@ func (s Evidence) MarginBounds(id string, plan model.Plan) (passes, fails time.D
 
 func (s Evidence) marginOf(id string, plan model.Plan) time.Duration {
 	passes, fails := s.MarginBounds(id, plan)
-	// If no length is too short, a plan's other holds may be what fails the spec.
+	// If even the shortest delay fails, the plan's other holds may be the cause, so only a single hold has a margin.
 	if fails <= MinMargin && len(plan) == 1 || float64(fails) <= marginPrecision*float64(passes) {
 		return fails
 	}

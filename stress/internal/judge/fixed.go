@@ -7,10 +7,10 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 )
 
-// maxChanceOfFix is the most that Fisher's test may give for a fix: three against three just pass.
+// maxChanceOfFix is the largest p-value that shows a fix. Three failures against three passes just meet it.
 const maxChanceOfFix = 0.0501
 
-// RunsToShowAFix is how many passes, and at least that many, would not be chance for a plan with those counts.
+// RunsToShowAFix returns how many passes, no fewer than atLeast, are significant against the counts before the fix.
 func RunsToShowAFix(before stats.Counts, atLeast int) int {
 	c := stats.Counts{Failed: before.Failed, Runs: before.Runs, ControlRuns: atLeast}
 	for c.Failed > 0 && c.Fisher() > maxChanceOfFix {
@@ -19,12 +19,12 @@ func RunsToShowAFix(before stats.Counts, atLeast int) int {
 	return c.ControlRuns
 }
 
-// Objection is why a change is not known to be a fix.
+// Objection explains why a change is not accepted as a fix.
 type Objection struct {
-	// Certain is set if it is none. Otherwise we could not tell.
+	// Certain is set if the change is definitely not a fix. Otherwise the result is inconclusive.
 	Certain bool
 	Why     string
-	// Failure is the one that shows it, if any does.
+	// Failure is the failure behind the objection, if any.
 	Failure *model.Failure
 }
 
@@ -32,13 +32,13 @@ func notFixed(why string, f *model.Failure) *Objection { return &Objection{true,
 
 func cannotTell(why string, f *model.Failure) *Objection { return &Objection{false, why, f} }
 
-// Tally sorts the runs of one plan.
+// Tally groups the runs of one plan by outcome.
 type Tally struct {
-	// Same failed in the recorded way, and Other in any other.
+	// Same holds the runs with the recorded failure, and Other those with a different one.
 	Same, Other, Slow, Unfired, Passed, Skipped Evidence
 }
 
-// Tally sorts the runs that replay a plan. With no id, any failure is the recorded one.
+// Tally groups the runs that replay a plan. If id is empty, any failure counts as the recorded one.
 func (s Evidence) Tally(plan model.Plan, id string) (t Tally) {
 	for _, r := range s.For(Confirm).Under(plan) {
 		switch {
@@ -59,29 +59,29 @@ func (s Evidence) Tally(plan model.Plan, id string) (t Tally) {
 	return t
 }
 
-// Runs counts them all.
+// Runs returns the total number of runs.
 func (t Tally) Runs() int {
 	return len(t.Same) + len(t.Other) + len(t.Slow) + len(t.Unfired) + len(t.Passed) + len(t.Skipped)
 }
 
-// FixEvidence is the evidence on a change that is meant to end a failure.
+// FixEvidence is the evidence on a code change that is meant to fix a failure.
 type FixEvidence struct {
 	Plan model.Plan
-	// Recorded is the failure, and Before how often the plan brought it on.
+	// Recorded is the failure to fix, and Before is how often the plan caused it before the change.
 	Recorded model.Failure
 	Before   stats.Counts
-	// After is the trials of the changed code.
+	// After holds the trials of the changed code.
 	After Evidence
-	// IsOld reports whether a failure is of a statement that the change has left alone.
+	// IsOld reports whether a failure is in a statement that the change did not touch.
 	IsOld func(model.Failure) bool
-	// Reaches reports whether a run came to the assertion that had failed.
+	// Reaches reports whether a run reached the assertion that used to fail.
 	Reaches func(Record) bool
-	// FixesLaterRaces lets the plan bring on a race that lay behind the first, since that is mended next.
+	// FixesLaterRaces tolerates another race that the first one was masking, because the caller fixes it next.
 	FixesLaterRaces bool
 }
 
-// UnderPlan judges the runs of the plan, and the controls. A failure that may be a wait which our own holds
-// used up is left to the search.
+// UnderPlan judges the runs of the plan and the controls.
+// A failure that may be due to holds using up a timeout is left for the search to decide.
 func (m FixEvidence) UnderPlan() *Objection {
 	t := m.After.Tally(m.Plan, m.Recorded.ID)
 	certain := t.Other.Where(func(r Record) bool { return r.ShortenedWait == nil && (!m.FixesLaterRaces || !m.IsAnother(*r.Failure)) })
@@ -106,7 +106,7 @@ func (m FixEvidence) UnderPlan() *Objection {
 	return nil
 }
 
-// gotPast counts the runs that show the failure to be gone. One that failed sooner, in another way, never came to it.
+// gotPast counts the runs that show the failure is gone. It excludes runs that failed before reaching the assertion.
 func (m FixEvidence) gotPast(t Tally) int {
 	return t.Runs() - len(t.Same) - t.Other.Count(func(r Record) bool { return !m.Reaches(r) })
 }
@@ -116,7 +116,8 @@ func (s Evidence) FailingUnheld() Evidence {
 	return s.For(Control).Where(func(r Record) bool { return r.Failure != nil && !s.IsSlow(r) })
 }
 
-// LacksAnActor tells a site that was renamed from a passage that the fix has done away with.
+// LacksAnActor reports whether the actor of a hold that did not fire is absent from the trace.
+// That distinguishes a renamed injection point from a hit that the fix removed.
 func (r Record) LacksAnActor() bool {
 	for i, h := range r.Plan {
 		actor := model.Point{Actor: h.Actor}
@@ -130,17 +131,17 @@ func (r Record) LacksAnActor() bool {
 	return false
 }
 
-// IsAnother reports whether a failure is a race of its own, which the change neither had to mend nor has brought in.
+// IsAnother reports whether a failure is a separate race that the change neither introduced nor was meant to fix.
 func (m FixEvidence) IsAnother(f model.Failure) bool {
 	return f.ID != m.Recorded.ID && f.Statement != m.Recorded.Statement && !f.Late && m.IsOld(f)
 }
 
-// Remaining returns the findings and remarks that speak against the change.
+// Remaining returns the findings, confirmed or not, that count against the change.
 func (m FixEvidence) Remaining() []Finding {
 	return slices.DeleteFunc(Judge(m.After).Findings, func(f Finding) bool { return f.Verdict == Slow || m.IsAnother(f.Failure) })
 }
 
-// AfterSearch judges all the evidence, once the search has followed up whatever failed. describe puts a finding into words.
+// AfterSearch judges all the evidence once the search has followed up every failure. describe formats a finding.
 func (m FixEvidence) AfterSearch(describe func(Finding) string) *Objection {
 	remaining := m.Remaining()
 	if i := slices.IndexFunc(remaining, func(f Finding) bool { return f.Verdict.IsFinding() }); i >= 0 {

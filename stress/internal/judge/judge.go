@@ -8,25 +8,25 @@ import (
 	"strings"
 )
 
-// OutOfBudget is the reason of a spec that is untested for lack of time.
+// OutOfBudget is the Reason for a spec that is untested because time ran out.
 const OutOfBudget = "out of budget"
 
-// NeverPassed is the reason of an unconfirmed spec that may well be broken.
+// NeverPassed is the Reason for an unconfirmed spec that may well be broken.
 const NeverPassed = "it did not pass once"
 
 const nothingBeside = "nothing runs beside it, so there was no order to try"
 
-// Judgement is all that follows from a spec's evidence.
+// Judgement is the conclusion drawn from a spec's evidence.
 type Judgement struct {
 	Verdict Verdict
 	Reason  string
-	// Findings has one entry for each failure, the unconfirmed ones too.
+	// Findings has one entry per failure, including unconfirmed ones.
 	Findings []Finding
-	// Stages is the stages of the search that have run to their end.
+	// Stages lists the stages of the search that are complete.
 	Stages []int
 }
 
-// Judge is a pure function of the evidence: it does not matter in what order the trials ran.
+// Judge returns the judgement on a spec. It is a pure function of the evidence, independent of the order of the trials.
 func Judge(s Evidence) Judgement {
 	own, others := s.scenarios()
 	j := Judgement{Stages: own.CompleteStages()}
@@ -47,7 +47,7 @@ func Judge(s Evidence) Judgement {
 	for _, scenario := range append([]Evidence{own}, others...) {
 		for _, id := range scenario.Failures() {
 			f := scenario.Finding(id)
-			// No assertion stands behind a failure at rest, so one that is in doubt is left out.
+			// No assertion backs a non-convergence failure, so it is dropped unless it is a confirmed race.
 			if scenario[0].Role == Shortcut && len(f.Plan) == 0 || f.Failure.NonConvergence != "" && f.Verdict != Race {
 				continue
 			}
@@ -63,7 +63,7 @@ func Judge(s Evidence) Judgement {
 	for _, id := range slices.Sorted(maps.Keys(found)) {
 		f := found[id]
 		j.Findings = append(j.Findings, f)
-		// A suite's failure is not the spec's.
+		// A failure in a suite-level node does not affect the spec's verdict.
 		if f.Failure.Node == "" && f.Verdict.GraverThan(j.Verdict) {
 			if j.Verdict, j.Reason = f.Verdict, ""; f.Verdict == Slow {
 				j.Reason = f.WhySlow()
@@ -76,12 +76,12 @@ func Judge(s Evidence) Judgement {
 	return j
 }
 
-// saysMoreThan chooses between the findings of one failure in two settings.
+// saysMoreThan reports whether f is more informative than other, a finding of the same failure in another scenario.
 func (f Finding) saysMoreThan(other Finding) bool {
 	return f.Verdict.GraverThan(other.Verdict) || f.Verdict == other.Verdict && f.Blame != "" && other.Blame == ""
 }
 
-// scenarios splits the evidence. A spec that only passes after its predecessors is not judged alone.
+// scenarios splits the evidence by scenario. If a spec passes only after its predecessors, that scenario is its own.
 func (s Evidence) scenarios() (own Evidence, others []Evidence) {
 	own = s.Where(func(r Record) bool { return r.Role == "" })
 	if needed := s.Where(func(r Record) bool { return r.Role == Needed }); len(needed.Passing()) > 0 {
@@ -94,7 +94,7 @@ func (s Evidence) scenarios() (own Evidence, others []Evidence) {
 	return own, others
 }
 
-// CompleteStages returns the stages of which every plan has run. s is the evidence of one setting.
+// CompleteStages returns the stages whose plans have all run. s must cover one scenario.
 func (s Evidence) CompleteStages() (stages []int) {
 	looks := s.For(Explore)
 	for stage := 1; stage <= 2; stage++ {
@@ -133,7 +133,7 @@ func (s Evidence) idlePlans(stage int) (idle, all int) {
 	return len(plans) - len(worked), len(plans)
 }
 
-// caveats says what a clean verdict leaves out.
+// caveats lists the gaps in coverage behind a clean verdict.
 func (s Evidence) caveats() (all []string) {
 	for stage := 1; stage <= 2; stage++ {
 		if idle, plans := s.idlePlans(stage); idle > 0 {
@@ -149,7 +149,7 @@ func (s Evidence) caveats() (all []string) {
 	return all
 }
 
-// HadEffect reports whether the hold that a plan is about has fired. That is the first or, of jitter, any.
+// HadEffect reports whether the plan's main hold fired: the first hold or, for jitter, any hold.
 func (r Record) HadEffect() bool {
 	return len(r.Plan) == 0 || r.Fired[0] || r.Round == Jitter && slices.Contains(r.Fired, true)
 }

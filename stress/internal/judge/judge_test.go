@@ -20,12 +20,12 @@ var (
 	timeout = Query{Purpose: Timeout, About: "x", Trial: model.Trial{Plan: starve}}
 )
 
-// runs is trials of one question. Each letter is one: '.' passes, and any other fails with that ID. A
-// capital is on a new plane, and so is '!', which passes.
+// runs describes trials of one query, one per character of outcomes. '.' passes, and a letter fails with that ID.
+// A capital letter fails on a new control plane, and '!' passes on one.
 type runs struct {
 	Query
 	outcomes string
-	// pressed is the wait before each failure.
+	// pressed is the ShortenedWait of each failure.
 	pressed *model.Wait
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// numberGeneratedNames renames in a setting's traces each controller whose name differs between its first two
-// controls. A plan could not hold it by a name that never comes again.
+// numberGeneratedNames replaces generated controller names with numbers in a scenario's traces, since a plan cannot
+// refer to a name that never recurs. A name counts as generated if it differs between the first two controls.
 func (s Evidence) numberGeneratedNames(scenario model.Scenario) {
 	controls := s.In(scenario).For(Control).Passing()
 	if len(controls) < 2 {

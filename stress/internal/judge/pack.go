@@ -8,7 +8,7 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// bulk is nearly all of a record's size.
+// bulk holds the fields that make up nearly all of a record's size.
 type bulk struct {
 	Trace model.Trace
 	Log   string
@@ -28,11 +28,11 @@ func (r *Record) pack() {
 	}
 }
 
-// Unpacked returns the record with its trace, even if that is seldom read.
+// Unpacked returns the record with its trace and log decompressed.
 func (r Record) Unpacked() Record {
 	if r.Trace == nil && r.packed != nil {
 		var b bulk
-		_ = gob.NewDecoder(flate.NewReader(bytes.NewReader(r.packed))).Decode(&b) // pack wrote it
+		_ = gob.NewDecoder(flate.NewReader(bytes.NewReader(r.packed))).Decode(&b) // pack wrote it, so it decodes
 		r.Trace, r.Log = b.Trace, b.Log
 	}
 	return r
@@ -43,7 +43,7 @@ func (r Record) isSeldomRead() bool {
 	return r.Failure == nil && (r.Purpose == Explore || r.Purpose == Bisect)
 }
 
-// Pack shrinks the evidence. It cannot be judged or added to until Unpack.
+// Pack compresses the evidence. Call Unpack before judging it or adding to it.
 func (s Evidence) Pack() {
 	for i := range s {
 		s[i].pack()

@@ -1,4 +1,4 @@
-// Package judge is what a spec's trials have shown, and the judge who reads it.
+// Package judge records the results of a spec's trials, and derives verdicts and findings from them.
 package judge
 
 import (
@@ -20,19 +20,19 @@ type Purpose string
 // The purposes.
 const (
 	Control Purpose = "control"
-	// Explore is a trial of a round.
+	// Explore is an exploratory trial, proposed by a round.
 	Explore Purpose = "look"
-	// Confirm counts how often a plan fails. Its trials were decided on beforehand, so they are a fair sample.
+	// Confirm measures how often a plan fails. Its trials are chosen in advance, so they are an unbiased sample.
 	Confirm Purpose = "confirm"
-	// Timeout measures how long a wait lasts when nothing comes. Its failures are our own doing.
+	// Timeout measures how long a wait lasts if its condition is never met. Its failures are deliberate and are ignored.
 	Timeout Purpose = "timeout"
-	// Shrink tries a part of a failing plan, or another form of it.
+	// Shrink tries a subset or a variant of a failing plan.
 	Shrink Purpose = "shrink"
-	// Bisect tries a failing plan with one change. Its answers choose the next question, so they prove nothing.
+	// Bisect tries a failing plan with one change. Each result selects the next query, so these trials prove nothing.
 	Bisect Purpose = "narrow"
-	// Prove counts how often a plan fails with a remedy. It is a fair sample, as Confirm is.
+	// Prove measures how often a plan fails with a remedy applied. Like Confirm, it is an unbiased sample.
 	Prove Purpose = "prove"
-	// Diagnose makes the second reconcile where the spec would fail.
+	// Diagnose requeues every object at the step where the spec would fail.
 	Diagnose Purpose = "diagnose"
 	// Repair tries a failing plan with one change to a controller.
 	Repair Purpose = "repair"
@@ -45,41 +45,42 @@ const Jitter = "jitter"
 // Query is a trial with its purpose.
 type Query struct {
 	Purpose Purpose `json:"purpose"`
-	// Round is the round that proposed a look, and Stage that one's number.
+	// Round is the round that proposed an exploratory trial, and Stage is that round's number.
 	Round string `json:"round,omitempty"`
 	Stage int    `json:"stage,omitempty"`
-	// Of is how many plans the stage has, if it has an end.
+	// Of is the number of plans in the stage, or 0 if the stage is unbounded.
 	Of int `json:"of,omitempty"`
 	// About is the ID of the failure that is being followed up.
 	About string `json:"about,omitempty"`
-	// Remedy is what the last holds of the plan try. Beside Diagnose, an aid with no kind is a step
-	// at which settling helps and no fact does.
+	// Remedy is the remedy that the plan's last holds implement.
+	// With Diagnose, an edit without a kind marks a step at which draining helps but waiting for a postcondition does not.
 	Remedy model.Remedy `json:"remedy,omitempty"`
-	// Draw numbers a trial of jitter.
+	// Draw is the sequence number of a jitter trial.
 	Draw int `json:"draw,omitempty"`
-	// Delay is the length that a trial for the margin tries, in place of the plan with the key Origin.
+	// Origin is the key of the plan whose margin is being measured, and Delay is the delay that this trial tries.
 	Origin string        `json:"-"`
 	Delay  time.Duration `json:"delay,omitempty"`
 	Role   Role          `json:"role,omitempty"`
 	model.Trial
 }
 
-// Role says what a setting is for.
+// Role says why a scenario is searched.
 type Role string
 
-// The roles. The spec's own setting has none.
+// The roles. The spec's own scenario has an empty role.
 const (
-	// Needed has the predecessors of a spec that fails alone. If it passes there, that is its own.
+	// Needed runs the predecessors of a spec that fails alone. If the spec then passes, this becomes its own scenario.
 	Needed Role = "needed"
-	// Extra has specs that may leave something behind.
+	// Extra first runs specs that may leave state behind.
 	Extra Role = "extra"
-	// Shortcut lacks predecessors that take long. It can show a race, and stands in until the spec has run with them.
+	// Shortcut skips slow predecessors. It can show a race, and supplies the verdict until the spec has run with them.
 	Shortcut Role = "shortcut"
-	// Collided has the failures that another trial may have caused. They confirm nothing.
+	// Collided marks failures that a parallel trial may have caused. They confirm nothing.
 	Collided Role = "crowded"
 )
 
-// Key is the same for questions whose answers add up. A whole run of a plan answers for any failure, and an experiment only for its own.
+// Key is equal for queries whose results can be pooled.
+// A confirming run counts for every failure, but any other experiment counts only for the failure that it is about.
 func (q Query) Key() string {
 	about := fmt.Sprint(q.About, q.LastStep, q.Origin)
 	if q.Purpose == Confirm {
@@ -88,17 +89,17 @@ func (q Query) Key() string {
 	return fmt.Sprint(q.Purpose, q.Stage, about, ScenarioKey(q.Scenario), q.UnusedPlane, q.Alone, q.IdlePeriod == model.LongIdlePeriod, len(q.Remedy), PlanKey(q.Plan))
 }
 
-// IsSpecial reports whether a trial is run in another way than its kind usually is, and so answers a question of its own.
+// IsSpecial reports whether the query has options that give it a different key from the usual one of its purpose.
 func (q Query) IsSpecial() bool {
 	return q.UnusedPlane || q.Alone || q.IdlePeriod == model.LongIdlePeriod
 }
 
-// ScenarioKey tells settings apart.
+// ScenarioKey returns a string that identifies a scenario.
 func ScenarioKey(s model.Scenario) string {
 	return fmt.Sprintf("%q%q%t", s.After, s.HeldAfter, s.Unobserved)
 }
 
-// PlanKey tells plans apart. It is made for each plan after each trial, so it avoids fmt.
+// PlanKey returns a string that identifies a plan. It runs for every plan after every trial, so it avoids fmt.
 func PlanKey(plan model.Plan) string {
 	var key []byte
 	for _, h := range plan {
@@ -119,43 +120,43 @@ func PlanKey(plan model.Plan) string {
 	return string(key)
 }
 
-// Record is one trial. It has all that the judge needs, so the trace can go.
+// Record is the result of one trial. It summarizes what the judge needs, so that the trace can be dropped.
 type Record struct {
-	// Seq counts a spec's trials as they end, from 1.
+	// Seq numbers a spec's trials in order of completion, from 1.
 	Seq int `json:"seq"`
 	Query
 	model.Outcome
-	// Fired says which holds did, and HitLimit that one ended at its limit.
+	// Fired says which holds fired. HitLimit is set if any hold ran until its time limit.
 	Fired    []bool `json:"fired,omitempty"`
 	HitLimit bool   `json:"hitLimit,omitempty"`
-	// StepsTaken counts the steps that the test came to before it failed or ended.
+	// StepsTaken counts the steps that the test reached before it failed or ended.
 	StepsTaken int `json:"stepsTaken,omitempty"`
-	// Waits is the longest that each wait lasted. A trial that measures a timeout has those by their steps too.
+	// Waits is the longest duration of each wait. WaitsByStep is the same by step, and is set only for Timeout trials.
 	Waits       map[string]time.Duration      `json:"waits,omitempty"`
 	WaitsByStep map[model.Point]time.Duration `json:"-"`
 	// LastRead is the resource that the test read last before it failed.
 	LastRead string `json:"lastRead,omitempty"`
-	// GaveUp is the wait that was cut short.
+	// GaveUp identifies the wait that the idle timeout aborted.
 	GaveUp string `json:"gaveUp,omitempty"`
-	// NoOtherActors is set if no other actor did anything.
+	// NoOtherActors is set if only the test was active.
 	NoOtherActors bool `json:"alone,omitempty"`
 	Truncated     bool `json:"truncated,omitempty"`
-	// Unnamed is the line of a write that is neither the test's nor a known controller's.
+	// Unnamed is the source line of a write made by neither the test nor a known controller.
 	Unnamed string `json:"unnamed,omitempty"`
 
-	// final is kept for a control, and both for a failure at rest.
+	// final is kept for controls. Both final and nonConvergence are kept for a non-convergence failure.
 	final          *causal.FinalState
 	nonConvergence *nonConvergence
 	packed         []byte
 
-	// These are made once, since they are compared for every trial that is added.
+	// These keys are cached, because they are compared whenever a trial is added.
 	key, plan, scenario string
 }
 
-// Evidence is the evidence on one spec. Nothing is ever taken out.
+// Evidence holds the records of one spec's trials. Records are never removed.
 type Evidence []Record
 
-// Add returns the evidence with another trial.
+// Add returns the evidence with a record of one more trial.
 func (s Evidence) Add(q Query, o model.Outcome) Evidence {
 	o = withTiming(o)
 	r := Record{
@@ -188,8 +189,8 @@ func (s Evidence) Add(q Query, o model.Outcome) Evidence {
 	return s
 }
 
-// identify settles the ID of a record's failure. Panics that one line raised are one failure, whatever their text.
-// A statement that checks several resources in turn has a failure for each, if its message differs too.
+// identify returns a record's failure with its final ID. Panics raised at one line are one failure, whatever their text.
+// A statement that checks several resources in turn gets one ID per resource, if the messages differ too.
 func (s Evidence) identify(r Record) *model.Failure {
 	if r.Failure == nil {
 		return nil
@@ -207,14 +208,14 @@ func (s Evidence) identify(r Record) *model.Failure {
 	return &f
 }
 
-// variable matches what differs between two messages of one failure: numbers, and names that may be generated.
+// variable matches the parts that vary between messages of one failure: numbers, and names that may be generated.
 var variable = regexp.MustCompile(`"[^"]*"|\S*[\d-]\S*`)
 
 func wording(says string) string { return variable.ReplaceAllString(says, "") }
 
 func (r *Record) summarize() {
 	for _, e := range r.Trace {
-		// Beside a controller that never rests, settling may end at its limit and still have done its job.
+		// If a controller is never idle, a drain may hit its limit and still have done its job.
 		r.HitLimit = r.HitLimit || e.Type == model.Held && e.Ended == model.HitLimit && r.Plan[e.Hold].Until.State != model.StateDrained
 		r.Truncated = r.Truncated || e.Type == model.Truncated
 		r.NoOtherActors = r.NoOtherActors && (e.Actor == model.ActorTest || !e.IsHit())
@@ -240,10 +241,11 @@ func (r *Record) summarize() {
 	}
 }
 
-// needsTrace keeps memory flat: rounds and explanations read only the first trace of each kind.
+// needsTrace reports whether to keep r's trace.
+// Rounds and reports read only the first of each kind, so dropping the rest keeps memory flat.
 func (s Evidence) needsTrace(r Record) bool {
 	if r.Purpose == Confirm && !r.AllFired() {
-		return true // it shows which site was renamed
+		return true // the trace shows which injection point was renamed
 	}
 	if r.Failure == nil && (r.Stage > 1 || r.Purpose == Margin || r.Purpose == Timeout || r.Purpose == Shrink || r.Purpose == Repair) {
 		return false
@@ -260,7 +262,7 @@ func (r Record) failureID() string {
 	return r.Failure.ID
 }
 
-// ReachedSpec reports whether the spec ran. A trial in which it did not says nothing of it, and is no pass.
+// ReachedSpec reports whether the spec ran. If it did not, the trial says nothing about it and does not count as a pass.
 func (r Record) ReachedSpec() bool {
 	if r.Failure != nil {
 		return !strings.Contains(r.Failure.Node, "BeforeSuite")
@@ -268,15 +270,15 @@ func (r Record) ReachedSpec() bool {
 	return r.Skipped == "" || r.Skipped == model.PastLastStep || r.Skipped == model.StuckInLastStep
 }
 
-// AllFired reports whether every hold of the plan did.
+// AllFired reports whether every hold of the plan fired.
 func (r Record) AllFired() bool { return !slices.Contains(r.Fired, false) }
 
-// Where returns the records that are so.
+// Where returns the records that satisfy the predicate.
 func (s Evidence) Where(is func(Record) bool) Evidence {
 	return s.filter(func(r *Record) bool { return is(*r) })
 }
 
-// filter copies only the records that it keeps, and those once. They are large, and the search filters all the time.
+// filter copies only the matching records, once each, because records are large and the search filters constantly.
 func (s Evidence) filter(is func(*Record) bool) Evidence {
 	var places []int
 	for i := range s {
@@ -291,7 +293,7 @@ func (s Evidence) filter(is func(*Record) bool) Evidence {
 	return some
 }
 
-// Count counts the records that are so.
+// Count counts the records that satisfy the predicate.
 func (s Evidence) Count(is func(Record) bool) (n int) {
 	for i := range s {
 		if is(s[i]) {
@@ -301,24 +303,24 @@ func (s Evidence) Count(is func(Record) bool) (n int) {
 	return n
 }
 
-// In returns the records of a setting.
+// In returns the records of a scenario.
 func (s Evidence) In(scenario model.Scenario) Evidence {
 	key := ScenarioKey(scenario)
 	return s.filter(func(r *Record) bool { return r.scenario == key })
 }
 
-// ResultsOf returns the records that answer a question.
+// ResultsOf returns the records with the same key as q.
 func (s Evidence) ResultsOf(q Query) Evidence {
 	key := q.Key()
 	return s.filter(func(r *Record) bool { return r.key == key })
 }
 
-// For returns the records with a purpose.
+// For returns the records with the given purpose.
 func (s Evidence) For(purpose Purpose) Evidence {
 	return s.filter(func(r *Record) bool { return r.Purpose == purpose })
 }
 
-// Under returns the records with a plan.
+// Under returns the records that ran under the given plan.
 func (s Evidence) Under(plan model.Plan) Evidence {
 	key := PlanKey(plan)
 	return s.filter(func(r *Record) bool { return r.plan == key })
@@ -327,12 +329,12 @@ func (s Evidence) Under(plan model.Plan) Evidence {
 // Passing returns the records that passed.
 func (s Evidence) Passing() Evidence { return s.Where(Record.Passed) }
 
-// Failing returns the records with a failure.
+// Failing returns the records with the given failure.
 func (s Evidence) Failing(id string) Evidence {
 	return s.filter(func(r *Record) bool { return r.Failure != nil && r.Failure.ID == id })
 }
 
-// First returns the earliest record, and one with Seq 0 if there is none.
+// First returns the earliest record, or the zero Record (Seq 0) if there is none.
 func (s Evidence) First() (first Record) {
 	for i := range s {
 		if i == 0 || s[i].Seq < first.Seq {
@@ -355,7 +357,7 @@ func (s Evidence) firstOfEach(key func(Record) string) Evidence {
 	})
 }
 
-// Latest returns the record that was added last, and one with Seq 0 if there is none.
+// Latest returns the last record added, or the zero Record (Seq 0) if there is none.
 func (s Evidence) Latest() Record {
 	if len(s) == 0 {
 		return Record{}

@@ -29,7 +29,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// TestRecord hunts the specs of TestRecordedHunts on real planes, and writes their trials to testdata:
+// TestRecord hunts the specs of TestRecordedHunts on real control planes, and writes their trials to testdata:
 //
 //	go test -tags record -timeout 30m -run TestRecord ./stress/internal/judge
 func TestRecord(t *testing.T) {

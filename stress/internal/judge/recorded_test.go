@@ -17,7 +17,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
-// trial is a real one, as testdata has it. TestRecord says how to record them.
+// trial is a real trial as stored in testdata. See TestRecord for how to record them.
 type trial struct {
 	Query   Query
 	Outcome model.Outcome
@@ -48,7 +48,7 @@ func replay(t *testing.T, spec string) (s Evidence) {
 	return s
 }
 
-// recorded is specs of the sample project's package traps, with their right answers.
+// recorded maps specs from the sample project's traps package to their expected results.
 var recorded = map[string]struct {
 	verdict    Verdict
 	blame      Blame
@@ -114,7 +114,7 @@ func TestAPassAfterASecondReconcileThatChangedNothingIsNoMissedWakeUp(t *testing
 }
 
 func TestRecordedLinks(t *testing.T) {
-	// Under this plan the create comes after the cache's first list, and so as an event.
+	// Under this plan the create comes after the cache's initial list, so it arrives as a watch event.
 	var trace model.Trace
 	for _, r := range replay(t, "A parcel is packed") {
 		r = r.Unpacked()

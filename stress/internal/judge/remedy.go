@@ -8,10 +8,10 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 )
 
-// Blame says whose fault a race is. It is empty where no experiment shows that.
+// Blame says whose fault a race is. It is empty if no experiment has shown that.
 type Blame string
 
-// Those who can be to blame.
+// The values of Blame.
 const (
 	BlameSpec       Blame = "spec"
 	BlameController Blame = "controller"
@@ -19,31 +19,31 @@ const (
 
 // Diagnosis is what the experiments on a race have shown.
 type Diagnosis struct {
-	// Remedy is set once it is proved. With it, RemedyFailed of RemedyRuns failed.
+	// Remedy is set once it is proved. With it applied, RemedyFailed of RemedyRuns trials failed.
 	Remedy                   model.Remedy
 	RemedyFailed, RemedyRuns int
 	Blame                    Blame
-	// MissedWakeUp is set if the second reconcile makes the spec pass.
+	// MissedWakeUp is set if a resync makes the spec pass.
 	MissedWakeUp bool
-	// HidesStart is set if the remedy waits for what a Consistently then asserts.
+	// HidesStart is set if the remedy waits for the state that a Consistently then asserts.
 	HidesStart bool
-	// Overwrite is a controller's write that undid one of the test's, which it had not read.
+	// Overwrite is a controller's write that undid a test write which the controller had not read.
 	Overwrite model.Event
-	// Undone is a change that a controller made and took back, if that is all that the remedy waits for.
+	// Undone is a change that a controller made and then reverted, if the remedy waits only for that revert.
 	Undone model.Event
-	// Partial is the remedy of another race at the same statement, with which this one still fails.
+	// Partial is the remedy for another race at the same statement. This race still occurs with it applied.
 	Partial model.Remedy
-	// DrainAt is the step at which settling helps, where no fact does.
+	// DrainAt is the step at which draining rescues the spec, if waiting for a postcondition does not.
 	DrainAt model.Step
-	// Tried is the facts for which a wait did not help, where no remedy was found.
+	// Tried lists the postconditions that were awaited without success, if no remedy was found.
 	Tried        []model.Postcondition
 	MissedChange causal.MissedChange
-	// LiveReadRepairs is set if the plan passes once the read of Lapse goes to the API server, and WatchRepairs if it
-	// passes once the controller watches that read's resource.
+	// LiveReadRepairs is set if the plan passes when MissedChange.Read goes to the API server instead of the cache.
+	// WatchRepairs is set if it passes when the controller watches that read's resource.
 	LiveReadRepairs, WatchRepairs bool
 }
 
-// IsWorkaround reports whether the remedy may hide something that a person should weigh.
+// IsWorkaround reports whether the remedy may hide a bug, and so needs a person's review.
 func (d Diagnosis) IsWorkaround() bool {
 	return d.Remedy != nil && (d.MissedWakeUp || d.HidesStart || d.Overwrite.Type != "" || d.Undone.Type != "")
 }
@@ -53,7 +53,7 @@ func (r Record) StepSummaries() causal.StepSummaries {
 	return causal.StepSummariesOf(r.Trace, r.Failure.At)
 }
 
-// HeldActor names the controller that the plan is about, if it is about one.
+// HeldActor returns the actor of the plan's first hold, or "" if that is the test or there is no hold.
 func (r Record) HeldActor() string {
 	if len(r.Plan) == 0 || r.Plan[0].Actor == model.ActorTest {
 		return ""
@@ -61,12 +61,12 @@ func (r Record) HeldActor() string {
 	return r.Plan[0].Actor
 }
 
-// Rescues reports whether a trial got past the step at which another failed. It may have met a later race.
+// Rescues reports whether r got past the step at which failing failed. r may still have hit a later race.
 func (r Record) Rescues(failing Record) bool {
 	return r.Passed() || r.Skipped == model.PastLastStep || r.Failure != nil && !r.Failed(failing.Failure.ID) && r.StepsTaken > failing.StepsTaken
 }
 
-// TookEffect reports whether the plan's first hold and each hold of the remedy did what it was there for.
+// TookEffect reports whether the plan's first hold and all the remedy's holds fired, and no hold hit its time limit.
 func (r Record) TookEffect() bool {
 	return !r.HitLimit && (len(r.Fired) == 0 || r.Fired[0]) && !slices.Contains(r.Fired[len(r.base()):], false)
 }
@@ -74,7 +74,7 @@ func (r Record) TookEffect() bool {
 // base is the plan without its remedy.
 func (q Query) base() model.Plan { return q.Plan[:len(q.Plan)-len(q.Remedy.Holds())] }
 
-// ProofCounts sets the failures of a question's plan without its remedy against those with it.
+// ProofCounts compares the failures of q's plan without its remedy to those with it, which fill the Control fields.
 func (s Evidence) ProofCounts(q Query) stats.Counts {
 	c := s.CountsOf(q.base(), q.About)
 	failing := s.Showing(q.About).Under(q.base()).First()
@@ -84,21 +84,21 @@ func (s Evidence) ProofCounts(q Query) stats.Counts {
 	return c
 }
 
-// Proves reports whether the remedy of a question decides between its failure and a pass.
+// Proves reports whether the counts show that q's remedy removes its failure.
 func (s Evidence) Proves(q Query) bool {
 	c := s.ProofCounts(q)
-	// Many remedies are tried on a spec that fails by itself, and one of them will pass a few runs by luck.
+	// Be stricter if the spec fails without holds: many remedies are tried, and one will pass a few runs by luck.
 	if len(s.For(Control).Failing(q.About)) > 0 {
 		return c.ControlFailed == 0 && c.Fisher() < maxChanceIfFlaky
 	}
 	return c.ControlFailed == 0 && c.ControlRuns >= Runs && c.Fisher() < maxChance
 }
 
-// proofOf returns a run of the last remedy that was proved, since a later one covers more plans.
+// proofOf returns a run of the last proved remedy, since a later remedy covers more plans.
 func (s Evidence) proofOf(id string) (proof Record, proved bool) {
 	about := s.Where(func(r Record) bool { return r.About == id && r.Remedy != nil })
 	for _, r := range about.firstOfEach(func(r Record) string { return r.key }) {
-		// What shows a state to pass by is that the spec fails when it is late, and passes when it is not.
+		// A state is proved transient if the spec fails when the test is delayed, and passes otherwise.
 		transient := r.Purpose == Confirm && r.Remedy[0].Kind == model.RemedyTransient && Significant(s.CountsOf(r.Plan, id))
 		if transient || r.Purpose == Prove && s.Proves(r.Query) && len(r.Remedy.Holds()) >= len(proof.Remedy.Holds()) {
 			proof, proved = r, true
@@ -107,10 +107,10 @@ func (s Evidence) proofOf(id string) (proof Record, proved bool) {
 	return proof, proved
 }
 
-// DiagnosisRuns must have the failure for the state to count as staying wrong. One run may be slow, or fail by chance.
+// DiagnosisRuns is how many runs must fail to show that the state stays wrong. A single run may be slow or fail by chance.
 const DiagnosisRuns = 2
 
-// diagnose gives a race its remedy and its blame. proof may be the zero Record.
+// diagnose fills in the remedy and the blame of a race. proof may be the zero Record.
 func (s Evidence) diagnose(f *Finding, proof Record) {
 	id, summaries := f.Failure.ID, f.Failing.StepSummaries()
 	diagnoses := s.Where(func(r Record) bool {
@@ -123,7 +123,7 @@ func (s Evidence) diagnose(f *Finding, proof Record) {
 		if _, reconciled := r.Trace.Last(model.Resynced); !reconciled || !r.Rescues(f.Failing) {
 			continue
 		}
-		// One pass may be luck, so a controller must have changed something too, unless the spec looks at memory.
+		// One pass may be luck, so the resync must also have changed an object, unless the spec checks in-memory state.
 		missed, inMemory := causal.MissedWakeUp(r.Trace), summaries.Last(causal.StepSummary.WatchesMemory) == len(summaries)-1
 		if missed.Corrected.Type != "" || inMemory {
 			f.MissedWakeUp, f.MissedChange = true, missed
@@ -166,14 +166,14 @@ func (s Evidence) triedPostconditions(id string) (postconditions []model.Postcon
 	return postconditions
 }
 
-// Refutes reports whether a proof has failed whose remedy ended with this hold.
+// Refutes reports whether a Prove trial failed with a remedy that ends in this hold.
 func (s Evidence) Refutes(id string, hold model.Hold) bool {
 	return slices.ContainsFunc(s.For(Prove), func(r Record) bool {
 		return r.About == id && r.Plan[len(r.Plan)-1] == hold && (r.Failed(id) || r.HitLimit && hold.Until.State == model.StatePostcondition)
 	})
 }
 
-// missedChangeAfterDraining prefers what happened from the step on at which settling helps.
+// missedChangeAfterDraining picks the missed change to report. It prefers a stale read at or after step f.DrainAt.
 func (f *Finding) missedChangeAfterDraining() causal.MissedChange {
 	trace := f.Failing.Trace
 	for _, missedChange := range []causal.MissedChange{causal.StaleReadFrom(trace, f.DrainAt, f.Failure.At), f.MissedChange} {

@@ -7,13 +7,13 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
-// RepairRuns passes beside five failures are luck once in 56 times.
+// RepairRuns is how many passes show a repair. Against five failures, they happen by chance once in 56 times.
 const RepairRuns = 3
 
-// maxChanceOfRepair is more lenient than for a remedy, since a repair only adds advice to a race that is confirmed.
+// maxChanceOfRepair is more lenient than the level for a remedy, since a repair only adds advice to a confirmed race.
 const maxChanceOfRepair = 0.02
 
-// Repairs reports whether the last hold of a plan, which changes a controller, makes a failure go.
+// Repairs reports whether the plan's last hold, which alters a controller's behavior, removes the failure.
 func (s Evidence) Repairs(plan model.Plan, failing Record) bool {
 	runs := s.For(Repair).Under(plan)
 	rescued := runs.Count(func(r Record) bool { return r.Rescues(failing) && r.Fired[len(plan)-1] })
@@ -22,8 +22,8 @@ func (s Evidence) Repairs(plan model.Plan, failing Record) bool {
 	return rescued == len(runs) && rescued >= RepairRuns && c.Fisher() < maxChanceOfRepair
 }
 
-// addRepairs notes which changes to the controller make the plan pass. A read that is shown to matter replaces the one
-// that the trace suggested.
+// addRepairs records which changes to the controller make the plan pass.
+// A read that an experiment shows to matter replaces the one inferred from the trace.
 func (s Evidence) addRepairs(f *Finding) {
 	var repairs []model.Hold
 	for _, r := range s.For(Repair).Distinct() {

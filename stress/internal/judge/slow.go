@@ -9,15 +9,16 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// Any spec fails if it is held for longer than it waits. A failure is slow only if it comes out of a wait, and even
-// the shortest delay that brings it on takes up most of what that wait lasts when nothing comes.
+// Any spec fails if it is held for longer than its timeout. A failure counts as slow only if it comes
+// from a wait, and even the shortest delay that causes it takes up most of that wait's timeout.
 
 const (
-	// minWait is the least that a wait lasts. A loop over a few objects is over sooner.
+	// minWait is the shortest duration that counts as a wait. A loop over a few objects ends sooner.
 	minWait = 100 * time.Millisecond
-	// usedUpShare of a wait is too much to hold. Starving leaves more than the rest, and a loop's last poll may come halfway.
+	// usedUpShare is the share of a wait that holds must take to use it up.
+	// Starving takes less than this, and a loop's last poll may come only halfway through its timeout.
 	usedUpShare = 0.45
-	// slack is by how much a wait may take longer on a loaded machine than in the controls.
+	// slack is the factor by which a wait may take longer on a loaded machine than in the controls.
 	slack = 1.5
 )
 
@@ -26,15 +27,15 @@ type Reason int
 
 // The reasons.
 const (
-	// ItsOwn is a failure that the spec cannot blame on lack of time.
+	// ItsOwn means that the failure is the spec's own, and not due to lack of time.
 	ItsOwn Reason = iota
-	// OutOfTime is a wait that the holds, or our own load, used up.
+	// OutOfTime means that holds, or load from parallel trials, used up a wait's timeout.
 	OutOfTime
-	// Undecided needs a trial that measures the wait.
+	// Undecided means that a Timeout trial must first measure the wait.
 	Undecided
 )
 
-// ReasonOf says why a trial of this evidence failed.
+// ReasonOf returns why r, a trial in s, failed.
 func (s Evidence) ReasonOf(r Record) Reason {
 	if r.Failure.Late && len(r.Plan) == 0 && !s.FailsAlone(r.Failure.ID) {
 		return OutOfTime
@@ -52,16 +53,16 @@ func (s Evidence) ReasonOf(r Record) Reason {
 	return ItsOwn
 }
 
-// IsSlow reports whether a trial of this evidence used up a timeout.
+// IsSlow reports whether r, a trial in s, failed because a timeout was used up.
 func (s Evidence) IsSlow(r Record) bool { return r.Failure != nil && s.ReasonOf(r) == OutOfTime }
 
-// usesUp reports whether what was held leaves too little of a wait of that length.
+// usesUp reports whether the holds during w leave too little of a timeout of the given length.
 func (s Evidence) usesUp(w model.Wait, length time.Duration) bool {
 	tooLittleLeft := float64(w.Held) >= usedUpShare*float64(length) || float64(length-w.Held) < slack*float64(s.usualLength(w))
 	return length >= minWait && w.Held >= minWait/2 && tooLittleLeft
 }
 
-// timeoutOf returns how long the wait behind a failure lasts when nothing comes. That is 0 if it is no wait.
+// timeoutOf returns the timeout of the wait behind r's failure, or 0 if the step turns out not to be a wait.
 func (s Evidence) timeoutOf(r Record) (length time.Duration, measured bool) {
 	if r.ShortenedWait.RanOut {
 		return r.ShortenedWait.Length, true
@@ -76,7 +77,7 @@ func (s Evidence) timeoutOf(r Record) (length time.Duration, measured bool) {
 	return length, trial.Seq > 0
 }
 
-// usualLength is the median of how long a wait takes with nothing held.
+// usualLength returns the median duration of a wait in the passing controls.
 func (s Evidence) usualLength(w model.Wait) time.Duration {
 	var lengths []time.Duration
 	for _, r := range s.For(Control).Passing() {
@@ -93,7 +94,7 @@ func (s Evidence) usualLength(w model.Wait) time.Duration {
 	return lengths[len(lengths)/2]
 }
 
-// WhySlow gives the two lengths of a slow finding.
+// WhySlow explains a Slow finding by giving the wait's timeout and the delay that uses it up.
 func (f Finding) WhySlow() string {
 	at, delay := filepath.Base(f.Failure.Line()), f.Margin
 	if f.Failing.ShortenedWait == nil {

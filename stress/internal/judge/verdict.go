@@ -2,7 +2,7 @@ package judge
 
 import "slices"
 
-// Verdict is what a hunt says of a spec or a failure.
+// Verdict is a hunt's conclusion about a spec or a failure.
 type Verdict string
 
 // The verdicts.
@@ -16,13 +16,13 @@ const (
 	Untested    Verdict = "untested"
 )
 
-// Verdicts is every verdict, the gravest first.
+// Verdicts lists every verdict, most severe first.
 var Verdicts = []Verdict{Broken, Race, Flaky, Unconfirmed, Slow, Clean, Untested}
 
 // IsFinding reports whether the verdict is a confirmed failure.
 func (v Verdict) IsFinding() bool { return v == Race || v == Flaky || v == Broken }
 
-// GraverThan reports whether v is the one to report of the two.
+// GraverThan reports whether v is more severe than other.
 func (v Verdict) GraverThan(other Verdict) bool {
 	return slices.Index(Verdicts, v) < slices.Index(Verdicts, other)
 }

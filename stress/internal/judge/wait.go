@@ -8,14 +8,14 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
-// A deadline is what failed a spec if the failure comes within these of it. A client refuses a call
-// a moment early, and a failure takes a moment to be reported.
+// A failure is attributed to a deadline if it falls in this window around it.
+// A client refuses calls slightly before the deadline, and a failure takes a moment to be reported.
 const beforeDeadline, afterDeadline = 20 * time.Millisecond, 250 * time.Millisecond
 
-// longDelay is more than a busy machine adds to one wait. A wait that can be extended gets such a delay back.
+// longDelay is more than a busy machine adds to one wait. An extendable wait is not failed for a delay this long.
 const longDelay = 500 * time.Millisecond
 
-// withTiming completes an outcome with what its trace says of the time that holds took from the wait that failed.
+// withTiming uses the trace to add to an outcome how much time the holds took from the wait that failed.
 func withTiming(o model.Outcome) model.Outcome {
 	f := o.Failure
 	if f == nil || f.Abrupt && !f.Late {
@@ -31,7 +31,7 @@ func withTiming(o model.Outcome) model.Outcome {
 	case expired && end.Ended != model.Expired:
 		w.RanOut, from, to = true, call.Sent(), call.Deadline
 		if call.At < begin.At {
-			w.ID = "" // the deadline is older than the last wait, so it is the whole spec's
+			w.ID = "" // the deadline predates the last wait, so it belongs to the whole spec
 		}
 	case f.Late && end.At-begin.At-heldBetween(o.Trace, from, to) >= begin.Took:
 		return o
@@ -45,7 +45,7 @@ func withTiming(o model.Outcome) model.Outcome {
 		return o
 	case end.Ended == model.TimedOut, end.Ended == model.Left:
 	case lastCalls.Held > 0 && lastCalls.At > end.At && lastCalls.Refused == 0:
-		// A loop whose first call is held beyond its deadline never repeats that call, and so does not show as a wait.
+		// A polling loop whose first call is held past its deadline never repeats the call, so it is not traced as a wait.
 		w, from, to = model.Wait{}, lastCalls.At, f.At
 	default:
 		return o
@@ -57,13 +57,13 @@ func withTiming(o model.Outcome) model.Outcome {
 	return o
 }
 
-// waitBefore returns the two ends of the wait that ended last before a failure, unless the test went on to write.
+// waitBefore returns the start and end of the last wait to end before a failure, or zero events if the test then wrote.
 func waitBefore(trace model.Trace, failedAt time.Duration) (begin, end model.Event) {
 	for i, e := range trace {
 		if e.Type != model.Waiting || e.At > failedAt {
 			continue
 		}
-		// The process may end before the engine has seen the wait do so.
+		// The process may exit before the engine records the end of the wait.
 		ending := model.Event{At: failedAt, Ended: model.Left}
 		if j := slices.IndexFunc(trace[i:], func(w model.Event) bool { return w.Type == model.Waited && w.Text == e.Text }); j >= 0 {
 			ending = trace[i+j]
@@ -82,7 +82,7 @@ func waitBefore(trace model.Trace, failedAt time.Duration) (begin, end model.Eve
 	return begin, end
 }
 
-// expiredContext returns the first call with the context of the test's last, if that ended as the spec failed.
+// expiredContext returns the first call with the same deadline as the test's last, if that expired as the spec failed.
 func expiredContext(trace model.Trace, failedAt time.Duration) (first model.Event, expired bool) {
 	for _, e := range trace {
 		if e.Deadline > 0 && e.Sent() <= failedAt && e.Deadline != first.Deadline {
@@ -92,11 +92,11 @@ func expiredContext(trace model.Trace, failedAt time.Duration) (first model.Even
 	if first.Deadline == 0 || failedAt < first.Deadline-beforeDeadline || failedAt > first.Deadline+afterDeadline {
 		return model.Event{}, false
 	}
-	// Calls with contexts of their own may lie in between.
+	// Search from the start, since calls with other contexts may lie in between.
 	return trace[slices.IndexFunc(trace, func(e model.Event) bool { return e.Deadline == first.Deadline })], true
 }
 
-// heldBetween returns for how long anything was held between two times.
+// heldBetween returns how long at least one hold was active between two times.
 func heldBetween(trace model.Trace, from, to time.Duration) (held time.Duration) {
 	for _, e := range trace {
 		end := min(e.End(), to)
@@ -111,7 +111,7 @@ func heldBetween(trace model.Trace, from, to time.Duration) (held time.Duration)
 	return held
 }
 
-// waitsByStep returns for each step of a run how long its longest wait lasted.
+// waitsByStep returns the duration of the longest wait in each step of a run.
 func waitsByStep(o model.Outcome) map[model.Point]time.Duration {
 	summaries, longest := causal.StepSummariesOf(o.Trace, o.Took), map[model.Point]time.Duration{}
 	for _, c := range summaries {
@@ -122,7 +122,7 @@ func waitsByStep(o model.Outcome) map[model.Point]time.Duration {
 			longest[step] = max(longest[step], e.Took)
 		}
 	}
-	// The process may end before the engine has seen a wait do so.
+	// The process may exit before the engine records the end of a wait.
 	if w := o.ShortenedWait; w != nil && w.ID != "" {
 		longest[w.Step] = max(longest[w.Step], w.Length)
 	}

@@ -8,13 +8,13 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 )
 
-// maxRuns can confirm a plan that fails two times in five.
+// maxRuns is enough to confirm a plan that fails two runs in five.
 const maxRuns = 4 * judge.Runs
 
-// confirmNonConvergence needs no remedy, since no timing of the test's is to blame.
+// confirmNonConvergence confirms a non-convergence failure. It seeks no remedy, since the test's timing is not at fault.
 func (in scenarioSearch) confirmNonConvergence(id string) {
 	priority := Confirming
-	// A bug that shows in many specs is confirmed in the others with the time that is left.
+	// If another spec has already confirmed this bug, confirm it here only with leftover time.
 	if in.search.IsConfirmedElsewhere != nil && in.search.IsConfirmedElsewhere(id) {
 		priority = Repeating
 	}
@@ -32,7 +32,7 @@ func (in scenarioSearch) confirmNonConvergence(id string) {
 			continue
 		}
 		q.IdlePeriod = model.LongIdlePeriod
-		// One run with a long rest decides whether the others are worth their time.
+		// One run with the long idle period decides whether more runs are worthwhile.
 		first, ran := in.schedule(priority, 1, q)
 		if !ran {
 			return
@@ -43,8 +43,8 @@ func (in scenarioSearch) confirmNonConvergence(id string) {
 	}
 }
 
-// knowsUsualEnd gives the controls as long a rest as the runs that they are to differ from. The other
-// failures at rest are likelier after a short one, so for those the usual controls do.
+// knowsUsualEnd schedules controls with the long idle period, to compare final states fairly, and reports whether they are done.
+// Other kinds of non-convergence are likelier after a short idle period, so the usual controls suffice for them.
 func (in scenarioSearch) knowsUsualEnd(priority Priority, f model.Failure) bool {
 	if f.NonConvergence != model.LastingDifference {
 		return true
@@ -53,7 +53,7 @@ func (in scenarioSearch) knowsUsualEnd(priority Priority, f model.Failure) bool 
 	return complete
 }
 
-// measureRate runs controls until a failure has shown in one, twice in all, and not for lending's sake.
+// measureRate runs controls until the failure has occurred in a control and twice overall, and control plane reuse is ruled out.
 func (in scenarioSearch) measureRate(priority Priority, id string) {
 	controls := in.evidence.For(judge.Control)
 	if in.isFinding(id) {
@@ -64,7 +64,7 @@ func (in scenarioSearch) measureRate(priority Priority, id string) {
 		in.tryAlone(min(priority, Proving), id)
 		return
 	}
-	// Where only plans have had the failure, more jitter is likelier to show it again.
+	// Spend less on controls if only plans have had the failure, since more jitter is likelier to reproduce it.
 	spent := 2 * repeatTime
 	if len(controls.Failing(id)) > 0 {
 		spent = 8 * repeatTime
@@ -72,7 +72,7 @@ func (in scenarioSearch) measureRate(priority Priority, id string) {
 	in.scheduleControls(Repeating, min(len(controls)+judge.Runs, in.affordable(spent)))
 }
 
-// tryAlone runs controls with no other trial beside them, one after another, until one has the failure or should have.
+// tryAlone runs controls with no parallel trials until one has the failure, or enough have passed to rule it out.
 func (in scenarioSearch) tryAlone(priority Priority, id string) {
 	beside := in.evidence.For(judge.Control).Where(func(r judge.Record) bool { return r.Beside })
 	failed := len(beside.Failing(id))
@@ -84,13 +84,13 @@ func (in scenarioSearch) tryAlone(priority Priority, id string) {
 	if len(results) >= judge.BaselineRuns {
 		priority = Repeating
 	}
-	// After five times the runs that one failure took, a miss has a chance of 1 in 150.
+	// With five times the average runs per failure, the chance of missing it is 1 in 150.
 	if len(results) < max(judge.BaselineRuns, min(5*len(beside)/failed, in.affordable(8*repeatTime))) {
 		in.schedule(priority, len(results)+1, q)
 	}
 }
 
-// tryNewPlanes runs a question on unused planes until lending is ruled out, and reports whether that is done.
+// tryNewPlanes runs q on unused control planes to rule out reuse as the cause, and reports whether it is done.
 func (in scenarioSearch) tryNewPlanes(priority Priority, runs judge.Evidence, id string, q judge.Query) bool {
 	if judge.IsNotDueToReuse(runs, id) {
 		return true
@@ -108,24 +108,24 @@ func confirming(id string, plan model.Plan) judge.Query {
 	return judge.Query{Purpose: judge.Confirm, About: id, Trial: model.Trial{Plan: plan}}
 }
 
-// confirm runs a plan and as many controls until the counts are clear, and reports whether they are.
+// confirm runs a plan and as many controls until the counts are conclusive, and reports whether it is done.
 func (in scenarioSearch) confirm(priority Priority, q judge.Query) bool {
 	id, plan := q.About, q.Plan
 	showing, done := in.evidence.Showing(id), in.evidence.For(judge.Confirm).Under(plan)
-	// Once one run has sat out the wait in vain, the others need not.
+	// Once one run has failed with the wait's full timeout, the others can use the idle timeout.
 	if slices.ContainsFunc(showing, func(r judge.Record) bool { return !r.CutShort && r.Purpose == judge.Confirm }) {
 		q.IdleTimeout = in.idleTimeout
 	}
 	decided := true
 	onUnused := done.Count(func(r judge.Record) bool { return r.UnusedPlane })
 	if onUnused == 0 && !judge.IsNotDueToReuse(showing, id) {
-		// A new plane takes longest, so it goes first, and is one of the runs.
+		// The run on a new control plane takes longest, so it starts first. It counts as one of the runs.
 		unused := q
 		unused.UnusedPlane = true
 		in.schedule(priority, 1, unused)
 		onUnused, decided = 1, false
 	}
-	// The first run may have to sit a wait out, and is left to do so for the others.
+	// The first run may have to wait for the full timeout. Run only that one, so that the others need not.
 	if len(done) == 0 && showing.First().CutShort {
 		in.schedule(priority, 1, q)
 		in.scheduleControls(priority, judge.Runs)
@@ -140,15 +140,15 @@ func (in scenarioSearch) confirm(priority Priority, q judge.Query) bool {
 		if judge.Significant(c) {
 			return in.tryNewPlanes(priority, append(showing, done.Passing()...), id, q)
 		}
-		// Runs that have begun to come in are all waited for, or the first few passes would end them.
+		// Finish a batch that has started, or its first few passes would end it early.
 		if !isPromising(c) && c.Runs <= runs || runs >= maxRuns {
 			return true
 		}
 	}
 }
 
-// isPromising reports whether a plan may yet fail two times in five, and twice as often as the controls.
-// It is allowed one failure too few, or one in five of the plans that fail half of their runs would be lost.
+// isPromising reports whether a plan may still fail two runs in five, and twice as often as the controls.
+// It allows one failure too few; otherwise a fifth of the plans that fail half their runs would be dropped.
 func isPromising(c stats.Counts) bool {
 	return 5*(c.Failed+1) >= 2*c.Runs && c.Failed*c.ControlRuns > 2*c.ControlFailed*c.Runs
 }

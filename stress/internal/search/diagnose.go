@@ -8,8 +8,8 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
-// diagnose asks whether a controller is to blame where no remedy was found, and what would repair it. settles is the step at
-// which settling helps, if there is one.
+// diagnose tests whether a controller is to blame for a race with no remedy, and what would repair the controller.
+// drainAt is the step at which draining rescues the spec, if any.
 func (x remedySearch) diagnose(drainAt model.Step) (done bool) {
 	if x.requeueRescues(drainAt) == pending {
 		return false
@@ -52,7 +52,8 @@ func (x remedySearch) requeueRescues(drainAt model.Step) answer {
 	return no
 }
 
-// tryRepair runs the plan with a change to a controller until it fails or the counts are clear, and reports whether that is done.
+// tryRepair runs the plan with a change to a controller until it fails or the counts are conclusive.
+// It reports whether it is done.
 func (x remedySearch) tryRepair(repair model.Hold) (done bool) {
 	q := judge.Query{Purpose: judge.Repair, About: x.id, Trial: x.exploratory(append(slices.Clone(x.base), repair))}
 	q.LastStep = x.failed
@@ -67,15 +68,15 @@ func (x remedySearch) tryRepair(repair model.Hold) (done bool) {
 	return true
 }
 
-// resync returns the trial that requeues every object where the spec would fail: in the wait that fails, or
-// else before the read that feeds the assertion.
+// resync returns a query that requeues every object where the spec would fail: during the failing
+// wait, or else before the read that feeds the assertion.
 func (x remedySearch) resync(earlierEdits model.Plan) (q judge.Query, possible bool) {
 	at := len(x.steps) - 1
 	hold := x.stepHold(x.steps[at].Step, model.StateResynced)
 	if !x.steps[at].Waits {
 		at = max(x.steps.Last(causal.StepSummary.Wrote)+1, x.steps.Last(func(c causal.StepSummary) bool { return c.Calls > 0 }))
 		if at == len(x.steps) {
-			return q, false // the step that fails is a write, so no state has stayed wrong
+			return q, false // the failing step is a write, so there is no stale state to correct
 		}
 		hold = x.stepHold(x.steps[at].Step, model.StateResynced)
 		hold.When = model.Before

@@ -8,17 +8,17 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge"
 )
 
-// maxPlans is how many failing plans are followed up for one failure, and maxPlansIfEndless how many with a budget, if
-// no control has it. Each is a chance to be fooled.
+// maxPlans limits the failing plans followed up per failure, since each one risks a false positive.
+// maxPlansIfEndless is the limit in a hunt with a time budget, if no control has the failure.
 const maxPlans, maxPlansIfEndless = 3, 8
 
-// followUp takes a failure as far as it goes: to its shortest plan, a verdict, a remedy and a margin.
+// followUp schedules the next trials for a failure, working toward its shortest plan, verdict, remedy and margin.
 func (in scenarioSearch) followUp(id string) {
 	showing := in.evidence.Showing(id)
 	failure, unheld := *showing.First().Failure, len(showing.For(judge.Control))
 	switch ignore := in.search.Ignore; {
 	case failure.Late && unheld > 0:
-		// Beside other trials, our own load may be to blame.
+		// Load from parallel trials may have caused the timeout.
 		if in.tryAlone(Proving, id); in.evidence.FailsAlone(id) {
 			in.measureRate(Confirming, id)
 		}
@@ -30,7 +30,7 @@ func (in scenarioSearch) followUp(id string) {
 		return
 	case unheld > 0 && in.role != judge.Shortcut:
 		in.scheduleControls(Confirming, judge.BaselineRuns)
-		// A failure that comes again and again by itself gets its verdict before its remedy.
+		// If the failure recurs without holds, reach its verdict before seeking a remedy.
 		if unheld > 1 || in.reference().Seq == 0 {
 			in.measureRate(Confirming, id)
 		}
@@ -43,10 +43,10 @@ func (in scenarioSearch) followUp(id string) {
 	}
 	switch f := in.evidence.Finding(id); {
 	case f.Verdict == judge.Slow:
-		// A shorter delay may fail it in another way than by using up its time.
+		// A shorter delay may fail the spec without using up a timeout.
 		in.measureMargin(Proving, f)
 	case f.Verdict != judge.Race:
-		// No plan brings it on, so it may need none.
+		// No plan reproduces the failure, so it may occur without holds.
 		in.measureRate(Repeating, id)
 	case in.search.has(PhaseMargin):
 		in.measureMargin(Measuring, f)
@@ -55,8 +55,8 @@ func (in scenarioSearch) followUp(id string) {
 
 func (in scenarioSearch) isRace(id string) bool { return in.evidence.Finding(id).Verdict == judge.Race }
 
-// measureTimeouts finds out how long each wait lasts that the holds may have used up, and reports whether that is done.
-// From its step on, all that the test could be waiting for is held for much longer.
+// measureTimeouts measures the timeout of each wait that holds may have used up, and reports whether it is done.
+// From the wait's step on, it holds everything that the test could be waiting for, for much longer than the wait took.
 func (in scenarioSearch) measureTimeouts(failing judge.Evidence) (done bool) {
 	undecided := failing.Where(func(r judge.Record) bool { return in.evidence.ReasonOf(r) == judge.Undecided }).First()
 	if undecided.Seq == 0 {
@@ -71,8 +71,8 @@ func (in scenarioSearch) measureTimeouts(failing judge.Evidence) (done bool) {
 	return false
 }
 
-// reproduce looks for the shortest plan that brings a failure on reliably. It reports whether there is no more
-// to do, unless another plan fails.
+// reproduce looks for the shortest plan that causes a failure reliably.
+// It reports whether it is done, at least until another plan fails.
 func (in scenarioSearch) reproduce(id string) (done bool) {
 	x := shrinker{scenarioSearch: in, id: id, priority: Confirming}
 	if in.isRace(id) {
@@ -90,7 +90,7 @@ func (in scenarioSearch) reproduce(id string) (done bool) {
 		if plans[i] = start.Plan; start.Plan.HasTimed() && start.Purpose != judge.Confirm {
 			plans[i], result = x.shrink(start)
 		}
-		// A weak plan needs many runs, so the other plans and a stronger one go first.
+		// A plan that often passes needs many runs, so try the other plans and stronger variants first.
 		worthIt := result == yes && len(plans[i]) > 0 && len(in.passesUnder(plans[i])) <= 1
 		if result == pending || worthIt && !in.confirm(x.priority, confirming(id, plans[i])) {
 			return false
@@ -100,7 +100,7 @@ func (in scenarioSearch) reproduce(id string) (done bool) {
 	return (x.isReliable() || x.pursue(starts, plans)) && x.shrinkBest()
 }
 
-// isReliable reports whether a plan has failed each of its runs, and enough of them: more if another plan was weak.
+// isReliable reports whether the best plan has failed in all of enough runs. It needs sureRuns if another plan has passed.
 func (x shrinker) isReliable() bool {
 	best, significant := x.evidence.BestPlan(x.id)
 	runs := x.evidence.For(judge.Confirm).Where(func(r judge.Record) bool { return r.About == x.id && r.Remedy == nil })
@@ -108,7 +108,7 @@ func (x shrinker) isReliable() bool {
 	return significant && len(x.passesUnder(best.Plan)) == 0 && !chosen
 }
 
-// pursue tries to make weak plans reliable, and else confirms them as they are. It reports whether that is done.
+// pursue tries to make unreliable plans reliable, and otherwise confirms them as they are. It reports whether it is done.
 func (x shrinker) pursue(starts judge.Evidence, plans []model.Plan) (done bool) {
 	if best, significant := x.evidence.BestPlan(x.id); significant && len(x.passesUnder(best.Plan)) == 0 {
 		sure := confirming(x.id, best.Plan)
@@ -117,7 +117,7 @@ func (x shrinker) pursue(starts judge.Evidence, plans []model.Plan) (done bool) 
 		return done
 	}
 	for i, start := range starts {
-		// What fails with no hold too may hang on no order at all.
+		// A failure that also occurs without holds may not depend on any order, so try only the first plan.
 		if i > 0 && len(x.evidence.For(judge.Control).Failing(x.id)) > 0 {
 			break
 		}
@@ -130,14 +130,14 @@ func (x shrinker) pursue(starts judge.Evidence, plans []model.Plan) (done bool) 
 	})
 }
 
-// shrinkBest takes out of a confirmed plan the holds that it can do without, and reports whether that is done.
+// shrinkBest removes unneeded holds from the best confirmed plan, and reports whether it is done.
 func (x shrinker) shrinkBest() (done bool) {
 	best, significant := x.evidence.BestPlan(x.id)
 	switch {
 	case !significant || len(x.passesUnder(best.Plan)) > 0:
 		return true
 	case len(best.Plan) == 1:
-		// A delay of about a second always has a new second in it.
+		// A delay of about a second always crosses a second boundary, which may be the real cause.
 		return best.Plan.LongestDelay() <= time.Second/2 || x.firstReliable(acrossASecond(best)) != pending
 	}
 	shorter, result := x.shrink(best)
@@ -147,8 +147,8 @@ func (x shrinker) shrinkBest() (done bool) {
 	return x.confirm(x.priority, confirming(x.id, shorter))
 }
 
-// starts returns a run of each of the first plans that had a failure by themselves. Those that need no shrinking come
-// first, and a control last.
+// starts returns one run for each of the first plans that had the failure and were not derived while following it up.
+// Plans that need no shrinking come first, and a control comes last.
 func (in scenarioSearch) starts(id string) judge.Evidence {
 	seemedSlow := in.evidence.IsSlow(in.evidence.Showing(id).First())
 	runs := in.evidence.Own(id).Where(func(r judge.Record) bool {
@@ -166,12 +166,12 @@ func (in scenarioSearch) starts(id string) judge.Evidence {
 	return runs[:min(len(runs), maxPlans)]
 }
 
-// failedPlans returns a run of each of the first plans that showed a failure.
+// failedPlans is like starts, but omits the control.
 func (in scenarioSearch) failedPlans(id string) judge.Evidence {
 	return in.starts(id).Where(func(r judge.Record) bool { return len(r.Plan) > 0 })
 }
 
-// passesUnder returns the runs that passed while a plan was being confirmed.
+// passesUnder returns the plan's confirming runs that passed.
 func (in scenarioSearch) passesUnder(plan model.Plan) judge.Evidence {
 	return in.evidence.For(judge.Confirm).Under(plan).Passing()
 }

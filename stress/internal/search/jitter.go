@@ -12,26 +12,26 @@ import (
 )
 
 const (
-	// Delays are log-uniform between these, as on a busy CI machine. A shorter one is lost in the noise of an API call.
+	// Delays are log-uniform in this range, as on a busy CI machine. Shorter ones are lost in the noise of an API call.
 	shortestDelay, longestDelay = 20 * time.Millisecond, 400 * time.Millisecond
-	// One trial in longDelayEvery has one more delay of up to longestStall, which outlasts a timer of a second.
+	// One trial in longDelayEvery adds a delay of up to longestStall, which outlasts a one-second timer.
 	longDelayEvery, longestStall = 3, 1200 * time.Millisecond
 	// delaysPerClass keeps a plan short enough to shrink, however many actors there are.
 	delaysPerClass = 4
-	// One class in skipClassEvery is left out of a trial, since a delay of the test can make up for one of a controller.
+	// A class is skipped once in skipClassEvery trials, since delaying the test can cancel out a controller's delay.
 	skipClassEvery = 3
-	// One delay of an event in lagEvery is of all events at its site, as when a cache lags.
+	// One event delay in lagEvery applies to all events at its injection point, like a lagging cache.
 	lagEvery = 3
 )
 
-// densities is the shares of a class's passages that a trial may delay.
+// densities lists the fractions of a class's hits that a trial may delay.
 var densities = []float64{0.15, 0.3, 0.5}
 
-// class is the passages of one kind, such as the answers to the test's writes, by their sites.
+// class holds the hits of one kind, such as the responses to the test's writes, grouped by injection point.
 type class [][]model.Point
 
-// classesOf sorts the passages of passing runs. Each class gets its share of the delays, so that a controller's
-// hundreds of reads do not crowd out the test's few writes.
+// classesOf groups the hits of passing runs into classes.
+// Each class gets its own share of the delays, so that a controller's hundreds of reads do not crowd out the test's few writes.
 func classesOf(runs judge.Evidence) (classes []class) {
 	type classKey struct {
 		kind  model.Kind
@@ -60,8 +60,8 @@ func classesOf(runs judge.Evidence) (classes []class) {
 	return classes
 }
 
-// pointsOf returns the places in a run at which a slow machine could stall. Start orders are a round of their own,
-// and to hold the API server needs a control plane of its own.
+// pointsOf returns the points in a run at which a slow machine could stall.
+// It omits starts, which have their own round, and the API server, since holding that needs a dedicated control plane.
 func pointsOf(run judge.Record) (points []model.Point) {
 	for _, e := range run.Trace {
 		skipped := e.Kind == model.KindStart || e.Kind == model.KindServer || e.IsStep() || e.NoOp && e.Kind != model.KindTest
@@ -73,7 +73,7 @@ func pointsOf(run judge.Record) (points []model.Point) {
 			points = append(points, causal.HitName(e))
 		}
 	}
-	// The other steps are delayed at their calls.
+	// Add the steps that make no calls. The others are delayed at their calls.
 	for _, c := range causal.StepSummariesOf(run.Trace, run.Took) {
 		if c.Calls == 0 {
 			points = append(points, c.Point())
@@ -110,7 +110,7 @@ func jitter(classes []class, seed [2]uint64, n int) (plan model.Plan) {
 	return plan
 }
 
-// draw gives each site the same chance, however often it is passed.
+// draw picks a random hit. Each injection point is equally likely, however many hits it has.
 func (c class) draw(r *rand.Rand) model.Point {
 	hits := c[r.IntN(len(c))]
 	point := hits[r.IntN(len(hits))]

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// replays of a plan that failed nearly always are enough to see that it no longer does.
+	// replays is how many passes show that a plan which nearly always failed no longer does.
 	replays = 3
-	// flakyGoneAfter is how many trials bound a failure's rate below 5 %.
+	// flakyGoneAfter is how many passes bound a failure's rate below 5%.
 	flakyGoneAfter = 59
 )
 
@@ -23,7 +23,7 @@ type Known struct {
 	model.Scenario
 }
 
-// scenarioOf gives a plan that has no predecessors those that the spec always runs after.
+// scenarioOf returns the scenario in which to replay k. If k names no predecessors, the spec's usual ones apply if they are few.
 func (s *Search) scenarioOf(k Known) model.Scenario {
 	if len(k.After)+len(k.HeldAfter) == 0 && !k.Unobserved && len(s.Own.After) <= fewPredecessors {
 		return s.Own
@@ -31,7 +31,7 @@ func (s *Search) scenarioOf(k Known) model.Scenario {
 	return k.Scenario
 }
 
-// recheckKnown replays the earlier findings of this setting.
+// recheckKnown replays the earlier findings that belong to this scenario.
 func (in scenarioSearch) recheckKnown() {
 	for _, k := range in.search.Known {
 		switch {
@@ -44,8 +44,8 @@ func (in scenarioSearch) recheckKnown() {
 	}
 }
 
-// Gone reports whether a known failure has not shown where it should have. A plan that no longer fits
-// the spec shows nothing until the rounds have run.
+// Gone reports whether enough trials have passed to show that a known failure is gone.
+// If its plan no longer matches the spec, that takes rounds 1 and 2.
 func (s *Search) Gone(k Known, all judge.Evidence) bool {
 	if len(all.Failing(k.FailureID)) > 0 {
 		return false

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// firstLength is about the longest that specs leave between two polls. A shorter hold fails only at times.
+	// firstLength is about the longest poll interval that specs use. A shorter hold fails only intermittently.
 	firstLength = 250 * time.Millisecond
-	// maxDoublings is how often a timed hold that passes is doubled before the race counts as having no margin.
+	// maxDoublings is how many times a passing delay is doubled before the race is reported without a margin.
 	maxDoublings = 2
 )
 
@@ -43,8 +43,9 @@ func (in scenarioSearch) measureMargin(priority Priority, f judge.Finding) {
 	in.schedule(priority, judge.MarginRuns, judge.Query{Purpose: judge.Margin, About: id, Delay: length, Origin: judge.PlanKey(f.Plan), Trial: model.Trial{Plan: timed(f, length), Options: model.Options{IdleTimeout: in.idleTimeout}}})
 }
 
-// timed returns a finding's plan scaled to that length or, if it ends on events, with a timed hold in place of its first. Of a whole actor it holds only the
-// passage that the test overtook, or the delays would add up. The API server's caches lag side by side, so all are held.
+// timed returns a finding's plan scaled to length or, if its first hold is event-based, with that hold
+// made timed. A hold on a whole actor is narrowed to the hit that the test overtook, or the delays
+// would add up. The API server is not narrowed, since its caches lag in parallel.
 func timed(f judge.Finding, length time.Duration) model.Plan {
 	if f.Plan[0].Timed() {
 		return scaled(f.Plan, float64(length)/float64(f.Plan.LongestDelay()))

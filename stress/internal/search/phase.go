@@ -10,37 +10,37 @@ const (
 	// PhaseRound1 and PhaseRound2 run the rounds that look for failures.
 	PhaseRound1 Phase = iota
 	PhaseRound2
-	// PhaseRepeats runs a quick spec some more times, for a failure that needs luck.
+	// PhaseRepeats reruns a fast spec more times, to catch failures that occur only by chance.
 	PhaseRepeats
-	// PhaseRound3 goes on with jitter, until that has long found nothing new.
+	// PhaseRound3 keeps running jitter until it has found nothing new for a long time.
 	PhaseRound3
-	// PhaseShrink goes on with a confirmed race, and makes its plan shorter and more reliable.
+	// PhaseShrink makes the plan of a confirmed race shorter and more reliable.
 	PhaseShrink
-	// PhaseRemedy looks for the remedy and the blame. Without PhaseShrink it runs only until a failure is a race.
+	// PhaseRemedy looks for the remedy and the blame. Without PhaseShrink it stops once a failure is confirmed as a race.
 	PhaseRemedy
 	PhaseMargin
-	// PhaseProbe stands alone. It runs one control once the search is Needed, to learn what a spec leaves behind.
+	// PhaseProbe overrides all other phases. Once Search.Needed is set, it runs one control to see what the spec leaves behind.
 	PhaseProbe
 )
 
-// Phases is those of one search.
+// Phases is the set of phases that a search runs.
 type Phases []Phase
 
-// Full is the phases of a hunt with no flags.
+// Full returns the phases of a hunt with no flags.
 func Full() Phases {
 	return Phases{PhaseRound1, PhaseRound2, PhaseRepeats, PhaseShrink, PhaseRemedy, PhaseMargin}
 }
 
-// Quick is the phases that give each spec its verdict.
+// Quick returns just the phases needed to give each spec a verdict.
 func Quick() Phases { return Phases{PhaseRound1, PhaseRemedy} }
 
-// RemedyOnly is the phases that follow up a failure which is already known.
+// RemedyOnly returns the phases that follow up an already known failure.
 func RemedyOnly() Phases { return Phases{PhaseShrink, PhaseRemedy} }
 
-// With returns the phases and some more.
+// With returns a copy with the given phases added.
 func (all Phases) With(more ...Phase) Phases { return slices.Concat(all, more) }
 
-// Without returns the phases less one.
+// Without returns a copy with the given phase removed.
 func (all Phases) Without(phase Phase) Phases {
 	return slices.DeleteFunc(slices.Clone(all), func(other Phase) bool { return other == phase })
 }

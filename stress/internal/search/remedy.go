@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// maxEdits is how many changes one remedy may have. A spec that needs more has several races.
+	// maxEdits limits the edits in one remedy. A spec that needs more has several races.
 	maxEdits = 4
-	// maxLuck is the chance that a plan which fails only at times passes all runs of one question.
+	// maxLuck is the accepted chance that an intermittently failing plan passes all runs of one query.
 	maxLuck = 0.05
-	// oftenFails is the share of its controls that a spec must fail to be examined with no plan.
+	// oftenFails is the share of controls that must fail for a remedy to be sought without a plan.
 	oftenFails = 0.25
 )
 
@@ -28,24 +28,24 @@ const (
 	no
 )
 
-// remedySearch is the search for the aid that one plan needs.
+// remedySearch searches for the edit that makes one failing plan pass.
 type remedySearch struct {
 	scenarioSearch
 	id string
-	// base is the plan with the aids that were found so far, and failing a run of it.
+	// base is the plan plus the edits found so far, and failing is a run of it that failed.
 	base    model.Plan
 	failing judge.Record
 	steps   causal.StepSummaries
-	// failed is the step that fails, after which a trial need not go on.
+	// failed is the failing step. A trial can stop once it is past this step.
 	failed model.Point
-	// runs is how many must pass to show that a change rescues the plan.
+	// runs is how many trials must pass to show that an edit rescues the plan.
 	runs int
-	// earlier is the step of the aid that was found last, which the next one often has too.
+	// earlier is the step of the previous edit. The next edit is often at the same step.
 	earlier model.Step
 }
 
-// findRemedy looks for the smallest change to the test's timing that makes a failure go, and proves it. If
-// there is none, it asks whether a controller is to blame. It reports whether it has got as far as it can.
+// findRemedy looks for the smallest change to the test's timing that removes a failure, and proves it.
+// If there is none, it tests whether a controller is to blame. It reports whether it is done.
 func (in scenarioSearch) findRemedy(id string) bool {
 	first, found := in.startRemedySearch(id)
 	if !found {
@@ -78,7 +78,7 @@ func (in scenarioSearch) findRemedy(id string) bool {
 	return done && first.prove(remedy)
 }
 
-// proveBeside is for a remedy with which another plan has failed. Unless that was chance, it is a second race.
+// proveBeside proves a remedy under which another plan still failed. Unless that was chance, it is diagnosed as a second race.
 func (x remedySearch) proveBeside(remedy model.Remedy, remaining remedySearch, drainAt model.Step) (done bool) {
 	q := confirming(x.id, remaining.base)
 	q.Remedy = remedy
@@ -89,7 +89,7 @@ func (x remedySearch) proveBeside(remedy model.Remedy, remaining remedySearch, d
 	return (!judge.Significant(x.evidence.CountsOf(q.Plan, x.id)) || remaining.diagnose(drainAt)) && proved
 }
 
-// trimmed drops each aid that the later ones have made needless. The last was found with the others on, so it stays.
+// trimmed drops the edits that later ones made unnecessary. The last edit always stays: it was found with the others applied.
 func trimmed(remedy model.Remedy, suffices func(model.Remedy) answer) (_ model.Remedy, done bool) {
 	for i := len(remedy) - 2; i >= 0; i-- {
 		shorter := slices.Concat(remedy[:i], remedy[i+1:])
@@ -118,7 +118,7 @@ func (x remedySearch) plans() judge.Evidence {
 	return append(judge.Evidence{x.failing}, x.failedPlans(x.id)...).Distinct()
 }
 
-// startRemedySearch starts from the failure's best plan or, if it often fails by itself, from none.
+// startRemedySearch starts from the failure's best plan, or from an empty plan if the controls often fail.
 func (in scenarioSearch) startRemedySearch(id string) (x remedySearch, found bool) {
 	best, significant := in.evidence.BestPlan(id)
 	c := in.evidence.CountsOf(best.Plan, id)
@@ -135,10 +135,10 @@ func (in scenarioSearch) startRemedySearch(id string) (x remedySearch, found boo
 	return remedySearch{scenarioSearch: in, id: id, base: best.Plan, failing: best, steps: best.StepSummaries(), failed: best.StepSummaries().Final().Point(), runs: runs}, true
 }
 
-// findEdit tries each kind of change. One that finds none may still return the step at which settling helps.
+// findEdit tries each kind of edit. If none works, it may still return the step at which draining rescues the spec.
 func (x remedySearch) findEdit() (drainAt model.Edit, result answer) {
 	strategies := []func() (model.Edit, answer){x.retryConflict, x.tooEarly, x.retryRefusal, x.tooLate}
-	// The plan says who was late.
+	// If the plan delays only the test, the test is probably too late, so try that first.
 	if len(x.base) > 0 && !slices.ContainsFunc(x.base, func(h model.Hold) bool { return h.Kind != model.KindTest && h.Kind != model.KindStep }) {
 		strategies = []func() (model.Edit, answer){x.retryConflict, x.tooLate, x.tooEarly, x.retryRefusal}
 	}
@@ -161,14 +161,14 @@ func (x remedySearch) isRefuted(edit model.Edit) bool {
 	return len(edit.Holds) > 0 && x.evidence.Refutes(x.id, edit.Holds[len(edit.Holds)-1])
 }
 
-// repeats reports whether the remedy has that aid already, which it has if a run with it failed by chance.
+// repeats reports whether the remedy already contains the edit. That happens if a run with the edit failed by chance.
 func repeats(remedy model.Remedy, edit model.Edit) bool {
 	return slices.ContainsFunc(remedy, func(other model.Edit) bool {
 		return other.Kind == edit.Kind && other.At == edit.At && slices.Equal(other.Postconditions, edit.Postconditions)
 	})
 }
 
-// withEdit joins the waits at one step.
+// withEdit appends an edit to a remedy, merging consecutive waits at the same step.
 func withEdit(remedy model.Remedy, edit model.Edit) model.Remedy {
 	remedy = slices.Clone(remedy)
 	if n := len(remedy) - 1; n >= 0 && remedy[n].Kind == model.RemedyWait && edit.Kind == model.RemedyWait && remedy[n].At == edit.At {
@@ -179,8 +179,8 @@ func withEdit(remedy model.Remedy, edit model.Edit) model.Remedy {
 	return append(remedy, edit)
 }
 
-// stillFailing tries a remedy under each plan that has had the failure, since a fact may come before the state
-// that it stands for. With yes it returns one that needs more.
+// stillFailing tries a remedy under every plan that had the failure, since a postcondition may become true before
+// the state that it stands for. If it answers yes, it also returns the search for a plan that needs another edit.
 func (x remedySearch) stillFailing(remedy model.Remedy) (remedySearch, answer) {
 	result := no
 	if x.rounds && x.search.has(PhaseRound1) && !x.doneWithRound1() {
@@ -200,7 +200,7 @@ func (x remedySearch) stillFailing(remedy model.Remedy) (remedySearch, answer) {
 	return x, result
 }
 
-// try runs the plan with further holds. It answers yes if they rescue it, and returns a run that shows the answer.
+// try runs the base plan with extra holds. It answers yes if they rescue the spec, and returns a run that shows the result.
 func (x remedySearch) try(holds model.Plan) (judge.Record, answer) {
 	return x.tryPlan(slices.Concat(x.base, holds))
 }
@@ -218,9 +218,9 @@ func (x remedySearch) tryPlan(plan model.Plan) (judge.Record, answer) {
 	return results.First(), yes
 }
 
-// prove runs the plan with the remedy until the counts are clear, and reports whether they are.
+// prove runs the plan with the remedy until the counts are conclusive, and reports whether it is done.
 func (x remedySearch) prove(remedy model.Remedy) bool {
-	// An edit that the second reconcile would save is a workaround. That must be known before the remedy is.
+	// An edit is a workaround if a resync would make it unnecessary. Check that before the remedy is proved and reported.
 	for i, edit := range remedy {
 		from := x.steps.Last(func(c causal.StepSummary) bool { return c.Point() == edit.At.Point() })
 		reorders := edit.Kind == model.RemedyMove || edit.Kind == model.RemedyWait && x.steps[max(from, 0):].Sum().Wrote()
@@ -243,7 +243,7 @@ func (x remedySearch) prove(remedy model.Remedy) bool {
 	return x.tryNewPlanes(Proving, x.evidence.Showing(x.id), x.id, x.sample(x.base))
 }
 
-// sample is the question whose answers say how often a plan fails.
+// sample returns the query that measures how often a plan fails.
 func (x remedySearch) sample(plan model.Plan) judge.Query {
 	if len(plan) == 0 {
 		return judge.Query{Purpose: judge.Control}
@@ -258,8 +258,8 @@ func (x remedySearch) scheduleRuns(plan model.Plan, runs int) (complete bool) {
 	return complete
 }
 
-// exploratory polls as the spec does where the answer may depend on that: with no hold, with timed ones, and with a wait for a
-// fact, which in a hurried run may be a bystander.
+// exploratory turns off fast polling where it could change the result: with no holds, with timed holds, and
+// with a wait for a postcondition, since fast polling can make an unrelated postcondition appear to work.
 func (x remedySearch) exploratory(plan model.Plan) model.Trial {
 	trial := x.scenarioSearch.exploratory(plan)
 	trial.FastPolling = trial.FastPolling && len(x.failing.Plan) > 0 && !slices.ContainsFunc(plan, func(h model.Hold) bool { return h.Until.State == model.StatePostcondition })
@@ -274,7 +274,7 @@ func (x remedySearch) drainAt(step model.Step) model.Plan {
 	return model.Plan{x.stepHold(step, model.StateDrained)}
 }
 
-// drainFrom settles before that step and each later one. It is empty past the step that failed.
+// drainFrom returns a plan that drains before step i and every later step. It is empty if i is past the failing step.
 func (x remedySearch) drainFrom(i int) model.Plan {
 	if i >= len(x.steps) {
 		return nil

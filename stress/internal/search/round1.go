@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	// startGap lets one controller have its first events before the next one starts.
+	// startGap lets one controller receive its first events before the next one starts.
 	startGap = 15 * time.Millisecond
-	// minStartOrders is tried even if no controller acts in the control.
+	// minStartOrders is how many start orders are tried even if no controller is active in the control.
 	minStartOrders = 2
-	// maxStarved is how many actors round 1 starves one by one. Few suites have more that act in one spec.
+	// maxStarved is how many actors round 1 starves individually. Few suites have more active in one spec.
 	maxStarved = 12
 )
 
-// starveEachActor lets one actor have only the steps without which the test cannot go on. Of the less busy ones, a random
-// half is starved at once, and then the other.
+// starveEachActor returns plans that each let one actor run only when the test is blocked on it.
+// Actors beyond the maxStarved busiest are split into two random halves, and each half is starved together.
 func starveEachActor(t traces) (plans []model.Plan) {
 	all := starveAll(t)
 	rest := slices.Concat(all[min(len(all), maxStarved):]...)
@@ -27,6 +27,7 @@ func starveEachActor(t traces) (plans []model.Plan) {
 	return slices.AppendSeq(all[:min(len(all), maxStarved)], slices.Chunk(rest, max(1, (len(rest)+1)/2)))
 }
 
+// starveTheRest individually starves the actors that round 1 starved only in groups.
 func starveTheRest(t traces) []model.Plan {
 	all := starveAll(t)
 	return all[min(len(all), maxStarved):]
@@ -39,7 +40,7 @@ func starveAll(t traces) (plans []model.Plan) {
 	return plans
 }
 
-// actorsOf returns the actors besides the test that act in a trace, the busiest first.
+// actorsOf returns the actors in a trace other than the test, busiest first.
 func actorsOf(trace model.Trace) (actors []model.Point) {
 	weights := map[model.Point]int{}
 	for _, e := range trace {
@@ -63,7 +64,7 @@ func actorsOf(trace model.Trace) (actors []model.Point) {
 	return actors
 }
 
-// testGoesLast lets all others finish before each of the test's calls, and after each of its writes.
+// testGoesLast returns plans that let all other actors finish before each of the test's calls, or after each of its writes.
 func testGoesLast(t traces) []model.Plan {
 	before := model.Plan{t.Last(model.Point{Kind: model.KindTest, When: model.Before})}
 	var after model.Plan
@@ -79,8 +80,8 @@ func testGoesLast(t traces) []model.Plan {
 	return []model.Plan{before, after}
 }
 
-// learnOfLastDeletionLate leaves a cache for a while with one of the objects that the test deletes together.
-// A starved watch has that state only while the test is already at its next wait. The round "overtake" starts from such a run.
+// learnOfLastDeletionLate keeps the last of several objects that the test deletes together in a cache for a while.
+// Starving the watch reaches that state only once the test is at its next wait. The "overtake" round builds on this run.
 func learnOfLastDeletionLate(t traces) []model.Plan {
 	var plan model.Plan
 	for _, d := range causal.Deletions(t.control()) {
@@ -94,15 +95,15 @@ func learnOfLastDeletionLate(t traces) []model.Plan {
 	return []model.Plan{plan}
 }
 
-// someStartOrders is a sample, since a starved controller starts last too. The others would double round 1.
+// someStartOrders samples the start orders, since running all would double round 1. Starving also starts a controller last.
 func someStartOrders(t traces) []model.Plan {
 	plans := randomStartOrders(t)
 	t.rand.Shuffle(len(plans), func(i, j int) { plans[i], plans[j] = plans[j], plans[i] })
 	return plans[:min(len(plans), minStartOrders)]
 }
 
-// randomStartOrders starts the runnables in seeded random orders. Each one that acts is last once, and
-// starts only when the test waits for it.
+// randomStartOrders starts the runnables in seeded random orders.
+// Each active runnable is last in one plan, where it starts only when the test waits for it.
 func randomStartOrders(t traces) (plans []model.Plan) {
 	var starts, last []model.Point
 	acting := actorsOf(t.control())
@@ -115,7 +116,7 @@ func randomStartOrders(t traces) (plans []model.Plan) {
 			last = append(last, e.Point)
 		}
 	}
-	// The order of the trace is chance, and that of the plans must follow from the seed.
+	// Sort, because the trace's order is nondeterministic and the plans must depend only on the seed.
 	byName := func(a, b model.Point) int { return strings.Compare(a.String(), b.String()) }
 	slices.SortFunc(starts, byName)
 	slices.SortFunc(last, byName)

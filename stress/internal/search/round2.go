@@ -11,16 +11,16 @@ import (
 const (
 	// ordersPerTrial is small, since each reversal makes the later ones less likely to apply.
 	ordersPerTrial = 3
-	// writesPerUpdate is the writes nearest to an update. Earlier ones were needed to get there.
+	// writesPerUpdate is how many of the writes nearest to an update are tried. The test needed earlier ones to get that far.
 	writesPerUpdate = 2
 )
 
-// overtakeStragglers lets a deletion overtake each actor that has been seen to write to a deleted object.
+// overtakeStragglers lets a deletion overtake each actor that was seen writing to a deleted object.
 func overtakeStragglers(t traces) (plans []model.Plan) {
 	t.Patience = maxPatience
 	seen := map[[2]model.Point]bool{}
 	for _, run := range t.runs {
-		// What a starved actor does after a deletion, it has long done without that plan.
+		// Skip runs that starve: what a starved actor does after a deletion, it would normally have done long before.
 		if slices.ContainsFunc(run.Plan, func(h model.Hold) bool { return h.Until.State != model.StateQuiet }) {
 			continue
 		}
@@ -36,7 +36,7 @@ func overtakeStragglers(t traces) (plans []model.Plan) {
 	return plans
 }
 
-// writeBetweenReadAndUpdate gives each of the test's updates a conflict. A retry around one may not work.
+// writeBetweenReadAndUpdate makes each of the test's updates conflict. That includes retried ones, whose retry may be broken.
 func writeBetweenReadAndUpdate(t traces) (plans []model.Plan) {
 	for _, update := range t.control() {
 		if update.Type != model.Passed || update.Kind != model.KindTest || update.Verb != "update" || update.Repeat {
@@ -49,7 +49,7 @@ func writeBetweenReadAndUpdate(t traces) (plans []model.Plan) {
 	return plans
 }
 
-// writesThatCouldConflict returns the others' last writes to the object that the update did not lead to.
+// writesThatCouldConflict returns other actors' last writes to the updated object, except those caused by the update.
 func writesThatCouldConflict(runs judge.Evidence, update model.Event) (writes []model.Event) {
 	for _, run := range runs {
 		place := causal.Find(run.Trace, update)
@@ -69,19 +69,19 @@ func writesThatCouldConflict(runs judge.Evidence, update model.Event) (writes []
 	return writes
 }
 
-// reverseOrders reverses each order that nothing enforces, once for each pair of sites. An order that
-// shows only under a plan of stage 1 is reversed under that plan.
+// reverseOrders reverses each pair of concurrent hits, once per pair of injection points.
+// An order seen only under a stage 1 plan is reversed on top of that plan.
 func reverseOrders(t traces) (plans []model.Plan) {
 	seen := map[[2]model.Point]bool{}
 	for _, run := range t.runs {
-		// An order that shows only under jitter would need that plan's timing again.
+		// An order seen only under jitter depends on that run's timing, which may not recur.
 		if run.Round == judge.Jitter {
 			continue
 		}
 		var orders []causal.Order
 		for _, o := range causal.Concurrent(run.Trace) {
 			first, then := pairPoint(o.First), pairPoint(o.Then)
-			// To hold the test under such a plan would only undo that plan.
+			// Holding the test on top of another plan would only undo that plan.
 			undoes := len(run.Plan) > 0 && o.First.Kind == model.KindTest
 			if seen[[2]model.Point{first, then}] || undoes || starvingHasTried(t.runs, o) {
 				continue
@@ -89,7 +89,7 @@ func reverseOrders(t traces) (plans []model.Plan) {
 			seen[[2]model.Point{first, then}] = true
 			orders = append(orders, o)
 		}
-		// In a later run the opposite order is the control's own, turned round.
+		// If a later run has the opposite order, reversing it would only restore this one.
 		for _, o := range orders {
 			seen[[2]model.Point{pairPoint(o.Then), pairPoint(o.First)}] = true
 		}
@@ -104,7 +104,8 @@ func reverseOrders(t traces) (plans []model.Plan) {
 	return plans
 }
 
-// pairPoint tells the test's writes apart, since each is a step of its own, and not a controller's.
+// pairPoint returns the key for deduplicating orders. Test writes stay distinct, since each is a separate step.
+// Other hits are grouped by injection point.
 func pairPoint(e model.Event) model.Point {
 	if e.Kind == model.KindTest && e.IsWrite() {
 		return causal.HitName(e)
@@ -112,9 +113,9 @@ func pairPoint(e model.Event) model.Point {
 	return e.Uncounted()
 }
 
-// starvingHasTried reports whether a starved actor has shown all that an order with the test can. It puts
-// the test's reads first wherever that can be, and shows whether the test waits for an object to be made.
-// It does not put the test's writes first: it lets one step go to get at another that is needed.
+// starvingHasTried reports whether starving already covered the reversal of an order with the test. Starving
+// puts the test's reads first wherever possible, and shows whether the test waits for an object's creation.
+// It may not put the test's writes first, since it releases one hit to reach a later one that the test needs.
 func starvingHasTried(runs judge.Evidence, o causal.Order) bool {
 	return o.Then.Kind == model.KindTest && slices.ContainsFunc(runs, func(run judge.Record) bool {
 		starved := len(run.Plan) == 1 && run.Plan[0].Point == causal.ActorOf(o.First)
@@ -122,7 +123,7 @@ func starvingHasTried(runs judge.Evidence, o causal.Order) bool {
 	})
 }
 
-// batches joins orders that are about different objects at different times.
+// batches groups orders that can share a trial: those on different objects that do not overlap in time.
 func batches(orders []causal.Order) (all [][]causal.Order) {
 	for _, o := range orders {
 		related := func(other causal.Order) bool {
@@ -140,8 +141,8 @@ func batches(orders []causal.Order) (all [][]causal.Order) {
 	return all
 }
 
-// starvePastConsistently is for a Consistently that the spec goes on from. Round 1 gives way in the middle of
-// one, so that it sees what comes late.
+// starvePastConsistently starves each actor through a Consistently that has further steps after it.
+// Round 1 releases starved actors halfway through a Consistently, so that it observes their late effects.
 func starvePastConsistently(t traces) (plans []model.Plan) {
 	stays := slices.IndexFunc(t.control(), func(e model.Event) bool { return e.Type == model.ConsistentlyBegan })
 	if stays < 0 || !slices.ContainsFunc(t.control()[stays:], model.Event.IsStep) {
@@ -153,7 +154,7 @@ func starvePastConsistently(t traces) (plans []model.Plan) {
 	return plans
 }
 
-// injectFaults strikes each of the controllers' writes, and each watch, with each fault that could happen there.
+// injectFaults returns a plan for each fault that is possible at each controller write and watch event.
 func injectFaults(t traces) (plans []model.Plan) {
 	if !t.faults {
 		return nil

@@ -7,10 +7,10 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge"
 )
 
-// fewPredecessors cost less than a second search. A spec with more is first searched without them.
+// fewPredecessors is how many predecessors cost less than a second search. A spec with more is first searched without them.
 const fewPredecessors = 2
 
-// scenarios returns the settings to search in: the spec's own, and others as the evidence calls for them.
+// scenarios returns the scenarios to search: the spec's own, and any others that the evidence calls for.
 func (s *Search) scenarios(all judge.Evidence) (inquiries []scenarioSearch) {
 	add := func(scenario model.Scenario, role judge.Role, earliest Priority, rounds bool) scenarioSearch {
 		in := scenarioSearch{search: s, scenario: scenario, role: role, evidence: all.In(scenario), earliest: earliest, rounds: rounds}
@@ -29,7 +29,7 @@ func (s *Search) scenarios(all judge.Evidence) (inquiries []scenarioSearch) {
 		if len(after) == 0 || len(s.Own.After)+len(s.Own.HeldAfter) > 0 || !own.failsAlone() {
 			continue
 		}
-		// It must not be called broken before it has run after them.
+		// A spec must run after its predecessors before it can be called broken.
 		needed := add(model.Scenario{After: after}, judge.Needed, Confirming, true)
 		if needed.reference().Seq > 0 || len(needed.evidence.For(judge.Control)) < firstControls {
 			own, inquiries = needed, []scenarioSearch{needed}
@@ -51,7 +51,7 @@ func (s *Search) scenarios(all judge.Evidence) (inquiries []scenarioSearch) {
 	return inquiries
 }
 
-// extraScenarios returns the settings in which other specs could matter.
+// extraScenarios returns the scenarios in which other specs could affect this one.
 func (s *Search) extraScenarios(own scenarioSearch) (scenarios []model.Scenario) {
 	if len(s.RanBeforeInCI) > 0 {
 		scenarios = append(scenarios, model.Scenario{After: s.RanBeforeInCI})
@@ -68,6 +68,7 @@ func (s *Search) extraScenarios(own scenarioSearch) (scenarios []model.Scenario)
 	return scenarios
 }
 
+// failsAlone reports whether the first controls of this scenario have run and every control has failed.
 func (in scenarioSearch) failsAlone() bool {
 	controls := in.evidence.For(judge.Control)
 	return len(controls) >= firstControls && controls.Count(func(r judge.Record) bool { return r.Failure != nil }) == len(controls)
@@ -78,7 +79,7 @@ func (in scenarioSearch) doneWithRound1() bool {
 	return alone || slices.Contains(in.evidence.CompleteStages(), 1)
 }
 
-// usesWhatItDidNotMake reports whether the test touches an object that is older than the spec.
+// usesWhatItDidNotMake reports whether the test touches an object that existed before the spec began.
 func usesWhatItDidNotMake(trace model.Trace) bool {
 	made := map[string]bool{}
 	for _, e := range trace {

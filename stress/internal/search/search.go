@@ -1,5 +1,5 @@
-// Package search proposes trials. Its rounds look for failures and its reducers follow them up.
-// Both only read the evidence, and neither writes a verdict.
+// Package search proposes trials. Its rounds look for failures, and its reducers follow them up.
+// Both only read the evidence; verdicts come from package judge.
 package search
 
 import (
@@ -10,10 +10,10 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge"
 )
 
-// Priority is how soon a trial should run. Every spec's lower tiers go before any spec's higher ones, with Controls and Round1 as one.
+// Priority is how soon a trial should run. Lower values go first across all specs. Controls and Round1 rank equally.
 type Priority int
 
-// The tiers.
+// The priorities, most urgent first.
 const (
 	Confirming Priority = iota
 	Controls
@@ -29,55 +29,55 @@ func (t Priority) String() string {
 	return [...]string{"confirming", "controls", "round 1", "proving", "measuring", "round 2", "repeating", "round 3"}[t]
 }
 
-// FollowsUp reports whether the tier's trials are about a failure that has been seen.
+// FollowsUp reports whether trials of this priority follow up a failure that has already occurred.
 func (t Priority) FollowsUp() bool { return t == Confirming || t == Proving || t == Measuring }
 
-// Proposal asks for Runs more answers to a question.
+// Proposal asks for Runs more trials of a query.
 type Proposal struct {
 	Priority Priority
 	Runs     int
 	judge.Query
 }
 
-// Config is what a search knows of its spec.
+// Config describes a spec and how to search it.
 type Config struct {
 	Seed [2]uint64
-	// Own is the specs that always run first.
+	// Own is the spec's own scenario: the specs that always run before it.
 	Own model.Scenario
-	// Ordered is set if those are its predecessors in an Ordered container.
+	// Ordered is set if the specs in Own are its predecessors in an Ordered container.
 	Ordered bool
-	// Subtest is set if its predecessors always run first, and it can run without them.
+	// Subtest is set for a Go subtest whose predecessors normally run first, but which can run without them.
 	Subtest bool
-	// Predecessors is the specs that it may turn out to need, and EarlierTests the Go tests before those.
+	// Predecessors lists the specs that this one may depend on, and EarlierTests the Go tests that run before those.
 	Predecessors, EarlierTests []string
-	// RanBeforeInCI is the specs that may have left something behind where it failed.
+	// RanBeforeInCI lists the specs that preceded this one in the failing CI run, and may have left state behind.
 	RanBeforeInCI []string
 	Faults        bool
 	// RaceDetector is set for a build with -race.
 	RaceDetector bool
-	// Converge ends each control and each look with the second reconcile.
+	// Converge ends each control and exploratory trial with a resync, to check that the controllers converge.
 	Converge bool
-	// Phases is what the search does besides its controls and the verdict of each failure.
+	// Phases selects the work beyond running controls and reaching a verdict on each failure.
 	Phases Phases
-	// Known is replayed first.
+	// Known lists earlier findings, which are replayed first.
 	Known []Known
-	// Part of Parts is this hunt's share of round 2.
+	// Part and Parts select this hunt's shard of round 2.
 	Part, Parts int
-	// Sought, if set, names the failures that the search is for. Another finding does not end it.
+	// Sought, if set, selects the failures to search for. Other findings do not end the search.
 	Sought func(model.Failure) bool
-	// Ignore names the failures that are not worth following up.
+	// Ignore selects the failures that are not worth following up.
 	Ignore func(model.Failure) bool
-	// IsConfirmedElsewhere reports whether another spec has the failure with that ID as a race.
+	// IsConfirmedElsewhere reports whether another spec has confirmed the failure as a race.
 	IsConfirmedElsewhere func(id string) bool
 }
 
 // Search is the search of one spec.
 type Search struct {
 	Config
-	// Neighbours is the specs whose leftovers this one could meet.
+	// Neighbours lists the specs whose leftover objects could affect this one.
 	Neighbours []string
 	Needed     bool
-	// stages and classes remember what takes long to work out, and never changes.
+	// stages and classes cache results that are expensive to compute and never change.
 	stages  map[string][]roundPlan
 	classes map[string][]class
 }
@@ -87,7 +87,7 @@ func New(cfg Config) *Search {
 	return &Search{Config: cfg, stages: map[string][]roundPlan{}, classes: map[string][]class{}}
 }
 
-// Next returns all the trials that the evidence calls for. With none, the search is over.
+// Next returns all the trials that the evidence calls for. The search is over when it returns none.
 func (s *Search) Next(all judge.Evidence) (proposals []Proposal) {
 	if s.has(PhaseProbe) {
 		if s.Needed && len(all) == 0 {
@@ -95,7 +95,7 @@ func (s *Search) Next(all judge.Evidence) (proposals []Proposal) {
 		}
 		return nil
 	}
-	// A race that one setting has confirmed is followed up there alone.
+	// Once a scenario confirms a race, later scenarios do not follow it up.
 	races := map[string]bool{}
 	for _, in := range s.scenarios(all) {
 		in.proposals = &proposals
@@ -114,32 +114,32 @@ func (s *Search) Next(all judge.Evidence) (proposals []Proposal) {
 	return proposals
 }
 
-// QueryIn returns a question as it is put in a setting.
+// QueryIn returns q adapted to run in a scenario.
 func (s *Search) QueryIn(q judge.Query, scenario model.Scenario, role judge.Role) judge.Query {
 	q.Scenario, q.Role = scenario, role
-	// To rest after an earlier spec would do away with the leftovers that such a trial is about.
+	// Waiting for idleness after an earlier spec would remove the leftovers that a HeldAfter trial is meant to test.
 	if s.Converge && len(scenario.HeldAfter) == 0 && (q.Purpose == judge.Control || q.Purpose == judge.Explore) {
 		q.IdlePeriod = max(q.IdlePeriod, model.ShortIdlePeriod)
 	}
 	return q
 }
 
-// scenarioSearch is the search in one setting, at one moment.
+// scenarioSearch is the search in one scenario, during one call of Next.
 type scenarioSearch struct {
 	search   *Search
 	scenario model.Scenario
 	role     judge.Role
 	evidence judge.Evidence
-	// earliest is the lowest tier that its rounds get.
+	// earliest is the most urgent priority that this scenario's rounds may have.
 	earliest Priority
-	// rounds is false for a setting that is only there for a known finding.
+	// rounds is false for a scenario that only replays a known finding or runs the race detector.
 	rounds bool
-	// idleTimeout is hopelessAfter, worked out once: that reads all the evidence, and each of hundreds of plans needs it.
+	// idleTimeout caches currentIdleTimeout, which scans all the evidence and is needed for hundreds of plans.
 	idleTimeout time.Duration
 	proposals   *[]Proposal
 }
 
-// schedule proposes whatever is missing of that many answers. It returns those that are there.
+// schedule proposes trials until q has the given number of results. It returns the results so far.
 func (in scenarioSearch) schedule(priority Priority, runs int, q judge.Query) (results judge.Evidence, complete bool) {
 	q = in.search.QueryIn(q, in.scenario, in.role)
 	results = in.evidence.ResultsOf(q)
@@ -149,19 +149,20 @@ func (in scenarioSearch) schedule(priority Priority, runs int, q judge.Query) (r
 	return results, len(results) >= runs
 }
 
-// scheduleControls proposes whatever is missing of that many controls.
+// scheduleControls proposes controls until there are the given number, and reports whether they have all run.
 func (in scenarioSearch) scheduleControls(priority Priority, runs int) (complete bool) {
 	special := in.evidence.For(judge.Control).Count(judge.Record.IsSpecial)
 	_, complete = in.schedule(priority, runs-special, judge.Query{Purpose: judge.Control})
 	return complete
 }
 
-// reference is the control that plans are made from. Its Seq is 0 until one has passed.
+// reference returns the first passing control, from which plans are derived. Its Seq is 0 if none has passed.
 func (in scenarioSearch) reference() judge.Record {
 	return in.evidence.For(judge.Control).Passing().First()
 }
 
-// exploratory returns a trial that may take short cuts, since it confirms nothing. Timed holds need the spec's own pace.
+// exploratory returns a trial with fast polling and the idle timeout, which are safe because it confirms nothing.
+// A plan with timed holds keeps the spec's own poll interval.
 func (in scenarioSearch) exploratory(plan model.Plan) model.Trial {
 	return model.Trial{Plan: plan, Options: model.Options{FastPolling: !plan.HasTimed(), IdleTimeout: in.idleTimeout}}
 }

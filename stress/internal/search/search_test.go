@@ -17,7 +17,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
-// The properties hold with high probability and not always, so their cases are the same in every run.
+// TestMain fixes rapid's seed, because the properties hold only with high probability.
 func TestMain(m *testing.M) {
 	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "20")); err != nil {
 		panic(err)
@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// drawCorrect returns a program whose test waits for all that it expects, and the fields that it leaves out.
+// drawCorrect returns a program whose test waits for everything it asserts, and the fields that it does not wait for.
 func drawCorrect(t *rapid.T) (p program, unawaited []string) {
 	p.test = []step{create()}
 	for c := range rapid.IntRange(1, 3).Draw(t, "controllers") {
@@ -49,7 +49,7 @@ func drawCorrect(t *rapid.T) (p program, unawaited []string) {
 	return p, unawaited
 }
 
-// drawAny adds races and luck to a correct program.
+// drawAny adds races and random failures to a correct program.
 func drawAny(t *rapid.T) program {
 	p, unawaited := drawCorrect(t)
 	for _, extra := range []step{expect(unawaited[0]), toss(rapid.SampledFrom([]float64{0.05, 0.3, 0.7, 1}).Draw(t, "rate")), update()} {
@@ -158,7 +158,7 @@ func TestAPlanThatFailsHalfOfItsRunsIsMostlyConfirmed(t *testing.T) {
 }
 
 func TestTheOrderThatAWeakPlanLeavesToChanceIsForcedToo(t *testing.T) {
-	// Either controller sets the field. One does only if it is before the test's write, as it is half the time.
+	// Either controller can set the field. The second does so only if it beats the test's write, which it does half the time.
 	ifEarly := set("a")
 	ifEarly.unless = "t"
 	p := program{[]step{create(), sleep(10 * ms), set("t"), sleep(50 * ms), expect("a")}, [][]step{{set("a")}, {sleep(10*ms + time.Microsecond), ifEarly}}}
@@ -170,7 +170,7 @@ func TestTheOrderThatAWeakPlanLeavesToChanceIsForcedToo(t *testing.T) {
 			continue
 		}
 		f := judge.Judge(all).Findings[0]
-		// Another weak plan may fail its first runs by luck, and is then confirmed as it is.
+		// Another unreliable plan may fail its first runs by chance, and is then confirmed unchanged.
 		if weak++; f.Failed == f.Runs {
 			sure++
 		}
@@ -237,7 +237,7 @@ func TestRound1ComesBeforeAllButConfirming(t *testing.T) {
 	all := p.hunt(t, 1, Config{Phases: Full()})
 	for _, r := range all {
 		if r.Purpose == judge.Bisect || r.Stage == 2 {
-			// Three trials may be under way.
+			// Allow for up to three trials running at once.
 			if late := all[min(r.Seq+2, len(all)):].Count(func(r judge.Record) bool { return r.Stage == 1 }); late > 0 {
 				t.Fatalf("%d trials of round 1 came after trial %d", late, r.Seq)
 			}
@@ -382,7 +382,7 @@ func TestAMarginsHoldBeginsWhereThePlansDid(t *testing.T) {
 }
 
 func TestAPlanThatFailsFiveTimesByLuckIsNotKept(t *testing.T) {
-	// Each starved controller leaves the other's write to chance.
+	// Starving either controller leaves the timing of the other's write to chance.
 	ifEarly := set("a")
 	ifEarly.unless = "t"
 	p := program{[]step{create(), sleep(10 * ms), set("t"), sleep(50 * ms), expect("a")}, [][]step{{set("b"), set("a")}, {sleep(10*ms + time.Microsecond), ifEarly}}}
@@ -403,7 +403,7 @@ func TestAPlanThatFailsFiveTimesByLuckIsNotKept(t *testing.T) {
 }
 
 func TestAPlanThatStillFailsWithTheRemedyIsReported(t *testing.T) {
-	// A poll mends the first controller's being late. If the second is late, the field is never set.
+	// Polling fixes the race with the first controller. If the second is late, its field is never set.
 	second := note("m")
 	second.unless = "t"
 	p := program{[]step{create(), sleep(200 * ms), set("t"), sleep(200 * ms), both("a", "m")}, [][]step{{set("x"), set("y"), set("a")}, {read(), second}}}

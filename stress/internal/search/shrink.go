@@ -10,17 +10,18 @@ import (
 )
 
 const (
-	// guesses is how many of a plan's holds are tried by themselves first. One of the three likeliest is mostly enough.
+	// guesses is how many of a plan's holds are first tried alone. One of the three likeliest is usually enough.
 	guesses = 3
-	// rateRuns of the whole plan say how often a pass is luck.
+	// rateRuns is how many runs of the whole plan estimate how often it passes by chance.
 	rateRuns = 2
-	// maxCandidates ends the removal of holds. A plan of 30 holds, of which two matter, takes about 20.
+	// maxCandidates limits the plans tried while removing holds. A plan of 30 holds, of which two matter, takes about 20.
 	maxCandidates = 30
-	// maxUntimed is the most holds that are turned into ones which end on events. More get in each other's way.
+	// maxUntimed is the most holds that are converted to event-based ones. More would interfere with each other.
 	maxUntimed = 2
-	// sureRuns failures in a row are luck once in 165 times, for a plan that fails three runs in five. Five are once in 13.
+	// sureRuns consecutive failures show that a plan is reliable.
+	// A plan that fails three runs in five gets there by chance once in 165 times, against once in 13 for five runs.
 	sureRuns = 2 * judge.Runs
-	// maxOrders is how many orders of each kind are forced. They come with the nearest to the failure first.
+	// maxOrders is how many orders of each kind are forced, nearest to the failure first.
 	maxOrders = 4
 )
 
@@ -29,18 +30,18 @@ type shrinker struct {
 	scenarioSearch
 	id       string
 	priority Priority
-	// idlePeriod is set for a failure at rest.
+	// idlePeriod is set for a non-convergence failure.
 	idlePeriod model.IdlePeriod
 }
 
-// shrink returns the shortest plan that it finds for the failure of a run, by delta debugging. It answers no if the failure does not come again.
+// shrink uses delta debugging to minimize the plan of a failing run. It answers no if the failure does not recur.
 func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 	suspects := causal.Suspects(start.Trace, start.Failure.At)
 	var singles []model.Plan
 	for _, i := range suspects[:min(len(suspects), guesses)] {
 		singles = append(singles, scaled(start.Plan[i:i+1], 2))
 	}
-	// Where holds end on events, their order says which goes on first.
+	// Keep the plan's order if any hold is event-based, since it decides which hold is released first.
 	if slices.ContainsFunc(start.Plan, func(h model.Hold) bool { return !h.Timed() }) {
 		slices.Sort(suspects)
 	}
@@ -72,7 +73,7 @@ func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 	return x.untimed(plan)
 }
 
-// removeHolds leaves out ever smaller parts of a plan, and gives each candidate that many tries to fail.
+// removeHolds removes ever smaller chunks of a plan, and runs each candidate up to tries times to see if it fails.
 func (x shrinker) removeHolds(plan model.Plan, tries int) (model.Plan, answer) {
 	for parts, tested := 2, 0; len(plan) > 1 && tested < maxCandidates; {
 		var candidates []model.Plan
@@ -94,7 +95,7 @@ func (x shrinker) removeHolds(plan model.Plan, tries int) (model.Plan, answer) {
 	return plan, yes
 }
 
-// untimed prefers holds that end on events, if those fail the spec too.
+// untimed replaces a plan's timed holds with event-based ones, if those also fail the spec.
 func (x shrinker) untimed(plan model.Plan) (model.Plan, answer) {
 	if len(plan) > maxUntimed || !plan.HasTimed() {
 		return plan, yes
@@ -109,7 +110,7 @@ func (x shrinker) untimed(plan model.Plan) (model.Plan, answer) {
 	return nil, pending
 }
 
-// firstToFail runs the candidates side by side, and returns the one whose failure came first.
+// firstToFail runs the candidates in parallel, and returns the first one to fail.
 func (x shrinker) firstToFail(candidates []model.Plan, tries int) (model.Plan, answer) {
 	var runs judge.Evidence
 	for _, plan := range candidates {
@@ -128,7 +129,7 @@ func (x shrinker) firstToFail(candidates []model.Plan, tries int) (model.Plan, a
 	return nil, result
 }
 
-// trying polls as the spec does, since the failure may hang on that.
+// trying returns the query for a candidate plan. It avoids fast polling, since the failure may depend on the poll interval.
 func (x shrinker) trying(plan model.Plan) judge.Query {
 	return judge.Query{Purpose: judge.Shrink, About: x.id, Trial: model.Trial{Plan: plan, Options: model.Options{IdleTimeout: x.idleTimeout, IdlePeriod: x.idlePeriod}}}
 }
@@ -137,7 +138,7 @@ func (x shrinker) own(runs judge.Evidence) judge.Evidence {
 	return runs.Failing(x.id).Where(func(r judge.Record) bool { return !x.evidence.IsSlow(r) })
 }
 
-// scaled returns a plan whose timed holds are longer or shorter by a factor.
+// scaled returns the plan with the length of each timed hold multiplied by factor.
 func scaled(plan model.Plan, factor float64) model.Plan {
 	plan = slices.Clone(plan)
 	for i, h := range plan {
@@ -148,7 +149,7 @@ func scaled(plan model.Plan, factor float64) model.Plan {
 	return plan
 }
 
-// firstReliable goes through plans until one always fails.
+// firstReliable tries the candidates until it finds one that always fails.
 func (x shrinker) firstReliable(candidates []model.Plan) answer {
 	var promising []model.Plan
 	tried := true
@@ -178,8 +179,8 @@ func (x shrinker) firstReliable(candidates []model.Plan) answer {
 	return yes
 }
 
-// strongerThan returns the plans that may force what a weak one, or none, leaves to chance: the write behind a conflict, longer holds, each order in which
-// a failing run differs from a passing one, and a whole second between two writes.
+// strongerThan returns plans that may force what an unreliable or empty plan leaves to chance: the write behind a conflict,
+// longer holds, each order that differs between a failing and a passing run, and a second boundary between two writes.
 func (x shrinker) strongerThan(start judge.Record, weak model.Plan) (plans []model.Plan) {
 	failing := append(x.evidence.For(judge.Confirm).Under(weak).Failing(x.id), start)[0]
 	passing := append(x.evidence.For(judge.Confirm).Under(weak).Passing(), x.reference())[0]
@@ -211,8 +212,8 @@ func (x shrinker) strongerThan(start judge.Record, weak model.Plan) (plans []mod
 	return append(plans, acrossASecond(failing)...)
 }
 
-// acrossASecond returns the plans that tell whether a whole second between two writes of a run is what fails it.
-// To wait for a new second takes half of one on average, so that length is tried first.
+// acrossASecond returns plans that test whether a second boundary between two writes causes the failure.
+// Waiting for the next second takes half a second on average, so a plain delay of that length is tried first.
 func acrossASecond(failing judge.Record) []model.Plan {
 	write := causal.FirstInNewSecond(failing.Trace, failing.Second, failing.Failure.At)
 	if write.Type == "" {

@@ -26,22 +26,22 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/failure"
 )
 
-// The simulator runs small programs under the real engine, on a fake clock and against an API server in memory.
-// The programs know nothing of the search: whether one fails follows from the order of its steps.
+// The simulator runs small programs under the real engine, with a fake clock and an in-memory API server.
+// The programs know nothing of the search: whether one fails depends on the order of its steps.
 
 const (
 	ms           = time.Millisecond
 	pollInterval = 50 * ms
 )
 
-// step is one statement of an actor. All are about one object, which has named fields.
+// step is one statement of an actor. All steps act on a single object with named fields.
 type step struct {
 	verb, field string
-	// length is that of a sleep, or the timeout of a loop that the engine cannot see.
+	// length is the duration of a sleep, or the timeout of a polling loop that the engine cannot see.
 	length time.Duration
-	// unless names the field that makes a write or a note set nothing, or a sleep take no time.
+	// unless names a field that, once set, stops a write or note from setting its field, or skips a sleep.
 	unless string
-	// rate is how often a toss or a peek fails anyway, or an expectation is left out.
+	// rate is the probability that a toss or peek fails regardless, or that an expectation is skipped.
 	rate float64
 }
 
@@ -57,16 +57,16 @@ func sleep(d time.Duration) step              { return step{verb: "sleep", lengt
 func peek(field string) step                  { return step{verb: "peek", field: field} }
 func toss(rate float64) step                  { return step{verb: "toss", rate: rate} }
 
-// note sets a field with no API call, as a gauge is set.
+// note sets a field in memory, with no API call, like a metrics gauge.
 func note(field string) step { return step{verb: "note", field: field} }
 
 // both asserts two fields in one statement.
 func both(field, other string) step { return step{verb: "both", field: field, unless: other} }
 
-// sameSecond fails if a whole second has begun between the test's last two writes.
+// sameSecond fails if the test's last two writes fall in different seconds.
 func sameSecond() step { return step{verb: "same second"} }
 
-// stop fails as a manager's goroutine does, with no line, unless the field is there.
+// stop fails unless the field is set. Like a failure on a manager's goroutine, it has no source line.
 func stop(field string) step { return step{verb: "stop", field: field} }
 
 // program is a test, and controllers that run once it has created the object.
@@ -77,9 +77,9 @@ type program struct {
 
 const address = "https://127.0.0.1/api/v1/things"
 
-// server has the one object. Its fields are those of its status.
+// server is a fake API server with a single object. fields is that object's status.
 type server struct {
-	// luck is drawn first, so that it does not hang on which goroutine draws next.
+	// luck is drawn up front, so that it does not depend on goroutine scheduling.
 	luck    float64
 	mu      sync.Mutex
 	rand    *rand.Rand
@@ -133,13 +133,13 @@ func (s *server) RoundTrip(req *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: code, Header: http.Header{"Second": {fmt.Sprint(time.Now().Unix())}}, Body: io.NopCloser(bytes.NewReader(body))}, err
 }
 
-// actor is the test or a controller, with the object as it last saw that.
+// actor is the test or a controller, with its last seen copy of the object.
 type actor struct {
 	engine *engine.Engine
 	server *server
 	ctx    context.Context
 	seen   thing
-	// wrote is the timestamps of its writes.
+	// wrote holds the timestamps of the actor's writes.
 	wrote []int64
 }
 
@@ -195,7 +195,7 @@ func (a *actor) do(s step) bool {
 	return true
 }
 
-// poll is a loop by hand if the step has a length, and else an Eventually as the hook in Gomega runs it.
+// poll runs a hand-written loop if the step has a length, and otherwise an Eventually as the Gomega hook would.
 func (a *actor) poll(s step) (passed bool) {
 	if s.length > 0 {
 		for end := time.Now().Add(s.length); time.Now().Before(end); time.Sleep(pollInterval) {
@@ -215,7 +215,7 @@ func (a *actor) poll(s step) (passed bool) {
 	return passed
 }
 
-// within gives each step a stack of its own, as statements on different lines have.
+// within calls do at the given stack depth, so that each step has a distinct stack, as real statements do.
 func within(depth int, do func()) {
 	if depth == 0 {
 		do()
@@ -229,7 +229,7 @@ func (p program) run(t *testing.T, trial model.Trial, r *rand.Rand) (o model.Out
 		part := model.Part{Plan: trial.Plan, Options: trial.Options}
 		var written model.Trace
 		var mu sync.Mutex
-		time.Sleep(time.Duration(r.Int64N(int64(time.Second)))) // a trial begins at any point of a second
+		time.Sleep(time.Duration(r.Int64N(int64(time.Second)))) // start at a random offset within a second
 		e, began := engine.Local(part, engine.Codec{AsJSON: func([]byte) []byte { return nil }, MergePatch: jsonpatch.CreateMergePatch}, func(m model.Message) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -245,7 +245,7 @@ func (p program) run(t *testing.T, trial model.Trial, r *rand.Rand) (o model.Out
 		o.Second = began.Truncate(time.Second).Add(time.Second).Sub(began)
 		o.Failure = failure.Of(o.Trace, failed, gosrc.NewSources(nil))
 		e.Begin(nil)
-		time.Sleep(time.Hour) // until all others have ended
+		time.Sleep(time.Hour) // let all other goroutines finish
 	})
 	return o
 }
@@ -280,7 +280,7 @@ func (p program) runTest(a *actor, began time.Time) *failure.Raw {
 	return nil
 }
 
-// hunt searches a program. Up to three trials are under way at once, and end in any order.
+// hunt searches a program. Up to three trials run at once, and they finish in random order.
 func (p program) hunt(t *testing.T, seed uint64, cfg Config) judge.Evidence {
 	var all judge.Evidence
 	cfg.Seed[0] = seed
@@ -297,7 +297,7 @@ func (p program) hunt(t *testing.T, seed uint64, cfg Config) judge.Evidence {
 		}
 		started = started[:min(len(started), workers)]
 		for _, i := range r.Perm(len(started)) {
-			// A trial's luck follows from its question, whatever goroutines have made of the ones before.
+			// Seed each trial from its query, so that goroutine scheduling in earlier trials cannot affect it.
 			q := started[i]
 			luck := rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, seed, q.Key(), len(all.ResultsOf(q)))))
 			all = all.Add(q, p.run(t, q.Trial, rand.New(luck)))

@@ -13,17 +13,18 @@ import (
 )
 
 const (
-	// firstControls shows whether a spec passes, and that the first was no fluke.
+	// firstControls is how many controls show that a spec passes, and that the first pass was no fluke.
 	firstControls = 2
-	// maxRepeats trials miss a failure with a rate of 1 in 20 once in a hundred hunts.
+	// maxRepeats trials miss a failure with a 5% rate only once in a hundred hunts.
 	maxRepeats = 90
-	// repeatTime is what is spent on those, so that only a quick spec gets them all.
+	// repeatTime limits the time spent on repeats, so that only a fast spec gets all of them.
 	repeatTime = 15 * time.Second
-	// Round 1 has that many trials of jitter, which rank the findings, and round 2 that many more.
+	// The number of jitter trials in round 1, where they rank the findings, and in round 2.
 	firstJitter, secondJitter = 8, 24
-	// enoughJitter since the last new failure ends the search of a spec with a finding. It misses a rate of 3 % once in 20 times.
+	// enoughJitter is how many jitter trials with no new failure end the search of a spec that has a finding.
+	// That misses a failure with a 3% rate once in 20 times.
 	enoughJitter = 100
-	// ahead is how many of round 3's plans are on offer at once, to keep every worker busy.
+	// ahead is how many of round 3's plans are proposed at once, to keep every worker busy.
 	ahead = 16
 )
 
@@ -34,7 +35,7 @@ type round struct {
 	plans func(traces) []model.Plan
 }
 
-// rounds is every round but jitter, in the order in which its stage runs them. Jitter takes turns with them.
+// rounds lists every round except jitter, in running order. Jitter plans are interleaved with theirs.
 var rounds = []round{
 	{"starve", 1, starveEachActor},
 	{"test last", 1, testGoesLast},
@@ -52,15 +53,15 @@ var rounds = []round{
 // StartOrders is the round whose trials the report counts.
 const StartOrders = "start orders"
 
-// IsInRound1 reports whether a failure that a round of that name saw first would show by the end of round 1.
+// IsInRound1 reports whether a failure first seen by the named round would be found by the end of round 1.
 func IsInRound1(name string) bool {
 	return !slices.ContainsFunc(rounds, func(r round) bool { return r.name == name && r.stage > 1 })
 }
 
-// traces is what a round works from.
+// traces is the input of a round.
 type traces struct {
 	causal.Timing
-	// runs is the control and, after stage 1, the runs of that stage which passed.
+	// runs holds the reference control followed, in stage 2, by the passing runs of stage 1.
 	runs   judge.Evidence
 	rand   *rand.Rand
 	faults bool
@@ -76,7 +77,7 @@ type roundPlan struct {
 
 func (in scenarioSearch) runControls() {
 	runs := firstControls
-	// One that used up a timeout may have met our own load.
+	// A control that timed out may have suffered from the load of parallel trials, so run more.
 	if slices.ContainsFunc(in.evidence, func(r judge.Record) bool { return r.Purpose == judge.Control && r.Failure != nil && r.Failure.Late }) {
 		runs = judge.BaselineRuns
 	}
@@ -132,7 +133,7 @@ func (in scenarioSearch) runStage(stage int, priority Priority) (complete bool) 
 	plans, known := in.search.stages[key]
 	if !known {
 		plans = in.plansOf(stage)
-		// The judge knows that a stage is complete from its trials, so it needs one.
+		// The judge infers that a stage is complete from its trials, so even an empty stage needs one.
 		if len(plans) == 0 {
 			plans = []roundPlan{{round: "none"}}
 		}
@@ -142,7 +143,7 @@ func (in scenarioSearch) runStage(stage int, priority Priority) (complete bool) 
 	for _, l := range plans {
 		q := judge.Query{Purpose: judge.Explore, Round: l.round, Stage: stage, Of: len(plans), Trial: in.exploratory(l.plan)}
 		results, done := in.schedule(priority, 1, q)
-		// A hold that does not fire once may be chance.
+		// A hold may fail to fire by chance, so try once more.
 		if done && stage == 1 && !results[0].HadEffect() {
 			_, done = in.schedule(priority, 2, q)
 		}
@@ -151,7 +152,7 @@ func (in scenarioSearch) runStage(stage int, priority Priority) (complete bool) 
 	return complete
 }
 
-// runJitter proposes up to that many trials beyond those of rounds 1 and 2.
+// runJitter proposes up to the given number of jitter trials, beyond those of rounds 1 and 2.
 func (in scenarioSearch) runJitter(priority Priority, trials int) {
 	done := map[int]bool{}
 	for _, r := range in.evidence {
@@ -164,12 +165,12 @@ func (in scenarioSearch) runJitter(priority Priority, trials int) {
 		left--
 		plan := jitter(in.search.classes[judge.ScenarioKey(in.scenario)], in.search.Seed, n)
 		q := in.search.QueryIn(judge.Query{Purpose: judge.Explore, Round: judge.Jitter, Stage: 3, Draw: n, Trial: in.exploratory(plan)}, in.scenario, in.role)
-		// A short spec has few plans. One that came before is run again, since timing still varies.
+		// A short spec has few distinct plans. Duplicates run anyway, since timing still varies.
 		*in.proposals = append(*in.proposals, Proposal{priority, 1, q})
 	}
 }
 
-// plansOf returns a stage's plans, with those of jitter in turns with the others.
+// plansOf returns a stage's plans, interleaved with jitter plans.
 func (in scenarioSearch) plansOf(stage int) (plans []roundPlan) {
 	s := in.search
 	t := traces{TimingOf(in.reference()), judge.Evidence{in.reference()}, rand.New(rand.NewPCG(s.Seed[0], s.Seed[1])), s.Faults}
@@ -203,20 +204,20 @@ func (in scenarioSearch) plansOf(stage int) (plans []roundPlan) {
 	return plans
 }
 
-// isOurShare deals plans out by the name of a site, which every shard sees alike.
+// isOurShare reports whether a plan belongs to this shard. It hashes an injection point's name, which all shards agree on.
 func (s *Search) isOurShare(plan model.Plan) bool {
 	name := fnv.New32a()
 	_, _ = name.Write([]byte(plan[0].Uncounted().String())) // a hash cannot fail
 	return s.Parts == 0 || int(name.Sum32()%uint32(s.Parts)) == s.Part
 }
 
-// repeat runs controls, for a failure that needs luck and no order.
+// repeat runs more controls, to catch a failure that depends on chance instead of an order.
 func (in scenarioSearch) repeat() {
 	held := len(in.evidence) - len(in.evidence.For(judge.Control))
 	in.scheduleControls(Repeating, in.affordable(repeatTime)-held)
 }
 
-// affordable is how many controls fit into that time, one after another.
+// affordable returns how many sequential controls fit into the given time, up to maxRepeats.
 func (in scenarioSearch) affordable(spent time.Duration) int {
 	quickest := spent
 	for _, r := range in.evidence.For(judge.Control) {

@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// maxTries is how many facts, reads or earlier writes are tried for one failure. The first mostly does it.
+	// maxTries is how many postconditions, reads or earlier writes are tried for one failure. The first usually works.
 	maxTries = 6
-	// postconditionsAtOnce are tried side by side. More would only wait for a worker.
+	// postconditionsAtOnce is how many postconditions are tried in parallel. More would only wait for a worker.
 	postconditionsAtOnce = 2
 )
 
-// lastStep bisects for the last step at which a predicate holds, given that it holds at all earlier ones. It is -1 if
-// there is none. It begins with each guess and the step after that, and asks about two steps at a time.
+// lastStep bisects for the last step where a predicate holds, assuming that it holds at all earlier steps. It
+// returns -1 if there is none. It first tries each guess and the step after it, and tests two steps at a time.
 func lastStep(steps int, guesses []int, holds func(step int) answer) (last int, done bool) {
 	last, end := -1, steps
 	for turn := 0; last+1 < end; turn++ {
@@ -44,7 +44,7 @@ func lastStep(steps int, guesses []int, holds func(step int) answer) (last int, 
 	return last, true
 }
 
-// probesBetween cuts the steps into thirds. While none is known to be so, the first step says whether any is.
+// probesBetween splits the range into thirds. Until the predicate is known to hold somewhere, it tests step 0 to find out.
 func probesBetween(last, end int) []int {
 	if last < 0 {
 		return []int{0, end / 2}
@@ -52,8 +52,8 @@ func probesBetween(last, end int) []int {
 	return []int{last + (end-last+2)/3, last + 2*(end-last)/3}
 }
 
-// likeliest returns the steps at which the test may go on too early: that of the last aid, the last that overtook
-// a held passage, and the last that wrote.
+// likeliest guesses the steps at which the test proceeds too early: the previous edit's step, the last
+// step that overtook a held hit, and the last step that wrote.
 func (x remedySearch) likeliest() []int {
 	overtook := x.steps.Last(func(c causal.StepSummary) bool {
 		return c.Calls > 0 && (c.Wrote() || !c.Waits) && slices.ContainsFunc(x.failing.Trace, func(e model.Event) bool {
@@ -64,11 +64,11 @@ func (x remedySearch) likeliest() []int {
 	return slices.DeleteFunc(guesses, func(step int) bool { return step < 0 })
 }
 
-// tooEarly finds the last step from which settling rescues the spec, and what the test must wait for there.
+// tooEarly finds the last step from which draining rescues the spec, and what the test must wait for there.
 func (x remedySearch) tooEarly() (model.Edit, answer) {
 	at, done := lastStep(len(x.steps), x.likeliest(), func(i int) answer {
 		run, rescued := x.try(x.drainFrom(i))
-		// Settling this early fails the spec sooner and in another way, which says nothing of the later steps.
+		// Draining this early caused a different, earlier failure. That says nothing about later steps, so keep going.
 		if rescued == no && run.StepsTaken < x.failing.StepsTaken && !run.Failed(x.id) {
 			return yes
 		}
@@ -84,21 +84,21 @@ func (x remedySearch) tooEarly() (model.Edit, answer) {
 	}
 	step, rest := x.steps[at], x.steps[at:].Sum()
 	poll := model.Edit{Kind: model.RemedyPoll, At: step.Step, Through: x.failing.StepSummaries().Final().Step, Holds: x.drainAt(step.Step)}
-	// Another goroutine's assertion is not in these steps, so polling them would not repeat it.
+	// An assertion on another goroutine is outside these steps, so polling them would not repeat it.
 	pollable := !rest.Wrote() && !x.failing.Failure.OnOtherGoroutine && !x.isRefuted(poll)
 	if pollable && !rest.HasConsistently && x.assertsOnce(at) {
 		return poll, yes
 	}
-	// A later step may need an aid of its own.
+	// Keep draining at the later steps, since one of them may need its own edit.
 	wait, found := x.forWhat(at, x.drainFrom(at+1))
 	if found != no || !pollable {
 		return wait, found
 	}
-	// To repeat a step that reads nothing, such as one that advances a clock, gives a later wait no newer state.
+	// Repeating a step that reads nothing, such as one that advances a clock, gives a later wait no newer state.
 	if at < len(x.steps)-1 && (step.Calls > 0 || !x.steps.Final().Waits) || rest.HasConsistently {
 		return poll, yes
 	}
-	// The wait that fails polls already, so its cause is looked for before the write that it follows.
+	// The failing wait already polls, so look for the cause before the preceding write.
 	if write := x.steps.Last(causal.StepSummary.Wrote); write >= 0 && at == len(x.steps)-1 {
 		if earlier, found := x.forWhat(write, nil); found != no {
 			return earlier, found
@@ -107,8 +107,8 @@ func (x remedySearch) tooEarly() (model.Edit, answer) {
 	return wait, no
 }
 
-// assertsOnce reports whether the failing assertion gets only one look at what a step has read. So it does after an
-// Eventually that waits for something else, and inside one that it ends at the first try.
+// assertsOnce reports whether the failing assertion checks the data read at step at only once. That includes an
+// assertion after an Eventually that waits for something else, and one that aborts its Eventually on the first try.
 func (x remedySearch) assertsOnce(at int) bool {
 	step, later := x.steps[at], x.steps[at+1:]
 	if len(later) == 0 {
@@ -117,7 +117,7 @@ func (x remedySearch) assertsOnce(at int) bool {
 	return !later.Sum().Waits && (!step.Waits || strings.Contains(step.Name, "Eventually("))
 }
 
-// tooEarlyInAHelper is tooEarly among the test's calls, for a race between two calls of one step.
+// tooEarlyInAHelper runs tooEarly on individual API calls, to find a race between two calls within one step.
 func (x remedySearch) tooEarlyInAHelper() (model.Edit, answer) {
 	calls := causal.CallsOf(x.failing.Trace, x.failing.Failure.At)
 	if len(calls) <= len(slices.DeleteFunc(slices.Clone(x.steps), func(c causal.StepSummary) bool { return c.Calls == 0 })) {
@@ -127,8 +127,8 @@ func (x remedySearch) tooEarlyInAHelper() (model.Edit, answer) {
 	return x.tooEarly()
 }
 
-// forWhat tries the facts that become true while the test settles at a step, each beside the later holds. It returns the
-// most relevant one that rescues the spec.
+// forWhat finds what to wait for at a step. It tries each postcondition that becomes true while draining
+// there, together with the holds in later, and returns a wait for the most relevant one that rescues the spec.
 func (x remedySearch) forWhat(at int, later model.Plan) (model.Edit, answer) {
 	drained, rescued := x.try(x.drainFrom(at))
 	if rescued != yes {
@@ -159,7 +159,7 @@ func (x remedySearch) forWhat(at int, later model.Plan) (model.Edit, answer) {
 	return model.Edit{At: step}, no
 }
 
-// retryConflict retries on a conflict alone, since the spec may expect the write to be refused for another reason.
+// retryConflict tries a retry on conflicts only, since the spec may expect the write to be refused for another reason.
 func (x remedySearch) retryConflict() (model.Edit, answer) {
 	if !x.steps.Sum().Conflicted {
 		return model.Edit{}, no
@@ -167,7 +167,7 @@ func (x remedySearch) retryConflict() (model.Edit, answer) {
 	return x.retry(model.StateRetriedOnConflict)
 }
 
-// retryRefusal makes the test's last write again, if the API server refused that.
+// retryRefusal tries a retry of the test's last write, if the API server refused it.
 func (x remedySearch) retryRefusal() (model.Edit, answer) {
 	if x.steps.Sum().Refused == 0 {
 		return model.Edit{}, no
@@ -185,7 +185,7 @@ func (x remedySearch) retry(how model.State) (model.Edit, answer) {
 	return model.Edit{}, no
 }
 
-// tooLate finds the last step before which settling, with no other hold, fails the spec.
+// tooLate finds the last step at which the test must not be late: draining before it, with no other hold, fails the spec.
 func (x remedySearch) tooLate() (model.Edit, answer) {
 	if len(x.base) > 0 && x.steps.Sum().Held == 0 {
 		return model.Edit{}, no
@@ -205,11 +205,11 @@ func (x remedySearch) tooLate() (model.Edit, answer) {
 		return model.Edit{}, no
 	}
 	late, rest := x.steps[at], x.steps[at:].Sum()
-	// It does something in memory, and what fails is a later look at the cluster.
+	// The step acts only in memory, and a later read from the cluster is what fails.
 	if late.Calls == 0 && !late.Waits && rest.Calls > 0 {
 		return x.move(at)
 	}
-	// A controller that only needs to be woken is to blame for missing a late write.
+	// If a resync rescues the spec, the controller is to blame for missing the late write.
 	if rest.Wrote() {
 		switch x.requeueRescues(model.Step{}) {
 		case pending:
@@ -221,7 +221,7 @@ func (x remedySearch) tooLate() (model.Edit, answer) {
 	return model.Edit{Kind: model.RemedyTransient, At: late.Step}, yes
 }
 
-// move finds the latest write from which the others must be frozen until the test is past a step.
+// move finds the latest write such that freezing all event handlers from there until after step late rescues the spec.
 func (x remedySearch) move(late int) (model.Edit, answer) {
 	for write, tries := late, 0; tries < maxTries; tries++ {
 		if write = x.steps[:write].Last(causal.StepSummary.Wrote); write < 0 {

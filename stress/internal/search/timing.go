@@ -10,11 +10,11 @@ import (
 )
 
 const (
-	// maxPatience outlasts the timers that controllers hide, such as a batch of one second.
+	// maxPatience outlasts controllers' internal timers, such as a one-second batching period.
 	maxPatience = 1300 * time.Millisecond
-	// minLimit lets a saved plan fail a spec on a machine that is some times slower.
+	// minLimit lets a saved plan fail a spec on a machine that is several times slower.
 	minLimit = 10 * time.Second
-	// minIdleTimeout is how long all must be quiet before a wait is given up while looking.
+	// minIdleTimeout is the shortest idle time after which an exploratory trial aborts a wait.
 	minIdleTimeout = 2 * time.Second
 )
 
@@ -25,22 +25,22 @@ func longestWait(r judge.Record) (longest time.Duration) {
 	return longest
 }
 
-// TimingOf lets the free actors do all that they did in the control before a starved one moves.
+// TimingOf returns a timing that lets the other actors do all that they did in the control before a starved one is released.
 func TimingOf(control judge.Record) causal.Timing {
 	patience := min(max(longestWait(control)*5/4, model.DefaultPatience), maxPatience)
 	limit := max(minLimit, 3*(control.Took-control.Began))
 	return causal.Timing{Patience: patience.Round(50 * time.Millisecond), Limit: limit.Round(time.Second)}
 }
 
-// forcing is the timing for orders. A hold that gives way too soon forces nothing, and a saved plan
-// must work on a loaded machine too.
+// forcing returns the timing for holds that force an order. It uses the maximum patience, since a hold
+// that is released early forces nothing, and a saved plan must also work on a loaded machine.
 func (in scenarioSearch) forcing() causal.Timing {
 	timing := TimingOf(in.reference())
 	timing.Patience = maxPatience
 	return timing
 }
 
-// currentIdleTimeout is 0 once a wait that was given up has turned out to end well.
+// currentIdleTimeout returns the idle timeout, or 0 to disable it once it has aborted a wait that would have succeeded.
 func (in scenarioSearch) currentIdleTimeout() time.Duration {
 	if slices.ContainsFunc(in.evidence, in.evidence.PassesWithFullTimeout) {
 		return 0
@@ -48,5 +48,5 @@ func (in scenarioSearch) currentIdleTimeout() time.Duration {
 	return IdleTimeoutOf(in.reference())
 }
 
-// IdleTimeoutOf is how long the controllers must be idle before a wait of a spec with this control is given up.
+// IdleTimeoutOf returns how long the controllers must be idle before a wait is aborted, given the spec's control.
 func IdleTimeoutOf(control judge.Record) time.Duration { return minIdleTimeout + longestWait(control) }

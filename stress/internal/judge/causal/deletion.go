@@ -8,16 +8,16 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// Deletion is a cache learning that an object is gone, which the test has deleted.
+// Deletion is the watch event that tells a cache about an object the test has deleted.
 type Deletion struct {
 	Event model.Event
-	// Begin is the first of the test's deletes in that row, and Next its write after them, if there is one.
+	// Begin is the first of the test's consecutive deletes, and Next is the test's first write after them, if any.
 	Begin, Next model.Event
-	// Closes is set if the row deleted several objects, and this is the last.
+	// Closes is set if those deletes removed several objects and this is the last event.
 	Closes bool
 }
 
-// Deletions returns those of a trace, in order.
+// Deletions returns the deletions in a trace, in order.
 func Deletions(trace model.Trace) (all []Deletion) {
 	calls := slices.DeleteFunc(slices.Clone(trace), func(e model.Event) bool { return e.Type != model.Passed || e.Kind != model.KindTest })
 	for len(calls) > 0 {
@@ -33,6 +33,7 @@ func Deletions(trace model.Trace) (all []Deletion) {
 	return all
 }
 
+// deletionsBy returns the deletions caused by row, a run of consecutive deletes. later is the test's remaining calls.
 func deletionsBy(trace, row, later model.Trace) (all []Deletion) {
 	next, _ := first(later, model.Event.Wrote)
 	again, deletesAgain := first(later, func(e model.Event) bool {
@@ -51,24 +52,24 @@ func deletionsBy(trace, row, later model.Trace) (all []Deletion) {
 	return all
 }
 
-// point leaves out how many events of the object came first, which differs from run to run.
+// point names the event without its per-object hit count, which varies between runs.
 func (d Deletion) point() model.Point {
 	point := HitName(d.Event)
 	point.Time = 0
 	return point
 }
 
-// inTurn is Last for one of several such holds. Those with a later turn need a longer quiet, so they go on later.
+// inTurn is Last for one of several ordered holds. A later turn needs a longer idle time, so it is released later.
 func (t Timing) inTurn(turn int, point model.Point) model.Hold {
 	hold := t.Last(point)
 	hold.Patience = model.Length(turn) * model.Length(model.DefaultPatience)
 	return hold
 }
 
-// The turns of the passages around a deletion.
+// The order in which the holds around a deletion are released.
 const eventsTurn, readsTurn, testsTurn = 1, 2, 3
 
-// LearnLate lets the others do all that they would while the cache still has the object. The test goes on only afterwards.
+// LearnLate keeps the deleted object in the cache until the other actors are idle. The test's next write comes after that.
 func (t Timing) LearnLate(d Deletion) model.Plan {
 	plan := model.Plan{t.inTurn(eventsTurn, d.point())}
 	if d.Next.Type != "" {
@@ -77,16 +78,16 @@ func (t Timing) LearnLate(d Deletion) model.Plan {
 	return plan
 }
 
-// Straggler is an actor that set out to write an object while the test was deleting it.
+// Straggler is an actor that began to write an object while the test was deleting it.
 type Straggler struct {
 	Deletion
-	// Read is one that it made after it had last seen the object, and Write what the API server then refused.
+	// Read is a read that the actor made after it last saw the object. Write is its write that failed with NotFound.
 	Read, Write model.Event
-	// Polls is set if it had made that read before, since the test began to delete.
+	// Polls is set if the actor had already made the same read since the test began deleting.
 	Polls bool
 }
 
-// Stragglers returns one for each kind of read on the way to the last write that found the object gone.
+// Stragglers returns a Straggler for each distinct read leading up to the last write that found the object gone.
 func Stragglers(trace model.Trace, d Deletion) (all []Straggler) {
 	var write model.Event
 	for _, e := range trace {
@@ -112,13 +113,13 @@ func Stragglers(trace model.Trace, d Deletion) (all []Straggler) {
 	return all
 }
 
-// Overtake stops a straggler at its read until the others have dealt with the deletion, and at its write until the
-// test waits. What it notes in memory between the two is then there after the others have cleaned up.
+// Overtake holds a straggler's read until the other actors have handled the deletion, and its write until the test waits.
+// Whatever it stores in memory between the two then outlives their cleanup.
 func (t Timing) Overtake(s Straggler) model.Plan {
 	write, read := t.Starve(HoldPoint(s.Write).Uncounted()), t.inTurn(readsTurn, s.Read.Uncounted())
 	write.From, read.From = s.point(), HoldPoint(s.Begin)
 	plan := model.Plan{write, read}
-	// An actor that polls is caught in a turn that began too early, so it is the next that is overtaken.
+	// A polling actor is first caught in an iteration that began too early, so the deletion overtakes its next one.
 	if s.Polls {
 		oneTurn := t.Until(s.point(), model.Until{Hit: read.Point})
 		oneTurn.From = read.From

@@ -11,7 +11,7 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// traceOf reads lines such as "test delete jobs a". A request finds its object gone.
+// traceOf builds a trace from lines such as "test delete jobs a". Every "request" line fails with NotFound.
 func traceOf(lines ...string) (trace model.Trace) {
 	for i, line := range lines {
 		words := append(strings.Fields(line), "")

@@ -8,9 +8,9 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// Differences returns, for each write of the test and each of the actors, the actor's first passage that
-// is on one side of the write in a failing run and on the other in a passing one. The two need not touch
-// one object: a controller's memory can join any. The orders are as in the failing run, the latest write first.
+// Differences returns, for each test write and each actor, the actor's first hit that is on opposite
+// sides of the write in the failing and passing runs. The hit may concern any object, since a
+// controller's memory can link them. Orders are as in the failing run, latest write first.
 func Differences(failing, passing model.Trace, actors []model.Point) (orders []Order) {
 	inPassing := map[model.Point]int{}
 	for i, e := range slices.Backward(passing) {
@@ -27,13 +27,13 @@ func Differences(failing, passing model.Trace, actors []model.Point) (orders []O
 		for i, e := range failing {
 			passingPlace, cameToo := inPassing[HitName(e)]
 			actor := slices.Index(left, ActorOf(e))
-			// A write's own events come at about the time of its answer.
+			// Skip the write's own events, which arrive at about the same time as its response.
 			echo := e.SameObject(write) && !e.IsCall()
 			if e.Type != model.Passed || !cameToo || actor < 0 || echo || (i > w) == (passingPlace > passingWrite) {
 				continue
 			}
 			left = slices.Delete(left, actor, actor+1)
-			// A manager's runnables start at one moment, so one chance decides for them all.
+			// A manager starts all its runnables at once, so their starts count as one hit.
 			if e.Kind == model.KindStart {
 				e = model.Event{Point: model.Point{Kind: e.Kind, Manager: e.Manager, Start: e.Start}}
 			}
@@ -46,7 +46,7 @@ func Differences(failing, passing model.Trace, actors []model.Point) (orders []O
 			}
 		}
 	}
-	// All that an actor does follows from its start, so the other differences may only be effects.
+	// Starts go first: all that an actor does follows from its start, so other differences may be mere effects.
 	ofStart := func(o Order) int { return unless(o.First.Kind == model.KindStart || o.Then.Kind == model.KindStart) }
 	slices.SortStableFunc(orders, func(a, b Order) int { return ofStart(a) - ofStart(b) })
 	return orders
@@ -56,8 +56,8 @@ func (o Order) isSame(other Order) bool {
 	return HitName(o.First) == HitName(other.First) && HitName(o.Then) == HitName(other.Then)
 }
 
-// Reversals returns the orders between conflicting passages that a failing run has the other way round than a
-// passing one, the latest first. The passage that came late may be missing, since a trial ends with its failure.
+// Reversals returns the conflicting hits whose order in the failing run is the reverse of the passing run's, latest first.
+// The late hit may be missing from the failing run, since a trial ends at its failure.
 func Reversals(failing, passing model.Trace) (orders []Order) {
 	for _, o := range Concurrent(passing) {
 		if Find(failing, o.Then) >= 0 && !o.Holds(failing) {
@@ -68,8 +68,8 @@ func Reversals(failing, passing model.Trace) (orders []Order) {
 	return orders
 }
 
-// FirstInNewSecond returns the last write before a time whose timestamp is from another second than that of the write
-// before. second is when any whole second began.
+// FirstInNewSecond returns the last write, up to before, whose timestamp is in a different second from the previous write's.
+// second is the trace time at which any wall-clock second began.
 func FirstInNewSecond(trace model.Trace, second, before time.Duration) (write model.Event) {
 	var previous model.Event
 	secondOf := func(at time.Duration) time.Duration { return (at + time.Second - second).Truncate(time.Second) }
@@ -85,8 +85,8 @@ func FirstInNewSecond(trace model.Trace, second, before time.Duration) (write mo
 	return write
 }
 
-// Suspects returns the numbers of the holds that fired before a failure, the likeliest cause first: those that bear
-// on what the test read last, and among those the latest.
+// Suspects returns the indexes of the holds that fired before a failure, likeliest cause first. Holds that were
+// overtaken, were still active or concern the resource of the test's last call rank highest, and ties go to the latest.
 func Suspects(trace model.Trace, failedAt time.Duration) (holds []int) {
 	var lastCall int
 	var held []model.Event

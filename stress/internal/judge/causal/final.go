@@ -12,23 +12,23 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// FinalState is how a trial stood at the end of its spec's body.
+// FinalState is the state of a trial at the end of the spec's body.
 type FinalState struct {
-	// Checked is set if the trial came that far, and NeverIdle if the controllers then did not stop.
+	// Checked is set if the trial got that far, and NeverIdle if the controllers then never became idle.
 	Checked, NeverIdle bool
 	At                 time.Duration
-	// State counts the objects of each resource, and those with each finalizer and true condition. It has no names, so
-	// that a tie which went the other way is no difference.
+	// State counts each resource's objects, in total and by finalizer and true condition.
+	// It omits names, so a tie that was broken the other way does not count as a difference.
 	State map[string]int
-	// Corrected is what the second reconcile changed, by controller, resource and path.
+	// Corrected holds the changes made by the resync, keyed by controller, resource and path.
 	Corrected map[string]model.Event
-	// Writers is the controllers that changed each resource.
+	// Writers lists the controllers that changed each resource.
 	Writers map[string][]string
-	// Last is the controllers' last change before the first rest.
+	// Last is the controllers' last change before they first became idle.
 	Last model.Event
 }
 
-// FinalStateOf reads a trace.
+// FinalStateOf computes the final state from a trace.
 func FinalStateOf(trace model.Trace) (final FinalState) {
 	at := slices.IndexFunc(trace, func(e model.Event) bool { return e.Type == model.Quiesced })
 	if at < 0 {
@@ -62,7 +62,7 @@ func FinalStateOf(trace model.Trace) (final FinalState) {
 
 var entryName = regexp.MustCompile(`\[[^\]]*\]`)
 
-// fieldOf leaves out the names of a list's entries, which differ from spec to spec and may be generated.
+// fieldOf returns a change's path without the names of list entries, which vary between specs and may be generated.
 func fieldOf(c model.Change) string {
 	if strings.HasPrefix(c.Path, "status.conditions[") || strings.HasPrefix(c.Path, "metadata.") {
 		return c.Path
@@ -74,7 +74,8 @@ func isControllersChange(e model.Event) bool {
 	return e.Type == model.Changed && e.Reconcile > 0 && !Incidental(e)
 }
 
-// RunsAgain reports whether the last reconcile like this one before a time asked to be requeued, or a handler has queued one for after it.
+// RunsAgain reports whether a reconcile is due again after the given time: either the last one for the
+// same controller and object asked for a requeue, or a handler queued a delayed one.
 func RunsAgain(trace model.Trace, reconcile model.Event, before time.Duration) bool {
 	previous := previousOf(trace, reconcile, before)
 	return slices.ContainsFunc(trace, func(e model.Event) bool {
@@ -88,12 +89,12 @@ func RunsAgain(trace model.Trace, reconcile model.Event, before time.Duration) b
 	})
 }
 
-// garbageOf returns the objects that are gone or whose owners all are, as Kind/name. Envtest has no collector to delete those.
+// garbageOf returns, as Kind/name, the objects that are gone or whose owners all are. Envtest has no garbage collector.
 func garbageOf(trace model.Trace) map[string]bool {
 	gone, owners, kinds := map[string]bool{}, map[string][]string{}, map[string]string{}
 	for _, e := range trace {
 		if e.Type == model.Changed {
-			// The answer to a delete may name no kind.
+			// The response to a delete may omit the object's kind.
 			e.ObjectKind = cmp.Or(e.ObjectKind, kinds[e.GroupResource()])
 			kinds[e.GroupResource()] = e.ObjectKind
 			gone[kindAndName(e)], owners[kindAndName(e)] = slices.Contains(e.Changes, model.Change{Value: model.Gone}), strings.Fields(e.Text)
@@ -112,6 +113,7 @@ func garbageOf(trace model.Trace) map[string]bool {
 
 func kindAndName(e model.Event) string { return e.ObjectKind + "/" + e.Name }
 
+// stateOf computes FinalState.State by replaying the changes in a trace.
 func stateOf(trace model.Trace) map[string]int {
 	objects, garbage := map[[2]string]map[string]string{}, garbageOf(trace)
 	for _, e := range trace {
@@ -126,7 +128,7 @@ func stateOf(trace model.Trace) map[string]int {
 			case c.Path == "":
 				objects[key] = map[string]string{"": "objects"}
 			case objects[key] == nil:
-			// A condition that is not true says no more than one that is missing.
+			// A condition that is not True is treated as missing.
 			case c.Value == "", c.Condition() != "" && c.Value != "True":
 				delete(objects[key], c.Path)
 			case c.Finalizer() != "":

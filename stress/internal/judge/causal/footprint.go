@@ -7,15 +7,15 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// Footprint is where a spec could meet another.
+// Footprint records the objects through which one spec could interfere with another.
 type Footprint struct {
-	// leaves is the test's deletes of objects that it did not then see gone.
+	// leaves holds the test's deletes of objects with finalizers that it never saw disappear.
 	leaves []model.Event
-	// meets is the test's calls outside of namespaces with generated names.
+	// meets holds the test's calls that involve no generated name or namespace.
 	meets []model.Event
 }
 
-// FootprintOf reads two controls of a spec. A name that differs between them is generated.
+// FootprintOf computes a spec's footprint from two controls. A name that differs between them is taken to be generated.
 func FootprintOf(control, other model.Trace) *Footprint {
 	f := &Footprint{}
 	for i, e := range control {
@@ -36,10 +36,10 @@ func FootprintOf(control, other model.Trace) *Footprint {
 	return f
 }
 
-// CanMeetAny reports whether the spec does anything that another's leftovers could be in the way of.
+// CanMeetAny reports whether the spec makes any call that another spec's leftover objects could affect.
 func (f *Footprint) CanMeetAny() bool { return len(f.meets) > 0 }
 
-// Meets reports whether the spec touches an object that an earlier one may not be rid of yet.
+// Meets reports whether the spec touches an object that the earlier spec may still be deleting.
 func (f *Footprint) Meets(earlier *Footprint) bool {
 	for _, left := range earlier.leaves {
 		if slices.ContainsFunc(f.meets, func(e model.Event) bool {

@@ -1,4 +1,5 @@
-// Package causal says which orders in a trace nothing enforces, how to turn them round, and what a controller overlooked.
+// Package causal analyzes traces: it finds concurrent events, builds the holds that reverse their
+// order, and identifies changes that a controller missed.
 package causal
 
 import (
@@ -8,18 +9,18 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// Timing is the lengths that a spec's holds get.
+// Timing sets the durations of a spec's holds.
 type Timing struct {
-	// Patience outlasts the spec's usual waits, and Limit the whole spec.
+	// Patience is longer than the spec's usual waits, and Limit is longer than the whole spec.
 	Patience, Limit time.Duration
 }
 
-// Until returns a hold that ends on an event.
+// Until returns a hold that ends on an event or state instead of after a fixed time.
 func (t Timing) Until(point model.Point, until model.Until) model.Hold {
 	return model.Hold{Point: point, Until: until, Patience: model.Length(t.Patience), For: model.Length(t.Limit)}
 }
 
-// Starve returns a hold that lets the site's passages go on only when nothing else can.
+// Starve returns a hold that releases the point's hits only when nothing else can make progress.
 func (t Timing) Starve(point model.Point) model.Hold {
 	return t.Until(point, model.Until{State: model.StateWaiting})
 }
@@ -29,21 +30,21 @@ func (t Timing) Last(point model.Point) model.Hold {
 	return model.Hold{Point: point, Until: model.Until{State: model.StateQuiet}, For: model.Length(t.Limit)}
 }
 
-// Live returns the hold that sends each cached read of one line to the API server.
+// Live returns a hold that sends every cached read at read's source line to the API server.
 func (t Timing) Live(read model.Event) model.Hold {
 	hold := t.Until(read.Uncounted(), model.Until{State: model.StateLive})
 	hold.Target = read.Line
 	return hold
 }
 
-// Watch returns the hold that makes a controller watch the resource that it has read.
+// Watch returns a hold that makes the controller that made read watch that resource.
 func (t Timing) Watch(read model.Event) model.Hold {
 	hold := t.Until(model.Point{Kind: model.KindWatch, Group: read.Group, Resource: read.Resource}, model.Until{State: model.StateWatched})
 	hold.Target = read.Actor
 	return hold
 }
 
-// Untimed returns a plan whose timed holds end on events instead, which are the same on any machine.
+// Untimed returns the plan with its timed holds replaced by event-based ones, which behave the same on any machine.
 func (t Timing) Untimed(plan model.Plan) model.Plan {
 	plan = slices.Clone(plan)
 	for i, h := range plan {
@@ -57,26 +58,27 @@ func (t Timing) Untimed(plan model.Plan) model.Plan {
 	return plan
 }
 
-// Force returns the hold that brings an order about. A call is held before it is sent, unless Then says otherwise.
+// Force returns a hold that delays o.Then until o.First has happened.
+// A call is held before it is sent, unless o.Then.When says otherwise.
 func (t Timing) Force(o Order) model.Hold {
 	return t.Until(HoldPoint(o.Then), model.Until{Hit: HitName(o.First)})
 }
 
-// ForceRead is Force for an order of that trace whose first passage may be a cached read.
+// ForceRead is like Force, but o.First may be a cached read in trace.
 func (t Timing) ForceRead(o Order, trace model.Trace) model.Hold {
 	force := t.Force(o)
-	// How often a controller reads differs from run to run. What it does about the read does not.
+	// Wait for the write that follows the read: the number of reads varies between runs, but the writes do not.
 	if write, ok := writeAfter(trace, o.First); ok {
 		force.Until.Hit = HitName(write)
 	}
 	return force
 }
 
-// answered is the quiet after which the others have answered a write. It is well below the test's own pause.
+// answered is the idle time after which the other actors have reacted to a write. It is well below the test's own pause.
 const answered = 50 * time.Millisecond
 
-// ForceThrough is for a write of the test that matters by what it sets off. The held passage comes
-// once that has happened, and before the test's next step.
+// ForceThrough is like Force for a test write that matters through the reactions it triggers.
+// The held hit is released after those reactions and before the test's next step.
 func (t Timing) ForceThrough(o Order) model.Plan {
 	drained := t.Last(HoldPoint(o.Then))
 	drained.Patience = model.Length(answered)
@@ -98,7 +100,7 @@ func first(trace model.Trace, is func(model.Event) bool) (model.Event, bool) {
 	return model.Event{}, false
 }
 
-// Between returns the plan that puts a write between the test's read and its update.
+// Between returns a plan that puts another actor's write between the test's read and its update.
 func (t Timing) Between(write, update model.Event) model.Plan {
 	return model.Plan{
 		t.Until(HoldPoint(write), model.Until{Hit: HoldPoint(update)}),

@@ -8,9 +8,9 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// A wait can make a spec pass by hiding what a controller does wrong. This file finds two such things in a trace.
+// A wait can make a spec pass by hiding a controller bug. This file detects two such bugs in a trace.
 
-// Overwrite returns a controller's change to a field that the test had set, in a version which the controller had not read.
+// Overwrite returns a controller's change that overwrote a field set by the test, based on a read older than the test's write.
 func Overwrite(trace model.Trace, before time.Duration) model.Event {
 	for _, ours := range trace {
 		if ours.Type != model.Changed || ours.Actor != model.ActorTest {
@@ -36,7 +36,7 @@ func sets(change model.Event, path string) bool {
 
 // isOlder compares two resource versions of one object.
 func isOlder(a, b model.Event) bool {
-	first, _ := strconv.ParseInt(a.Version, 10, 64) // with none it is the oldest
+	first, _ := strconv.ParseInt(a.Version, 10, 64) // a missing version parses as 0, the oldest
 	second, _ := strconv.ParseInt(b.Version, 10, 64)
 	return first < second
 }
@@ -51,8 +51,9 @@ func lastRead(trace model.Trace, change model.Event) (read model.Event) {
 	return read
 }
 
-// OnlyUndone reads a run in which a remedy holds the test at a step. If all that changes meanwhile, in what the test then reads,
-// is that controllers take back what they had added unasked, it returns that addition. The spec may mean that it is never made.
+// OnlyUndone examines a run in which a remedy holds the test at a step. If the objects that the test
+// then reads change during the hold only by controllers undoing their own unprompted addition, it
+// returns that addition. The spec may be meant to assert that the addition never happens.
 func OnlyUndone(trace model.Trace, held, failing model.Step) (added model.Event) {
 	hold, _ := first(trace, func(e model.Event) bool { return e.Type == model.Held && held.Point().Matches(e.Point) })
 	reads, lastWrite := readsUpTo(trace, hold, failing)
@@ -75,7 +76,7 @@ func OnlyUndone(trace model.Trace, held, failing model.Step) (added model.Event)
 	return added
 }
 
-// readsUpTo returns the test's reads from the end of a hold through a step, and when it sent its last write before those.
+// readsUpTo returns the test's reads from the end of the hold through step last, and when it sent its last write up to there.
 func readsUpTo(trace model.Trace, hold model.Event, last model.Step) (reads []model.Event, lastWrite time.Duration) {
 	inLast := false
 	for _, e := range trace {

@@ -7,27 +7,27 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// MissedChange is what a controller overlooked. A field is zero where the trace does not show it.
+// MissedChange describes a change that a controller missed. A field is zero if the trace does not show it.
 type MissedChange struct {
-	// Reconcile is the one that went wrong, and Read its read of something that was or became out of date.
+	// Reconcile is the reconcile that went wrong, and Read is its read of an object that was or became stale.
 	Reconcile, Read model.Event
-	// Change is the change that it did not see.
+	// Change is the change that the controller did not see.
 	Change model.Event
-	// Corrected is what the second reconcile changed.
+	// Corrected is the change made by the resync.
 	Corrected model.Event
-	// Late is another controller's handler of Truth, which came only after the controller had acted.
+	// Late is another controller's handler call for Change, which ran only after this controller had acted.
 	Late model.Event
-	// Acted is set if the reconcile wrote after a Read that was stale.
+	// Acted is set if the reconcile wrote after its stale read.
 	Acted bool
 }
 
-// StaleRead returns the last cached read before a time that missed a change whose event was being held. One
-// that its reconcile acted on goes before any other.
+// StaleRead returns the last cached read, up to before, that missed a change because a watch event was held.
+// It prefers a read that its reconcile followed with a write.
 func StaleRead(trace model.Trace, before time.Duration) MissedChange {
 	return staleRead(trace, func(read model.Event) bool { return read.At <= before })
 }
 
-// StaleReads returns the last stale read of each line of the controllers before a time, the latest first.
+// StaleReads returns the last stale read at each controller source line, up to before, latest first.
 func StaleReads(trace model.Trace, before time.Duration) (all []MissedChange) {
 	for _, read := range slices.Backward(trace) {
 		known := func(l MissedChange) bool { return l.Read.Uncounted() == read.Uncounted() && l.Read.Line == read.Line }
@@ -41,13 +41,13 @@ func StaleReads(trace model.Trace, before time.Duration) (all []MissedChange) {
 	return all
 }
 
-// StaleReadBy is StaleRead among the reads of those actors.
+// StaleReadBy is StaleRead restricted to the given actors.
 func StaleReadBy(trace model.Trace, before time.Duration, actors []string) MissedChange {
 	return staleRead(trace, func(read model.Event) bool { return read.At <= before && slices.Contains(actors, read.Actor) })
 }
 
-// StaleReadFrom is for a step at which settling rescues the spec, so that what decides comes afterwards. It returns
-// the first stale read from there on, and the latest change that this missed.
+// StaleReadFrom returns the first stale read from step on, and the latest change that it missed.
+// It is for a step at which draining rescues the spec, which means that the deciding read comes later.
 func StaleReadFrom(trace model.Trace, step model.Step, before time.Duration) MissedChange {
 	from := arrivalAt(trace, step)
 	for _, read := range trace {
@@ -66,7 +66,7 @@ func arrivalAt(trace model.Trace, step model.Step) time.Duration {
 	return arrival.Sent()
 }
 
-// latestChange returns the last change to the same object before a time.
+// latestChange returns the last change to change's object before the given time.
 func latestChange(trace model.Trace, change model.Event, before time.Duration) model.Event {
 	for _, e := range trace {
 		if e.Type == model.Changed && e.SameObject(change) && change.At < e.At && e.At < before {
@@ -90,7 +90,7 @@ func staleRead(trace model.Trace, counts func(read model.Event) bool) (missedCha
 	return missedChange
 }
 
-// missedBy returns a change that a read lacked, since its event was being held or came behind one that was.
+// missedBy returns a change that a read missed because its watch event was held, or was queued behind a held one.
 func missedBy(trace model.Trace, read model.Event) (change model.Event, missed bool) {
 	for _, held := range trace {
 		if held.Type != model.Held || held.Kind != model.KindWatch || read.At < held.At || held.End() <= read.At {
@@ -108,8 +108,8 @@ func missedBy(trace model.Trace, read model.Event) (change model.Event, missed b
 	return change, false
 }
 
-// LateHandler is for a step at which the test goes on while a controller has not yet been handed its last change.
-// It returns the first read of that object by another controller, which then acted on what the first did not know.
+// LateHandler finds a change whose handler in one controller was still held when the test reached step.
+// It returns another controller's first read of that object in the gap, when the first controller did not yet know of the change.
 func LateHandler(trace model.Trace, step model.Step) (missedChange MissedChange) {
 	at := arrivalAt(trace, step)
 	for _, change := range slices.Backward(trace) {
@@ -133,8 +133,8 @@ func wasHeldAt(trace model.Trace, actor string, at time.Duration) bool {
 	return slices.ContainsFunc(trace, func(e model.Event) bool { return e.Type == model.Held && e.Actor == actor && e.End() > at })
 }
 
-// MissedWakeUp reads a trace with a second reconcile. It returns the controller that had work left, and what that one
-// read differently than the time before. Others may only have been about to run, so it goes by what the test reads.
+// MissedWakeUp examines a trace with a resync. It returns the controller that had work left, and the read whose result had
+// changed. Other controllers may just have been about to run, so it prefers corrections to objects that the test reads.
 func MissedWakeUp(trace model.Trace) (missedChange MissedChange) {
 	again, made := first(trace, func(e model.Event) bool { return e.Type == model.Resynced })
 	var best []int
@@ -150,7 +150,7 @@ func MissedWakeUp(trace model.Trace) (missedChange MissedChange) {
 		if best == nil || slices.Compare(rank, best) < 0 {
 			missedChange, best = found, rank
 		} else if slices.Equal(rank, best) && found.Corrected.Type == "" && second.Actor != missedChange.Reconcile.Actor {
-			missedChange = MissedChange{} // the state is in memory, and nothing shows whose it is
+			missedChange = MissedChange{} // the state is in memory, and the trace does not show which controller owns it
 		}
 	}
 	if missedChange.Corrected.Type == "" && missedChange.Read.Type == "" {
@@ -159,7 +159,7 @@ func MissedWakeUp(trace model.Trace) (missedChange MissedChange) {
 	return missedChange
 }
 
-// MissedChangeOf returns what one of the second reconciles made up for.
+// MissedChangeOf returns the missed change that the given reconcile of the resync made up for.
 func MissedChangeOf(trace model.Trace, reconcile int) (missedChange MissedChange) {
 	again, _ := first(trace, func(e model.Event) bool { return e.Type == model.Resynced })
 	missedChange.Reconcile = reconcileOf(trace, model.Event{Reconcile: reconcile})
@@ -168,15 +168,15 @@ func MissedChangeOf(trace model.Trace, reconcile int) (missedChange MissedChange
 	}
 	previous := previousOf(trace, missedChange.Reconcile, again.At)
 	missedChange.Read, missedChange.Change = outdatedRead(trace, previous, again.At)
-	// A change by an actor that was on time may have had no part in it.
+	// Prefer a held handler: a change by an actor that was not delayed may be unrelated.
 	if late, read := lateSince(trace, previous, reconcile); late.Type != "" && (missedChange.Read.Type == "" || !wasHeldAt(trace, missedChange.Change.Actor, previous.At)) {
 		missedChange.Read, missedChange.Change, missedChange.Late = read, changeBehind(trace, late), late
 	}
 	return missedChange
 }
 
-// lateSince returns another controller's handler that was held until after one reconcile, and a later one's read of that object.
-// Controllers that share state in memory depend on each other so.
+// lateSince returns another controller's handler call that was held until after reconcile earlier, and reconcile
+// later's read of that object. Controllers that share in-memory state depend on each other in this way.
 func lateSince(trace model.Trace, earlier model.Event, later int) (handler, read model.Event) {
 	for _, e := range trace {
 		if e.Type != model.Passed || e.Kind != model.KindHandler || e.At < earlier.At || e.Actor == earlier.Actor || !wasHeldAt(trace, e.Actor, earlier.At) {
@@ -189,8 +189,8 @@ func lateSince(trace model.Trace, earlier model.Event, later int) (handler, read
 	return handler, read
 }
 
-// outdatedRead returns a read of a reconcile, and a change that has reached its cache between then and a time.
-// The controller's own changes do not count.
+// outdatedRead returns one of a reconcile's reads, and a change to that object that reached the cache
+// between the read and before. The controller's own changes are ignored.
 func outdatedRead(trace model.Trace, reconcile model.Event, before time.Duration) (read, truth model.Event) {
 	for _, read := range trace {
 		if read.Type != model.Read || read.Reconcile != reconcile.Reconcile || reconcile.Type == "" {
@@ -207,7 +207,7 @@ func outdatedRead(trace model.Trace, reconcile model.Event, before time.Duration
 	return model.Event{}, model.Event{}
 }
 
-// previousOf returns the last reconcile of the same controller and object before a time.
+// previousOf returns the last reconcile of the same controller and object before the given time.
 func previousOf(trace model.Trace, reconcile model.Event, before time.Duration) (previous model.Event) {
 	for _, e := range trace {
 		if e.Type == model.Passed && e.At < before && isLike(e, reconcile) {
@@ -222,7 +222,7 @@ func isLike(e, reconcile model.Event) bool {
 	return e.Uncounted() == reconcile.Uncounted() && e.Name == reconcile.Name && e.Namespace == reconcile.Namespace
 }
 
-// changeBehind returns the change that a watch event tells of or, if that is not in the trace, the event.
+// changeBehind returns the change that a watch event reports, or the event itself if the trace lacks that change.
 func changeBehind(trace model.Trace, event model.Event) model.Event {
 	if change, ok := first(trace, func(e model.Event) bool {
 		return e.Type == model.Changed && e.SameObject(event) && e.Version == event.Version
@@ -232,7 +232,8 @@ func changeBehind(trace model.Trace, event model.Event) model.Event {
 	return event
 }
 
-// ChangeBy does not go by the version, since the write that removes a last finalizer is answered with an earlier one.
+// ChangeBy returns the change made by a write.
+// It matches by time, because the response to a write that removes the last finalizer carries an older resource version.
 func ChangeBy(trace model.Trace, write model.Event) model.Event {
 	if change, ok := first(trace, func(e model.Event) bool {
 		byOthers := e.Actor != "" && e.Reconcile != write.Reconcile

@@ -6,22 +6,22 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// maxHits bounds the work on pairs, which grows with its square. It is about a second's.
+// maxHits limits the quadratic comparison of hits to about a second of work.
 const maxHits = 2000
 
-// Order is one passage before another.
+// Order says that one hit comes before another.
 type Order struct {
 	First, Then model.Event
 }
 
-// HitName names a passage in a plan.
+// HitName returns the point that identifies a hit in a plan.
 func HitName(e model.Event) model.Point {
 	point := e.Hit()
 	point.When = ""
 	return point
 }
 
-// HoldPoint names the place at which a passage waits.
+// HoldPoint returns the point at which to hold a hit. By default a call is held before it is sent.
 func HoldPoint(e model.Event) model.Point {
 	if e.When != "" {
 		return e.Hit()
@@ -29,7 +29,7 @@ func HoldPoint(e model.Event) model.Point {
 	return e.Hit().At(model.Before)
 }
 
-// ActorOf names whose passage it is, as a site. A watch is an actor of its own.
+// ActorOf returns a point that matches the hit's actor. Each watch counts as a separate actor.
 func ActorOf(e model.Event) model.Point {
 	if e.Kind == model.KindWatch {
 		return model.Point{Kind: e.Kind, Manager: e.Manager, Group: e.Group, Resource: e.Resource}
@@ -37,12 +37,12 @@ func ActorOf(e model.Event) model.Point {
 	return model.Point{Manager: e.Manager, Actor: e.Actor}
 }
 
-// Incidental reports whether the passage is about events or leases, which every controller writes and no spec waits for.
+// Incidental reports whether a hit concerns Events or Leases, which every controller writes and no spec waits for.
 func Incidental(e model.Event) bool {
 	return e.Actor != model.ActorTest && (e.Resource == "events" || e.Resource == "leases")
 }
 
-// touches reports whether two passages are about one object, or one of them lists the other's kind.
+// touches reports whether two hits concern the same object, or one covers the other's whole collection.
 func touches(a, b model.Event) bool {
 	if a.Resource == "" || a.Cluster != b.Cluster || a.GroupResource() != b.GroupResource() {
 		return false
@@ -51,12 +51,12 @@ func touches(a, b model.Event) bool {
 	return a.SameObject(b) || all(a) || all(b)
 }
 
-// isCachedRead reports whether the passage reads from a cache. Such a read of the test's has no status code.
+// isCachedRead reports whether a hit reads from a cache. The test's cached reads are recognized by having no status code.
 func isCachedRead(e model.Event) bool {
 	return e.Kind == model.KindRead || e.Kind == model.KindTest && e.Code == 0 && !e.IsWrite()
 }
 
-// Conflict reports whether it matters which of two passages comes first. For a cache, the write is the watch event.
+// Conflict reports whether the order of two hits matters. For a cache, the watch event counts as the write.
 func Conflict(a, b model.Event) bool {
 	switch {
 	case a.Kind == model.KindWatch:
@@ -71,9 +71,9 @@ func Conflict(a, b model.Event) bool {
 	return (a.Wrote() || b.Wrote()) && touches(a, b)
 }
 
-// orderable returns the places of the passages that could be one side of an order.
+// orderable returns the trace indexes of the hits that can be part of an Order.
 func orderable(trace model.Trace) (places []int) {
-	// A cached read of an object that never changes has no order, and a reconcile may make hundreds.
+	// Skip cached reads of objects that never change: their order is irrelevant, and a reconcile may make hundreds.
 	changes := map[string]bool{}
 	for _, e := range trace {
 		if e.Kind == model.KindWatch {
@@ -81,7 +81,7 @@ func orderable(trace model.Trace) (places []int) {
 		}
 	}
 	for i, e := range trace {
-		// A write that changes nothing would, if it came after another.
+		// No-op writes are kept, since they could change something if they came after another write.
 		refused := e.IsWrite() && !e.Accepted() && e.Kind != model.KindTest
 		matters := e.IsCall() || e.Kind == model.KindWatch || e.Kind == model.KindRead && changes[e.GroupResource()+"/"+e.Name]
 		if e.IsHit() && matters && !e.Repeat && !refused && !Incidental(e) {
@@ -91,16 +91,16 @@ func orderable(trace model.Trace) (places []int) {
 	return places
 }
 
-// hits returns those that orders are made of. It keeps the latest, since the earliest are the set-up's.
+// hits returns the last maxHits orderable hits. The earliest are dropped because they belong to the setup.
 func hits(trace model.Trace) []int {
 	places := orderable(trace)
 	return places[max(0, len(places)-maxHits):]
 }
 
-// TooLong reports whether some of a trace's orders are left out.
+// TooLong reports whether a trace has too many hits for all its orders to be considered.
 func TooLong(trace model.Trace) bool { return len(orderable(trace)) > maxHits }
 
-// polled returns the test's passages that it repeats. Nothing comes too late for those.
+// polled returns the calls that the test repeats. A change cannot come too late for such a call.
 func polled(trace model.Trace) map[model.Point]bool {
 	repeated := map[model.Point]bool{}
 	for _, e := range trace {
@@ -111,8 +111,8 @@ func polled(trace model.Trace) map[model.Point]bool {
 	return repeated
 }
 
-// Concurrent returns the orders between conflicting passages of which the first did not lead to the
-// second, the closest in time first. The first is a write or a watch event.
+// Concurrent returns the pairs of conflicting hits with no happens-before relation, closest in time first.
+// The first hit of each pair is a write or a watch event.
 func Concurrent(trace model.Trace) (orders []Order) {
 	places, polls := hits(trace), polled(trace)
 	for n, later := range places {
@@ -128,7 +128,7 @@ func Concurrent(trace model.Trace) (orders []Order) {
 			if a.NoOp && !b.Wrote() || b.NoOp && b.Kind != model.KindTest {
 				continue
 			}
-			// A controller knows of an object only once it is there.
+			// A controller cannot know of an object before its creation, so this order cannot be reversed.
 			if a.Created() && b.Kind != model.KindTest && a.SameObject(b) {
 				continue
 			}
@@ -144,10 +144,10 @@ func Concurrent(trace model.Trace) (orders []Order) {
 	return orders
 }
 
-// Find returns the place in another trace of the same passage, or -1.
+// Find returns the index in trace of a hit from another run, or -1.
 func Find(trace model.Trace, hit model.Event) int {
 	name := HitName(hit)
-	// A controller's futile tries are the same passage as the write that follows them.
+	// A controller's refused or no-op attempts have the same hit name as the write that follows them. Prefer that write.
 	place := -1
 	for i, e := range trace {
 		if e.IsHit() && HitName(e) == name {
@@ -160,7 +160,7 @@ func Find(trace model.Trace, hit model.Event) int {
 	return place
 }
 
-// Holds reports whether a trace has both passages of the order, and in that order.
+// Holds reports whether a trace contains both hits in this order.
 func (o Order) Holds(trace model.Trace) bool {
 	first := Find(trace, o.First)
 	return first >= 0 && first < Find(trace, o.Then)

@@ -9,17 +9,17 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// Relevance is what a failing run shows of the facts that could matter to it.
+// Relevance is the data from a failing run that is used to rank postconditions.
 type Relevance struct {
-	// Reads is what the test and the controllers read or wrote from the step in question on.
+	// Reads holds the reads and writes of the test and the controllers, from the step under study to the failure.
 	Reads model.Trace
 	// Assertion is the source and the message of the assertion that failed.
 	Assertion string
-	// Late is the actors that the plan delays.
+	// Late lists the actors that the plan delays.
 	Late []string
 }
 
-// RelevanceOf reads a failing run from a step on.
+// RelevanceOf computes the Relevance of a failing run, starting at time from.
 func RelevanceOf(trace model.Trace, from time.Duration, failure model.Failure) (r Relevance) {
 	wrote := false
 	for _, e := range trace {
@@ -31,7 +31,7 @@ func RelevanceOf(trace model.Trace, from time.Duration, failure model.Failure) (
 			wrote = wrote || e.Kind == model.KindTest && e.IsWrite()
 		}
 	}
-	// After a write, the assertion is about its outcome and not about what had to be true before it.
+	// If the test wrote in between, the assertion is about that write's outcome and says nothing of its preconditions.
 	if !wrote {
 		r.Assertion = strings.ToLower(failure.Statement + " " + failure.Says)
 	}
@@ -40,40 +40,40 @@ func RelevanceOf(trace model.Trace, from time.Duration, failure model.Failure) (
 
 var pathWord = regexp.MustCompile(`[^.\[\]]+`)
 
-// commonWords are in the paths and values of most facts, so an assertion that has them says nothing of any.
+// commonWords occur in the paths and values of most postconditions, so finding one in an assertion means nothing.
 var commonWords = []string{"status", "spec", "data", "metadata", "conditions", "true", "false", "name", "type", "there", "gone"}
 
-// isAsserted reports whether the assertion names the fact's field or value.
+// isAsserted reports whether the assertion mentions the postcondition's field or value.
 func (r Relevance) isAsserted(f model.Postcondition) bool {
-	const shortestWord = 4 // a shorter one is found inside other words
+	const shortestWord = 4 // shorter words match inside other words
 	return slices.ContainsFunc(append(pathWord.FindAllString(f.Path, -1), f.Value), func(word string) bool {
 		word = strings.ToLower(word)
 		return len(word) >= shortestWord && !slices.Contains(commonWords, word) && strings.Contains(r.Assertion, word)
 	})
 }
 
-// isRead goes by the order of the objects as well as by their names, which may be generated.
+// isRead reports whether Reads covers the changed object. It also matches by ordinal, since names may be generated.
 func (r Relevance) isRead(change model.Event) bool {
 	return slices.ContainsFunc(r.Reads, func(e model.Event) bool {
 		return e.GroupResource() == change.GroupResource() && (e.Verb == "list" || e.Name == change.Name || e.Ordinal > 0 && e.Ordinal == change.Ordinal)
 	})
 }
 
-// candidate is a fact with the write that made it true.
+// candidate is a postcondition together with the write that made it true.
 type candidate struct {
 	model.Postcondition
 	write model.Event
 }
 
-// PostconditionsWhileDraining returns the facts that became true, and stayed so, while the test first stood at a step. It has one
-// for each write, and those that bear on the failure come first. A name that another run lacks is generated.
+// PostconditionsWhileDraining returns the postconditions that became and stayed true while the test was held at
+// step: one per write, most relevant to the failure first. A name that the run other lacks is taken to be generated.
 func PostconditionsWhileDraining(trace model.Trace, step model.Step, other model.Trace, r Relevance) (postconditions []model.Postcondition) {
 	all := candidatesAt(trace, step, other)
 	rank := func(c candidate) []int {
 		ownObject := slices.ContainsFunc(trace, func(e model.Event) bool { return e.Actor == model.ActorTest && e.Wrote() && e.SameObject(c.write) })
 		return []int{unless(r.isRead(c.write)), unless(r.isAsserted(c.Postcondition)), unless(c.Cached || slices.Contains(r.Late, c.write.Actor)), Rank(c.Change), unless(ownObject)}
 	}
-	// Of two that are as good, the later stands for more.
+	// Break ties in favor of the later write, which implies more progress.
 	slices.Reverse(all)
 	slices.SortStableFunc(all, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
 	seen := map[time.Duration]bool{}
@@ -94,7 +94,7 @@ func candidatesAt(trace model.Trace, step model.Step, other model.Trace) (all []
 		}
 	}
 	for _, e := range trace {
-		// What an earlier spec has left has no ordinal, and matters only if this one uses it.
+		// An object left by an earlier spec has no ordinal, and matters only if this spec uses it.
 		used := func(o model.Event) bool { return o.Kind == model.KindTest && o.SameObject(e) }
 		if e.Type != model.Changed || e.At > hold.End() || e.Ordinal == 0 && !slices.ContainsFunc(trace, used) {
 			continue
@@ -114,7 +114,7 @@ func candidatesAt(trace model.Trace, step model.Step, other model.Trace) (all []
 	return all
 }
 
-// reachesTestsCache reports whether a change arrives in a cache during a hold, and the test then reads the object from one.
+// reachesTestsCache reports whether a change reaches a cache during the hold, and the test then makes a cached read of it.
 func reachesTestsCache(trace model.Trace, change, hold model.Event) bool {
 	arrives := func(e model.Event) bool {
 		sameWrite := e.Version == change.Version || e.Verb == "delete" && change.Changes[0].Value == model.Gone
@@ -140,6 +140,7 @@ func objectOf(f model.Postcondition) model.Postcondition {
 	return model.Postcondition{Group: f.Group, Resource: f.Resource, Name: f.Name, Ordinal: f.Ordinal}
 }
 
+// unless converts a condition to a sort key that puts true first.
 func unless(yes bool) int {
 	if yes {
 		return 0
@@ -147,7 +148,7 @@ func unless(yes bool) int {
 	return 1
 }
 
-// Rank is lower for what maintainers wait for more often.
+// Rank orders changes by how often maintainers wait for that kind of change. Lower is more common.
 func Rank(c model.Change) int {
 	return slices.Index([]bool{
 		c.Condition() != "" && c.Value == "True",
@@ -160,7 +161,7 @@ func Rank(c model.Change) int {
 	}, true)
 }
 
-// LastToWrite returns the last step before another in which the test wrote the object of a fact.
+// LastToWrite returns the last step, earlier than before, in which the test wrote the postcondition's object.
 func LastToWrite(trace model.Trace, f model.Postcondition, before model.Step) (writer model.Step) {
 	var current model.Step
 	for _, e := range trace {
@@ -176,7 +177,7 @@ func LastToWrite(trace model.Trace, f model.Postcondition, before model.Step) (w
 	return writer
 }
 
-// ObjectIn returns the object of a fact as a trace has it.
+// ObjectIn returns the postcondition's object as it appears in a trace.
 func ObjectIn(trace model.Trace, f model.Postcondition) model.Object {
 	met, ok := first(trace, func(e model.Event) bool {
 		return e.GroupResource() == f.GroupResource() && (f.Ordinal > 0 && e.Ordinal == f.Ordinal || f.Ordinal == 0 && e.Name == f.Name)

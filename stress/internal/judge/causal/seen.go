@@ -8,8 +8,8 @@ import (
 	"github.com/unflake/unflake/internal/model"
 )
 
-// WritesSeenIn returns the controllers' writes that some steps of a run may depend on, the latest first: those to the objects
-// which the test has read last by the end of such a step. For a step that waits on memory, any write counts.
+// WritesSeenIn returns the controller writes that the chosen steps may depend on, latest first: writes to the objects that
+// the test had most recently read by the end of each step. For a step that waits on in-memory state, every write counts.
 func WritesSeenIn(trace model.Trace, chosen func(model.Step) bool) (writes []model.Event) {
 	summaries := StepSummariesOf(trace, math.MaxInt64)
 	for i, c := range slices.Backward(summaries) {

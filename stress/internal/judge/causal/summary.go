@@ -11,24 +11,24 @@ import (
 type StepSummary struct {
 	model.Step
 	At time.Duration
-	// Calls counts its API calls and cached reads, and Writes those that were meant to change something.
+	// Calls counts the step's API calls and cached reads. Writes counts its attempted writes.
 	Calls, Writes int
 	// Waits marks a step that waited, and HasConsistently one with a Consistently.
 	Waits, HasConsistently bool
-	// Unfinished marks a step whose Eventually was still polling at the end of the run, as when a fatal assertion inside it fails.
+	// Unfinished marks a step whose Eventually was still polling when the run ended, as after a fatal assertion inside it.
 	Unfinished bool
-	// Held is for how long the test was held in it.
+	// Held is how long the test was held during the step.
 	Held time.Duration
-	// Refused is the status of its last write, if the API server did not accept that.
+	// Refused is the HTTP status of the step's last write, if the API server refused it.
 	Refused int
-	// Conflicted is set if any of its writes was refused for having an old version of the object.
+	// Conflicted is set if any of the step's writes failed with a resource version conflict.
 	Conflicted bool
 }
 
-// StepSummaries is the steps of a run, in order.
+// StepSummaries lists the steps of a run, in order.
 type StepSummaries []StepSummary
 
-// StepSummariesOf returns the steps that a trace has up to a time.
+// StepSummariesOf summarizes the steps of a trace up to the given time.
 func StepSummariesOf(trace model.Trace, until time.Duration) (all StepSummaries) {
 	for _, e := range trace {
 		if e.Actor != model.ActorTest || e.Sent() > until {
@@ -43,7 +43,7 @@ func StepSummariesOf(trace model.Trace, until time.Duration) (all StepSummaries)
 	return all
 }
 
-// CallsOf is CoursesOf with a step for each of the test's calls, which shows what happens inside its helpers.
+// CallsOf is like StepSummariesOf, but treats each of the test's calls as a step, to expose what happens inside helpers.
 func CallsOf(trace model.Trace, until time.Duration) (all StepSummaries) {
 	var step model.Step
 	polls := polled(trace)
@@ -85,7 +85,7 @@ func (c *StepSummary) add(e model.Event) {
 	}
 }
 
-// Sum is what the steps did together. Its Refused is that of their last write.
+// Sum combines the steps into one summary. Refused and Conflicted come from the last step that wrote.
 func (all StepSummaries) Sum() (sum StepSummary) {
 	for _, c := range all {
 		sum.Calls, sum.Writes = sum.Calls+c.Calls, sum.Writes+c.Writes
@@ -98,7 +98,7 @@ func (all StepSummaries) Sum() (sum StepSummary) {
 	return sum
 }
 
-// Last returns the place of the last step that is so, or -1.
+// Last returns the index of the last step that satisfies the predicate, or -1.
 func (all StepSummaries) Last(is func(StepSummary) bool) int {
 	i := len(all) - 1
 	for i >= 0 && !is(all[i]) {
@@ -107,7 +107,7 @@ func (all StepSummaries) Last(is func(StepSummary) bool) int {
 	return i
 }
 
-// Final is the last step, which in a failing run is the one that failed. It is zero if there is none.
+// Final returns the last step, or the zero value if there is none. In a failing run this is the step that failed.
 func (all StepSummaries) Final() StepSummary {
 	if len(all) == 0 {
 		return StepSummary{}
@@ -120,8 +120,8 @@ func (all StepSummaries) During(from, to time.Duration) StepSummary {
 	return all[:all.Last(func(c StepSummary) bool { return c.At <= (from+to)/2 })+1].Final()
 }
 
-// Wrote reports whether the step meant to change something.
+// Wrote reports whether the step attempted a write.
 func (c StepSummary) Wrote() bool { return c.Writes > 0 }
 
-// WatchesMemory reports whether the step waits on, or keeps asserting, something that is not in the cluster.
+// WatchesMemory reports whether the step polls in-memory state: it waits or has a Consistently, but makes no API call.
 func (c StepSummary) WatchesMemory() bool { return (c.Waits || c.HasConsistently) && c.Calls == 0 }

@@ -3,7 +3,7 @@ package stats
 
 import "math"
 
-// Counts is how a plan fared against its controls.
+// Counts holds the failures and runs of a plan and of its controls.
 type Counts struct {
 	Failed        int `json:"failed"`
 	Runs          int `json:"runs"`
@@ -11,8 +11,8 @@ type Counts struct {
 	ControlRuns   int `json:"controlRuns"`
 }
 
-// Fisher is the chance that at least this many of the failures would fall to the
-// plan if it made no difference: Fisher's exact test, one-sided.
+// Fisher returns the p-value of the one-sided Fisher's exact test: the probability that at least this
+// many of the failures would occur under the plan if it made no difference.
 func (c Counts) Fisher() float64 {
 	failures, p := c.Failed+c.ControlFailed, 0.0
 	for k := c.Failed; k <= min(c.Runs, failures); k++ {
@@ -29,7 +29,7 @@ func logChoose(n, k int) float64 {
 	return logFactorial(n) - logFactorial(k) - logFactorial(n-k)
 }
 
-// Wilson is the 95 % interval for the rate behind failed of runs.
+// Wilson returns the 95% Wilson score interval for the failure rate.
 func Wilson(failed, runs int) (low, high float64) {
 	if runs == 0 {
 		return 0, 1
@@ -40,5 +40,5 @@ func Wilson(failed, runs int) (low, high float64) {
 	return max(0, (centre-spread)/(1+z*z/n)), min(1, (centre+spread)/(1+z*z/n))
 }
 
-// Bound is the rate that runs without a failure rule out, with 95 % confidence.
+// Bound returns the 95% upper confidence bound on the failure rate after the given number of runs without a failure.
 func Bound(runs int) float64 { return 1 - math.Pow(0.05, 1/float64(runs)) }

@@ -2,11 +2,12 @@ package schedule
 
 import "github.com/unflake/unflake/stress/internal/search"
 
-// lead is how many trials a spec may get ahead in round 3 for having a plane. Starting one costs about five.
+// lead is how many trials a spec may get ahead in round 3 because it has a free control plane.
+// Starting one costs about five trials.
 const lead = 30
 
-// choose returns the next task. Packages mostly differ in their planes, so of tasks that are about as
-// urgent it takes one that need not start a plane.
+// choose returns the next task.
+// Packages rarely share a control plane, so among tasks of similar urgency it prefers one that does not have to start a new one.
 func (s *scheduler) choose() (task, bool) {
 	if first, found := s.firstControlAhead(); found {
 		return first, true
@@ -25,11 +26,11 @@ func (s *scheduler) choose() (task, bool) {
 	return best, true
 }
 
-// specsAhead is how many specs have their first control before their turn. Two keep the workers supplied.
+// specsAhead is how many specs may run their first control early. Two are enough to keep the workers busy.
 const specsAhead = 2
 
-// firstControlAhead starts a later spec's first control early. First controls run one at a time, since nothing
-// is known of what they do to the checkout, and the other workers would have to wait for them.
+// firstControlAhead starts a later spec's first control early, so that workers do not wait for it later.
+// First controls run one at a time, since they might modify the checkout.
 func (s *scheduler) firstControlAhead() (task, bool) {
 	ahead := 0
 	for _, t := range s.targets {
@@ -49,7 +50,7 @@ func (s *scheduler) hasFreePlane(t *Target) bool {
 	return s.planesOf(t.Suite) > s.processesOf[t.Suite]
 }
 
-// phaseOf joins the tiers whose order is not worth a plane.
+// phaseOf merges the priorities whose relative order is not worth starting a control plane for.
 func phaseOf(priority search.Priority) search.Priority {
 	if priority == search.Proving || priority == search.Measuring || priority == search.Repeating {
 		return search.Round2
@@ -77,7 +78,7 @@ func (s *scheduler) mostDue() (task, bool) {
 	return best, true
 }
 
-// urgencyOf puts a spec's round 1 before the next spec's controls, so that a short budget gives some verdicts.
+// urgencyOf ranks a spec's round 1 ahead of the next spec's controls, so that a short budget still yields some verdicts.
 func urgencyOf(priority search.Priority) search.Priority {
 	if priority == search.Controls {
 		return search.Round1
@@ -85,8 +86,8 @@ func urgencyOf(priority search.Priority) search.Priority {
 	return priority
 }
 
-// mostUrgent finishes one spec before the next, until round 2. That is long, and begins with each spec's
-// likeliest plans, so from there on the spec that has had the fewest trials goes first.
+// mostUrgent returns the most urgent task that satisfies the predicate. Before round 2 it finishes one spec at a time.
+// Round 2 is long and starts with the likeliest plans, so from there on the spec with the fewest trials goes first.
 func (s *scheduler) mostUrgent(is func(*Target, search.Proposal) bool) (best task, found bool) {
 	for _, t := range s.targets {
 		p, open := t.open(func(p search.Proposal) bool {

@@ -20,21 +20,21 @@ type Target struct {
 	Spec     runner.Spec
 	Search   *search.Search
 	Evidence judge.Evidence
-	// Latest is its last outcome, with the trace that the evidence may not keep.
+	// Latest is the last outcome, including the trace, which Evidence may have dropped.
 	Latest model.Outcome
-	// Err is why its trials cannot run.
+	// Err is set if the spec's trials cannot run.
 	Err error
 
 	proposals []search.Proposal
-	// running counts its trials that have yet to end, by their questions.
+	// running counts the trials in progress, by query key.
 	running map[string]int
-	// apart is set once its trials must not run beside others of its suite.
+	// apart is set once the spec's trials must not run in parallel with others of its suite.
 	apart bool
-	// packed is set while its evidence is packed.
+	// packed is set while Evidence is compressed.
 	packed bool
 }
 
-// Reconsider asks the search anew, after what it knows has changed.
+// Reconsider recomputes the target's proposals. Call it after the evidence or the search has changed.
 func (t *Target) Reconsider() {
 	t.proposals = nil
 	t.unpack()
@@ -43,7 +43,7 @@ func (t *Target) Reconsider() {
 	}
 }
 
-// Pack gives up most of its memory until its next trial has ended, unless one is under way.
+// Pack frees most of the target's memory until its next trial ends. It does nothing while a trial is running.
 func (t *Target) Pack() {
 	if t.packed || len(t.running) > 0 {
 		return
@@ -59,7 +59,7 @@ func (t *Target) unpack() {
 	}
 }
 
-// TrialsWanted counts the trials that its search asks for now, less those that only use up a budget.
+// TrialsWanted counts the trials that the search currently proposes, except those that only fill leftover time.
 func (t *Target) TrialsWanted() (n int) {
 	most := map[string]int{}
 	for _, p := range t.proposals {
@@ -71,7 +71,7 @@ func (t *Target) TrialsWanted() (n int) {
 	return n
 }
 
-// open returns its most urgent proposal that is so and that no trial under way will answer.
+// open returns the most urgent proposal that satisfies the predicate and is not already covered by running trials.
 func (t *Target) open(is func(search.Proposal) bool) (search.Proposal, bool) {
 	for _, p := range t.proposals {
 		if is(p) && t.running[p.Key()] < p.Runs {
@@ -81,26 +81,26 @@ func (t *Target) open(is func(search.Proposal) bool) (search.Proposal, bool) {
 	return search.Proposal{}, false
 }
 
-// Listener follows a run. Its functions are called one at a time, and may read and change the targets.
+// Listener receives a run's progress. Its functions are never called concurrently, and may read and modify the targets.
 type Listener struct {
 	// Started is called as a trial begins.
 	Started func(*Target, search.Priority)
 	// Changed is called once a target has a new record or an error. If it returns an error, the run ends.
 	Changed func(*Target) error
-	// Collided is called once a target's trials turn out to be in each other's way.
+	// Collided is called when a target's trials are found to interfere with parallel ones.
 	Collided func(t *Target, cause string)
 }
 
-// maxSpareControls is about how many planes a small machine gets to.
+// maxSpareControls is about the number of control planes that a small machine ends up running.
 const maxSpareControls = 8
 
-// task is a proposal that is under way.
+// task is a proposal chosen to run.
 type task struct {
 	target *Target
 	search.Proposal
-	// apart is its target's, as it was when the trial began.
+	// apart is the value of target.apart when the trial began.
 	apart bool
-	// hasTurn is set if it may change the checkout.
+	// hasTurn is set if the trial holds the exclusive right to modify the checkout.
 	hasTurn bool
 }
 
@@ -113,9 +113,9 @@ func (t task) job() runner.Job {
 type scheduler struct {
 	Listener
 	pool *runner.Pool
-	// planesOf is how many planes could serve a suite, lent or idle.
+	// planesOf returns how many control planes, in use or idle, could serve a suite.
 	planesOf func(*build.Suite) int
-	// needsTurn reports whether a job waits for any other that may change the checkout.
+	// needsTurn reports whether a job may modify the checkout, and so must wait for other such jobs.
 	needsTurn func(*build.Suite, runner.Job) bool
 	targets   []*Target
 	abort     context.CancelCauseFunc
@@ -123,11 +123,11 @@ type scheduler struct {
 	changed chan struct{}
 
 	mu sync.Mutex
-	// processesOf counts those under way for each suite, and followingUp those that are about a failure.
+	// processesOf counts the running processes of each suite. followingUp counts those that follow up a failure.
 	processesOf   map[*build.Suite]int
 	followingUp   int
 	spareControls int
-	// turnTaken is set while a trial that needs the turn is under way.
+	// turnTaken is set while a trial that may modify the checkout is running.
 	turnTaken bool
 }
 
@@ -175,7 +175,7 @@ func Run(ctx context.Context, pool *runner.Pool, targets []*Target, l Listener) 
 	return context.Cause(running)
 }
 
-// awaitWork reports whether there is a trial to start. It waits while those under way may lead to one.
+// awaitWork reports whether there is a trial to start. It blocks while running trials may still lead to one.
 func (s *scheduler) awaitWork(ctx context.Context) bool {
 	for ctx.Err() == nil {
 		s.mu.Lock()
@@ -193,7 +193,7 @@ func (s *scheduler) awaitWork(ctx context.Context) bool {
 	return false
 }
 
-// take returns the tasks for one process, and marks them as under way.
+// take returns the tasks for one process, and marks them as running.
 func (s *scheduler) take(addsPlane bool) []task {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -202,7 +202,8 @@ func (s *scheduler) take(addsPlane bool) []task {
 		return nil
 	}
 	tasks := s.withOtherSteps(chosen)
-	// A search would wait seconds for this trial. Nothing waits for one more control, and a later confirmation needs it.
+	// Starting a control plane would delay this trial by seconds.
+	// Run a spare control on it instead: nothing waits for that, and a later confirmation needs it.
 	if addsPlane && len(tasks) == 1 && chosen.Purpose != judge.Control && !chosen.UnusedPlane && !chosen.apart && s.spareControls < maxSpareControls {
 		s.spareControls++
 		tasks[0].Query = chosen.target.Search.QueryIn(judge.Query{Purpose: judge.Control}, chosen.Scenario, chosen.Role)
@@ -222,8 +223,8 @@ func (s *scheduler) take(addsPlane bool) []task {
 	return tasks
 }
 
-// withOtherSteps lets one process serve all the specs of an Ordered container, which it would
-// otherwise run again for each. Runs that confirm have a process to themselves.
+// withOtherSteps adds tasks for the other specs of an Ordered container, so that one process serves them
+// all instead of rerunning the container for each. Trials that follow up a failure get their own process.
 func (s *scheduler) withOtherSteps(chosen task) []task {
 	tasks := []task{chosen}
 	if !chosen.target.Spec.Ordered || chosen.Priority.FollowsUp() {
@@ -278,7 +279,7 @@ func (s *scheduler) run(ctx context.Context, slot *runner.Slot, tasks []task) {
 	}
 }
 
-// separateIfCollided makes trials run one at a time, once the latest one shows that they must.
+// separateIfCollided makes trials run one at a time once the latest trial shows a collision.
 func (s *scheduler) separateIfCollided(latest *Target) {
 	if latest.apart {
 		return
@@ -302,7 +303,7 @@ func (s *scheduler) separateIfCollided(latest *Target) {
 }
 
 func (s *scheduler) record(t task, o model.Outcome) {
-	// A trial that ran apart may have had those of other suites beside it, which share nothing with it but the machine.
+	// An isolated trial may overlap other suites' trials. They share only the machine, so they matter only for timeouts.
 	o.Beside = o.Beside && (!t.apart || o.Failure != nil && o.Failure.Late)
 	t.target.Evidence = t.target.Evidence.Add(t.Query, o)
 	if t.target.apart && !t.apart {
