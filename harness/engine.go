@@ -37,7 +37,7 @@ func currentEngine() (e runningEngine, injected bool) {
 	}
 	e, fits := published.(runningEngine)
 	if !fits {
-		panic("the unflake command is of another release than the harness in go.mod; install the same one")
+		panic("the unflake command is from another release than the harness in go.mod; install the same one")
 	}
 	return e, true
 }

@@ -32,7 +32,7 @@ func (*Env) quietWithin(t T, timeout time.Duration) {
 		time.Sleep(20 * time.Millisecond)
 	}
 	if done(busy == ""); busy != "" {
-		t.Fatalf("Timed out after %.3fs.\nThe controllers do not settle: %s", timeout.Seconds(), busy)
+		t.Fatalf("Timed out after %.3fs.\nThe controllers do not become idle: %s", timeout.Seconds(), busy)
 	}
 }
 
@@ -48,7 +48,7 @@ func (e *Env) Converged(t T) {
 		late = slices.DeleteFunc(late, func(controller string) bool { return slices.Contains(always, controller) })
 	}
 	if len(late) > 0 {
-		t.Fatalf("A second reconcile by %s changed an object that was at rest: nothing in this suite woke it.", strings.Join(late, " and "))
+		t.Fatalf("A second reconcile by %s changed an object after the controllers had become idle: nothing in this suite triggered it.", strings.Join(late, " and "))
 	}
 }
 

@@ -63,7 +63,7 @@ func (e *Engine) send(c *call, req *http.Request, next http.RoundTripper) (*http
 		resp, answer, err := e.exchange(c, req, next)
 		if err == nil {
 			_ = resp.Body.Close()
-			err = errors.New("unflake fault: the answer was lost")
+			err = errors.New("unflake fault: the response was lost")
 		}
 		return nil, answer, err
 	default:

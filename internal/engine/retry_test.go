@@ -25,14 +25,16 @@ func (c *codes) RoundTrip(*http.Request) (*http.Response, error) {
 func TestWhereARetryEnds(t *testing.T) {
 	for name, c := range map[string]struct {
 		answers codes
+		how     model.State
 		want    int
 	}{
-		"a conflict that passes":        {codes{409, 409, 200}, 200},
-		"a refusal that passes":         {codes{403, 403, 200}, 200},
-		"a refusal behind the conflict": {codes{409, 422, 409}, 422},
+		"a conflict that passes":          {codes{409, 409, 200}, model.StateRetried, 200},
+		"a refusal that passes":           {codes{403, 403, 200}, model.StateRetried, 200},
+		"a refusal behind the conflict":   {codes{409, 422, 409}, model.StateRetried, 422},
+		"a refusal that the spec expects": {codes{403, 200}, model.StateRetriedOnConflict, 403},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			e, _ := recording(model.Plan{{Point: model.Point{Kind: model.KindStep}, Until: model.Until{State: model.StateRetried}, For: never}})
+			e, _ := recording(model.Plan{{Point: model.Point{Kind: model.KindStep}, Until: model.Until{State: c.how}, For: never}})
 			e.AtStep("update", "a_test.go", 1, nil)
 			req, _ := http.NewRequest(http.MethodPut, "https://127.0.0.1/api/v1/things/x", strings.NewReader("{}"))
 			if resp, err := e.Transport(t.Context(), &c.answers).RoundTrip(req); err != nil || resp.StatusCode != c.want {

@@ -132,7 +132,7 @@ type Until struct {
 func (u Until) String() string { return string(u.State) + u.Hit.String() }
 
 // Hint describes the valid values, for the error about an invalid one.
-func (Until) Hint() string { return "a state such as waiting or quiet, or a site" }
+func (Until) Hint() string { return "a state such as waiting or quiet, or an injection point" }
 
 // MarshalJSON writes a state as a string and a hit as an object.
 func (u Until) MarshalJSON() ([]byte, error) {

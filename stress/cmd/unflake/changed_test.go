@@ -49,7 +49,7 @@ func TestAPullRequestIsChecked(t *testing.T) {
 
 	p.run(0, says("mend/new_test.go:12\tis new, at 100%\n"), "unflake", "hunt", "--list", "mend/new_test.go:15:3")
 	p.run(2, says("no spec, container or table entry at line 3"), "unflake", "hunt", "mend/new_test.go:3")
-	p.run(2, says("no commit that shares history"), "unflake", "hunt", "--changed", "mian")
+	p.run(2, says("not a commit that shares history"), "unflake", "hunt", "--changed", "mian")
 }
 
 func TestAChangedControllerSelectsThePackagesThatImportIt(t *testing.T) {

@@ -51,7 +51,7 @@ func TestVerdicts(t *testing.T) {
 	p.run(1, says("2 of 2 runs failed", "specs_test.go:21"), "unflake", "replay", filepath.Join(p.out, race.Plan), "--count", "2")
 
 	misspelt := p.write("plan.yaml", fmt.Sprintf("version: 1\npackage: ./specs\nspec: %s\nholds:\n- {kind: start, actor: pakcer, for: 1s}\n", "An order has a fixed name"))
-	p.run(2, says(`the nearest site is "start packer"`), "unflake", "replay", misspelt, "--count", "1")
+	p.run(2, says(`the nearest injection point is "start packer"`), "unflake", "replay", misspelt, "--count", "1")
 }
 
 func TestNothingPassesInSilence(t *testing.T) {

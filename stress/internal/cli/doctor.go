@@ -144,7 +144,7 @@ func (d *doctor) machine() {
 	}
 	space := runner.Space(limits, free)
 	d.ok("memory", fmt.Sprintf("%s: room for %d workers", found, runner.Room(limits, runner.AssumedMemory, space)))
-	d.ok("temporary", fmt.Sprintf("%s has %d MiB free; a hunt takes up to %d MiB for planes, and a test binary for each package", os.TempDir(), free>>20, space>>20))
+	d.ok("temporary", fmt.Sprintf("%s has %d MiB free; a hunt takes up to %d MiB for control planes, and a test binary for each package", os.TempDir(), free>>20, space>>20))
 }
 
 // namespaces is no problem either way, since trials can take turns.

@@ -40,7 +40,7 @@ func replayCommand() *cobra.Command {
 		Long: `Run a saved plan again, and print the counts and the failure.
 
 Exit code: 0 every run passed; 1 the failure came back; 2 it could not run, failed in
-another way, or passed with a hold unfired.`,
+another way, or passed with a hold that never fired.`,
 		Example: "  unflake replay plan.yaml --count 10\n  unflake replay plan.yaml --delve 2345",
 	}
 	port := cmd.Flags().Uint16("delve", 0, "run once under Delve, listening on this `port` of 127.0.0.1")

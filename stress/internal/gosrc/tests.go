@@ -19,7 +19,7 @@ func (f *File) Tests() (tests []Test) {
 	}
 	for _, decl := range f.Tree.Decls {
 		function, ok := decl.(*ast.FuncDecl)
-		if !ok || function.Recv != nil || !strings.HasPrefix(function.Name.Name, "Test") || function.Name.Name == "TestMain" {
+		if !ok || function.Recv != nil || !strings.HasPrefix(function.Name.Name, "Test") || !testName.MatchString(function.Name.Name) || function.Name.Name == "TestMain" {
 			continue
 		}
 		test := Test{Name: function.Name.Name, At: fmt.Sprintf("%s:%d", f.Path, f.Line(function.Pos()))}

@@ -144,7 +144,7 @@ func (h *hunt) build(ctx context.Context, tmp string) ([]*build.Suite, error) {
 	}
 	for _, suite := range built.Suites {
 		if len(suite.Unmarked) > 0 {
-			h.note(suite.ImportPath, "these files could not be marked, so their races get no remedy: "+strings.Join(suite.Unmarked, ", "))
+			h.note(suite.ImportPath, "these files could not be instrumented, so their races get no remedy: "+strings.Join(suite.Unmarked, ", "))
 		}
 		if err := h.pool.Provide(ctx, suite); err != nil {
 			return nil, err

@@ -45,7 +45,7 @@ func (s Evidence) judgeConvergence(r *Record) {
 // nonConvergenceOf returns the ways in which r converged differently from the controls so far. s must cover one scenario.
 func (s Evidence) nonConvergenceOf(r Record) (all []nonConvergence) {
 	if last := r.final.Last; r.final.NeverIdle && last.Type != "" {
-		all = append(all, nonConvergence{model.NeverIdle, last.Actor, fmt.Sprintf("the controller %q never comes to rest", last.Actor), last})
+		all = append(all, nonConvergence{model.NeverIdle, last.Actor, fmt.Sprintf("the controller %q never becomes idle", last.Actor), last})
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.final.Corrected)) {
 		e := r.final.Corrected[key]
@@ -77,7 +77,7 @@ func (s Evidence) differencesOf(r Record) (all []nonConvergence) {
 		resource, _, _ := strings.Cut(key, " ")
 		stale := causal.StaleReadBy(r.Trace, r.final.At, slices.Concat(r.final.Writers[resource], control.final.Writers[resource]))
 		if stale.Acted && !causal.RunsAgain(r.Trace, stale.Reconcile, r.final.At) {
-			says := fmt.Sprintf("at rest there are %d %s, and %d in the controls", r.final.State[key], key, control.final.State[key])
+			says := fmt.Sprintf("in the end there are %d %s, and %d without the delay", r.final.State[key], key, control.final.State[key])
 			all = append(all, nonConvergence{model.LastingDifference, key, says, stale.Read})
 		}
 	}

@@ -93,13 +93,13 @@ func (m FixEvidence) UnderPlan() *Objection {
 	case len(same) > 0:
 		return notFixed("the failure is still there", same[0].Failure)
 	case len(unheld) > 0:
-		return notFixed("the spec now fails with no hold", unheld[0].Failure)
+		return notFixed("the spec now fails with no delay", unheld[0].Failure)
 	case len(certain) > 0:
 		return notFixed("the spec now fails in another way", certain[0].Failure)
 	case len(t.Slow) > 0 && m.Plan.HasTimed() && m.Plan.LongestDelay() <= longDelay:
 		return notFixed("the plan's short delay uses up the timeout of the new wait", t.Slow[0].Failure)
 	case slices.ContainsFunc(t.Unfired, Record.LacksAnActor):
-		return cannotTell("it passes, but that shows nothing; edit the plan if a site was renamed", nil)
+		return cannotTell("it passes, but without the delays of its plan; edit the plan if a controller or resource was renamed", nil)
 	case (stats.Counts{Failed: m.Before.Failed, Runs: m.Before.Runs, ControlRuns: m.gotPast(t)}).Fisher() > maxChanceOfFix:
 		return cannotTell("the counts could be chance; raise --count", nil)
 	}

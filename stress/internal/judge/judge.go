@@ -117,10 +117,10 @@ func (s Evidence) verdictIfNoFailure() (Verdict, string) {
 	case !slices.Contains(s.CompleteStages(), 1):
 		return Untested, OutOfBudget
 	case !slices.ContainsFunc(s.Passing(), func(r Record) bool { return slices.Contains(r.Fired, true) }):
-		return Untested, "it never passed with a hold that fired"
+		return Untested, "it never passed with a delay in effect"
 	}
 	if idle, all := s.idlePlans(1); 2*idle > all {
-		return Untested, fmt.Sprintf("%d of the %d plans of round 1 did not take effect", idle, all)
+		return Untested, fmt.Sprintf("in %d of the %d trials of round 1, the event to be delayed did not occur", idle, all)
 	}
 	return Clean, strings.Join(s.caveats(), "; ")
 }
@@ -137,14 +137,14 @@ func (s Evidence) idlePlans(stage int) (idle, all int) {
 func (s Evidence) caveats() (all []string) {
 	for stage := 1; stage <= 2; stage++ {
 		if idle, plans := s.idlePlans(stage); idle > 0 {
-			all = append(all, fmt.Sprintf("%d of the %d plans of round %d did not take effect", idle, plans, stage))
+			all = append(all, fmt.Sprintf("in %d of the %d trials of round %d, the event to be delayed did not occur", idle, plans, stage))
 		}
 	}
 	if slices.ContainsFunc(s, func(r Record) bool { return r.Truncated }) {
 		all = append(all, "its trace was too long, and some of its orders were not tried")
 	}
 	if unnamed := s.For(Control).Where(func(r Record) bool { return r.Unnamed != "" }); len(unnamed) > 0 {
-		all = append(all, "what writes at "+filepath.Base(unnamed.First().Unnamed)+" is no controller that unflake knows, so only its calls were held")
+		all = append(all, "what writes at "+filepath.Base(unnamed.First().Unnamed)+" is not a controller that unflake knows, so only its API calls were delayed")
 	}
 	return all
 }

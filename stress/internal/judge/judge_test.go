@@ -187,7 +187,7 @@ func TestAHoldThatIsNeverTooShortIsAMarginOnlyByItself(t *testing.T) {
 
 func TestARunThatNeverReachedTheSpecIsNoPass(t *testing.T) {
 	s := evidenceOf(runs{control, "Xxxxxxxx", nil})
-	s = s.Add(control, model.Outcome{Skipped: "an earlier step failed"})
+	s = s.Add(control, model.Outcome{Skipped: "an earlier spec failed"})
 	s = s.Add(control, model.Outcome{Failure: &model.Failure{ID: "y", Node: "BeforeSuite"}})
 	if f := s.Finding("x"); f.Verdict != Broken || f.Runs != 8 {
 		t.Errorf("got %s with %+v", f.Verdict, f.Counts)

@@ -84,7 +84,7 @@ func TestRecordedHunts(t *testing.T) {
 			t.Errorf("%s: got the blame %q and the remedy %q, a workaround: %t", spec, f.Blame, kind, f.IsWorkaround())
 		}
 		if want.read != "" && (f.MissedChange.Read.Resource != want.read || !f.MissedWakeUp || !strings.Contains(f.MissedChange.Read.Line, "controllers.go:")) {
-			t.Errorf("%s: got the lapse %+v", spec, f.MissedChange)
+			t.Errorf("%s: got the missed change %+v", spec, f.MissedChange)
 		}
 	}
 }

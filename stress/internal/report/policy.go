@@ -39,7 +39,7 @@ func (f Finding) worseThan(earlier Finding) string {
 	case f.Verdict == judge.Broken:
 		return fmt.Sprintf("it now fails in every run; its verdict was %s", earlier.Verdict)
 	case rise.Fisher() < maxChanceOfRise, f.Verdict == judge.Flaky && earlier.Verdict == judge.Race && earlier.ControlFailed == 0:
-		return fmt.Sprintf("%d of %d runs now fail with no hold; before, %d of %d did", f.ControlFailed, f.ControlRuns, earlier.ControlFailed, earlier.ControlRuns)
+		return fmt.Sprintf("%d of %d runs now fail with no delay; before, %d of %d did", f.ControlFailed, f.ControlRuns, earlier.ControlFailed, earlier.ControlRuns)
 	case margin > 0 && 2*margin <= was && was-margin >= minMarginLoss:
 		return fmt.Sprintf("its margin fell from %s to %s", explain.Length(was), explain.Length(margin))
 	}

@@ -99,7 +99,7 @@ func (s *session) doesTheSame(ctx context.Context, changes []*change) error {
 	}
 	for _, c := range changes {
 		if unmarked := slices.Concat(c.base.Suite.Unmarked, c.work.Suite.Unmarked); len(unmarked) > 0 {
-			c.objection = &judge.Objection{Why: unmarked[0] + " cannot be marked, so nothing shows which statements run"}
+			c.objection = &judge.Objection{Why: unmarked[0] + " cannot be instrumented, so nothing shows which statements run"}
 			continue
 		}
 		calls, err := c.repeatedCalls(ctx)
@@ -139,7 +139,7 @@ func joined(checks *judge.Objection, effects []string) *judge.Objection {
 	if len(effects) == 0 || checks != nil && checks.Certain {
 		return checks
 	}
-	why := "the spec no longer does the same:\n    " + strings.Join(effects[:min(len(effects), maxDifferences)], "\n    ")
+	why := "the spec no longer has the same effects:\n    " + strings.Join(effects[:min(len(effects), maxDifferences)], "\n    ")
 	if len(effects) > maxDifferences {
 		why += fmt.Sprintf("\n    and %d more", len(effects)-maxDifferences)
 	}
@@ -203,7 +203,7 @@ func (c *change) stillFails(f judge.Finding) string {
 	if was := time.Duration(c.work.plan.MarginMs) * time.Millisecond; c.outlasted && f.Margin > 0 && was > 0 {
 		return fmt.Sprintf("the margin moved from %s to %s", explain.Length(was), explain.Length(f.Margin))
 	}
-	return fmt.Sprintf("it still fails when %s (%d of %d runs)", cmp.Or(explain.FailsWhen(f.Plan), "nothing is held"), f.Failed, f.Runs)
+	return fmt.Sprintf("it still fails when %s (%d of %d runs)", cmp.Or(explain.FailsWhen(f.Plan), "nothing is delayed"), f.Failed, f.Runs)
 }
 
 // spoken formats an objection for the user, with its failure message if it has one.

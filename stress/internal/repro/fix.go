@@ -153,7 +153,7 @@ func (f *fixing) whyNone(r *race) string {
 	case r.unproved:
 		return ""
 	case r.Verdict == "":
-		return "the plan does not bring its failure on here"
+		return "the plan does not reproduce its failure here"
 	case r.Blame == judge.BlameController:
 		return "the controller is to blame: " + r.BlameWhy
 	case r.Remedy == nil && r.Verdict == judge.Race:
@@ -161,7 +161,7 @@ func (f *fixing) whyNone(r *race) string {
 	case r.Remedy == nil:
 		return fmt.Sprintf("its verdict is %s, and no remedy was proved", r.Verdict)
 	case !r.IsPatchable():
-		return r.Try
+		return cmp.Or(r.NoPatch, r.Try)
 	case r.Remedy.Workaround && !f.Workarounds:
 		return fmt.Sprintf("there is only a workaround, which --workarounds writes: %s; it may hide that %s", r.Try, r.Remedy.Reason)
 	}

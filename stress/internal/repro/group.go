@@ -118,7 +118,7 @@ func (f *fixing) decline(r *race, why string) {
 	f.reasons[why] = r.title()
 	f.say("no patch for %s: %s", r.title(), why)
 	if r.Try != "" && !strings.Contains(why, r.Try) {
-		f.say("  the remedy: %s", report.OneLine(r.Try))
+		f.say("  to fix it: %s", report.OneLine(r.Try))
 	}
 }
 
@@ -138,10 +138,10 @@ func (u *patchGroup) description() string {
 		}
 	}
 	row("Cause", r.Changed)
-	row("Proof", fmt.Sprintf("%d of %d runs fail without the change, %d of %d with it", r.Failed, r.Runs, r.ReversedFailed, r.ReversedRuns))
+	row("Evidence", fmt.Sprintf("%d of %d runs fail without the change, %d of %d with it", r.Failed, r.Runs, r.ReversedFailed, r.ReversedRuns))
 	row("Also", r.Also)
 	if r.planPath != "" {
-		row("Replay", "unflake replay "+report.ShellWord(r.planPath))
+		row("Reproduce", "unflake replay "+report.ShellWord(r.planPath))
 	}
 	if n := len(u.alike); n > 0 {
 		row("Unproved", fmt.Sprintf("the same steps, with no wait, are in %s: %s", report.Count(n, "other place"), strings.Join(u.alike[:min(n, maxAlike)], ", ")))

@@ -74,7 +74,7 @@ func (f *fixing) patchSpecs(ctx context.Context, w *patchedPackage, races []*rac
 		}
 	}
 	for _, r := range races {
-		f.decline(r, "it lies behind too many other races; run fix again after a new hunt")
+		f.decline(r, "fix stops after three successive races in one spec; apply these patches, and hunt again")
 	}
 	return nil
 }

@@ -55,9 +55,9 @@ func (s *session) conclude(subject *subject) (failed bool, err error) {
 	case len(t.Skipped) > 0:
 		return false, errors.New("the spec did not run: " + t.Skipped[0].Skipped)
 	case len(t.Unfired) > 0:
-		return false, errors.New("it passed, but that shows nothing:" + unfired(t.Unfired[0]))
+		return false, errors.New("it passed, but without the delays of its plan:" + unfired(t.Unfired[0]))
 	case len(t.Slow) > 0:
-		return false, errors.New("the holds used up a timeout, which is slow and no race; shorten them")
+		return false, errors.New("the holds used up a timeout, which shows no race; shorten them")
 	}
 	return false, nil
 }
@@ -66,7 +66,7 @@ func oddities(t judge.Tally) (text string) {
 	for _, odd := range []struct {
 		what string
 		runs judge.Evidence
-	}{{"failed in another way", t.Other}, {"were slow", t.Slow}, {"passed with a hold unfired", t.Unfired}} {
+	}{{"failed in another way", t.Other}, {"were slow", t.Slow}, {"passed with a hold that never fired", t.Unfired}} {
 		if len(odd.runs) > 0 {
 			text += fmt.Sprintf(", %d %s", len(odd.runs), odd.what)
 		}
@@ -95,7 +95,7 @@ func unfired(o judge.Record) (text string) {
 		}
 		text += fmt.Sprintf("\n  the hold at %q never fired", h.Point)
 		for _, name := range nearest.Names(h.Point.String(), slices.Compact(slices.Sorted(slices.Values(seen))), 1) {
-			text += fmt.Sprintf("; the nearest site is %q", name)
+			text += fmt.Sprintf("; the nearest injection point is %q", name)
 		}
 	}
 	return text

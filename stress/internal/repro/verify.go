@@ -90,12 +90,12 @@ func (s *session) verify(ctx context.Context, base, work *subject, meant bool) (
 		return nil, err
 	}
 	if c.objection != nil && c.objection == c.difference && (!c.difference.Certain || c.weaker) {
-		c.objection.Why += "\nif that is meant, add --new-assertion"
+		c.objection.Why += "\nif that is intended, add --new-assertion"
 	}
 	if c.objection != nil {
 		return c.objection, nil
 	}
-	s.say("longer holds and the rounds: the failure is in none of %d trials", len(c.After))
+	s.say("a new hunt    the failure is in none of %d trials", len(c.After))
 	for _, other := range judge.Judge(c.After).Findings {
 		if other.Verdict == judge.Slow {
 			continue

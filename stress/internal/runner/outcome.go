@@ -15,9 +15,9 @@ import (
 // keptLog is how much of a trial's log its outcome keeps.
 const keptLog = 256 << 10
 
-// stepFailed prefixes the skip reason when an earlier spec in the trial fails. The failure
+// predecessorFailed prefixes the skip reason when an earlier spec in the trial fails. The failure
 // belongs to that earlier spec, so the trial says nothing about its own.
-const stepFailed = "an earlier step failed: "
+const predecessorFailed = "an earlier spec failed: "
 
 // startFailure means that the suite failed before the spec began, and before any hold fired.
 type startFailure struct{ error }
@@ -134,7 +134,7 @@ func (r *record) ginkgoSpec(job Job, last bool) (end ending) {
 			case ours && job.Spec.followed && result.Node == "AfterAll":
 				// Ignore this failure: in a full run, AfterAll comes after the later specs and may depend on them.
 			case result.Failed() && slices.Contains(job.HeldAfter, result.Spec):
-				end.skipped = cmp.Or(end.skipped, stepFailed+result.Spec)
+				end.skipped = cmp.Or(end.skipped, predecessorFailed+result.Spec)
 			case !ours && !suites, end.raw != nil:
 			case result.Failed():
 				end.raw = r.rawOf(result)
@@ -157,7 +157,7 @@ func (r *record) rawOf(result model.Result) *failure.Raw {
 func (r *record) goTest(spec Spec, suite *build.Suite) (end ending) {
 	end.began = r.anyTestBegan()
 	if i := slices.IndexFunc(r.tests, func(t testResult) bool { return t.verdict == "FAIL" && !inOneLine(t.name, spec.Name) }); i >= 0 {
-		end.skipped = stepFailed + r.tests[i].name
+		end.skipped = predecessorFailed + r.tests[i].name
 		return end
 	}
 	for _, t := range r.tests {

@@ -24,7 +24,7 @@ var (
 		{"internal/controller", "a Controller with the field Queue", regexp.MustCompile(`(?s)type Controller\b[^{]* struct \{.*\n\tQueue +\w`)},
 		{"cache", "its caches", regexp.MustCompile(`func \(\w+ \*\w+\) GetInformer\(`)},
 		{"internal/source", "a source that asks the cache for an informer", regexp.MustCompile(`\.GetInformer\(ctx`)},
-		{"internal/source", "a source that adds its handler to that", addsHandler},
+		{"internal/source", "a source that adds its handler to the informer", addsHandler},
 	}
 )
 

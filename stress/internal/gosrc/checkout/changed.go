@@ -55,5 +55,5 @@ func mergeBase(ctx context.Context, top, rev string) (string, error) {
 	case shallow == "true":
 		return "", fmt.Errorf("--changed %s: this clone is shallow, and lacks the merge base; run git fetch --unshallow and fetch that branch, or give actions/checkout fetch-depth: 0", rev)
 	}
-	return "", fmt.Errorf("--changed %s: it is no commit that shares history with HEAD; fetch it first (%w)", rev, err)
+	return "", fmt.Errorf("--changed %s: it is not a commit that shares history with HEAD; fetch it first (%w)", rev, err)
 }

@@ -122,7 +122,7 @@ func (in *inspector) accumulates(file gosrc.Typed, n ast.Node, target ast.Expr, 
 	}
 	in.grows = in.grows || object != nil && object == in.refreshed
 	if object == nil || object != in.refreshed && (object.Pos() < local.Pos() || object.Pos() > local.End()) {
-		in.note(file, n, "would add up with each try")
+		in.note(file, n, "would accumulate with each try")
 	}
 }
 

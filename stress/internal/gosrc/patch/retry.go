@@ -182,7 +182,7 @@ func (s *site) startOfChange(object types.Object, changed bool) (first int, hasR
 			return i, true, nil
 		case mentions && (e.reads || e.writes > 0) && s.refreshes(statement, object):
 			if !changed {
-				return 0, false, fmt.Errorf("no change to %s is in sight before %s, so a new read could lose one", object.Name(), s.place(s.pos))
+				return 0, false, fmt.Errorf("no statement before %[2]s is seen to change %[1]s, so a new read could lose a change", object.Name(), s.place(s.pos))
 			}
 			return first, false, nil
 		case mentions && (barrier != "" || !e.repeatable()):

@@ -108,7 +108,7 @@ func (l *Loan) borrow(ctx context.Context, settings string) (answer model.Answer
 func (l *Loan) keep(ctx context.Context, started model.Started) error {
 	lent := l.find(started.Dir)
 	if lent == nil {
-		return errors.New("that plane was not lent")
+		return errors.New("this process does not own that control plane")
 	}
 	defer l.countStarting(-1)
 	err := lent.takeBaseline(ctx, started)

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// draining is how long etcd must go without a write before the API server's startup counts as finished.
-	draining = 150 * time.Millisecond
+	// startupIdle is how long etcd must go without a write before the API server's startup counts as finished.
+	startupIdle = 150 * time.Millisecond
 	// resetLimit is the timeout of a reset. It is about how long a new control plane takes to start on a busy machine.
 	resetLimit = 15 * time.Second
 	// maxGrowth is the factor by which a control plane's memory may grow before it is replaced. It bounds API server leaks.
@@ -78,7 +78,7 @@ func (p *plane) takeBaseline(ctx context.Context, started model.Started) (err er
 }
 
 func (b *baseline) readWhenStill(ctx context.Context) ([]keyValue, error) {
-	for last := int64(0); ; time.Sleep(draining) {
+	for last := int64(0); ; time.Sleep(startupIdle) {
 		now, err := b.etcd.read(ctx, keyRange{Key: []byte("/")})
 		if err != nil {
 			return nil, err
@@ -120,7 +120,7 @@ func (p *plane) reset() error {
 	case p.memory > maxGrowth*p.startMemory:
 		return errors.New("its memory has doubled")
 	case p.remembered.Load():
-		return errors.New("the API server remembers a LimitRange or ResourceQuota")
+		return errors.New("the API server has cached a LimitRange or ResourceQuota")
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), resetLimit)
 	defer cancel()
@@ -192,7 +192,7 @@ func (b *baseline) undo(ctx context.Context, changes []change) error {
 		was, old := b.values[c.key]
 		switch {
 		case old && kind.definesAPI():
-			return fmt.Errorf("the trial changed %s, which was there before it", path.Base(c.key))
+			return fmt.Errorf("the trial changed %s, which existed before the trial", path.Base(c.key))
 		case old:
 			byKind[kind] = append(byKind[kind], operation{Put: &keyValue{Key: was.Key, Value: was.Value}})
 		default:

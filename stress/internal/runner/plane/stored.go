@@ -37,7 +37,7 @@ func decode(value []byte) (object metav1.PartialObjectMetadata, err error) {
 func kindOf(value []byte) (storedKind, error) {
 	object, err := decode(value)
 	if err != nil || object.Kind == "" {
-		return storedKind{}, errors.New("its kind cannot be told, as when etcd is encrypted")
+		return storedKind{}, errors.New("its kind cannot be determined; etcd may be encrypted")
 	}
 	return storedKind(object.GroupVersionKind().GroupKind()), nil
 }
