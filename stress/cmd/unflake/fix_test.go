@@ -22,7 +22,7 @@ func TestSlowFix(t *testing.T) {
 	const mended = "too early|no retry|before it is|again"
 	p := newProject(t)
 	p.run(0, nil, "git", "init", "-q")
-	r := p.hunt(1, says("Runs after   A shelf is used\n"), "./mend", "--focus", "An order|is used again")
+	r := p.hunt(1, says("Runs after  A shelf is used\n"), "./mend", "--focus", "An order|is used again")
 	blamed := slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.Spec == controllersFault })
 
 	before := p.fingerprint()
@@ -76,12 +76,36 @@ func TestSlowSkill(t *testing.T) {
 	p.commit()
 	p.write("ci.log", "Summarizing 1 Failure:\n  [FAIL] [It] A parcel is packed\n  /ci/traps/parcel_test.go:14\n\nFAIL\texample.com/shop/traps\t4.2s\n")
 	p.env = append(p.env, "PACKAGE=./traps")
-	skill := string(must(os.ReadFile(filepath.Join(testsuite.Root(), "SKILL.md"))))
-	commands := regexp.MustCompile(`(?m)^(unflake .*?) +# exits (\d)`).FindAllStringSubmatch(skill, -1)
-	if len(commands) != strings.Count(skill, "\nunflake ") || len(commands) == 0 {
-		t.Fatalf("only %d commands name their exit code", len(commands))
+	p.follow("SKILL.md")
+}
+
+// TestSlowTutorial follows the tutorial in a copy of this repository.
+func TestSlowTutorial(t *testing.T) {
+	p := newProject(t)
+	p.dir = must(filepath.EvalSymlinks(t.TempDir()))
+	p.env = append(p.env, "FROM="+testsuite.Root())
+	p.run(0, nil, "sh", "-c", `cd "$FROM" && cp -R go.mod go.sum internal harness fixtures suites "$OLDPWD"`)
+	p.commit()
+	p.run(0, nil, "sh", "-c", "git config user.name a && git config user.email a@example.com")
+	page := p.follow("docs/tutorial.md")
+	patch := regexp.MustCompile("(?s)```diff\n(.*?)```").FindStringSubmatch(page)[1]
+	committed := p.run(0, nil, "git", "show")
+	for line := range strings.Lines(patch) {
+		if line[0] != ' ' && !strings.Contains(committed, line) {
+			t.Errorf("the commit lacks the line %q of the tutorial's patch:\n%s", line, committed)
+		}
+	}
+}
+
+// follow runs each command of a page that names its exit code, and returns the page.
+func (p project) follow(name string) string {
+	page := string(must(os.ReadFile(filepath.Join(testsuite.Root(), name))))
+	commands := regexp.MustCompile(`(?m)^(\w+ .*?) +# exits (\d)`).FindAllStringSubmatch(page, -1)
+	if len(commands) < strings.Count(page, "\nunflake ") || len(commands) == 0 {
+		p.Fatalf("only %d commands name their exit code", len(commands))
 	}
 	for _, command := range commands {
-		p.run(int(command[2][0]-'0'), nil, "sh", "-c", `PLAN=$(ls .unflake/plans/*.yaml | head -1); `+command[1])
+		p.run(int(command[2][0]-'0'), nil, "sh", "-c", `PLAN=$(ls .unflake/plans/*.yaml 2>/dev/null | head -1); `+command[1])
 	}
+	return page
 }

@@ -429,3 +429,18 @@ func TestEachEditThatCouldHideAMissedWakeUpIsChecked(t *testing.T) {
 		}
 	}
 }
+
+func TestARemedyWhoseProofFailsIsFollowedByTheNext(t *testing.T) {
+	tooSoon := set("c")
+	tooSoon.unless = "t"
+	// It will do to wait for either of the controller's writes.
+	p := program{[]step{create(), sleep(200 * ms), set("t"), eventually("c")}, [][]step{{tooSoon, set("d")}}}
+	cfg := Config{Phases: Full().Without(PhaseRound2)}
+	all := p.hunt(t, 1, cfg)
+	first := all.For(judge.Prove).First()
+	failing := p.run(t, model.Trial{Plan: first.Plan[:1]}, rand.New(rand.NewPCG(1, 1)))
+	all = p.goOn(t, 1, cfg, all[:first.Seq-1].Add(first.Query, failing))
+	if f := judge.Judge(all).Findings[0]; f.Remedy == nil || f.Remedy[0].Postconditions[0] == first.Remedy[0].Postconditions[0] {
+		t.Errorf("after a failed proof of %+v, got %+v", first.Remedy, f.Remedy)
+	}
+}

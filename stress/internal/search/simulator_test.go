@@ -282,7 +282,11 @@ func (p program) runTest(a *actor, began time.Time) *failure.Raw {
 
 // hunt searches a program. Up to three trials run at once, and they finish in random order.
 func (p program) hunt(t *testing.T, seed uint64, cfg Config) judge.Evidence {
-	var all judge.Evidence
+	return p.goOn(t, seed, cfg, nil)
+}
+
+// goOn is hunt with some evidence to start from.
+func (p program) goOn(t *testing.T, seed uint64, cfg Config, all judge.Evidence) judge.Evidence {
 	cfg.Seed[0] = seed
 	r, s := rand.New(rand.NewPCG(seed, 0)), New(cfg)
 	for proposals := s.Next(all); len(proposals) > 0; proposals = s.Next(all) {

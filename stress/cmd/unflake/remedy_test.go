@@ -1,0 +1,44 @@
+//go:build slow
+
+package main
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/unflake/unflake/stress/internal/judge"
+)
+
+func TestSlowRemedies(t *testing.T) {
+	p := newProject(t)
+	r := p.hunt(1, nil, "./traps", "./cleanup", "./byhand", "--focus", "bookkeeper|it is sealed|fake clock|takes a Gomega|swept away|Secret comes late|TestPacker|ThroughACache")
+	for spec, want := range map[string][]string{
+		"A crate stays heavy beside a bookkeeper":                    {"data.weight = heavy"},
+		"An item is edited before it is sealed":                      {"too late", "make the write at sealed_test.go"},
+		"An item expires on a fake clock":                            {"advances a fake clock", "has data.since set"},
+		"A seen parcel is checked by a function that takes a Gomega": {"repeat the check at declined_test.go"},
+		"A Secret is swept away":                                     {"make the read at sweep_test.go:24 go to the API server"},
+		"Nothing wakes the controller when a Secret comes late":      {`make controller "locksmith" watch Secret objects`, "requeue"},
+		"TestPacker":        {"the read at cleanup_test.go:46 and the check at cleanup_test.go:47"},
+		"TestThroughACache": {"before byhand_test.go:18", "in the cache that the test reads", "inside a helper"},
+	} {
+		f := p.findingOf(r, spec)
+		for _, text := range want {
+			if said := f.Changed + f.Try + f.NoPatch; !strings.Contains(said, text) {
+				t.Errorf("%q: %q lacks %q", spec, said, text)
+			}
+		}
+	}
+	helper := filepath.Join(p.out, p.findingOf(r, "A seen parcel is checked by a function that takes a Gomega").Plan)
+	p.run(0, says("expectPacked(g, cm)"), "unflake", "fix", helper, "--count", "3")
+}
+
+func TestSlowOnlyAFaultFailsAControllerThatIsNotIdempotent(t *testing.T) {
+	p := newProject(t)
+	p.hunt(0, nil, "./traps", "--focus", "is tallied once", "--quick")
+	r := p.hunt(1, says("an injected error in place of its response"), "./traps", "--focus", "is tallied once", "--faults")
+	if f := r.Findings[0]; !f.Fault || f.Verdict != judge.Race || f.IsPatchable() {
+		t.Errorf("got %+v", f)
+	}
+}
