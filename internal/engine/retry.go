@@ -77,6 +77,9 @@ func (e *Engine) asPatch(c *call, req *http.Request, body []byte) []byte {
 		e.mu.Lock()
 		read = e.store.versions[versionKey{keyOf(c.point.GroupResource(), c.object), wire.ObjectOf(body).Version}]
 		e.mu.Unlock()
+		if read == nil {
+			return body
+		}
 		change, err := e.store.MergePatch(e.store.json(read), sent)
 		if err != nil {
 			return body

@@ -222,16 +222,22 @@ func resultsOf(subject ast.Expr) (results []ast.Expr) {
 	return results
 }
 
-// meanings returns a normalised assertion for each subject that is not a constant. If a poll can return a constant
-// true, the other subjects need not hold, so their meanings end in "at times".
+// meanings leaves out a subject that is a constant, or is compared with itself. If such a subject is the expected
+// value, the assertion can pass without the others, which changes what they mean.
 func (f *File) meanings(subjects []ast.Expr, want string) (all []string) {
-	if want == "BeTrue ( )" && slices.ContainsFunc(subjects, func(e ast.Expr) bool { return f.Tokens(e) == "true" }) {
-		want += " at times"
-	}
+	escape := ""
 	for _, subject := range subjects {
-		if varies(subject) {
-			all = append(all, strings.TrimSuffix(f.Tokens(subject), " ( )")+" "+want)
+		text := strings.TrimSuffix(f.Tokens(subject), " ( )")
+		compared := strings.HasSuffix(want, "( "+text+" )") || strings.HasSuffix(want, "( "+text+" ( ) )")
+		switch {
+		case compared, text == "true" && want == "BeTrue ( )":
+			escape = "unless " + text + ": "
+		case varies(subject):
+			all = append(all, text+" "+want)
 		}
+	}
+	for i := range all {
+		all[i] = escape + all[i]
 	}
 	return all
 }

@@ -39,7 +39,7 @@ func TestASpecMustStillCheckWhatItDid(t *testing.T) {
 		{"Expect(c.Update(ctx, cm)).To(Succeed())", "Eventually(func() error { read(); return c.Update(ctx, cm) }).Should(Succeed())", "kept"},
 		{"require.True(t, isGone(cm))", "require.Eventually(t, func() bool { return isGone(cm) }, a, b)", "kept"},
 		{"require.Equal(t, 1, size)", "require.EventuallyWithT(t, func(c *assert.CollectT) {\nassert.Equal(c, 1, size)\n}, a, b)", "kept"},
-		{"require.Equal(t, 1, size)", "require.Equal(t, 1, 1)", "not fixed"},
+		{"require.Equal(t, 1, size)", "require.Equal(t, 1, 1)", "could not tell"},
 		{"if size != 1 { t.Fatal(size) }", "if size != 1 { t.Log(size) }", "not fixed"},
 		{"if size != 1 { t.Fatal(size) }", "poll(func() error {\nif size != 1 { return fmt.Errorf(`%d`, size) }\nreturn nil\n})", "kept"},
 		{"s.Equal(1, size) // stretchr/testify", "require.EventuallyWithT(t, func(c *assert.CollectT) {\nassert.Equal(c, 1, size)\n}, a, b)", "kept"},

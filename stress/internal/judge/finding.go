@@ -135,7 +135,8 @@ func (s Evidence) Finding(id string) Finding {
 	case len(controls) >= BaselineRuns && len(showing) > 1 && s.FailsAlone(id) && IsNotDueToReuse(controls, id):
 		verdict, f = s.unheldVerdict(), s.findingUnder(id, nil)
 	case len(slow) > len(own):
-		verdict, f = Slow, s.findingUnder(id, slow.First().Plan)
+		measured := slow.Where(func(r Record) bool { return s.marginOf(id, r.Plan) > 0 })
+		verdict, f = Slow, s.findingUnder(id, append(measured, slow.First())[0].Plan)
 	case f.Failure.Late && !s.FailsAlone(id):
 		verdict = Slow // load from parallel trials may have added to the holds
 	}

@@ -159,7 +159,7 @@ func TestPlansThatHoldNothingAreNotCounted(t *testing.T) {
 			}
 			s = s.Add(q, o)
 		}
-		if j := Judge(s); j.Verdict != want || !strings.Contains(j.Reason, fmt.Sprint(4-fired, " of the 4 plans")) {
+		if j := Judge(s); j.Verdict != want || !strings.Contains(j.Reason, fmt.Sprint(4-fired, " of the 4 trials")) {
 			t.Errorf("%d fired: got %s (%s)", fired, j.Verdict, j.Reason)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
 func TestASpecThatFailsAloneRunsAfterItsPredecessorsBeforeAnythingElse(t *testing.T) {
@@ -30,7 +31,7 @@ func TestOnlyControlsAndLooksOfASpecByItselfComeToRest(t *testing.T) {
 	for _, c := range []struct {
 		purpose  judge.Purpose
 		scenario model.Scenario
-		schedule model.IdlePeriod
+		want     model.IdlePeriod
 	}{
 		{judge.Control, model.Scenario{}, model.ShortIdlePeriod},
 		{judge.Explore, model.Scenario{After: []string{"earlier"}}, model.ShortIdlePeriod},
@@ -38,21 +39,21 @@ func TestOnlyControlsAndLooksOfASpecByItselfComeToRest(t *testing.T) {
 		{judge.Confirm, model.Scenario{}, 0},
 		{judge.Prove, model.Scenario{}, 0},
 	} {
-		if got := s.QueryIn(judge.Query{Purpose: c.purpose}, c.scenario, "").IdlePeriod; got != c.schedule {
-			t.Errorf("%s in %v rests for %d, want %d", c.purpose, c.scenario, got, c.schedule)
+		if got := s.QueryIn(judge.Query{Purpose: c.purpose}, c.scenario, "").IdlePeriod; got != c.want {
+			t.Errorf("%s in %v rests for %d, want %d", c.purpose, c.scenario, got, c.want)
 		}
 	}
 }
 
 func TestALastingDifferenceIsConfirmedAgainstControlsThatRestAsLong(t *testing.T) {
-	plan := model.Plan{{Point: model.Point{Actor: "c"}}}
-	for nonConvergence, schedule := range map[model.NonConvergence]judge.Purpose{model.LastingDifference: judge.Control, model.MissedWakeUp: judge.Confirm} {
+	plan := model.Plan{causal.Timing{}.Starve(model.Point{Actor: "c"})}
+	for nonConvergence, want := range map[model.NonConvergence]judge.Purpose{model.LastingDifference: judge.Control, model.MissedWakeUp: judge.Confirm} {
 		failed, again := model.Outcome{Failure: &model.Failure{ID: "x", NonConvergence: nonConvergence}, NewPlane: true, Trace: model.Trace{}}, confirming("x", plan)
 		again.IdlePeriod = model.LongIdlePeriod
 		evidence := judge.Evidence{}.Add(judge.Query{Purpose: judge.Explore, Trial: model.Trial{Plan: plan}}, failed).Add(again, failed)
 		var next []Proposal
 		scenarioSearch{search: New(Config{Converge: true}), evidence: evidence, proposals: &next}.confirmNonConvergence("x")
-		if len(next) == 0 || next[0].Purpose != schedule || next[0].IdlePeriod != model.LongIdlePeriod {
+		if len(next) == 0 || next[0].Purpose != want || next[0].IdlePeriod != model.LongIdlePeriod {
 			t.Errorf("%s: got %+v", nonConvergence, next)
 		}
 	}

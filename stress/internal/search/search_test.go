@@ -318,15 +318,15 @@ func TestADeadlineThatAHeldTestMissesIsNoRace(t *testing.T) {
 func TestBisectionFindsTheLastStep(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		steps := rapid.IntRange(1, 200).Draw(t, "steps")
-		schedule, guess := rapid.IntRange(-1, steps-1).Draw(t, "last"), rapid.IntRange(-1, steps).Draw(t, "guess")
+		want, guess := rapid.IntRange(-1, steps-1).Draw(t, "last"), rapid.IntRange(-1, steps).Draw(t, "guess")
 		asked := 0
 		got, done := lastStep(steps, []int{guess}, func(step int) answer {
-			if asked++; step <= schedule {
+			if asked++; step <= want {
 				return yes
 			}
 			return no
 		})
-		if got != schedule || !done || asked > 14 {
+		if got != want || !done || asked > 14 {
 			t.Fatalf("got %d after %d questions", got, asked)
 		}
 	})
@@ -361,12 +361,12 @@ func TestARemedyKeepsOnlyTheEditsThatItNeeds(t *testing.T) {
 }
 
 func TestAMarginHoldsOneHitOfAControllerAndAllOfTheServer(t *testing.T) {
-	for actor, schedule := range map[string]string{"c": "things", model.ActorServer: ""} {
+	for actor, want := range map[string]string{"c": "things", model.ActorServer: ""} {
 		failure := model.Failure{At: 2}
 		held := model.Event{Type: model.Held, At: 1, Took: 2, Point: model.Point{Kind: model.KindHandler, Actor: actor, Resource: "things"}}
 		f := judge.Finding{Failure: failure, Plan: model.Plan{causal.Timing{}.Starve(model.Point{Actor: actor})}}
 		f.Failing.Outcome = model.Outcome{Failure: &failure, Trace: model.Trace{held}}
-		if got := timed(f, ms); got[0].Resource != schedule || got[0].Actor != actor || !got[0].Timed() {
+		if got := timed(f, ms); got[0].Resource != want || got[0].Actor != actor || !got[0].Timed() {
 			t.Errorf("%s: got %s", actor, got)
 		}
 	}

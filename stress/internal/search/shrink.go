@@ -161,6 +161,10 @@ func (x shrinker) firstReliable(candidates []model.Plan) answer {
 		if tried = tried && ran; len(x.own(results)) == len(results) {
 			promising = append(promising, plan)
 		}
+		// One failure is often luck, so each candidate that has had one gets its next runs at once.
+		if ran && len(x.own(results)) == len(results) {
+			x.schedule(x.priority, rateRuns, x.trying(plan))
+		}
 	}
 	switch {
 	case !tried:
