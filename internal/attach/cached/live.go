@@ -9,9 +9,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// An experiment may send a cached read to the API server, to show whether its staleness fails the spec.
+// An experiment may send a cached read to the API server, to show whether its staleness fails the spec. The cache is read
+// too, since its first read of a kind starts that informer, and a later start would make other reads fresh as well.
 
 func (c *heldCache) getLive(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	_ = c.Cache.Get(ctx, key, obj.DeepCopyObject().(client.Object), opts...)
 	reader, err := client.New(c.config, client.Options{Scheme: c.scheme, Mapper: c.mapper})
 	if err != nil {
 		return err
@@ -27,6 +29,7 @@ func (c *heldCache) IndexField(ctx context.Context, obj client.Object, field str
 }
 
 func (c *heldCache) listLive(ctx context.Context, kind string, list client.ObjectList, opts ...client.ListOption) error {
+	_ = c.Cache.List(ctx, list.DeepCopyObject().(client.ObjectList), opts...)
 	reader, err := client.New(c.config, client.Options{Scheme: c.scheme, Mapper: c.mapper})
 	if err != nil {
 		return err

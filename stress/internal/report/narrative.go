@@ -59,7 +59,7 @@ func (g group) narrative(dir string) narrative {
 		add("Fix", fixCommand(dir, f))
 	}
 	if f.NoPatch != "" {
-		add("No patch", explain.Sentence("make the change by hand, since "+f.NoPatch))
+		add("No patch", "`unflake fix` cannot write this change: "+f.NoPatch+".")
 	}
 	if f.Plan != "" {
 		add("Reproduce", "unflake replay "+ShellWord(filepath.Join(dir, f.Plan)))

@@ -110,7 +110,7 @@ func (r *record) mask(o *model.Outcome) {
 	o.Mask = (&record{disclosure: r.disclosure, secrets: r.secrets}).maskText
 	if f := o.Failure; f != nil {
 		f.Message = o.Mask(f.Message)
-		f.Says = failure.Summary(f.Message)
+		f.Says = failure.Difference(f.Message)
 	}
 	// Memoize, because a trace repeats a few strings thousands of times.
 	mask, publicName := memoized(o.Mask), memoized(r.disclosure.publicName)

@@ -79,13 +79,16 @@ func (x remedySearch) tooEarly() (model.Edit, answer) {
 	} else if at < 0 {
 		return model.Edit{}, no
 	}
-	if _, rescued := x.try(x.drainFrom(at)); rescued != yes {
+	drained, rescued := x.try(x.drainFrom(at))
+	if rescued != yes {
 		return model.Edit{}, rescued
 	}
 	step, rest := x.steps[at], x.steps[at:].Sum()
 	poll := model.Edit{Kind: model.RemedyPoll, At: step.Step, Through: x.failing.StepSummaries().Final().Step, Holds: x.drainAt(step.Step)}
 	// An assertion on another goroutine is outside these steps, so polling them would not repeat it.
-	pollable := !rest.Wrote() && !x.failing.Failure.OnOtherGoroutine && !x.isRefuted(poll)
+	// A helper may write only when it finds the right state, which the failing run does not show.
+	wrote := rest.Wrote() || causal.TestWritesBetween(drained.Unpacked().Trace, step.Step, poll.Through)
+	pollable := !wrote && !x.failing.Failure.OnOtherGoroutine && !x.isRefuted(poll)
 	if pollable && !rest.HasConsistently && x.assertsOnce(at) {
 		return poll, yes
 	}
@@ -161,7 +164,8 @@ func (x remedySearch) forWhat(at int, later model.Plan) (model.Edit, answer) {
 
 // retryConflict tries a retry on conflicts only, since the spec may expect the write to be refused for another reason.
 func (x remedySearch) retryConflict() (model.Edit, answer) {
-	if !x.steps.Sum().Conflicted {
+	// A conflict that the spec's own code got past is not what a retry around that code would fix.
+	if last := x.steps.Sum(); !last.Conflicted || last.Refused == 0 {
 		return model.Edit{}, no
 	}
 	return x.retry(model.StateRetriedOnConflict)

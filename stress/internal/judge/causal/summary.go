@@ -125,3 +125,20 @@ func (c StepSummary) Wrote() bool { return c.Writes > 0 }
 
 // WatchesMemory reports whether the step polls in-memory state: it waits or has a Consistently, but makes no API call.
 func (c StepSummary) WatchesMemory() bool { return (c.Waits || c.HasConsistently) && c.Calls == 0 }
+
+// TestWritesBetween reports whether the test writes from the beginning of one step to the end of another.
+func TestWritesBetween(trace model.Trace, from, through model.Step) bool {
+	begun, inLast := false, false
+	for _, e := range trace {
+		if e.IsStep() && begun && inLast {
+			break
+		} else if e.IsStep() {
+			inLast = through.Point().Matches(e.Point)
+		}
+		begun = begun || e.IsHit() && from.Point().At("").Matches(e.Point)
+		if begun && e.Type == model.Passed && e.Kind == model.KindTest && e.IsWrite() {
+			return true
+		}
+	}
+	return false
+}

@@ -62,8 +62,8 @@ func (r run) story() (lines []Line) {
 	t.tellDelays(decisive)
 	t.tellSetUp(decisive)
 	t.tell(r.first(func(e model.Event) bool { return e.Type == model.Violated }), "")
-	// A controller's write is told when it takes effect, and a hold when it begins.
-	slices.SortStableFunc(t.moments, func(a, b moment) int { return cmp.Compare(a.At, b.At) })
+	// A write's watch event can overtake its response, so a call is told when it is sent.
+	slices.SortStableFunc(t.moments, func(a, b moment) int { return cmp.Compare(a.Sent(), b.Sent()) })
 	for _, m := range t.moments {
 		lines = append(lines, lineOf(m.text, m.Line))
 	}

@@ -39,6 +39,9 @@ func Of(trace model.Trace, raw *Raw, sources *gosrc.Sources) *model.Failure {
 	return &f
 }
 
+// outputLag is how much later than a failure its output may be read, on a loaded machine.
+const outputLag = 100 * time.Millisecond
+
 // endOfStep returns the latest time at which a failure can have happened. A Go test goes on after a non-fatal
 // assertion, and its output arrives later than the steps that follow.
 func endOfStep(trace model.Trace, f model.Failure, sources *gosrc.Sources) time.Duration {
@@ -46,6 +49,8 @@ func endOfStep(trace model.Trace, f model.Failure, sources *gosrc.Sources) time.
 		return f.At
 	}
 	failed, end := sources.StatementAt(f.Lines[len(f.Lines)-1]), f.At
+	// A failure in a helper matches no step, but is before the clean-ups that follow it.
+	beforeCleanups, inCleanups := f.At, true
 	for _, e := range slices.Backward(trace) {
 		if !e.IsStep() || e.At > f.At {
 			continue
@@ -54,8 +59,11 @@ func endOfStep(trace model.Trace, f model.Failure, sources *gosrc.Sources) time.
 			return end
 		}
 		end = e.At - 1
+		if inCleanups = inCleanups && strings.HasPrefix(e.Step, "Cleanup: ") && f.At-e.At < outputLag; inCleanups {
+			beforeCleanups = end
+		}
 	}
-	return f.At
+	return beforeCleanups
 }
 
 // late is the failure that go test would have had in a wait that got extra time from us.

@@ -17,10 +17,10 @@ import (
 // sweep deletes an item's Secret, once. Its bug is the first read: if the cache lacks the Secret, that stays for good.
 // The second read is as stale, and harmless.
 func sweep(ctx context.Context, c client.Client, cm *corev1.ConfigMap) error {
-	secret := &corev1.Secret{}
 	if cm.Name != "item" || cm.Data["swept"] != "" {
-		return client.IgnoreNotFound(c.Get(ctx, key, secret))
+		return unlock(ctx, c, cm)
 	}
+	secret := &corev1.Secret{}
 	if c.Get(ctx, key, secret) == nil {
 		_ = c.Delete(ctx, secret)
 	}
