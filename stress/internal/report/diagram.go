@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
@@ -64,6 +66,7 @@ func focusOf(e Evidence) (f focus) {
 	}
 	for _, matters := range []func(model.Event) bool{
 		func(ev model.Event) bool { return ev.Type == model.Held },
+		func(ev model.Event) bool { return ev.Type == model.Read && isStale(failing, ev) },
 		func(ev model.Event) bool { return ev.Wrote() && f.has(ev) },
 		f.has,
 	} {
@@ -108,12 +111,19 @@ func endOfFailingStep(e Evidence) time.Duration {
 	return 0
 }
 
+// lineBreaks lets a long name wrap after its separators, by a space with no width.
+var lineBreaks = strings.NewReplacer("_", "_\u200b", ".", ".\u200b")
+
 func (f focus) draw(title string, run Run, end time.Duration) diagram {
-	d := diagram{Title: title, Log: run.Log, Lanes: slices.Concat([]string{"test", "API server"}, f.controllers)}
+	d := diagram{Title: title, Log: run.Log, Lanes: []string{"test", "API server"}}
+	for _, name := range f.controllers {
+		d.Lanes = append(d.Lanes, lineBreaks.Replace(name))
+	}
 	for _, e := range run.Trace {
 		d.Events = append(d.Events, fmt.Sprintf("%7.3f s  %s", (e.At-run.Trace[0].At).Seconds(), explain.Event(e)))
 	}
-	for _, e := range upTo(run.Trace, end) {
+	// A write's watch event can overtake its response, so a call is drawn when it is sent.
+	for _, e := range slices.SortedStableFunc(slices.Values(upTo(run.Trace, end)), func(a, b model.Event) int { return cmp.Compare(a.Sent(), b.Sent()) }) {
 		if a, drawn := f.arrowOf(run.Trace, e); drawn && (len(d.Arrows) == 0 || d.Arrows[len(d.Arrows)-1] != a) {
 			d.Arrows = append(d.Arrows, a)
 		}
@@ -143,6 +153,8 @@ func (f focus) arrowOf(trace model.Trace, e model.Event) (a arrow, drawn bool) {
 		return a, false
 	case e.Type == model.Held && e.Took >= minDelay:
 		to, class = lane, "delay"
+	case e.Type == model.Read && isStale(trace, e):
+		to, class = lane, "stale"
 	case e.Type != model.Passed || !f.has(e) && (!isListed || lane != testLane):
 		return a, false
 	case e.Kind == model.KindHandler && e.Verb != "update":
@@ -155,6 +167,14 @@ func (f focus) arrowOf(trace model.Trace, e model.Event) (a arrow, drawn bool) {
 		return a, false
 	}
 	return f.between(from, to, class, explain.Arrow(trace, e)), true
+}
+
+// isStale reports whether a cached read is made while a watch event of what it reads is delayed.
+func isStale(trace model.Trace, read model.Event) bool {
+	return slices.ContainsFunc(trace, func(e model.Event) bool {
+		isRead := e.SameObject(read) || read.Verb == "list" && e.GroupResource() == read.GroupResource()
+		return e.Type == model.Held && e.Kind == model.KindWatch && isRead && e.At <= read.At && read.At < e.End()
+	})
 }
 
 func (f focus) between(from, to int, class, label string) arrow {

@@ -13,7 +13,11 @@ func (r run) controllersFault() string {
 	case r.MissedWakeUp && m.Late.Type != "":
 		return fmt.Sprintf("%s before %s has handled that object's event, and nothing in this suite makes it reconcile again", reads, actor(m.Late.Actor))
 	case r.MissedWakeUp && m.Read.Type != "":
-		return fmt.Sprintf("%s, and in this suite it does not reconcile again when %s changes afterwards", reads, objectOf(m.Change))
+		changed := "that object"
+		if !m.Change.SameObject(m.Read) {
+			changed = objectOf(m.Change)
+		}
+		return fmt.Sprintf("%s, and in this suite it does not reconcile again when a change to %s arrives afterwards", reads, changed)
 	case r.MissedWakeUp && m.Corrected.Type != "":
 		return fmt.Sprintf("%s has work left on %s, and nothing in this suite makes it reconcile again", who, objectOf(m.Corrected))
 	case r.MissedWakeUp:

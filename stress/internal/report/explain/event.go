@@ -102,7 +102,7 @@ func Arrow(trace model.Trace, e model.Event) string {
 	case e.Type == model.Held:
 		return "delayed " + Length(e.Took) + ": " + delay(e)
 	case e.Type == model.Read:
-		return "cached " + e.Verb + " " + object
+		return e.Verb + " " + object + " from the stale cache" + at(e.Line)
 	case e.Kind == model.KindHandler:
 		return e.Verb + " event: " + object
 	case e.Code >= http.StatusBadRequest:

@@ -204,7 +204,7 @@ func (t *teller) tellMissedChange() (decisive time.Duration) {
 	case m.Late.Type != "":
 		t.tell(read, ". "+strings.TrimSuffix(Sentence(actor(m.Late.Actor)+" has not handled that object's event yet"), "."))
 	case change.At > read.At:
-		t.tell(read, ", and is not run again after the later change")
+		t.tell(read, ". It does not read that again after the change below")
 	case read.Verb == "list":
 		t.tell(read, ", which lacks the last change to "+objectOf(m.Change))
 	case read.Version == "":
