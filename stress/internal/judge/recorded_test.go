@@ -60,7 +60,7 @@ var recorded = map[string]struct {
 	"A parcel is packed":                                      {Race, BlameSpec, model.RemedyPoll, false, ""},
 	"A busy item is edited":                                   {Race, BlameSpec, model.RemedyRetry, false, ""},
 	"A drained item is made again":                            {Race, BlameSpec, model.RemedyWait, false, ""},
-	"A lock opens":                                            {Race, BlameSpec, model.RemedyWait, false, ""},
+	"A lock opens":                                            {Race, BlameSpec, model.RemedyPoll, false, ""},
 	"A parcel is never seen unpacked":                         {Race, BlameSpec, model.RemedyWait, true, ""},
 	"A stamp is copied":                                       {Race, BlameController, "", false, ""},
 	"A crate is shipped by a controller with a random name":   {Race, BlameSpec, model.RemedyPoll, false, ""},
