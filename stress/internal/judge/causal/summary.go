@@ -130,13 +130,14 @@ func (c StepSummary) WatchesMemory() bool { return (c.Waits || c.HasConsistently
 func TestWritesBetween(trace model.Trace, from, through model.Step) bool {
 	begun, inLast := false, false
 	for _, e := range trace {
-		if e.IsStep() && begun && inLast {
+		// A clean-up need not have steps. A Ginkgo node differs from a By in having no line of the spec.
+		if begun && inLast && (e.IsStep() || e.Type == model.NodeBegan && e.Line == "") {
 			break
 		} else if e.IsStep() {
 			inLast = through.Point().Matches(e.Point)
 		}
 		begun = begun || e.IsHit() && from.Point().At("").Matches(e.Point)
-		if begun && e.Type == model.Passed && e.Kind == model.KindTest && e.IsWrite() {
+		if begun && e.Type == model.Passed && e.Kind == model.KindTest && e.IsWrite() && e.Line != "" {
 			return true
 		}
 	}
