@@ -98,6 +98,7 @@ func TestALongMessageKeepsThePartThatDiffers(t *testing.T) {
 		"Expected object to be comparable, diff:\n  " + same + "\n- \tReplicas: 1,\n+ \tReplicas: 2,\n":      "the values differ: - Replicas: 1, + Replicas: 2,",
 		"Expected\n    <string>: \nto equal\n    <string>: yes":                                              `Expected "" to equal yes`,
 		"Unexpected error:\n    <*E>: \n    not found\n    {\n        Code: 404,\n    }\noccurred":           "Unexpected error: not found",
+		"Unexpected error: not found\n    <*E>: \n    not found\n    {\n        Code: 404,\n    }":           "Unexpected error: not found",
 		"Expected\n    <int>: 1\nto equal\n    <int>: 2":                                                     "Expected 1 to equal 2",
 	} {
 		if got := Difference(message); got != want {

@@ -39,7 +39,7 @@ var (
 	// diffLine matches the lines that differ in the output of go-cmp and of testify. go-cmp pads them with no-break spaces at times.
 	diffLine = regexp.MustCompile(`(?m)^[ \t]*([-+])[\s\x{a0}]+(\S.*)$`)
 	// errorDump matches the fields of an error, which Gomega prints after the error's own text.
-	errorDump   = regexp.MustCompile(`(?s)((?:but got an error|Unexpected error):\n.*?)\n\s*\{\n.*`)
+	errorDump   = regexp.MustCompile(`(?s)((?:but got an error|Unexpected error|following error):\n.*?)\n\s*\{\n.*|(Unexpected error: [^\n]+)\n\s*<.*`)
 	emptyString = regexp.MustCompile(`(?m)<string>: $`)
 	// relation matches the line between the two values of one of Gomega's messages.
 	relation = regexp.MustCompile(`(?m)^(not )?to \w.*$`)
@@ -47,7 +47,7 @@ var (
 
 // Difference is Summary for a message that fits. Of a longer one it keeps the part in which the two values differ.
 func Difference(message string) string {
-	message = emptyString.ReplaceAllString(errorDump.ReplaceAllString(message, "$1"), `<string>: ""`)
+	message = emptyString.ReplaceAllString(errorDump.ReplaceAllString(message, "$1$2"), `<string>: ""`)
 	if len([]rune(oneLine(message))) <= maxRunes {
 		return oneLine(message)
 	}
