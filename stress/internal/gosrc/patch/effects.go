@@ -177,10 +177,17 @@ func (in *inspector) function(file gosrc.Typed, call *ast.CallExpr, callee *type
 		in.follow(file, call, declared, decl.Body)
 	case waitName.MatchString(name):
 		in.waits = true
-	case harmless.MatchString(callee.FullName()), callee.Signature().Recv() != nil && getterName.MatchString(name) && !doesMore.MatchString(name):
+	case clientRead.MatchString(name) && slices.ContainsFunc(call.Args, func(e ast.Expr) bool { return isClient(file.Package.TypesInfo.TypeOf(e)) }):
+		in.reads = true
+	case harmless.MatchString(callee.FullName()), makesMatcher(callee), callee.Signature().Recv() != nil && getterName.MatchString(name) && !doesMore.MatchString(name):
 	default:
 		in.note(file, call, "may write")
 	}
+}
+
+func makesMatcher(f *types.Func) bool {
+	results := f.Signature().Results()
+	return results.Len() == 1 && hasMethod(results.At(0).Type(), "NegatedFailureMessage")
 }
 
 func isClientMethod(f *types.Func) bool {
