@@ -112,7 +112,7 @@ func (t *teller) tellEdit(edit model.Edit) (decisive time.Duration) {
 	switch edit.Kind {
 	case model.RemedyWait:
 		t.tellWhatFollows(action)
-		return t.tellStep(edit.At, ". That is before "+postconditions(edit.Postconditions, " and "))
+		return t.tellStep(edit.At, ". It does so too early, before "+postconditions(edit.Postconditions, " and "))
 	case model.RemedyPoll:
 		t.tellReactions(action, action.At)
 		return t.tellStep(edit.At, t.whatIsMissing(edit.At))
@@ -178,8 +178,10 @@ func (t *teller) whatIsMissing(step model.Step) string {
 	case change.Type == "" || had.Type != "":
 		return ". The controllers are not done yet"
 	}
-	what := cmp.Or(effect(Public(change.Changes, nil)), "creates it")
-	return fmt.Sprintf(". That is before the write to %s by which %s %s", objectOf(t.own(change)), actor(change.Actor), what)
+	if what := effect(Public(change.Changes, nil)); what != "" {
+		return fmt.Sprintf(". This is too early: in a passing run, %s first writes %s, which %s", actor(change.Actor), objectOf(t.own(change)), what)
+	}
+	return fmt.Sprintf(". This is too early: in a passing run, %s first creates %s", actor(change.Actor), objectOf(t.own(change)))
 }
 
 // tellMissedChange tells a controller's stale read, the change that it missed, and what it did next.
