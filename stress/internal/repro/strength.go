@@ -83,7 +83,7 @@ func (w withholding) run(s *subject, draining bool) run {
 		plan = append(plan, timing.Until(model.Point{Kind: model.KindTest, When: model.Before}, model.Until{State: model.StateDrained}))
 	}
 	r := (&subject{schedule.Target{Suite: s.Suite, Spec: s.Spec}, s.plan}).under(plan)
-	r.Trial.IdlePeriod, r.IdleTimeout = 0, search.IdleTimeoutOf(control)
+	r.IdlePeriod, r.IdleTimeout = 0, search.IdleTimeoutOf(control)
 	return r
 }
 
