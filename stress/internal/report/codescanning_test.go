@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/gosrc"
 	"github.com/unflake/unflake/stress/internal/judge"
 )
 
@@ -44,7 +45,7 @@ func TestNoFindingIsBeyondTheLimitOnAnnotations(t *testing.T) {
 
 func TestATrimmedPathLeadsIntoTheModule(t *testing.T) {
 	found := judge.Finding{Failure: model.Failure{Lines: []string{"example.com/shop/orders/a_test.go:3"}}}
-	if got := Describe(found, Origin{Module: "/src/shop", ImportPath: "example.com/shop"}).FailedAt; got != "orders/a_test.go:3" {
+	if got := Describe(found, Origin{Module: "/src/shop", ImportPath: "example.com/shop", Sources: gosrc.NewSources(nil)}).FailedAt; got != "orders/a_test.go:3" {
 		t.Errorf("got %s", got)
 	}
 }

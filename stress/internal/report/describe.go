@@ -45,6 +45,7 @@ func Describe(found judge.Finding, origin Origin) Finding {
 	}
 	if line := found.Failure.Line(); line != "" && !strings.Contains(line, "/src/runtime/") && !strings.Contains(line, "/src/testing/") {
 		f.At, f.FailedAt = filepath.Base(line), origin.short(line)
+		f.Assertion = origin.assertion(found.Failure, found.Failing.Mask)
 	}
 	f.Summary = strings.TrimSpace(f.At + " " + f.Says)
 	if found.Verdict == judge.Slow {

@@ -35,13 +35,15 @@ func (g group) narrative(dir string) narrative {
 			n.Rows = append(n.Rows, Row{label, text})
 		}
 	}
+	add("Fails at", f.Assertion)
 	// A story has the cause in it wherever the finding has a blame.
 	if len(f.Story) == 0 || f.Blame == "" {
 		add("Cause", explain.Sentence(f.Changed))
 	}
 	add("Runs after", f.predecessors())
 	add("Whose bug", f.whoseBug())
-	add("To fix it", f.advice(dir))
+	add("To fix it", explain.Sentence(f.Try))
+	add("Next step", f.nextStep(dir))
 	if f.Remedy != nil && f.Remedy.Workaround {
 		add("Caution", "This is a workaround. It may hide that "+f.Remedy.Reason+".")
 	}
@@ -80,6 +82,8 @@ func (f Finding) predecessors() string {
 
 func (f Finding) whoseBug() string {
 	switch {
+	case f.Blame == judge.BlameController && strings.HasPrefix(f.BlameWhy, explain.Webhook):
+		return "The webhook's. " + explain.Sentence(f.BlameWhy)
 	case f.Blame != "":
 		return strings.TrimSpace(fmt.Sprintf("The %s's. %s", f.Blame, explain.Sentence(f.BlameWhy)))
 	case f.Verdict == judge.Race:
@@ -88,16 +92,18 @@ func (f Finding) whoseBug() string {
 	return ""
 }
 
-func (f Finding) advice(dir string) string {
+// nextStep is the advice for a finding that has no proved change.
+func (f Finding) nextStep(dir string) string {
 	switch {
 	case f.Try != "":
-		return explain.Sentence(f.Try)
 	case f.Verdict == judge.Race && f.Blame == "" && !f.Fault:
 		return "No change is proved yet. If the hunt was quick or out of time, `unflake fix " + ShellWord(dir) + "` goes on looking."
 	case f.Verdict == judge.Flaky && f.Changed == "":
 		return "No order of events was found that decides. Look for randomness, clocks and state outside the cluster."
+	case f.Verdict == judge.Unconfirmed && f.Plan == "":
+		return "Hunt this spec alone with a longer --budget."
 	case f.Verdict == judge.Unconfirmed:
-		return "Hunt this spec again with a longer --budget."
+		return "Run the last command below with --count 20 to see how often it fails, or hunt this spec alone with a longer --budget."
 	}
 	return ""
 }
@@ -108,23 +114,27 @@ func (f Finding) howLikely() string {
 	case f.NeedsLongStall():
 		sentences = append(sentences, "It takes a stall of "+margin+".")
 	case f.Verdict == judge.Race && f.MarginMs > 0:
-		sentences = append(sentences, "A delay of "+margin+" is enough.")
+		sentences = append(sentences, "Delays of "+margin+" are enough.")
 	}
 	if f.Verdict == judge.Race && f.ControlFailed > 0 {
 		sentences = append(sentences, fmt.Sprintf("%d of %d runs fail with no delay at all.", f.ControlFailed, f.ControlRuns))
 	}
-	if f.JitterRuns > 0 && f.Verdict != judge.Slow {
-		sentences = append(sentences, fmt.Sprintf("%d of %d runs with random delays, as on a busy machine, fail this way.", f.JitterFailed, f.JitterRuns))
+	switch {
+	case f.JitterRuns == 0 || f.Verdict == judge.Slow:
+	case f.JitterFailed == 0:
+		sentences = append(sentences, fmt.Sprintf("Random delays, as on a busy machine, did not cause it in %d runs.", f.JitterRuns))
+	default:
+		sentences = append(sentences, fmt.Sprintf("Random delays, as on a busy machine, cause it in %d of %d runs.", f.JitterFailed, f.JitterRuns))
 	}
 	return strings.Join(sentences, " ")
 }
 
 func (f Finding) evidence() string {
-	delay := "with that delay"
+	delay := "when that delay is forced"
 	if len(f.Story) == 0 && f.FailsWhen != "" {
 		delay = "when " + f.FailsWhen
 	} else if len(f.Story) == 0 {
-		delay = "with the delays of its plan"
+		delay = "with the delays in the file below"
 	}
 	counts := fmt.Sprintf("%d of %d runs fail %s, and %d of %d without.", f.Failed, f.Runs, delay, f.ControlFailed, f.ControlRuns)
 	switch {
@@ -134,7 +144,7 @@ func (f Finding) evidence() string {
 	case f.Verdict == judge.Unconfirmed && f.Runs == 0:
 		return "It failed, and that was not confirmed."
 	case f.Verdict == judge.Unconfirmed:
-		return counts + " That could be chance."
+		return counts + " That is too few to rule out chance."
 	case f.FailsWhen == "nothing is delayed":
 		counts = fmt.Sprintf("%d of %d runs fail as the spec is.", f.Failed, f.Runs)
 	}

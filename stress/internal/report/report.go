@@ -124,6 +124,8 @@ type Finding struct {
 	FailedAt  string `json:"failedAt,omitempty"`
 	Says      string `json:"says,omitempty"`
 	FailsWhen string `json:"failsWhen,omitempty"`
+	// Assertion is the source of the statement that fails, in one line.
+	Assertion string `json:"assertion,omitempty"`
 	// Story is what happens in a failing run.
 	Story []explain.Line `json:"story,omitempty"`
 	// Changed is the cause in words, Try the remedy, and Also what else the experiments have shown.

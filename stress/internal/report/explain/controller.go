@@ -3,6 +3,8 @@ package explain
 import (
 	"fmt"
 	"strings"
+
+	"github.com/unflake/unflake/internal/model"
 )
 
 // controllersFault says what a controller does wrong.
@@ -24,6 +26,8 @@ func (r run) controllersFault() string {
 		return "a controller has work left, and nothing in this suite makes it reconcile again"
 	case m.Late.Type != "":
 		return fmt.Sprintf("%s, acts before %s has handled that object's event, and never corrects the result", reads, actor(m.Late.Actor))
+	case m.Read.Actor == model.ActorWebhook && r.LiveReadRepairs:
+		return reads + " from a stale cache, and answers the request by that"
 	case m.Read.Type != "" && r.LiveReadRepairs:
 		return reads + " from a stale cache, acts on that, and never corrects the result"
 	case m.Read.Type != "":
@@ -39,11 +43,20 @@ func (r run) repairs() string {
 	if r.WatchRepairs {
 		each = append(each, fmt.Sprintf("make %s watch %s objects", r.culprit(), kindOf(read)))
 	}
-	if r.MissedWakeUp {
+	if r.MissedWakeUp && read.Line != "" {
+		each = append(each, "have "+r.culprit()+" requeue when its read"+at(read.Line)+" leaves it with work undone")
+	} else if r.MissedWakeUp {
 		each = append(each, "have "+r.culprit()+" requeue until its work is done")
 	}
 	if r.LiveReadRepairs {
 		each = append(each, fmt.Sprintf("make the read%s go to the API server, with the manager's GetAPIReader()", at(read.Line)))
 	}
-	return strings.Join(each, ", or ")
+	advice := strings.Join(each, ", or ")
+	switch {
+	case r.MissedWakeUp && read.Type != "" && !r.WatchRepairs:
+		return advice + ". If it should already wake on a change to " + kindOf(read) + " objects, check that watch and its predicates, and that this suite sets it up"
+	case r.LiveReadRepairs && !r.MissedWakeUp:
+		return advice + ". If a stale read is acceptable there, the test must wait until the manager's cache has the change"
+	}
+	return advice
 }

@@ -88,11 +88,11 @@ func delay(hold model.Event) string {
 	case hold.Kind == model.KindServer:
 		return "the API server is slow to put " + object + " into effect"
 	case hold.Kind == model.KindStep:
-		return "the test pauses before its next statement"
+		return "the test is delayed before its next statement"
 	case hold.When == model.After:
-		return who + " pauses after it " + presentTense[hold.Verb] + " " + object
+		return who + " is delayed after it " + presentTense[hold.Verb] + " " + object
 	}
-	return who + " pauses before it " + presentTense[hold.Verb] + " " + object
+	return who + " is delayed before it " + presentTense[hold.Verb] + " " + object
 }
 
 // Arrow labels an event in a sequence diagram, whose lanes already say who acts.

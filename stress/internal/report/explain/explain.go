@@ -48,7 +48,8 @@ func Finding(f judge.Finding) (x Explanation) {
 	if f.DrainAt != (model.Step{}) {
 		x.Cause = r.doing(f.DrainAt) + at(f.DrainAt.Line) + " before the controllers have caught up, and no object shows when they have"
 	}
-	if f.Verdict == judge.Race {
+	// A story cannot pick the delay that matters out of many.
+	if f.Verdict == judge.Race || f.Verdict == judge.Unconfirmed && len(f.Plan) > 0 && len(f.Plan) <= maxDelays {
 		x.Story = r.story()
 	}
 	return x

@@ -81,7 +81,7 @@ func (t *teller) tellDiagnosis() (decisive time.Duration) {
 		decisive = cmp.Or(t.tellEdit(edit), decisive)
 	}
 	if t.DrainAt != (model.Step{}) {
-		decisive = t.tellStep(t.DrainAt, ", before the controllers have caught up")
+		decisive = t.tellStep(t.DrainAt, ", before the caches and controllers have caught up")
 	}
 	if t.Blame == judge.BlameController || t.MissedWakeUp {
 		decisive = cmp.Or(t.tellMissedChange(), decisive)
@@ -269,7 +269,7 @@ func (r run) ending() Line {
 	case last.HasConsistently:
 		return lineOf("the test's Consistently sees a wrong state, and the spec fails", f.Line())
 	case last.Waits && !last.Unfinished:
-		return lineOf("the test waits for a state that does not come, and the spec fails", f.Line())
+		return lineOf("the test's wait times out, and the spec fails", f.Line())
 	}
 	return lineOf("the spec fails", f.Line())
 }

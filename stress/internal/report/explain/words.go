@@ -46,6 +46,9 @@ func ordinal(n int) string {
 	return fmt.Sprintf("%d%s ", n, suffix)
 }
 
+// Webhook is what a sentence calls an admission or conversion webhook.
+const Webhook = "a webhook"
+
 func actor(name string) string {
 	switch name {
 	case model.ActorTest:
@@ -53,7 +56,7 @@ func actor(name string) string {
 	case model.ActorBackground, model.ActorUnmanaged:
 		return "a background goroutine"
 	case model.ActorWebhook:
-		return "a webhook"
+		return Webhook
 	case model.ActorServer:
 		return "the API server"
 	case "":
@@ -137,11 +140,12 @@ func effect(all []model.Change) string {
 	return strings.Join(each, " and ")
 }
 
-// Public returns the changes without the values that a report must not have.
+// Public returns the changes without the values that a report must not have, such as a ConfigMap's data.
+// By now a trace holds only values that stand in the project's source or in a condition.
 func Public(all []model.Change, named []model.Postcondition) []model.Change {
 	all = slices.Clone(all)
 	for i, c := range all {
-		if c.Value != "" && !c.IsPublic() && !slices.ContainsFunc(named, func(p model.Postcondition) bool { return p.Change == c }) {
+		if c.Value != "" && !c.IsPublic() && !strings.HasPrefix(c.Path, "spec.") && !slices.ContainsFunc(named, func(p model.Postcondition) bool { return p.Change == c }) {
 			all[i].Value = model.Set
 		}
 	}

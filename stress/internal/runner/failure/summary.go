@@ -52,15 +52,21 @@ func Difference(message string) string {
 		return oneLine(message)
 	}
 	if lines := diffLine.FindAllStringSubmatch(message, -1); lines != nil {
-		text := "the values differ:"
+		sides := map[string]string{}
 		for _, line := range lines {
-			text += " " + line[1] + " " + line[2]
+			sides[line[1]] += " " + line[2]
 		}
-		return shorten(strings.Join(strings.Fields(text), " "), 2*maxRunes)
+		text := "the values differ:"
+		for _, side := range []string{"-", "+"} {
+			if sides[side] != "" {
+				text += " " + side + " " + shorten(strings.Join(strings.Fields(sides[side]), " "), maxRunes)
+			}
+		}
+		return text
 	}
 	where := relation.FindStringIndex(message)
 	if where == nil || !strings.Contains(message[:where[0]], "Expected") {
-		return Summary(message)
+		return shorten(oneLine(message), 2*maxRunes) // an error's reason comes last
 	}
 	head, actual, _ := strings.Cut(message[:where[0]], "Expected")
 	got, want := withoutCommonStart(strings.Fields(oneLine(actual)), strings.Fields(oneLine(message[where[1]:])))
