@@ -311,6 +311,7 @@ func TestAnotherGoroutinesEventuallyIsNotTheTestWaiting(t *testing.T) {
 		over.Store(true)
 		e.Begin(nil)
 		time.Sleep(time.Second) // let the other goroutines exit
+		synctest.Wait()         // A sleep does not order their writes to the trace before this read.
 		if !slices.ContainsFunc(*trace, model.Event.IsStep) {
 			t.Error("the test's step was dropped")
 		}

@@ -26,7 +26,7 @@ func TestSlowFix(t *testing.T) {
 	blamed := slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.Spec == controllersFault })
 
 	before := p.fingerprint()
-	p.run(1, says("the controller is to blame", "Secret one-"), "unflake", "fix", filepath.Join(p.out, r.Findings[blamed].Plan), "--write")
+	p.run(1, says("the controller is to blame", "Secret default/one-"), "unflake", "fix", filepath.Join(p.out, r.Findings[blamed].Plan), "--write")
 	p.addRaceThatDoesNotBuild(r)
 	p.env = append(p.env, "SHOP_DIES=1")
 	printing, said := p.command("unflake", "fix", p.out, "--count", "3"), &strings.Builder{}
