@@ -34,6 +34,9 @@ type Case struct {
 	Process int
 	// Unordered is set if the file does not tell when it ran.
 	Unordered bool
+	// Seed is Ginkgo's, or 0 if the file does not tell. With RandomizeAll, it shuffles the specs within their containers too.
+	Seed         int64
+	RandomizeAll bool
 }
 
 // Read reads a JUnit file, a Ginkgo JSON report, or what go test or ginkgo printed, with or
@@ -66,7 +69,7 @@ func parse(file io.Reader) ([]Case, error) {
 	}
 	cases, err := parseLog(r)
 	if err == nil && len(cases) == 0 {
-		err = errors.New("names no test: it is not a JUnit file or a Ginkgo JSON report, nor a log of go test or ginkgo with a failure")
+		err = errors.New("names no test: it is not a JUnit file or a Ginkgo JSON report, nor a log of go test or ginkgo with a failure, nor a failure from Prow")
 	}
 	return cases, err
 }

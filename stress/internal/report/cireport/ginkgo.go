@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -97,6 +98,8 @@ const failedStates = `FAIL|FAILED|PANICKED!?|TIMEDOUT|ABORTED|INTERRUPTED`
 
 var (
 	suiteBegins = regexp.MustCompile(`^Running Suite: .* - (/.*)$`)
+	// Ginkgo prints the second form when it runs several suites.
+	randomSeed = regexp.MustCompile(`^(?:Random Seed: |\[)(\d{1,18})(?:( - will randomize all specs)?$|\] .* - \d+/\d+ specs)`)
 	// Ginkgo prints such a heading as a spec ends.
 	specHeading = regexp.MustCompile(`^(• \[(` + failedStates + `)\]|.*↺ \[FLAKEY TEST[^\]]*\]) \[[\d.]+ seconds\]$`)
 	// At the end it sums the failures up, each with its name and the failure's line.
@@ -107,8 +110,10 @@ var (
 // console follows what a Ginkgo suite prints.
 type console struct {
 	// dir is the suite's folder, if it has been printed.
-	dir    string
-	failed []Case
+	dir          string
+	seed         int64
+	randomizeAll bool
+	failed       []Case
 	// spec is the one that is being printed, and name the part of its name that no line has followed yet.
 	spec Case
 	name string
@@ -121,6 +126,11 @@ func (c *console) read(line string) {
 	switch {
 	case strings.HasPrefix(line, "Running Suite: ") && suiteBegins.MatchString(line):
 		c.dir, c.summing = suiteBegins.FindStringSubmatch(line)[1], false
+	case (strings.HasPrefix(line, "Random Seed: ") || strings.HasPrefix(line, "[")) && randomSeed.MatchString(line):
+		c.next()
+		found := randomSeed.FindStringSubmatch(line)
+		c.seed, _ = strconv.ParseInt(found[1], 10, 64) // the pattern has only as many digits as fit
+		c.randomizeAll, c.summing, c.naming = found[2] != "", false, false
 	case strings.HasPrefix(line, "Summarizing "):
 		c.next()
 		c.summing = true
@@ -149,6 +159,7 @@ func (c *console) read(line string) {
 // next ends the spec that is being printed.
 func (c *console) next() {
 	if c.spec.Failed && c.spec.Name != "" {
+		c.spec.Seed, c.spec.RandomizeAll = c.seed, c.randomizeAll
 		c.failed = append(c.failed, c.spec)
 	}
 	c.spec, c.name, c.naming = Case{Package: c.dir}, "", true

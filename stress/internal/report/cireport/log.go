@@ -126,8 +126,9 @@ var (
 
 // log is a file of lines. Those of go test -json name their package; a console's are all under "".
 type log struct {
-	runs  map[string]*run
-	cases []Case
+	runs   map[string]*run
+	cases  []Case
+	pasted pasted
 }
 
 func (l *log) run(pkg string) *run {
@@ -161,6 +162,9 @@ func parseLog(r *bufio.Reader) ([]Case, error) {
 	for _, pkg := range slices.Sorted(maps.Keys(l.runs)) {
 		l.end(pkg, pkg, hung && !slices.ContainsFunc(l.runs[pkg].tests, func(t *test) bool { return t.Failed || len(t.suite.failed) > 0 }))
 	}
+	if l.pasted.fromProw || len(l.cases) == 0 {
+		return l.pasted.cases, nil
+	}
 	return l.cases, nil
 }
 
@@ -190,6 +194,7 @@ func (l *log) read(line string) {
 }
 
 func (l *log) readConsole(line string) {
+	l.pasted.read(line)
 	r := l.run("")
 	if found := testLine.FindStringSubmatch(line); found != nil {
 		r.current = found[3]
