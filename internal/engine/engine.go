@@ -64,6 +64,8 @@ type trial struct {
 	retrying model.State
 	// inLastStep is set while the test is in Options.LastStep.
 	inLastStep bool
+	// specBegan is set once the last of the part's specs has begun.
+	specBegan bool
 	// bodyEnded keeps bodyOver from being closed twice.
 	bodyEnded bool
 	// lastHeld is the latest moment at which anything is known to be held.

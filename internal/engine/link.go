@@ -151,7 +151,18 @@ func (e *Engine) SpecBegins(name string) (runs bool) {
 		e.begin(l.request.Parts[l.part])
 	}
 	e.arm()
+	e.noteSpec(name)
 	return true
+}
+
+// noteSpec marks where the trial's own spec begins, if other specs are traced with it.
+func (e *Engine) noteSpec(name string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if t := e.trial; len(t.Specs) > 1 && name == t.Specs[len(t.Specs)-1] && !t.specBegan {
+		t.specBegan = true
+		e.recordLocked(model.Event{Type: model.SpecBegan}, time.Now())
+	}
 }
 
 // endPart releases the holds and lets the actors catch up, so that the next spec begins as it would with no holds.

@@ -21,6 +21,9 @@ func (e *Engine) AtStep(name, file string, line int, test any) {
 		leaveSpec(name, test)
 		return
 	}
+	if named, ok := test.(interface{ Name() string }); ok {
+		e.noteSpec(named.Name())
+	}
 	e.mu.Lock()
 	t, point := e.trial, model.Point{Kind: model.KindStep, Actor: model.ActorTest, Step: name}
 	if !t.armed || len(e.test.waits) > 0 || t.hits[point] >= maxTurns {

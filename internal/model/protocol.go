@@ -132,8 +132,11 @@ type ListedSpec struct {
 	// Group is the same for the specs of one Ordered container, and Container for those of
 	// one top-level container. Each is 0 if there is none.
 	Group, Container uint
-	Pending          bool
-	Filtered         bool
+	// Place is its position in the order of running. Ginkgo keeps the specs of one Unit together, unless that is 0.
+	Place    int
+	Unit     uint
+	Pending  bool
+	Filtered bool
 }
 
 // Result is how a spec or a suite-level node ended.

@@ -9,6 +9,8 @@ const (
 	RemedyPoll  RemedyKind = "poll"
 	RemedyRetry RemedyKind = "retry"
 	RemedyMove  RemedyKind = "move"
+	// RemedyCleanUp deletes an object that an earlier spec creates at the edit's step, once that spec ends.
+	RemedyCleanUp RemedyKind = "cleanup"
 	// RemedyTransient marks a read or a write that works only before the controllers finish. No timing makes it safe.
 	RemedyTransient RemedyKind = "transient"
 )

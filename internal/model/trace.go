@@ -36,6 +36,8 @@ const (
 	Quiesced EventType = "rested"
 	// NodeBegan begins a Ginkgo node or a By, named by Text.
 	NodeBegan EventType = "step"
+	// SpecBegan begins the trial's own spec, in a trace that has other specs too.
+	SpecBegan EventType = "spec"
 	// Waiting begins a wait whose timeout is Took, or 0 if unknown. Text identifies the wait within the spec.
 	Waiting EventType = "waiting"
 	// Waited ends a wait that lasted Took. Ended says how.

@@ -70,6 +70,8 @@ type Outcome struct {
 	WroteFiles bool `json:"wroteFiles,omitempty"`
 	// OpenWatch is a resource that was still watched when the suite stopped its control plane.
 	OpenWatch string `json:"openWatch,omitempty"`
+	// FailedSpecs has the failure of each spec that failed in the trial's process, if that ran several.
+	FailedSpecs map[string]*Failure `json:"-"`
 	// Statements counts how often each statement ran, in a build that instruments statements.
 	Statements map[string]int `json:"-"`
 	// Writes lists the writes of the trial's process, if the runner asked for them.

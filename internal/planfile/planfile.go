@@ -36,8 +36,10 @@ type File struct {
 	After []string `json:"after,omitempty"`
 	// HeldAfter lists the specs that run next, under the holds.
 	HeldAfter []string `json:"steps,omitempty"`
-	Flags     []string `json:"flags,omitempty"`
-	Leaks     bool     `json:"leaks,omitempty"`
+	// Polluter is the one of those specs without which this one passes.
+	Polluter string   `json:"polluter,omitempty"`
+	Flags    []string `json:"flags,omitempty"`
+	Leaks    bool     `json:"leaks,omitempty"`
 	// Converge asks for a resync at the end of the spec's body.
 	Converge bool       `json:"converge,omitempty"`
 	Holds    model.Plan `json:"holds"`
@@ -165,4 +167,12 @@ func (f File) IdlePeriod() model.IdlePeriod {
 // the engine's locks could hide it.
 func (f File) Scenario() model.Scenario {
 	return model.Scenario{After: f.After, HeldAfter: f.HeldAfter, Unobserved: len(f.Holds) == 0 && f.Failure.Says == model.DataRace}
+}
+
+// ControlScenario returns the scenario in which the spec is expected to pass when nothing is held.
+func (f File) ControlScenario() model.Scenario {
+	s := f.Scenario()
+	isPolluter := func(name string) bool { return name == f.Polluter }
+	s.After, s.HeldAfter = slices.DeleteFunc(slices.Clone(s.After), isPolluter), slices.DeleteFunc(slices.Clone(s.HeldAfter), isPolluter)
+	return s
 }

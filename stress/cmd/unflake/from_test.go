@@ -20,7 +20,7 @@ func TestSlowFromCI(t *testing.T) {
 {"Action":"fail","Package":"example.com/shop/plain","Test":"TestOrder/with_polling"}
 {"Action":"fail","Package":"example.com/shop/plain","Test":"TestOrder"}
 `)
-	r := p.hunt(1, says("the same failure"), "--from", ci)
+	r := p.hunt(1, says("This is the failure that CI had"), "--from", ci)
 	p.wantVerdicts(r, map[string][]judge.Verdict{"TestOrder/after_a_sleep": {judge.Race}, "TestOrder/with_polling": {judge.Clean, judge.Slow}})
 
 	source := string(must(os.ReadFile(filepath.Join(p.dir, "plain/plain_test.go"))))
@@ -37,6 +37,6 @@ func TestSlowFromCIAfterEarlierSpecs(t *testing.T) {
 	p := newProject(t)
 	ci := p.write("junit.xml", `<testsuite package="/ci/shop/specs"><testcase name="[It] One customer leaves a mess"/>
 <testcase name="[It] The next finds none"><failure>In [It] at: /ci/shop/specs/mess_test.go:13</failure></testcase></testsuite>`)
-	r := p.hunt(1, says("the same failure", "One customer leaves a mess"), "--from", ci)
-	p.wantVerdicts(r, map[string][]judge.Verdict{"The next finds none": {judge.Broken}})
+	r := p.hunt(1, says("This is the failure that CI had", "One customer leaves a mess"), "--from", ci)
+	p.wantVerdicts(r, map[string][]judge.Verdict{"The next finds none": {judge.Polluted}})
 }

@@ -43,7 +43,7 @@ func (h *hunt) choose(ctx context.Context, suites []*build.Suite) ([]*target, er
 	var listed []string
 	problems := 0
 	for _, suite := range suites {
-		specs, err := h.pool.List(ctx, suite, runner.Selection{Run: h.Run, LabelFilter: h.LabelFilter, PreferGinkgo: h.prefersGinkgo()})
+		specs, err := h.pool.List(ctx, suite, runner.Selection{Run: cmp.Or(h.Run, h.failedTestsOf(suite)), LabelFilter: h.LabelFilter, PreferGinkgo: h.prefersGinkgo(), Order: h.orderOf(suite)})
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {

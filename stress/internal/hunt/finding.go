@@ -42,7 +42,7 @@ func (l *ledger) planOf(t *target, found judge.Finding, f report.Finding) planfi
 		flags = append(flags, l.pool.MaskFlag(t.Suite, flag))
 	}
 	return planfile.File{
-		Package: f.Package, Module: filepath.ToSlash(module), Spec: t.Spec.Name, After: found.After, HeldAfter: found.HeldAfter,
+		Package: f.Package, Module: filepath.ToSlash(module), Spec: t.Spec.Name, After: found.After, HeldAfter: found.HeldAfter, Polluter: found.Polluter,
 		Flags: flags, Leaks: l.leaks, Converge: found.Failure.NonConvergence != "", Holds: found.Plan,
 		Failure:  planfile.Failure{ID: found.Failure.ID, At: f.At, Says: f.Says},
 		MarginMs: f.MarginMs, Commit: l.head.Commit, APIServer: l.pool.Server(t.Suite),

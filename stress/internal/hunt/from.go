@@ -1,13 +1,17 @@
 package hunt
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/report/cireport"
+	"github.com/unflake/unflake/stress/internal/runner"
 )
 
 // assignCases gives a package's specs their failures in the file of --from, and the specs
@@ -18,6 +22,8 @@ func (h *hunt) assignCases(p gocmd.Package, all []*target, n names) {
 		matches := n.twins(c.Name)
 		if c.Failed && slices.ContainsFunc(cases, func(sub cireport.Case) bool { return sub.Failed && strings.HasPrefix(sub.Name, c.Name+"/") }) {
 			h.matched[c] = true // a test fails with its subtest
+		} else if c.Name == "" {
+			matches = aroundItsLines(c, all)
 		} else if c.Failed && len(matches) == 0 {
 			matches = within(c.Name, all)
 		}
@@ -29,6 +35,47 @@ func (h *hunt) assignCases(p gocmd.Package, all []*target, n names) {
 			}
 		}
 	}
+	for _, t := range all {
+		if len(t.ci) > 0 && (t.ci[0].Seed != 0 || t.Spec.Plain) {
+			t.ranBeforeInCI = slices.DeleteFunc(ranBeforeByOrder(t, all), func(name string) bool {
+				return slices.ContainsFunc(cases, func(c cireport.Case) bool { return c.Failed && t.Spec.Plain && c.Name == name })
+			})
+		}
+	}
+}
+
+// ranBeforeByOrder returns the specs that run before one, for a log that names only those that failed. Ginkgo's seed
+// gives its order. A Go test follows the earlier ones, and may run beside any subtest of its own parent.
+func ranBeforeByOrder(t *target, all []*target) []string {
+	var before []*target
+	for _, other := range all {
+		if other != t && other.Spec.Test == t.Spec.Test && !other.Spec.Pending && (t.Spec.Plain || other.Spec.Place < t.Spec.Place) {
+			before = append(before, other)
+		}
+	}
+	slices.SortStableFunc(before, func(a, b *target) int { return a.Spec.Place - b.Spec.Place })
+	return slices.Concat(t.Spec.EarlierTests, namesOf(before))
+}
+
+// aroundItsLines returns the specs that a failure with no name can be of: the last to begin above one of its lines, in that file.
+func aroundItsLines(c cireport.Case, all []*target) (found []int) {
+	for _, place := range slices.Backward(strings.Fields(c.Lines)) {
+		file, line := model.SplitLine(place)
+		nearest := 0
+		for i, t := range all {
+			switch specFile, begins := model.SplitLine(t.Spec.At); {
+			case filepath.Base(specFile) != file || begins > line || begins < nearest:
+			case begins > nearest:
+				nearest, found = begins, []int{i}
+			default:
+				found = append(found, i)
+			}
+		}
+		if len(found) > 0 {
+			break
+		}
+	}
+	return found
 }
 
 // inOrderOfRunning falls back on the order of definition, in which Go tests run.
@@ -56,7 +103,7 @@ func within(test string, all []*target) (found []int) {
 func (h *hunt) nameUnmatched() {
 	for _, c := range h.ci {
 		if c.Failed && !h.matched[c] {
-			h.say("not hunted, since no spec here has its name: %s", report.OneLine(c.Name))
+			h.say("not hunted, since no spec here has its name: %s", report.OneLine(cmp.Or(c.Name, c.Lines)))
 		}
 	}
 }
@@ -86,4 +133,15 @@ func (h *hunt) failedInCI(all []gocmd.Package) []gocmd.Package {
 	}
 	// The folder of a suite at the top of its module may have any name in CI.
 	return slices.DeleteFunc(all, func(p gocmd.Package) bool { return !hasFailed(p) && p.Dir != gocmd.Root(p.Dir) })
+}
+
+// failedTestsOf returns a pattern for the Go tests that failed in CI, so that listing need not run the others.
+func (h *hunt) failedTestsOf(suite *build.Suite) string {
+	var names []string
+	for _, c := range h.casesOf(suite.Package) {
+		if c.Failed {
+			names = append(names, c.Name)
+		}
+	}
+	return runner.TestsOf(suite, names)
 }

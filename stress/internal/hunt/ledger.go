@@ -122,7 +122,10 @@ func (l *ledger) judge(t *target) error {
 	defer l.mu.Unlock()
 	s := &l.specs[l.index[keyOf(t)]]
 	s.Verdict, s.Reason, s.Rounds = judged.Verdict, judged.Reason, judged.Stages
-	s.Trials = len(t.Evidence)
+	s.Trials, s.Polluter = len(t.Evidence), ""
+	for _, f := range judged.Findings {
+		s.Polluter = cmp.Or(s.Polluter, f.Polluter)
+	}
 	if controls := t.Evidence.For(judge.Control); len(controls) > 0 {
 		s.ControlMs = slices.MinFunc(controls, func(a, b judge.Record) int { return cmp.Compare(a.Took, b.Took) }).Took.Milliseconds()
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
+	"github.com/unflake/unflake/stress/internal/search"
 )
 
 const (
@@ -47,7 +48,7 @@ func meetNeighbours(t *target, all []*target) {
 	t.footprint = causal.FootprintOf(first.Trace, t.Latest.Trace)
 	for _, other := range all {
 		if other.probe && !t.probe && t.footprint.CanMeetAny() && canRunBefore(other, t) && distance(other, t) <= probeRange {
-			other.Search.Needed = true
+			other.Search.Quotas = []search.Proposal{{Priority: search.Round2, Runs: 1, Query: judge.Query{Purpose: judge.Control}}}
 			other.Reconsider()
 		}
 		pair(other, t)

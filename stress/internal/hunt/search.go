@@ -23,51 +23,69 @@ import (
 const openWatch = "it stops its control plane while a watch is open; under go test that can time out waiting for kube-apiserver to stop, so end the manager first"
 
 // searchAll searches the specs until none wants another trial, or ctx ends.
-func (h *hunt) searchAll(ctx context.Context, targets []*target) error {
+func (h *hunt) searchAll(ctx context.Context, hunted []*target) error {
 	// What a change affects most goes first, then known findings, and then the specs that have had least.
-	slices.SortStableFunc(targets, func(a, b *target) int {
+	slices.SortStableFunc(hunted, func(a, b *target) int {
 		return cmp.Or(int(a.reach-b.reach), len(h.previous.known(b))-len(h.previous.known(a)), h.previous.trials(a)-h.previous.trials(b))
 	})
-	hunted := len(targets)
-	targets = append(targets, h.probesFor(targets)...)
+	targets, runs := slices.Concat(hunted, h.probesFor(hunted)), h.suiteRunsFor(hunted)
 	var scheduled []*schedule.Target
-	for _, t := range targets {
-		t.Search = search.New(h.config(t))
-		scheduled = append(scheduled, &t.Target)
+	// changed has what to do when a trial of each has ended.
+	changed := map[*schedule.Target]func() error{}
+	add := func(t *schedule.Target, whenChanged func() error) {
+		scheduled = append(scheduled, t)
+		changed[t] = whenChanged
 	}
-	defer h.noteWhatIsLeft(ctx, targets[:hunted])
+	for _, t := range targets {
+		t.Search = h.newSearch(t)
+		add(&t.Target, func() error {
+			meetNeighbours(t, targets)
+			err := h.takeIn(t, hunted)
+			h.startSuiteRuns(runs, hunted)
+			return err
+		})
+	}
+	for _, run := range runs {
+		add(&run.Target, func() error { return h.endSuiteRun(run, hunted) })
+	}
+	defer h.noteWhatIsLeft(ctx, hunted)
 	defer h.noteReuse(targets)
 	return schedule.Run(ctx, h.pool, scheduled, schedule.Listener{
 		Started: func(t *schedule.Target, priority search.Priority) {
-			h.ledger.setPhase(activity(priority, min(slices.Index(scheduled, t), hunted-1), hunted))
+			h.ledger.setPhase(activity(priority, min(slices.Index(scheduled, t), len(hunted)-1), len(hunted)))
 		},
 		Collided: func(t *schedule.Target, cause string) {
 			h.ledger.note(t.Suite.ImportPath, cause)
-			if crowded := targets[slices.Index(scheduled, t)]; !crowded.probe {
-				_ = h.ledger.judge(crowded) // if this fails, so will the last write
+			if i := slices.Index(scheduled, t); i < len(hunted) {
+				_ = h.ledger.judge(hunted[i]) // if this fails, so will the last write
 			}
 		},
 		Changed: func(t *schedule.Target) error {
-			changed := targets[slices.Index(scheduled, t)]
-			meetNeighbours(changed, targets)
+			err := changed[t]()
 			for _, other := range scheduled {
 				if other != t {
 					other.Pack()
 				}
 			}
-			h.nameServer(t.Suite)
-			if t.Latest.OpenWatch != "" {
-				h.ledger.note(t.Suite.ImportPath, openWatch)
-			}
-			switch {
-			case changed.probe:
-				return nil
-			case t.Err != nil:
-				return h.giveUp(changed, targets[:hunted])
-			}
-			return h.ledger.record(changed)
+			return err
 		},
 	})
+}
+
+// takeIn records a spec's latest trial, or why it could not run.
+func (h *hunt) takeIn(t *target, hunted []*target) error {
+	h.nameServer(t.Suite)
+	if t.Latest.OpenWatch != "" {
+		h.ledger.note(t.Suite.ImportPath, openWatch)
+	}
+	switch {
+	case t.probe:
+		return nil
+	case t.Err != nil:
+		return h.giveUp(t, hunted)
+	}
+	tryOrdersOfCI(hunted)
+	return h.ledger.record(t)
 }
 
 func (h *hunt) noteReuse(targets []*target) {
@@ -133,15 +151,15 @@ func (h *hunt) phases() search.Phases {
 	return search.Full()
 }
 
-func (h *hunt) config(t *target) search.Config {
+func (h *hunt) newSearch(t *target) *search.Search {
 	if t.probe {
-		return search.Config{Phases: search.Phases{search.PhaseProbe}}
+		return search.OnlyQuotas()
 	}
 	name := fnv.New64a()
 	_, _ = name.Write([]byte(t.Spec.Name)) // a hash cannot fail
 	cfg := search.Config{
 		Seed:    [2]uint64{h.Seed, name.Sum64() + uint64(t.part)},
-		Ordered: t.Spec.Ordered, Subtest: t.Spec.Plain && len(t.Spec.Predecessors) > 0, Predecessors: t.Spec.Predecessors, EarlierTests: t.Spec.EarlierTests, RanBeforeInCI: t.ranBeforeInCI,
+		Ordered: t.Spec.Ordered, Subtest: t.Spec.Plain && len(t.Spec.Predecessors) > 0, Predecessors: t.Spec.Predecessors, EarlierTests: t.Spec.EarlierTests,
 		RaceDetector: t.Suite.HasRaceDetector(), Phases: h.phases(), Faults: h.Faults, Converge: h.Converge, Known: h.previous.known(t), Part: t.part, Parts: t.parts,
 		Ignore:               func(f model.Failure) bool { return f.Node != "" && h.ledger.isAnothers(t, f) },
 		IsConfirmedElsewhere: func(id string) bool { return h.ledger.isConfirmedElsewhere(t, id) },
@@ -152,5 +170,5 @@ func (h *hunt) config(t *target) search.Config {
 	if t.Spec.Ordered {
 		cfg.Own.After = t.Spec.Predecessors
 	}
-	return cfg
+	return search.New(cfg)
 }

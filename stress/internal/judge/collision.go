@@ -23,7 +23,7 @@ func (s Evidence) Collision() Collision {
 	if slices.ContainsFunc(s, func(r Record) bool { return r.WroteFiles && (r.Failure != nil || !r.Beside) }) {
 		return Collision{Cause: "a spec changes files in the checkout, so its trials run one at a time; keep its files in a temporary folder to hunt faster"}
 	}
-	controls := s.For(Control)
+	controls := s.For(Control).Where(func(r Record) bool { return r.Role != Extra }) // those may fail because of an earlier spec
 	beside, alone := controls.Where(func(r Record) bool { return r.Beside }), controls.Where(func(r Record) bool { return !r.Beside })
 	failed := beside.Count(func(r Record) bool { return r.Failure != nil && !r.Failure.Late })
 	c := stats.Counts{Failed: failed, Runs: len(beside), ControlRuns: len(alone)}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 )
 
@@ -35,6 +36,9 @@ type Finding struct {
 	model.Scenario
 	stats.Counts
 	Diagnosis
+	// Polluter is the spec after which a Polluted one fails, and Leftover what that leaves behind.
+	Polluter string
+	Leftover causal.Leftover
 	// Margin is the shortest delay that causes the failure. Timeout is the full length of a Slow finding's wait.
 	Margin, Timeout time.Duration
 	// JitterFailed of JitterRuns trials with random delays had the failure.

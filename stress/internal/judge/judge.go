@@ -54,10 +54,18 @@ func Judge(s Evidence) Judgement {
 			if scenario[0].Role == Collided {
 				f.Verdict = Unconfirmed
 			}
+			if scenario[0].Role == Extra {
+				f = own.withPolluter(f)
+			}
 			note(f)
 			if second, has := scenario.secondCause(id); has {
 				note(second)
 			}
+		}
+	}
+	for _, f := range s.afterSuspects() {
+		if _, known := found[f.Key()]; !known {
+			note(f)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(found)) {

@@ -42,6 +42,9 @@ const (
 // Jitter names the round that delays many points at once, each by a random length.
 const Jitter = "jitter"
 
+// SpecOrder names the round that runs a spec after many others, as a whole suite does.
+const SpecOrder = "spec order"
+
 // Query is a trial with its purpose.
 type Query struct {
 	Purpose Purpose `json:"purpose"`
@@ -73,6 +76,8 @@ const (
 	Needed Role = "needed"
 	// Extra first runs specs that may leave state behind.
 	Extra Role = "extra"
+	// Suspects first runs a list of specs, or a part of it, to find the one that matters. Such trials confirm nothing.
+	Suspects Role = "suspects"
 	// Shortcut skips slow predecessors. It can show a race, and supplies the verdict until the spec has run with them.
 	Shortcut Role = "shortcut"
 	// Collided marks failures that a parallel trial may have caused. They confirm nothing.

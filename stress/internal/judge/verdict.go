@@ -8,6 +8,7 @@ type Verdict string
 // The verdicts.
 const (
 	Race        Verdict = "race"
+	Polluted    Verdict = "polluted"
 	Flaky       Verdict = "flaky"
 	Broken      Verdict = "broken"
 	Slow        Verdict = "slow"
@@ -17,10 +18,10 @@ const (
 )
 
 // Verdicts lists every verdict, most severe first.
-var Verdicts = []Verdict{Broken, Race, Flaky, Unconfirmed, Slow, Clean, Untested}
+var Verdicts = []Verdict{Broken, Polluted, Race, Flaky, Unconfirmed, Slow, Clean, Untested}
 
 // IsFinding reports whether the verdict is a confirmed failure.
-func (v Verdict) IsFinding() bool { return v == Race || v == Flaky || v == Broken }
+func (v Verdict) IsFinding() bool { return v == Race || v == Polluted || v == Flaky || v == Broken }
 
 // GraverThan reports whether v is more severe than other.
 func (v Verdict) GraverThan(other Verdict) bool {

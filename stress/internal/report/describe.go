@@ -62,6 +62,10 @@ func Describe(found judge.Finding, origin Origin) Finding {
 		f.Summary = "fails when " + f.FailsWhen + ": " + f.Summary
 	}
 	f.Group = groupOf(found)
+	f.Polluter, f.Leaves = found.Polluter, found.Leftover.Kind
+	if cleanUp := found.Leftover.CleanUp(); cleanUp != nil {
+		f.Remedy = remedyOf(cleanUp, "", origin)
+	}
 	if found.Remedy != nil {
 		f.Proved = true
 		f.ReversedFailed, f.ReversedRuns = found.RemedyFailed, found.RemedyRuns
@@ -84,6 +88,8 @@ func remedyOf(edits model.Remedy, workaround string, origin Origin) *Remedy {
 func groupOf(found judge.Finding) string {
 	var key []string
 	switch l := found.MissedChange; {
+	case found.Verdict == judge.Polluted:
+		key = []string{string(judge.Polluted), found.Polluter}
 	case found.Remedy != nil:
 		edit := found.Remedy[0]
 		key = []string{string(edit.Kind), edit.At.Name}
@@ -122,6 +128,9 @@ func EvidenceOf(found judge.Finding, origin Origin) Evidence {
 	}
 	for _, edit := range found.Remedy {
 		show("the statement that the remedy is about", edit.At.Line)
+	}
+	if found.Leftover.Kind == causal.LeftObject {
+		show("the statement of the other spec that the object is from", found.Leftover.Step.Line)
 	}
 	if found.DrainAt != (model.Step{}) {
 		show("the spec passes if the controllers finish before this statement", step.Line)

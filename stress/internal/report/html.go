@@ -53,11 +53,18 @@ func (f pageFinding) ShortTitle() string {
 }
 
 // Owner is the cell that says whose bug it is.
-func (f pageFinding) Owner() string { return cmp.Or(string(f.Blame), "not known") }
+func (f pageFinding) Owner() string {
+	if f.Polluter != "" {
+		return "another spec"
+	}
+	return cmp.Or(string(f.Blame), "not known")
+}
 
 // Likelihood is the cell that says how likely it is.
 func (f pageFinding) Likelihood() string {
 	switch {
+	case f.Verdict == judge.Polluted:
+		return fmt.Sprintf("%d of %d runs with the other spec", f.Failed, f.Runs)
 	case f.Verdict == judge.Flaky || f.Verdict == judge.Broken || f.ControlFailed > 0:
 		return fmt.Sprintf("%d of %d plain runs", f.ControlFailed, f.ControlRuns)
 	case f.JitterFailed == 0 && f.MarginMs > 0:

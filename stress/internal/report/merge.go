@@ -184,7 +184,7 @@ func (m *merger) addSpec(s Spec) {
 	}
 	kept := &m.Specs[i]
 	if s.Verdict.GraverThan(kept.Verdict) {
-		kept.Verdict, kept.Reason = s.Verdict, s.Reason
+		kept.Verdict, kept.Reason, kept.Polluter = s.Verdict, s.Reason, s.Polluter
 	}
 	held := map[string]int{}
 	maps.Copy(held, kept.Held)

@@ -37,7 +37,7 @@ func (g group) narrative(dir string) narrative {
 	}
 	add("Fails at", f.Assertion)
 	// A story has the cause in it wherever the finding has a blame.
-	if len(f.Story) == 0 || f.Blame == "" {
+	if len(f.Story) == 0 || f.Blame == "" && f.Polluter == "" {
 		add("Cause", explain.Sentence(f.Changed))
 	}
 	add("Runs after", f.predecessors())
@@ -84,6 +84,8 @@ func (f Finding) whoseBug() string {
 	switch {
 	case f.Blame == judge.BlameController && strings.HasPrefix(f.BlameWhy, explain.Webhook):
 		return "The webhook's. " + explain.Sentence(f.BlameWhy)
+	case f.Polluter != "":
+		return "The other spec's. " + explain.Sentence(f.Changed)
 	case f.Blame != "":
 		return strings.TrimSpace(fmt.Sprintf("The %s's. %s", f.Blame, explain.Sentence(f.BlameWhy)))
 	case f.Verdict == judge.Race:
@@ -141,6 +143,10 @@ func (f Finding) evidence() string {
 	case f.Verdict == judge.Flaky || f.Verdict == judge.Broken:
 		low, high := stats.Wilson(f.Failed, f.Runs)
 		return fmt.Sprintf("%d of %d runs fail with no delay, which is a rate of %.0f to %.0f %%.", f.Failed, f.Runs, 100*low, 100*high)
+	case f.Verdict == judge.Polluted:
+		return fmt.Sprintf("%d of %d runs fail with the other spec, and %d of %d without it. Nothing is delayed.", f.Failed, f.Runs, f.ControlFailed, f.ControlRuns)
+	case f.Verdict == judge.Unconfirmed && f.Round == judge.SpecOrder:
+		return fmt.Sprintf("%d of %d runs fail after those specs. That is too few to rule out chance.", f.Failed, f.Runs)
 	case f.Verdict == judge.Unconfirmed && f.Runs == 0:
 		return "It failed, and that was not confirmed."
 	case f.Verdict == judge.Unconfirmed:

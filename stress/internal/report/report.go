@@ -18,6 +18,7 @@ import (
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/userfile"
 	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 	"github.com/unflake/unflake/stress/internal/report/explain"
 )
@@ -76,6 +77,8 @@ type Spec struct {
 	Verdict judge.Verdict `json:"verdict"`
 	Reason  string        `json:"reason,omitempty"`
 	Trials  int           `json:"trials"`
+	// Polluter is the spec after or beside which a polluted one fails.
+	Polluter string `json:"polluter,omitempty"`
 	// ControlMs is how long its quickest control took, in this hunt or else an earlier one. It balances the next shards.
 	ControlMs int64 `json:"controlMs,omitempty"`
 	// Rounds is those that ran to their end, and StartOrders how many random ones were tried.
@@ -161,6 +164,9 @@ type Finding struct {
 	Fault   bool    `json:"fault,omitempty"`
 	// After is the specs that must run first.
 	After []string `json:"after,omitempty"`
+	// Polluter is the one of those that makes a polluted spec fail, and Leaves the kind of thing that it leaves behind.
+	Polluter string              `json:"polluter,omitempty"`
+	Leaves   causal.LeftoverKind `json:"leaves,omitempty"`
 	// SameAsCI says, under --from, whether this is the failure in that file.
 	SameAsCI *bool `json:"sameAsCI,omitempty"`
 	// Suppressed is the reason why the finding does not fail the job.
@@ -273,6 +279,9 @@ func migrateGroups(text []byte, r *Report) {
 
 // likelihood is the share of runs that fail on a machine with random delays, or with none if that is more.
 func (f Finding) likelihood() float64 {
+	if f.Verdict == judge.Polluted {
+		return float64(f.Failed) / float64(max(f.Runs, 1))
+	}
 	return max(float64(f.JitterFailed)/float64(max(f.JitterRuns, 1)), float64(f.ControlFailed)/float64(max(f.ControlRuns, 1)))
 }
 

@@ -95,6 +95,10 @@ var sarifRules = []sarifRule{
 		string(judge.Broken), sarifText{"The spec always fails"}, sarifText{"The spec failed in every run, with no delay."},
 		sarifText{"Run the spec with go test. If it passes there, compare the environment and the control plane."},
 	},
+	{
+		string(judge.Polluted), sarifText{"Another spec makes this one fail"}, sarifText{"The spec passes alone, and fails after or beside another."},
+		sarifText{"Have the other spec clean up what it leaves behind. For an object, unflake fix writes that."},
+	},
 }
 
 // writeSARIF lists the unchecked findings too, since code scanning closes each alert that an upload lacks.

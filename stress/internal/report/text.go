@@ -90,6 +90,9 @@ func (s Spec) Detail() string {
 		return s.Reason
 	}
 	detail := Count(s.Trials, "trial")
+	if s.Polluter != "" {
+		detail += "; it fails after or beside: " + s.Polluter
+	}
 	if s.Verdict == judge.Clean {
 		detail = "no failure in " + detail
 	}

@@ -203,6 +203,7 @@ func (b *batch) attemptsOn(suite *build.Suite, groups []*patchGroup) (attempts [
 		for _, r := range u.races {
 			// The less often a plan fails, the more runs it takes to show that the failure is gone.
 			c := newChange(w.subject(w.suite, r.plan), w.subject(suite, r.plan), judge.RunsToShowAFix(r.Counts, b.Count*r.Runs/max(r.Failed, 1)))
+			r.verifiedRuns = c.runs
 			c.base.Evidence = w.originals[c.base.key()]
 			c.Recorded = model.Failure{ID: r.plan.Failure.ID, Lines: []string{filepath.Join(w.suite.Module.Dir, r.FailedAt)}}
 			c.Before, c.FixesLaterRaces, c.search = r.Counts, true, search.Config{Phases: phases}

@@ -50,7 +50,14 @@ func (c *change) otherWrites() []string {
 	if len(original) < baseControls {
 		return []string{"the original passes too seldom to compare their writes"}
 	}
-	differences := compare.Writes(original, runs(c.work.Evidence.For(judge.Control)), runs(c.work.Evidence.For(judge.Confirm)))
+	underPlan := runs(c.work.Evidence.For(judge.Confirm))
+	var differences []string
+	// The controls leave a polluter out. With it, the original fails halfway, and a clean-up adds writes.
+	if c.base.plan.Polluter != "" {
+		differences = compare.Dropped(c.base.Evidence.For(judge.Confirm).First().Writes, slices.Concat(underPlan[:min(1, len(underPlan))]...))
+		underPlan = nil
+	}
+	differences = append(differences, compare.Writes(original, runs(c.work.Evidence.For(judge.Control)), underPlan)...)
 	for i, text := range differences {
 		differences[i] = c.work.Latest.Mask(text)
 	}

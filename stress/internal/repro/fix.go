@@ -37,6 +37,8 @@ type race struct {
 	planPath string
 	// unproved is set if the race has no remedy and is not blamed on a controller. The hunt may have run out of time.
 	unproved bool
+	// verifiedRuns is how often the patched spec runs under the plan.
+	verifiedRuns int
 	// holdings says which objects the variables held at the steps that need a wait, and trace is the trace of that probe.
 	holdings []model.Holding
 	trace    model.Trace
@@ -156,6 +158,8 @@ func (f *fixing) whyNone(r *race) string {
 		return "the plan does not reproduce its failure here"
 	case r.Blame == judge.BlameController:
 		return "the controller is to blame: " + r.BlameWhy
+	case r.Remedy == nil && r.Verdict == judge.Polluted:
+		return fmt.Sprintf("%q is to blame: %s", r.Polluter, r.Changed)
 	case r.Remedy == nil && r.Verdict == judge.Race:
 		return strings.TrimSuffix("no wait, poll, retry or move makes it pass; "+cmp.Or(r.Changed, r.Also), "; ")
 	case r.Remedy == nil:

@@ -1,6 +1,7 @@
 package repro
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -138,7 +139,8 @@ func (u *patchGroup) description() string {
 		}
 	}
 	row("Cause", r.Changed)
-	row("Evidence", fmt.Sprintf("%d of %d runs fail without the change, %d of %d with it", r.Failed, r.Runs, r.ReversedFailed, r.ReversedRuns))
+	row("Polluter", r.Polluter)
+	row("Evidence", fmt.Sprintf("%d of %d runs fail without the change, %d of %d with it", r.Failed, r.Runs, r.ReversedFailed, cmp.Or(r.ReversedRuns, r.verifiedRuns)))
 	row("Also", r.Also)
 	if r.planPath != "" {
 		row("Reproduce", "unflake replay "+report.ShellWord(r.planPath))

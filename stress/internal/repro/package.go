@@ -90,7 +90,7 @@ func (f *fixing) keep(w *patchedPackage, original *gosrc.Sources) {
 func (f *fixing) listSpecs(ctx context.Context, w *patchedPackage, races []*race) (left []*race, err error) {
 	var names []string
 	for _, r := range races {
-		names = append(names, r.plan.Spec)
+		names = append(append(names, r.plan.Spec), r.plan.HeldAfter...)
 	}
 	if w.specs, err = f.pool.ListFor(ctx, w.suite, names); err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/unflake/unflake/internal/planfile"
@@ -52,7 +53,37 @@ func (b *batch) harmToSiblings(ctx context.Context, patched *build.Suite, groups
 	for _, s := range siblings {
 		harm[s.patchGroup] = cmp.Or(harm[s.patchGroup], s.harm())
 	}
+	for _, u := range groups {
+		why, err := b.harmToSuccessors(ctx, patched, u.races[0].Polluter)
+		if err != nil {
+			return nil, err
+		}
+		harm[u] = cmp.Or(harm[u], why)
+	}
 	return harm, nil
+}
+
+// harmToSuccessors returns a reason to reject a clean-up if a spec that always follows the polluter needs what that leaves.
+func (b *batch) harmToSuccessors(ctx context.Context, patched *build.Suite, polluter string) (why string, err error) {
+	var last planfile.File
+	for _, spec := range b.pkg.specs {
+		if slices.Contains(spec.Predecessors, polluter) && !spec.Pending {
+			last = planfile.File{Spec: spec.Name, After: spec.Predecessors}
+		}
+	}
+	if last.Spec == "" {
+		return "", nil
+	}
+	base, work := b.pkg.subject(b.pkg.suite, last), b.pkg.subject(patched, last)
+	if err := b.runAll(ctx, []run{base.control(false), work.control(false)}); err != nil {
+		return "", err
+	}
+	for _, name := range slices.Sorted(maps.Keys(work.Latest.FailedSpecs)) {
+		if base.Latest.FailedSpecs[name] == nil {
+			return fmt.Sprintf("%q, which runs later, fails with it\n%s", name, quote(*work.Latest.FailedSpecs[name])), nil
+		}
+	}
+	return "", nil
 }
 
 // examineOriginals follows up on failing siblings. One that fails with the patch is rerun without it, to see whether

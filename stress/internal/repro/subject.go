@@ -159,7 +159,7 @@ func (s *subject) under(holds model.Plan) run {
 
 // control returns a run with no hold. With alone set, no other trial runs meanwhile, so load cannot explain a timeout.
 func (s *subject) control(alone bool) run {
-	return run{s, judge.Query{Purpose: judge.Control, Trial: model.Trial{Scenario: s.plan.Scenario(), Alone: alone, Options: model.Options{IdlePeriod: s.plan.IdlePeriod()}}}}
+	return run{s, judge.Query{Purpose: judge.Control, Trial: model.Trial{Scenario: s.plan.ControlScenario(), Alone: alone, Options: model.Options{IdlePeriod: s.plan.IdlePeriod()}}}}
 }
 
 func (r run) job() runner.Job { return runner.Job{Spec: r.Spec, Trial: r.Trial} }

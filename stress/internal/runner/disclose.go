@@ -108,9 +108,17 @@ func (r *record) maskText(text string) string {
 func (r *record) mask(o *model.Outcome) {
 	// Bind Mask to a minimal copy, so that the outcome does not keep the whole record in memory.
 	o.Mask = (&record{disclosure: r.disclosure, secrets: r.secrets}).maskText
-	if f := o.Failure; f != nil {
-		f.Message = o.Mask(f.Message)
-		f.Says = failure.Difference(f.Message)
+	failures, failedSpecs := []*model.Failure{o.Failure}, map[string]*model.Failure{}
+	for name, f := range o.FailedSpecs {
+		failures = append(failures, f)
+		failedSpecs[r.disclosure.publicName(name)] = f
+	}
+	o.FailedSpecs = failedSpecs
+	for _, f := range failures {
+		if f != nil {
+			f.Message = o.Mask(f.Message)
+			f.Says = failure.Difference(f.Message)
+		}
 	}
 	// Memoize, because a trace repeats a few strings thousands of times.
 	mask, publicName := memoized(o.Mask), memoized(r.disclosure.publicName)

@@ -38,8 +38,11 @@ type Spec struct {
 	Ordered      bool
 	// EarlierTests lists the top-level Go tests that go test runs before Test.
 	EarlierTests []string
-	// followed is set if its Ordered container has later specs.
-	followed bool
+	// Followed is set if its Ordered container has later specs.
+	Followed bool
+	// Place is a Ginkgo spec's position in the listing's random order. The specs of one Unit stay together, unless that is 0.
+	Place int
+	Unit  uint
 }
 
 // Selection filters a listing.
@@ -49,6 +52,8 @@ type Selection struct {
 	LabelFilter string
 	// PreferGinkgo leaves out plain tests if the package has a Ginkgo suite.
 	PreferGinkgo bool
+	// Order is the flags that decide Ginkgo's order, such as its seed.
+	Order []string
 }
 
 // List returns a suite's specs. Subtests can only be discovered by running them, so each selected plain test runs once.
@@ -63,6 +68,9 @@ func (p *Pool) list(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 		sel.Run = exactly(bootstraps)
 	}
 	args := []string{"-test.run=" + sel.Run}
+	if len(bootstraps) > 0 {
+		args = append(args, sel.Order...)
+	}
 	if sel.LabelFilter != "" {
 		if !suite.Imports("github.com/onsi/ginkgo/v2") {
 			return nil, nil
@@ -103,7 +111,7 @@ func (p *Pool) list(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 		switch bootstrap := slices.Contains(bootstraps, name); {
 		case !selected.MatchString(name):
 		case bootstrap && began && ended < 0 && !r.started(name) && sel.Run != exactly([]string{name}):
-			more, err := p.list(ctx, suite, Selection{Run: exactly([]string{name})})
+			more, err := p.list(ctx, suite, Selection{Run: exactly([]string{name}), Order: sel.Order})
 			if err != nil {
 				return nil, err
 			}
@@ -152,7 +160,7 @@ func ginkgoSpecs(listing model.Listing) []Spec {
 			specs = append(specs, Spec{
 				Name: s.Name, Labels: s.Labels, Test: listing.Test, Pending: s.Pending,
 				At: s.At, Nodes: s.Nodes, Predecessors: slices.Clip(groups[group]), Ordered: s.Group != 0,
-				followed: s.Group != 0 && last[s.Group] != s.Name,
+				Place: s.Place, Unit: s.Unit, Followed: s.Group != 0 && last[s.Group] != s.Name,
 			})
 		}
 		if group != 0 && !s.Pending {
@@ -214,16 +222,21 @@ func exactly(names []string) string {
 
 // ListFor lists the named specs and their siblings, without running unrelated Go tests.
 func (p *Pool) ListFor(ctx context.Context, suite *build.Suite, names []string) ([]Spec, error) {
+	return p.List(ctx, suite, Selection{Run: TestsOf(suite, names)})
+}
+
+// TestsOf returns a pattern for the Go tests that run the named specs. It is empty if any test may.
+func TestsOf(suite *build.Suite, names []string) string {
 	tests, bootstraps, _ := declaredTests(suite)
 	var wanted []string
 	for _, name := range names {
 		if top, _, _ := strings.Cut(name, "/"); slices.Contains(tests, top) {
 			wanted = append(wanted, top)
 		} else if wanted = append(wanted, bootstraps...); len(bootstraps) == 0 {
-			return p.List(ctx, suite, Selection{})
+			return ""
 		}
 	}
-	return p.List(ctx, suite, Selection{Run: exactly(slices.Compact(slices.Sorted(slices.Values(wanted))))})
+	return exactly(slices.Compact(slices.Sorted(slices.Values(wanted))))
 }
 
 // Find returns the spec with that name.

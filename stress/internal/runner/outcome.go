@@ -51,6 +51,10 @@ func (r *record) outcomes(jobs []Job, request model.Request, suite *build.Suite)
 		}
 		job := jobs[len(outcomes)]
 		o, err := r.outcome(job, p, i >= len(r.parts)-1, suite)
+		// The process ended in an earlier spec, which says nothing about this one.
+		if i >= len(r.parts) && o.Failure != nil && o.Failure.Node == "" && r.notes.Unstarted == "" {
+			o.Skipped, o.Failure, err = predecessorFailed+o.Failure.Says, nil, nil
+		}
 		outcomes = append(outcomes, o)
 		if err != nil || i >= len(r.parts)-1 {
 			return outcomes, err
@@ -73,6 +77,9 @@ func (r *record) outcome(job Job, p part, last bool, suite *build.Suite) (model.
 		end.raw = r.processFailure(end, job.Spec, p)
 	}
 	o.Failure = failure.Of(o.Trace, end.raw, suite.Sources)
+	if len(job.After) > 0 {
+		o.FailedSpecs = r.failedSpecs(job.Spec, suite)
+	}
 	r.mask(&o)
 	if o.Passed() {
 		o.Skipped = r.maskText(end.skipped)
@@ -131,7 +138,7 @@ func (r *record) ginkgoSpec(job Job, last bool) (end ending) {
 			end.began = end.began || result.Spec != ""
 			end.finished = end.finished || ours
 			switch {
-			case ours && job.Spec.followed && result.Node == "AfterAll":
+			case ours && job.Spec.Followed && result.Node == "AfterAll":
 				// Ignore this failure: in a full run, AfterAll comes after the later specs and may depend on them.
 			case result.Failed() && slices.Contains(job.HeldAfter, result.Spec):
 				end.skipped = cmp.Or(end.skipped, predecessorFailed+result.Spec)

@@ -19,8 +19,6 @@ const (
 	// PhaseRemedy looks for the remedy and the blame. Without PhaseShrink it stops once a failure is confirmed as a race.
 	PhaseRemedy
 	PhaseMargin
-	// PhaseProbe overrides all other phases. Once Search.Needed is set, it runs one control to see what the spec leaves behind.
-	PhaseProbe
 )
 
 // Phases is the set of phases that a search runs.

@@ -11,11 +11,11 @@ import (
 const fewPredecessors = 2
 
 // scenarios returns the scenarios to search: the spec's own, and any others that the evidence calls for.
-func (s *Search) scenarios(all judge.Evidence) (inquiries []scenarioSearch) {
+func (s *Search) scenarios(all judge.Evidence, proposals *[]Proposal) (searches []scenarioSearch) {
 	add := func(scenario model.Scenario, role judge.Role, earliest Priority, rounds bool) scenarioSearch {
-		in := scenarioSearch{search: s, scenario: scenario, role: role, evidence: all.In(scenario), earliest: earliest, rounds: rounds}
-		if !slices.ContainsFunc(inquiries, func(o scenarioSearch) bool { return judge.ScenarioKey(o.scenario) == judge.ScenarioKey(scenario) }) {
-			inquiries = append(inquiries, in)
+		in := scenarioSearch{search: s, scenario: scenario, role: role, evidence: all.In(scenario), earliest: earliest, rounds: rounds, proposals: proposals}
+		if !slices.ContainsFunc(searches, func(o scenarioSearch) bool { return judge.ScenarioKey(o.scenario) == judge.ScenarioKey(scenario) }) {
+			searches = append(searches, in)
 		}
 		return in
 	}
@@ -32,13 +32,16 @@ func (s *Search) scenarios(all judge.Evidence) (inquiries []scenarioSearch) {
 		// A spec must run after its predecessors before it can be called broken.
 		needed := add(model.Scenario{After: after}, judge.Needed, Confirming, true)
 		if needed.reference().Seq > 0 || len(needed.evidence.For(judge.Control)) < firstControls {
-			own, inquiries = needed, []scenarioSearch{needed}
+			own, searches = needed, []scenarioSearch{needed}
 		}
 	}
 	if s.RaceDetector {
 		unobserved := own.scenario
 		unobserved.Unobserved = true
 		add(unobserved, judge.Extra, Confirming, false)
+	}
+	for _, scenario := range own.afterPolluters(all) {
+		add(scenario, judge.Extra, Confirming, true)
 	}
 	if own.doneWithRound1() {
 		for _, scenario := range s.extraScenarios(own) {
@@ -48,13 +51,17 @@ func (s *Search) scenarios(all judge.Evidence) (inquiries []scenarioSearch) {
 	for _, k := range s.Known {
 		add(s.scenarioOf(k), judge.Extra, Confirming, false)
 	}
-	return inquiries
+	for _, in := range searches {
+		in.compareWithAlone(own)
+	}
+	return searches
 }
 
 // extraScenarios returns the scenarios in which other specs could affect this one.
 func (s *Search) extraScenarios(own scenarioSearch) (scenarios []model.Scenario) {
-	if len(s.RanBeforeInCI) > 0 {
-		scenarios = append(scenarios, model.Scenario{After: s.RanBeforeInCI})
+	// The spec that ran just before may leave work that is still going on.
+	if n := len(s.RanBefore); n > 0 && !own.hasFoundAll() && !slices.Contains(own.scenario.After, s.RanBefore[n-1]) {
+		scenarios = append(scenarios, own.heldAfter(s.RanBefore[n-1:]))
 	}
 	if n := len(own.scenario.After); n > 0 && len(own.scenario.HeldAfter) == 0 && usesWhatItDidNotMake(own.reference().Trace) {
 		scenarios = append(scenarios, model.Scenario{After: own.scenario.After[:n-1], HeldAfter: own.scenario.After[n-1:]})

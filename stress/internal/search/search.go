@@ -50,9 +50,7 @@ type Config struct {
 	Subtest bool
 	// Predecessors lists the specs that this one may depend on, and EarlierTests the Go tests that run before those.
 	Predecessors, EarlierTests []string
-	// RanBeforeInCI lists the specs that preceded this one in the failing CI run, and may have left state behind.
-	RanBeforeInCI []string
-	Faults        bool
+	Faults                     bool
 	// RaceDetector is set for a build with -race.
 	RaceDetector bool
 	// Converge ends each control and exploratory trial with a resync, to check that the controllers converge.
@@ -76,7 +74,12 @@ type Search struct {
 	Config
 	// Neighbours lists the specs whose leftover objects could affect this one.
 	Neighbours []string
-	Needed     bool
+	// RanBefore lists the specs that preceded this one in the failing CI run, and may have left state behind.
+	RanBefore []string
+	// Quotas lists trials that the caller wants besides. Their Runs include those that have run.
+	Quotas []Proposal
+	// onlyQuotas is set if the search proposes nothing itself.
+	onlyQuotas bool
 	// stages and classes cache results that are expensive to compute and never change.
 	stages  map[string][]roundPlan
 	classes map[string][]class
@@ -87,18 +90,22 @@ func New(cfg Config) *Search {
 	return &Search{Config: cfg, stages: map[string][]roundPlan{}, classes: map[string][]class{}}
 }
 
+// OnlyQuotas returns a search that proposes its Quotas and nothing else.
+func OnlyQuotas() *Search { return &Search{onlyQuotas: true} }
+
 // Next returns all the trials that the evidence calls for. The search is over when it returns none.
 func (s *Search) Next(all judge.Evidence) (proposals []Proposal) {
-	if s.has(PhaseProbe) {
-		if s.Needed && len(all) == 0 {
-			return []Proposal{{Round2, 1, judge.Query{Purpose: judge.Control}}}
+	for _, quota := range s.Quotas {
+		if quota.Runs -= len(all.ResultsOf(quota.Query)); quota.Runs > 0 {
+			proposals = append(proposals, quota)
 		}
-		return nil
+	}
+	if s.onlyQuotas {
+		return proposals
 	}
 	// Once a scenario confirms a race, later scenarios do not follow it up.
 	races := map[string]bool{}
-	for _, in := range s.scenarios(all) {
-		in.proposals = &proposals
+	for _, in := range s.scenarios(all, &proposals) {
 		in.idleTimeout = in.currentIdleTimeout()
 		in.runControls()
 		in.recheckKnown()

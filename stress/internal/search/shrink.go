@@ -66,33 +66,35 @@ func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 	case failed == 0 || len(plan) == 0:
 		return plan, no
 	}
-	plan, result := x.removeHolds(plan, 1+rateRuns-failed)
+	plan, result := minimize(plan, func(candidates []model.Plan) (model.Plan, answer) {
+		return x.firstToFail(candidates, 1+rateRuns-failed)
+	})
 	if result == pending {
 		return nil, pending
 	}
 	return x.untimed(plan)
 }
 
-// removeHolds removes ever smaller chunks of a plan, and runs each candidate up to tries times to see if it fails.
-func (x shrinker) removeHolds(plan model.Plan, tries int) (model.Plan, answer) {
-	for parts, tested := 2, 0; len(plan) > 1 && tested < maxCandidates; {
-		var candidates []model.Plan
+// minimize is delta debugging, for a plan's holds and for a spec's predecessors. It removes ever smaller chunks of a list.
+func minimize[List ~[]E, E any](list List, firstToFail func(candidates []List) (List, answer)) (List, answer) {
+	for parts, tested := 2, 0; len(list) > 1 && tested < maxCandidates; {
+		var candidates []List
 		for part := parts - 1; part >= 0; part-- {
-			candidates = append(candidates, slices.Concat(plan[:len(plan)*part/parts], plan[len(plan)*(part+1)/parts:]))
+			candidates = append(candidates, slices.Concat(list[:len(list)*part/parts], list[len(list)*(part+1)/parts:]))
 		}
 		tested += parts
-		switch shorter, result := x.firstToFail(candidates, tries); {
+		switch shorter, result := firstToFail(candidates); {
 		case result == pending:
 			return nil, pending
 		case result == yes:
-			plan, parts = shorter, max(parts-1, 2)
-		case parts == len(plan):
-			return plan, yes
+			list, parts = shorter, max(parts-1, 2)
+		case parts == len(list):
+			return list, yes
 		default:
-			parts = min(2*parts, len(plan))
+			parts = min(2*parts, len(list))
 		}
 	}
-	return plan, yes
+	return list, yes
 }
 
 // untimed replaces a plan's timed holds with event-based ones, if those also fail the spec.

@@ -55,10 +55,11 @@ var errDoesNotApply = errors.New("unflake knows no patch for code of this shape"
 
 // writers has the ways to write each kind of remedy, the most natural first.
 var writers = map[model.RemedyKind][]writer{
-	model.RemedyWait:  waitWriters(),
-	model.RemedyPoll:  {single((*site).awaitFirst), single((*site).extendPoll), single((*site).pollFunction), single((*site).pollWithItsRead), single((*site).poll)},
-	model.RemedyRetry: {single((*site).repairRetry), single((*site).retry), single((*site).retryOnConflict)},
-	model.RemedyMove:  {single((*site).move)},
+	model.RemedyWait:    waitWriters(),
+	model.RemedyPoll:    {single((*site).awaitFirst), single((*site).extendPoll), single((*site).pollFunction), single((*site).pollWithItsRead), single((*site).poll)},
+	model.RemedyRetry:   {single((*site).repairRetry), single((*site).retry), single((*site).retryOnConflict)},
+	model.RemedyMove:    {single((*site).move)},
+	model.RemedyCleanUp: {single((*site).cleanUp)},
 }
 
 func single(write func(*site, Problem) (Patch, error)) writer {

@@ -26,6 +26,8 @@ func event(e model.Event) string {
 		return "the test begins to wait"
 	case e.Type == model.NodeBegan:
 		return "the test begins " + e.Text
+	case e.Type == model.SpecBegan:
+		return "the earlier specs have ended, and this one begins"
 	case e.IsStep():
 		return "the test comes to the statement"
 	case e.Type == model.Changed:

@@ -24,6 +24,8 @@ type Explanation struct {
 func Finding(f judge.Finding) (x Explanation) {
 	r := runOf(f)
 	switch {
+	case f.Verdict == judge.Polluted:
+		x = r.ofPollution()
 	case f.Remedy != nil:
 		x = r.ofRemedy()
 	case f.Failure.NonConvergence == model.NeverIdle:

@@ -301,3 +301,21 @@ func distinct(all []string) []string {
 		return again
 	})
 }
+
+// Dropped describes the kinds of write that the test made more often in the original run than in the changed one.
+func Dropped(original, changed Run) (differences []string) {
+	missing := map[string]int{}
+	for sign, run := range map[int]Run{1: original, -1: changed} {
+		for _, w := range run {
+			if w.ByTest {
+				missing[w.Verb+" of "+w.Resource] += sign
+			}
+		}
+	}
+	for _, write := range slices.Sorted(maps.Keys(missing)) {
+		if missing[write] > 0 {
+			differences = append(differences, "it no longer makes a "+write)
+		}
+	}
+	return differences
+}

@@ -136,6 +136,7 @@ func (t *Turn) Leave(passed bool) (err error) {
 	}
 	for _, trial := range t.trials {
 		switch h := g.habitsOf(trial.Spec); {
+		case h.harmless: // it only ran in one process with a spec that needed the turn
 		case len(changed) > 0:
 			h.changes++
 		case passed:

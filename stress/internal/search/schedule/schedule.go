@@ -43,6 +43,13 @@ func (t *Target) Reconsider() {
 	}
 }
 
+// Add records an outcome that another target's process has shown.
+func (t *Target) Add(q judge.Query, o model.Outcome) {
+	t.unpack()
+	t.Evidence, t.Latest = t.Evidence.Add(q, o), o
+	t.Reconsider()
+}
+
 // Pack frees most of the target's memory until its next trial ends. It does nothing while a trial is running.
 func (t *Target) Pack() {
 	if t.packed || len(t.running) > 0 {
