@@ -34,11 +34,6 @@ func Manager(e Engine, config *rest.Config, options manager.Options, create func
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return e.Transport(base, next) })
 
-	// The default, port 8080 on every interface, cannot serve trials side by side.
-	if options.Metrics.BindAddress == "" {
-		options.Metrics.BindAddress = "127.0.0.1:0"
-	}
-
 	m, err := create(config, options)
 	if err != nil {
 		return nil, err

@@ -11,5 +11,5 @@ func (e *Engine) InBubble() bool {
 	// This is enough for the stack's header line, where "synctest" follows the goroutine's number and state.
 	head := make([]byte, 96)
 	line, _, _ := strings.Cut(string(head[:runtime.Stack(head, false)]), "\n")
-	return e.link != nil && strings.Contains(line, "synctest")
+	return (e.link != nil || e.Recording()) && strings.Contains(line, "synctest")
 }

@@ -20,6 +20,8 @@ const maxEvents = 20000
 type Engine struct {
 	emit func(model.Message)
 	link *link // nil unless a runner started this process
+	// recorder is nil unless unflake test started this process.
+	recorder *recorder
 	// origin is the zero of the traces' clock.
 	origin time.Time
 	// unmanaged is a placeholder manager for the informers that have none.

@@ -37,11 +37,11 @@ type link struct {
 	answers *json.Decoder
 }
 
-// Connect publishes an engine if a runner started this process, and otherwise returns nil.
+// Connect publishes an engine if the unflake command started this process, and otherwise returns nil.
 func Connect(codec Codec) *Engine {
 	dir := os.Getenv(model.EnvDir)
 	if dir == "" {
-		return nil
+		return connectRecorder(codec)
 	}
 	// A suite may run its own binary as a child, which must not connect too.
 	_ = os.Unsetenv(model.EnvDir)
@@ -140,6 +140,11 @@ func (e *Engine) Specs() (names []string) {
 
 // SpecBegins is called as each of the requested specs begins. It reports whether the spec should run.
 func (e *Engine) SpecBegins(name string) (runs bool) {
+	if e.Recording() {
+		e.recorder.begin(name)
+		e.Begin(nil)
+		return true
+	}
 	l := e.link
 	if l.ending.Load() {
 		return false
@@ -191,6 +196,10 @@ func (e *Engine) SpecsEnd() {
 
 // Report takes a Result as JSON. A failure of a traced spec ends the trial.
 func (e *Engine) Report(result []byte) {
+	if e.Recording() {
+		e.recorder.save() // it is told only of failures
+		return
+	}
 	if e.link.ending.Load() {
 		return
 	}

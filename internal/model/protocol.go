@@ -157,3 +157,18 @@ type Result struct {
 func (r Result) Failed() bool {
 	return r.State != "passed" && r.State != "skipped" && r.State != "pending"
 }
+
+// The private channel of unflake test, which only records.
+const (
+	// EnvRecord names a folder that holds SuitesFile. A process writes a Recording there for each spec that fails.
+	EnvRecord = "UNFLAKE_RECORD"
+	// SuitesFile is a JSON list of the folders of the packages to record.
+	SuitesFile = "suites"
+)
+
+// Recording is the trace of a spec up to its failure, in a run of its whole suite.
+type Recording struct {
+	// Dir is the folder of the spec's package.
+	Dir, Spec string
+	Trace     Trace
+}

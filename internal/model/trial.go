@@ -41,6 +41,10 @@ const (
 	StuckInLastStep = "it was stuck in the step in question"
 )
 
+// PredecessorFailed begins the reason for a skip when an earlier spec in the trial fails. The failure belongs to that
+// earlier spec, so the trial says nothing about its own.
+const PredecessorFailed = "an earlier spec failed: "
+
 // Scenario says which specs run first, and whether the engine observes the run.
 type Scenario struct {
 	// After lists the specs that run first, with nothing held.

@@ -84,6 +84,9 @@ type Result struct {
 	LeftOut int
 }
 
+// ErrNoSuite means that the patterns name no package whose tests use envtest.
+var ErrNoSuite = errors.New("nothing to hunt")
+
 // All builds the suites that the patterns name.
 func All(ctx context.Context, o Options) (Result, error) {
 	var r Result
@@ -97,9 +100,9 @@ func All(ctx context.Context, o Options) (Result, error) {
 		return r, nil
 	}
 	if len(r.Foreign) > 0 {
-		return r, fmt.Errorf("nothing to hunt: no test imports envtest in %s", strings.Join(r.Foreign[:min(5, len(r.Foreign))], ", "))
+		return r, fmt.Errorf("%w: no test imports envtest in %s", ErrNoSuite, strings.Join(r.Foreign[:min(5, len(r.Foreign))], ", "))
 	}
-	return r, fmt.Errorf("nothing to hunt: no tests in %s (if they are behind a build tag, add: -- -tags TAG)", strings.Join(o.Patterns, " "))
+	return r, fmt.Errorf("%w: no tests in %s (if they are behind a build tag, add: -- -tags TAG)", ErrNoSuite, strings.Join(o.Patterns, " "))
 }
 
 // One builds the one suite that the patterns name.

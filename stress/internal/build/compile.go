@@ -28,6 +28,8 @@ type Variant struct {
 	Patched map[string][]byte
 	// Marks, if set, returns extra instrumentation for a test file.
 	Marks func(*gosrc.File) []gosrc.Edit
+	// Cover lists the packages to build with coverage.
+	Cover []string
 }
 
 // Rebuild builds a variant of the suite. Its dependencies are cached, so only the package itself is recompiled.
@@ -44,12 +46,12 @@ func (s *Suite) compile(ctx context.Context, v Variant) error {
 	}
 	s.Binary, s.Sources, s.patched = filepath.Join(dir, filepath.Base(s.Dir)+".test"), gosrc.NewSources(v.Patched), v.Patched
 	marked, unmarked := s.marked(v)
-	if err := s.link(ctx, marked); err == nil || ctx.Err() != nil {
+	if err := s.link(ctx, marked, v.Cover); err == nil || ctx.Err() != nil {
 		s.Unmarked = unmarked
 		return cmp.Or(ctx.Err(), err)
 	}
 	s.Unmarked = slices.Concat(s.TestGoFiles, s.XTestGoFiles)
-	if err := s.link(ctx, v.Patched); err != nil {
+	if err := s.link(ctx, v.Patched, v.Cover); err != nil {
 		return cmp.Or[error](ctx.Err(), Problem{s.ImportPath, compileError(err, s.overlay)})
 	}
 	return nil
@@ -75,7 +77,7 @@ func (s *Suite) marked(v Variant) (files map[string][]byte, unmarked []string) {
 	return files, unmarked
 }
 
-func (s *Suite) link(ctx context.Context, files map[string][]byte) error {
+func (s *Suite) link(ctx context.Context, files map[string][]byte, cover []string) error {
 	overlay, err := s.overlay.With(files)
 	if err != nil {
 		return err
@@ -84,6 +86,9 @@ func (s *Suite) link(ctx context.Context, files map[string][]byte) error {
 	if !slices.ContainsFunc(slices.Concat(s.module.Implied.Build, s.Flags.Build), needsSymbols) {
 		// Debug information accounts for a third of the binary's size and link time.
 		args = append(args, "-ldflags=-s -w")
+	}
+	if len(cover) > 0 {
+		args = append(args, "-cover", "-coverpkg="+strings.Join(cover, ","))
 	}
 	_, err = s.module.Go(ctx, "test", append(args, s.ImportPath)...)
 	return err
@@ -141,5 +146,7 @@ func compileError(err error, overlay inject.Overlay) string {
 
 // HasRaceDetector reports whether the suite is built with -race.
 func (s *Suite) HasRaceDetector() bool {
-	return slices.ContainsFunc(slices.Concat(s.module.Implied.Build, s.Flags.Build), func(flag string) bool { return flag == "-race" || flag == "-race=true" })
+	return slices.ContainsFunc(slices.Concat(s.module.Implied.Build, s.Flags.Build), enablesRaceDetector)
 }
+
+func enablesRaceDetector(flag string) bool { return flag == "-race" || flag == "-race=true" }

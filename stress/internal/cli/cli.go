@@ -47,7 +47,7 @@ must wait and for what, or the controller's bug, and writes or verifies the fix.
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(huntCommand(), replayCommand(), verifyCommand(), fixCommand(), mergeCommand(), assetsCommand(), doctorCommand())
+	root.AddCommand(huntCommand(), testCommand(), replayCommand(), verifyCommand(), fixCommand(), mergeCommand(), assetsCommand(), doctorCommand())
 
 	var code exitCode
 	switch err := root.ExecuteContext(ctx); {

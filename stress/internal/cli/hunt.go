@@ -40,7 +40,7 @@ did not build or start, nothing was tested, the hunt was interrupted, or the bud
 of --changed left a spec out.`,
 		Example: `  unflake hunt ./internal/controller --focus "marks the widget ready"
   unflake hunt internal/controller/widget_test.go:42
-  unflake hunt --from junit.xml
+  unflake hunt --from junit.xml --base origin/main
   unflake hunt --changed origin/main
   unflake hunt ./test/... --budget 30m --shard 0/4 --previous last-night -- -tags integration`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -88,6 +88,7 @@ of --changed left a spec out.`,
 	f.StringVar(&o.Run, "run", "", "hunt the Go tests and subtests that match this `pattern`, as go test -run does")
 	f.StringVar(&o.From, "from", "", "hunt the specs that failed in this `file`: JUnit, Ginkgo's JSON, go test -json or a console log")
 	f.StringVar(&o.Changed, "changed", "", "hunt the specs that the changes since the merge base with this `revision` can affect")
+	baseFlags(cmd, &o)
 	f.BoolVar(&list, "list", false, "build, and print the specs that would be hunted")
 	f.DurationVar(&o.Budget, "budget", 0, "how long to hunt, from the end of the build (default: until round 2 has run)")
 	f.Uint64Var(&o.Seed, "seed", 0, "seed of the random draws (default: a random one)")
@@ -127,6 +128,9 @@ func checkHunt(o hunt.Options) error {
 	}
 	if o.Quick && o.Faults {
 		return errors.New("--quick ends before the faults are tried; leave out one of the two")
+	}
+	if o.Base != "" && o.From == "" {
+		return errors.New("--base needs --from, which names the failures to compare")
 	}
 	if o.Out == "" {
 		return errors.New("--out needs a folder")

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -41,17 +42,22 @@ func (p *policyFlags) read() (report.Policy, error) {
 	return p.Policy, err
 }
 
-// conclude prints a report, and returns its exit code.
-func conclude(r report.Report, dir string, p report.Policy) error {
-	if len(r.Specs) > 0 || r.NothingChanged {
-		r.Print(os.Stdout, dir)
+// show prints a report.
+func show(w io.Writer, r report.Report, dir string, p report.Policy) {
+	if len(r.Specs)+len(r.Failures) > 0 || r.NothingChanged {
+		r.Print(w, dir)
 	}
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
-		r.Annotate(os.Stdout, p, dir)
+		r.Annotate(w, p, dir)
 	}
 	for _, problem := range r.Problems {
 		fmt.Fprintln(os.Stderr, "unflake:", problem)
 	}
+}
+
+// conclude prints a report, and returns its exit code.
+func conclude(r report.Report, dir string, p report.Policy) error {
+	show(os.Stdout, r, dir, p)
 	code := p.ExitCode(r)
 	switch {
 	case r.Unfinished:

@@ -18,7 +18,18 @@ var hunkHead = regexp.MustCompile(`^@@ -(\d+),\d+ \+(\d+),\d+ @@`)
 
 // EditedLines returns the lines of a text that a change has removed, and those of the new text that it has added.
 func EditedLines(before, after []byte) (removed, added Lines) {
-	removed, added = Lines{}, Lines{}
+	removed, added, _ = editedLines(before, after)
+	return removed, added
+}
+
+// TouchedLines returns the lines of the new text that a change has added, or that follow lines which it has removed.
+func TouchedLines(before, after []byte) Lines {
+	_, _, touched := editedLines(before, after)
+	return touched
+}
+
+func editedLines(before, after []byte) (removed, added, touched Lines) {
+	removed, added, touched = Lines{}, Lines{}, Lines{}
 	inHunk, old, now := false, 0, 0
 	for line := range strings.Lines(string(diff.Diff("a", before, "b", after))) {
 		if head := hunkHead.FindStringSubmatch(line); head != nil {
@@ -30,17 +41,17 @@ func EditedLines(before, after []byte) (removed, added Lines) {
 		switch {
 		case !inHunk:
 		case line[0] == '-':
-			removed[old] = true
+			removed[old], touched[now] = true, true
 			old++
 		case line[0] == '+':
-			added[now] = true
+			added[now], touched[now] = true, true
 			now++
 		case line[0] == ' ':
 			old++
 			now++
 		}
 	}
-	return removed, added
+	return removed, added, touched
 }
 
 // HasAny reports whether any line from first to last is in the set.

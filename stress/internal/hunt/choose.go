@@ -11,11 +11,13 @@ import (
 
 	"github.com/unflake/unflake/internal/nearest"
 	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/report/cireport"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search/schedule"
+	"github.com/unflake/unflake/stress/internal/triage"
 )
 
 // target is a spec to hunt.
@@ -24,6 +26,11 @@ type target struct {
 	// ci is its failures in the file of --from.
 	ci            []cireport.Case
 	ranBeforeInCI []string
+	// finding is the one that bears on those failures, and triage the answer so far. onBase may be nil.
+	finding      judge.Finding
+	triage       triage.Result
+	onBase       *schedule.Target
+	changedLines []string
 	// part of parts is this shard's share of its orders.
 	part, parts int
 	// points has those that its trials have passed, and says which were held.
@@ -58,7 +65,7 @@ func (h *hunt) choose(ctx context.Context, suites []*build.Suite) ([]*target, er
 		listed = append(listed, all...)
 		chosen = append(chosen, h.narrow(suite, specs, newNames(all))...)
 	}
-	if len(chosen) == 0 && problems < len(suites) && h.Changed == "" {
+	if len(chosen) == 0 && problems < len(suites) && h.Changed == "" && !h.Lenient {
 		return nil, h.nothingMatches(listed)
 	}
 	h.nameUnmatched()

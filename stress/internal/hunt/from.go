@@ -128,7 +128,8 @@ func (h *hunt) failedInCI(all []gocmd.Package) []gocmd.Package {
 		in := caseIn(p)
 		return slices.ContainsFunc(h.ci, func(c cireport.Case) bool { return c.Failed && in(c) })
 	}
-	if !slices.ContainsFunc(all, hasFailed) {
+	// Our own run names each package, so the failures may all be elsewhere.
+	if !slices.ContainsFunc(all, hasFailed) && (!h.Lenient || slices.ContainsFunc(h.ci, func(c cireport.Case) bool { return c.Failed && c.Package == "" })) {
 		return all
 	}
 	// The folder of a suite at the top of its module may have any name in CI.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
@@ -30,15 +31,21 @@ type Options struct {
 	LabelFilter, Run string
 	From, Previous   string
 	Changed          string
-	Budget           time.Duration
-	Seed             uint64
-	Workers          int
-	Shard            report.Shard
-	Out              string
-	Quick, Faults    bool
-	Leaks, Converge  bool
-	Policy           report.Policy
-	Log              io.Writer
+	// Base is the revision to compare the failures of From with, and Prepare a command to run in its checkout.
+	Base, Prepare string
+	// Recordings has the traces of those failures, where the run that had them was recorded.
+	Recordings []model.Recording
+	// Lenient is set if it is no error that none of those failures is in an envtest suite.
+	Lenient         bool
+	Budget          time.Duration
+	Seed            uint64
+	Workers         int
+	Shard           report.Shard
+	Out             string
+	Quick, Faults   bool
+	Leaks, Converge bool
+	Policy          report.Policy
+	Log             io.Writer
 }
 
 // hunt is the state of one hunt.
@@ -50,6 +57,7 @@ type hunt struct {
 	matched  map[cireport.Case]bool
 	previous previous
 	code     byCode
+	base     base
 	// problem and note take what is to be said of a package.
 	problem, note func(pkg, text string)
 	// listed is every spec, hunted or not.
@@ -75,7 +83,7 @@ func open(ctx context.Context, o Options) (h *hunt, err error) {
 	if h.previous, err = readPrevious(o.Previous, o.Converge); err != nil {
 		return nil, err
 	}
-	return h, h.readCode(ctx)
+	return h, errors.Join(h.readCode(ctx), h.readBase(ctx))
 }
 
 // Run hunts, and writes the report even if ctx ends early.
@@ -105,7 +113,7 @@ func Run(ctx context.Context, o Options) (r report.Report, dir string, err error
 	}
 	defer h.pool.Close()
 	h.ledger = &ledger{
-		head:   report.Report{Seed: o.Seed, Shard: o.Shard.String(), Changed: o.Changed, Commit: checkout.Commit(ctx, o.Dir), Started: time.Now().UTC().Truncate(time.Second)},
+		head:   report.Report{Seed: o.Seed, Shard: o.Shard.String(), Changed: o.Changed, Base: o.Base, Commit: checkout.Commit(ctx, o.Dir), Started: time.Now().UTC().Truncate(time.Second)},
 		policy: o.Policy, previous: h.previous, pool: h.pool, folder: folder, top: checkout.Top(h.Dir), leaks: o.Leaks,
 		index: map[specKey]int{}, entries: map[string]entry{}, gone: map[string]bool{},
 	}
@@ -120,6 +128,7 @@ func Run(ctx context.Context, o Options) (r report.Report, dir string, err error
 	if err != nil && ctx.Err() == nil {
 		h.ledger.problem("", err.Error())
 	}
+	h.ledger.head.Failures = h.failures()
 	h.ledger.foreseePatches(ctx)
 	r, notes, err := h.ledger.finish(ctx.Err() != nil)
 	for _, note := range notes {
@@ -133,7 +142,9 @@ func (h *hunt) build(ctx context.Context, tmp string) ([]*build.Suite, error) {
 	built, err := build.All(ctx, build.Options{
 		Dir: h.Dir, Patterns: h.Patterns, Flags: h.Flags, Env: os.Environ(), Scratch: tmp, Choose: h.worthBuilding, Log: h.Log,
 	})
-	if err != nil {
+	if h.Lenient && errors.Is(err, build.ErrNoSuite) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	for _, p := range built.Problems {
@@ -165,6 +176,7 @@ func (h *hunt) buildAndSearch(ctx context.Context, tmp string) error {
 	if err != nil {
 		return err
 	}
+	h.buildBase(ctx, suites, tmp)
 	h.ledger.begin()
 	if len(suites) > 0 && !slices.ContainsFunc(suites, func(s *build.Suite) bool { return s.Module.Dir != suites[0].Module.Dir }) {
 		h.ledger.head.Source = checkout.Address(ctx, suites[0].Module.Dir)
@@ -190,7 +202,9 @@ func (h *hunt) buildAndSearch(ctx context.Context, tmp string) error {
 	}
 	h.say("hunting %s with seed %d", report.Count(len(targets), "spec"), h.Seed)
 	defer h.showProgress()()
-	return h.searchAll(ctx, targets)
+	err = h.searchAll(ctx, targets)
+	h.findChangedLines(ctx, targets, tmp)
+	return err
 }
 
 func (h *hunt) say(format string, args ...any) {

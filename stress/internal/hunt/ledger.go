@@ -40,6 +40,8 @@ type ledger struct {
 	// phase is what the hunt is doing, and news what progress has yet to show.
 	phase string
 	news  []string
+	// announced keeps a finding from being news again when a further trial has put it in doubt for a moment.
+	announced []string
 }
 
 // entry is a finding or a remark, with the spec whose evidence it is from.
@@ -118,6 +120,9 @@ func (l *ledger) record(t *target) error {
 // judge takes in what the judge now says of a spec.
 func (l *ledger) judge(t *target) error {
 	judged := judge.Judge(t.Evidence)
+	if len(t.ci) > 0 {
+		t.finding = t.bearing(judged.Findings)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := &l.specs[l.index[keyOf(t)]]
@@ -167,7 +172,8 @@ func (l *ledger) updateEntries(t *target, findings []judge.Finding) (changed boo
 		if f.Verdict.IsFinding() {
 			f.Seconds = cmp.Or(old.Seconds, l.seconds())
 		}
-		if f.Verdict.IsFinding() && old.Verdict != f.Verdict {
+		if key := id + string(f.Verdict); f.Verdict.IsFinding() && !slices.Contains(l.announced, key) {
+			l.announced = append(l.announced, key)
 			l.news = append(l.news, "found "+string(f.Verdict)+": "+f.Title())
 		}
 		l.entries[id] = entry{f, t, found.Failure.ID, state}
@@ -246,6 +252,9 @@ func (l *ledger) snapshot(unfinished bool) report.Report {
 	r.Specs, r.Problems, r.Notes = slices.Clone(l.specs), l.problems, l.notes
 	for _, e := range l.entries {
 		f := e.Finding
+		if i := slices.IndexFunc(r.Failures, func(failure report.Failure) bool { return failure.Finding == f.ID }); i >= 0 {
+			f.Triage = r.Failures[i].Triage
+		}
 		if !f.Verdict.IsFinding() {
 			r.Remarks = append(r.Remarks, f)
 			continue

@@ -181,6 +181,7 @@ func (h *hunt) endSuiteRun(run *suiteRun, hunted []*target) error {
 		if err := h.ledger.record(t); err != nil {
 			return err
 		}
+		h.triage(t)
 	}
 	return nil
 }

@@ -45,6 +45,14 @@ func (h *hunt) searchAll(ctx context.Context, hunted []*target) error {
 			return err
 		})
 	}
+	for _, t := range hunted {
+		if t.onBase = h.baseTargetOf(t); t.onBase != nil {
+			add(t.onBase, func() error {
+				h.triage(t)
+				return nil
+			})
+		}
+	}
 	for _, run := range runs {
 		add(&run.Target, func() error { return h.endSuiteRun(run, hunted) })
 	}
@@ -85,7 +93,9 @@ func (h *hunt) takeIn(t *target, hunted []*target) error {
 		return h.giveUp(t, hunted)
 	}
 	tryOrdersOfCI(hunted)
-	return h.ledger.record(t)
+	err := h.ledger.record(t)
+	h.triage(t)
+	return err
 }
 
 func (h *hunt) noteReuse(targets []*target) {
@@ -166,6 +176,11 @@ func (h *hunt) newSearch(t *target) *search.Search {
 	}
 	if slices.ContainsFunc(t.ci, func(c cireport.Case) bool { return c.Lines != "" }) {
 		cfg.Sought = t.failedSoInCI
+	}
+	for _, recording := range h.Recordings {
+		if recording.Dir == t.Suite.ListedDir && recording.Spec == t.Spec.Name {
+			cfg.Recorded = recording.Trace
+		}
 	}
 	if t.Spec.Ordered {
 		cfg.Own.After = t.Spec.Predecessors

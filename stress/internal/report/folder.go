@@ -86,6 +86,19 @@ func checkNothingIsLost(dir string) error {
 	return nil
 }
 
+// Retract empties the report in dir, so that it is not taken for that of a run which writes none. The plans stay.
+func Retract(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, jsonName)); err != nil {
+		return checkNothingIsLost(dir)
+	}
+	f, err := OpenFolder(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.Write(&Report{}, Policy{})
+}
+
 // Close lets go of the folder.
 func (f *Folder) Close() {
 	if f.trials != nil {

@@ -34,7 +34,14 @@ func writeMarkdown(w io.Writer, r *Report, _ Policy, dir string) error {
 		}
 		b.WriteString(strings.ToValidUTF8(format, ""))
 	}
-	fmt.Fprintf(&b, "## unflake\n\n%s\n\n", r.Totals())
+	b.WriteString("## unflake\n\n")
+	for _, row := range r.Answers() {
+		item("- **"+word(row.Label)+"** \x00\n", row.Text)
+	}
+	if len(r.Failures) > 0 {
+		b.WriteString("\n")
+	}
+	fmt.Fprintf(&b, "%s\n\n", r.Totals())
 	for _, p := range r.Problems {
 		item("- **Problem** \x00\n", p.Package+" "+p.Cause)
 	}

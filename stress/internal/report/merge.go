@@ -145,7 +145,8 @@ func (m *merger) add(r Report, dir string) {
 	m.Seed, m.Seconds, m.WorkerMiB = cmp.Or(m.Seed, r.Seed), max(m.Seconds, r.Seconds), max(m.WorkerMiB, r.WorkerMiB)
 	m.Commit, m.Source = cmp.Or(m.Commit, r.Commit), cmp.Or(m.Source, r.Source)
 	m.MoreSeconds = max(m.MoreSeconds, r.MoreSeconds)
-	m.Changed = cmp.Or(m.Changed, r.Changed)
+	m.Changed, m.Base = cmp.Or(m.Changed, r.Changed), cmp.Or(m.Base, r.Base)
+	m.Failures = append(m.Failures, r.Failures...)
 	m.PlanesStarted += r.PlanesStarted
 	m.PlanesReplaced += r.PlanesReplaced
 	m.Problems = union(m.Problems, r.Problems)

@@ -21,6 +21,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 	"github.com/unflake/unflake/stress/internal/report/explain"
+	"github.com/unflake/unflake/stress/internal/triage"
 )
 
 const (
@@ -46,6 +47,9 @@ type Report struct {
 	Changed string `json:"changed,omitempty"`
 	// NothingChanged is set if --changed selected no spec, which is no failure.
 	NothingChanged bool `json:"nothingChanged,omitempty"`
+	// Base is the revision of --base, and Failures the tests that failed in CI.
+	Base     string    `json:"base,omitempty"`
+	Failures []Failure `json:"failures,omitempty"`
 	// Shard is "I/N" in a shard's report.
 	Shard string `json:"shard,omitempty"`
 	// Unfinished is set while the hunt runs, and if it was interrupted.
@@ -169,6 +173,8 @@ type Finding struct {
 	Leaves   causal.LeftoverKind `json:"leaves,omitempty"`
 	// SameAsCI says, under --from, whether this is the failure in that file.
 	SameAsCI *bool `json:"sameAsCI,omitempty"`
+	// Triage says whether that failure is a flake.
+	Triage triage.Kind `json:"triage,omitempty"`
 	// Suppressed is the reason why the finding does not fail the job.
 	Suppressed string `json:"suppressed,omitempty"`
 }

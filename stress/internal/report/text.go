@@ -148,6 +148,9 @@ const maxListed = 40
 // Print writes the report in dir for a terminal.
 func (r *Report) Print(w io.Writer, dir string) {
 	var b strings.Builder
+	for _, row := range r.Answers() {
+		fmt.Fprintf(&b, "\n%-11s %s\n", OneLine(row.Label), OneLine(row.Text))
+	}
 	for _, g := range grouped(slices.Concat(r.Findings, r.Remarks)) {
 		fmt.Fprintf(&b, "\n%s", g.text(dir))
 	}

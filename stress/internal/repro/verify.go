@@ -5,13 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"github.com/unflake/unflake/internal/planfile"
-	"github.com/unflake/unflake/internal/procgroup"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/judge"
@@ -55,25 +51,15 @@ func Verify(ctx context.Context, o Options, c Comparison) (fixed bool, err error
 }
 
 func (s *session) buildBoth(ctx context.Context, plan planfile.File, c Comparison) (base, work *subject, err error) {
-	top := checkout.Top(s.Dir)
-	clone := filepath.Join(s.tmp.Path, "base", filepath.Base(top))
-	if err := checkout.Export(ctx, top, c.Base, clone); err != nil {
+	clone, err := checkout.NewClone(ctx, checkout.Top(s.Dir), c.Base, s.tmp.Path, c.Prepare, s.Log)
+	if err != nil {
 		return nil, nil, err
-	}
-	env := checkout.Rebase(os.Environ(), top, clone)
-	if c.Prepare != "" {
-		cmd := exec.Command("/bin/sh", "-c", c.Prepare)
-		cmd.Dir, cmd.Env = clone, append(env, "PWD="+clone)
-		cmd.Stdout, cmd.Stderr = s.Log, s.Log
-		if err := procgroup.Run(ctx, cmd); err != nil {
-			return nil, nil, fmt.Errorf("--prepare: %w", err)
-		}
 	}
 	from := build.Options{Variant: marked(nil)}
 	if work, err = s.subject(ctx, plan, from); err != nil {
 		return nil, nil, err
 	}
-	from.Dir, from.Env, from.Assets = filepath.Join(clone, strings.TrimPrefix(s.home(plan), top)), env, work.Suite.Assets
+	from.Dir, from.Env, from.Assets = clone.Path(s.home(plan)), clone.Env, work.Suite.Assets
 	if base, err = s.subject(ctx, plan, from); err != nil {
 		return nil, nil, fmt.Errorf("the base: %w\n(if it needs files that git ignores, make them with --prepare)", err)
 	}

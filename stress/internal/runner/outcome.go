@@ -15,10 +15,6 @@ import (
 // keptLog is how much of a trial's log its outcome keeps.
 const keptLog = 256 << 10
 
-// predecessorFailed prefixes the skip reason when an earlier spec in the trial fails. The failure
-// belongs to that earlier spec, so the trial says nothing about its own.
-const predecessorFailed = "an earlier spec failed: "
-
 // startFailure means that the suite failed before the spec began, and before any hold fired.
 type startFailure struct{ error }
 
@@ -53,7 +49,7 @@ func (r *record) outcomes(jobs []Job, request model.Request, suite *build.Suite)
 		o, err := r.outcome(job, p, i >= len(r.parts)-1, suite)
 		// The process ended in an earlier spec, which says nothing about this one.
 		if i >= len(r.parts) && o.Failure != nil && o.Failure.Node == "" && r.notes.Unstarted == "" {
-			o.Skipped, o.Failure, err = predecessorFailed+o.Failure.Says, nil, nil
+			o.Skipped, o.Failure, err = model.PredecessorFailed+o.Failure.Says, nil, nil
 		}
 		outcomes = append(outcomes, o)
 		if err != nil || i >= len(r.parts)-1 {
@@ -141,7 +137,7 @@ func (r *record) ginkgoSpec(job Job, last bool) (end ending) {
 			case ours && job.Spec.Followed && result.Node == "AfterAll":
 				// Ignore this failure: in a full run, AfterAll comes after the later specs and may depend on them.
 			case result.Failed() && slices.Contains(job.HeldAfter, result.Spec):
-				end.skipped = cmp.Or(end.skipped, predecessorFailed+result.Spec)
+				end.skipped = cmp.Or(end.skipped, model.PredecessorFailed+result.Spec)
 			case !ours && !suites, end.raw != nil:
 			case result.Failed():
 				end.raw = r.rawOf(result)
@@ -164,7 +160,7 @@ func (r *record) rawOf(result model.Result) *failure.Raw {
 func (r *record) goTest(spec Spec, suite *build.Suite) (end ending) {
 	end.began = r.anyTestBegan()
 	if i := slices.IndexFunc(r.tests, func(t testResult) bool { return t.verdict == "FAIL" && !inOneLine(t.name, spec.Name) }); i >= 0 {
-		end.skipped = predecessorFailed + r.tests[i].name
+		end.skipped = model.PredecessorFailed + r.tests[i].name
 		return end
 	}
 	for _, t := range r.tests {

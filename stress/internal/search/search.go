@@ -51,6 +51,8 @@ type Config struct {
 	// Predecessors lists the specs that this one may depend on, and EarlierTests the Go tests that run before those.
 	Predecessors, EarlierTests []string
 	Faults                     bool
+	// Recorded is the trace of the failure in CI, if there is one.
+	Recorded model.Trace
 	// RaceDetector is set for a build with -race.
 	RaceDetector bool
 	// Converge ends each control and exploratory trial with a resync, to check that the controllers converge.

@@ -21,8 +21,6 @@ const (
 	// sureRuns consecutive failures show that a plan is reliable.
 	// A plan that fails three runs in five gets there by chance once in 165 times, against once in 13 for five runs.
 	sureRuns = 2 * judge.Runs
-	// maxOrders is how many orders of each kind are forced, nearest to the failure first.
-	maxOrders = 4
 )
 
 // shrinker reduces the plans of one failure.
@@ -190,30 +188,15 @@ func (x shrinker) firstReliable(candidates []model.Plan) answer {
 func (x shrinker) strongerThan(start judge.Record, weak model.Plan) (plans []model.Plan) {
 	failing := append(x.evidence.For(judge.Confirm).Under(weak).Failing(x.id), start)[0]
 	passing := append(x.evidence.For(judge.Confirm).Under(weak).Passing(), x.reference())[0]
-	for _, update := range failing.Trace {
-		if update.Kind != model.KindTest || !update.Conflicted() || update.Repeat {
-			continue
-		}
-		for _, write := range writesThatCouldConflict(judge.Evidence{failing}, update) {
-			plans = append(plans, x.forcing().Between(write, update))
-		}
-	}
+	plans = forceConflicts(x.forcing(), failing.Trace)
 	if weak.HasTimed() {
 		plans = append(plans, scaled(weak, 2))
 	}
 	free := slices.DeleteFunc(actorsOf(passing.Trace), func(actor model.Point) bool {
 		return slices.ContainsFunc(weak, func(h model.Hold) bool { return h.Point == actor })
 	})
-	differences, reversals := causal.Differences(failing.Trace, passing.Trace, free), causal.Reversals(failing.Trace, passing.Trace)
-	for _, o := range differences[:min(len(differences), maxOrders)] {
-		force := model.Plan{x.forcing().Force(o)}
-		if o.First.Kind == model.KindTest {
-			force = x.forcing().ForceThrough(o)
-		}
+	for _, force := range slices.Concat(forceDifferences(x.forcing(), failing.Trace, passing.Trace, free), forceReversals(x.forcing(), failing.Trace, passing.Trace)) {
 		plans = append(plans, slices.Concat(force, weak))
-	}
-	for _, o := range reversals[:min(len(reversals), maxOrders)] {
-		plans = append(plans, slices.Concat(model.Plan{x.forcing().ForceRead(o, passing.Trace)}, weak))
 	}
 	return append(plans, acrossASecond(failing)...)
 }

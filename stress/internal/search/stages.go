@@ -37,6 +37,7 @@ type round struct {
 
 // rounds lists every round except jitter, in running order. Jitter plans are interleaved with theirs.
 var rounds = []round{
+	{"as recorded", 1, forceRecordedOrders},
 	{"starve", 1, starveEachActor},
 	{"test last", 1, testGoesLast},
 	{"half deleted", 1, learnOfLastDeletionLate},
@@ -65,6 +66,8 @@ type traces struct {
 	runs   judge.Evidence
 	rand   *rand.Rand
 	faults bool
+	// recorded is the trace of a failure in CI, or nil.
+	recorded model.Trace
 }
 
 func (t traces) control() model.Trace { return t.runs[0].Trace }
@@ -102,7 +105,7 @@ func (in scenarioSearch) runRounds() {
 		}
 		return
 	}
-	if !in.runStage(1, max(Round1, in.earliest)) || !in.search.has(PhaseRound2) || !in.runStage(2, max(Round2, in.earliest)) {
+	if !in.runStage(1, max(Round1, in.earliest)) || !in.search.has(PhaseRound2) || in.search.Sought != nil && in.hasFoundAll() || !in.runStage(2, max(Round2, in.earliest)) {
 		return
 	}
 	if in.role != judge.Extra && in.search.has(PhaseRepeats) && !slices.ContainsFunc(in.evidence.Failures(), in.isFinding) {
@@ -173,7 +176,7 @@ func (in scenarioSearch) runJitter(priority Priority, trials int) {
 // plansOf returns a stage's plans, interleaved with jitter plans.
 func (in scenarioSearch) plansOf(stage int) (plans []roundPlan) {
 	s := in.search
-	t := traces{TimingOf(in.reference()), judge.Evidence{in.reference()}, rand.New(rand.NewPCG(s.Seed[0], s.Seed[1])), s.Faults}
+	t := traces{TimingOf(in.reference()), judge.Evidence{in.reference()}, rand.New(rand.NewPCG(s.Seed[0], s.Seed[1])), s.Faults, s.Recorded}
 	next, last := 0, firstJitter
 	if stage > 1 {
 		next, last = firstJitter, firstJitter+secondJitter

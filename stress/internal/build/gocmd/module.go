@@ -177,5 +177,16 @@ func (m *Module) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// Redirection returns the environment and the flags that make a go command take the private go.mod or go.work.
+func (m *Module) Redirection() (env, flags []string) {
+	switch {
+	case m.private == "":
+		return nil, nil
+	case m.workspace:
+		return []string{"GOWORK=" + m.private}, nil
+	}
+	return nil, []string{"-modfile=" + m.private}
+}
+
 // Settings returns the environment and flags that the go command gets for this module.
 func (m *Module) Settings() (env, flags []string) { return m.env, slices.Clone(m.flags) }

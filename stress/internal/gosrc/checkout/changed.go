@@ -18,6 +18,20 @@ func ChangedFiles(ctx context.Context, dir, rev string) (map[string][]byte, erro
 	if err != nil {
 		return nil, err
 	}
+	return DifferingFiles(ctx, top, base)
+}
+
+// Resolve returns the commit that the revision of --base names.
+func Resolve(ctx context.Context, top, rev string) (string, error) {
+	commit, err := git(ctx, top, "rev-parse", "--verify", "--end-of-options", rev+"^{commit}")
+	if err != nil {
+		return "", fmt.Errorf("--base %s is not a commit here: %w", rev, err)
+	}
+	return commit, nil
+}
+
+// DifferingFiles is like ChangedFiles, but compares with the commit base itself.
+func DifferingFiles(ctx context.Context, top, base string) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for _, listing := range []struct {
 		inBase bool

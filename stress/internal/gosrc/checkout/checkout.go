@@ -68,9 +68,9 @@ func Address(ctx context.Context, dir string) string {
 
 // Export checks out rev of the repository at top into a clone in the folder to.
 func Export(ctx context.Context, top, rev, to string) error {
-	commit, err := git(ctx, top, "rev-parse", "--verify", "--end-of-options", rev+"^{commit}")
+	commit, err := Resolve(ctx, top, rev)
 	if err != nil {
-		return fmt.Errorf("--base %s is not a commit here: %w", rev, err)
+		return err
 	}
 	if _, err := git(ctx, top, "clone", "--quiet", "--shared", "--no-checkout", "--template=", top, to); err != nil {
 		return err

@@ -129,6 +129,8 @@ type log struct {
 	runs   map[string]*run
 	cases  []Case
 	pasted pasted
+	// unexplained has the packages that failed although none of their tests did, as when TestMain fails.
+	unexplained []Case
 }
 
 func (l *log) run(pkg string) *run {
@@ -138,8 +140,12 @@ func (l *log) run(pkg string) *run {
 	return l.runs[pkg]
 }
 
-func (l *log) end(key, pkg string, crashed bool) {
-	l.cases = append(l.cases, l.run(key).end(pkg, crashed)...)
+func (l *log) end(key, pkg string, failed bool) {
+	cases := l.run(key).end(pkg, failed)
+	if failed && !anyFailed(cases) {
+		l.unexplained = append(l.unexplained, Case{Package: pkg, Name: strings.TrimSpace("the package " + pkg), Failed: true})
+	}
+	l.cases = append(l.cases, cases...)
 	delete(l.runs, key)
 }
 
@@ -157,6 +163,7 @@ func parseLog(r *bufio.Reader) ([]Case, error) {
 		}
 		rest = more
 	}
+	unexplained := slices.Clone(l.unexplained)
 	// The job was killed. With no failure to show for that, a test hung.
 	hung := !anyFailed(l.cases)
 	for _, pkg := range slices.Sorted(maps.Keys(l.runs)) {
@@ -164,6 +171,9 @@ func parseLog(r *bufio.Reader) ([]Case, error) {
 	}
 	if l.pasted.fromProw || len(l.cases) == 0 {
 		return l.pasted.cases, nil
+	}
+	if anyFailed(l.cases) {
+		return append(l.cases, unexplained...), nil
 	}
 	return l.cases, nil
 }
