@@ -15,5 +15,6 @@
 //
 // # Keep a race from coming back
 //
-// Under plain go test nothing is held, unless a spec calls [Pin].
+// Under plain go test nothing is held, unless a spec calls [Pin]. A suite with its own envtest and
+// managers calls [Instrument] once for that, and [Adopt] for the rest of this package.
 package harness

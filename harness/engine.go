@@ -49,10 +49,10 @@ func underEngine(config *rest.Config) {
 	}
 }
 
-// creating serialises newManager, since Restartable applies to the manager that was created last.
+// creating serialises newHeldManager, since Restartable applies to the manager that was created last.
 var creating sync.Mutex
 
-func newManager(config *rest.Config, options manager.Options, restart func()) (m manager.Manager, err error) {
+func newHeldManager(config *rest.Config, options manager.Options, restart func()) (m manager.Manager, err error) {
 	creating.Lock()
 	defer creating.Unlock()
 	e, injected := currentEngine()

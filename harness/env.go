@@ -50,6 +50,9 @@ type Env struct {
 func Start(t T, options Options) *Env {
 	t.Helper()
 	environment, err := options.environment()
+	if err == nil {
+		err = findBinaries(environment)
+	}
 	if err != nil {
 		t.Fatalf("preparing the control plane: %v", err)
 	}
@@ -64,15 +67,37 @@ func Start(t T, options Options) *Env {
 	if err != nil {
 		t.Fatalf("starting the control plane: %v", err)
 	}
+	return newEnv(t, config, environment, options.Setup)
+}
+
+// Adopt is [Start] for a control plane that the suite has started itself, and stops itself. It leaves config as it is.
+// Of the options, it takes AddToScheme, Setup, and the types that Install adds; the suite installs its own manifests.
+// For a manager to serve webhooks, set the environment's WebhookInstallOptions to the suite's in Install.
+func Adopt(t T, config *rest.Config, options Options) *Env {
+	t.Helper()
+	if len(options.CRDs)+len(options.Webhooks) > 0 {
+		t.Fatalf("Adopt installs nothing, so it takes no CRDs or Webhooks; give them to the suite's own envtest")
+	}
+	environment, err := options.environment()
+	if err != nil {
+		t.Fatalf("adopting the control plane: %v", err)
+	}
+	showLogs(t)
+	return newEnv(t, rest.CopyConfig(config), environment, options.Setup)
+}
+
+func newEnv(t T, config *rest.Config, environment *envtest.Environment, setup Setup) *Env {
+	t.Helper()
 	underEngine(config)
 	e := &Env{Config: config, webhooks: environment.WebhookInstallOptions}
 	e.created.namespaces = map[string]*contents{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return creationRecorder{&e.created, next} })
+	var err error
 	if e.Client, err = client.NewWithWatch(config, client.Options{Scheme: environment.Scheme}); err != nil {
 		t.Fatalf("making a client: %v", err)
 	}
-	if options.Setup != nil {
-		e.Manager(t, options.Setup)
+	if setup != nil {
+		e.Manager(t, setup)
 	}
 	return e
 }
@@ -98,10 +123,14 @@ func (o Options) environment() (*envtest.Environment, error) {
 		}
 	}
 	e.UseExistingCluster = ptr.To(false)
+	return e, nil
+}
+
+func findBinaries(e *envtest.Environment) error {
 	if e.BinaryAssetsDirectory != "" {
-		return e, nil
+		return nil
 	}
 	assets, err := controlplane.Ensure(context.Background(), ".", os.Stderr)
 	e.BinaryAssetsDirectory = assets.Dir
-	return e, err
+	return err
 }

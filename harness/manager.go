@@ -143,7 +143,7 @@ func (m *Manager) start() (err error) {
 	var runErr error
 	ended := make(chan struct{})
 	checkLeaks := watchGoroutines(ctx, func(ctx context.Context) {
-		if mgr, err = newManager(m.env.Config, options, m.crash); err == nil {
+		if mgr, err = newHeldManager(m.env.Config, options, m.crash); err == nil {
 			err = m.setup(ctx, mgr)
 		}
 		if err != nil {

@@ -1,6 +1,11 @@
 package harness
 
-import "github.com/unflake/unflake/internal/planfile"
+import (
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/unflake/unflake/internal/planfile"
+)
 
 // Pin runs the rest of the spec under a saved plan, so that plain go test keeps its
 // race from coming back. Call it first in the spec's set-up, before the manager starts.
@@ -25,4 +30,14 @@ func Pin(t T, plan string) {
 			t.Errorf("%s guards nothing: these holds never fired: %v (was a controller renamed, or the manager started before Pin?)", plan, left)
 		}
 	})
+}
+
+// Instrument lets [Pin] delay a suite that starts its own envtest and managers. Call it on the config that envtest
+// returns, before any client is made from that, and make managers with the function that it returns. That function
+// stands in for ctrl.NewManager. Nothing is delayed unless a spec calls Pin.
+func Instrument(config *rest.Config) (newManager func(*rest.Config, manager.Options) (manager.Manager, error)) {
+	underEngine(config)
+	return func(config *rest.Config, options manager.Options) (manager.Manager, error) {
+		return newHeldManager(config, options, nil)
+	}
 }
