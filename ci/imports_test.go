@@ -17,10 +17,12 @@ var mayImport = map[string][]string{
 	"selection": {"gosrc", "build"},
 	"runner":    {"gosrc", "build"},
 	"search":    {"judge", "build", "runner"},
-	"report":    {"gosrc", "judge"},
-	"hunt":      {"gosrc", "build", "runner", "judge", "search", "report", "selection"},
+	"triage":    {"judge", "search"},
+	"gotest":    {"build", "runner"},
+	"report":    {"gosrc", "judge", "triage"},
+	"hunt":      {"gosrc", "build", "runner", "judge", "search", "report", "selection", "triage"},
 	"repro":     {"gosrc", "build", "runner", "judge", "search", "report", "selection"},
-	"cli":       {"gosrc", "build", "runner", "report", "hunt", "repro"},
+	"cli":       {"gosrc", "build", "runner", "report", "hunt", "repro", "gotest", "triage"},
 }
 
 func layerOf(pkg string) string {

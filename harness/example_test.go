@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -83,4 +84,22 @@ func ExampleMain() {
 func ExamplePin() {
 	harness.Pin(t, "testdata/approver-starts-late.yaml")
 	harness.Start(t, harness.Options{Setup: approver("default")})
+}
+
+// cfg is what the suite's own envtest.Environment returned from Start.
+var cfg *rest.Config
+
+func ExampleInstrument() {
+	newManager := harness.Instrument(cfg)
+	mgr, err := newManager(cfg, ctrl.Options{})
+	if err != nil {
+		t.Fatalf("making the manager: %v", err)
+	}
+	harness.Pin(t, "testdata/approver-is-starved.yaml")
+	go func() { _ = mgr.Start(context.Background()) }()
+}
+
+func ExampleAdopt() {
+	env := harness.Adopt(t, cfg, harness.Options{})
+	env.Manager(t, approver(env.Namespace(t)))
 }

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"math"
 	"slices"
 
 	"github.com/unflake/unflake/internal/model"
@@ -66,8 +67,8 @@ func (in scenarioSearch) shrinkSuspects(all judge.Evidence, id string, suspects 
 		return nil, result
 	}
 	again, _ := in.after(all, suspects).schedule(Confirming, 0, in.tryingOrder(id))
-	// If the whole list has let the spec pass, so may the part that matters.
-	return minimize(suspects, firstToFail(min(orderRuns, 1+len(again.Passing()))))
+	// If the whole list has let the spec pass, so may the part that matters. There is no limit, since any spec that is left is blamed.
+	return minimize(suspects, math.MaxInt, firstToFail(min(orderRuns, 1+len(again.Passing()))))
 }
 
 func (in scenarioSearch) tryingOrder(id string) judge.Query {

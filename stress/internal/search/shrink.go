@@ -64,7 +64,7 @@ func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 	case failed == 0 || len(plan) == 0:
 		return plan, no
 	}
-	plan, result := minimize(plan, func(candidates []model.Plan) (model.Plan, answer) {
+	plan, result := minimize(plan, maxCandidates, func(candidates []model.Plan) (model.Plan, answer) {
 		return x.firstToFail(candidates, 1+rateRuns-failed)
 	})
 	if result == pending {
@@ -73,9 +73,10 @@ func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 	return x.untimed(plan)
 }
 
-// minimize is delta debugging, for a plan's holds and for a spec's predecessors. It removes ever smaller chunks of a list.
-func minimize[List ~[]E, E any](list List, firstToFail func(candidates []List) (List, answer)) (List, answer) {
-	for parts, tested := 2, 0; len(list) > 1 && tested < maxCandidates; {
+// minimize is delta debugging, for a plan's holds and for a spec's predecessors. It removes ever smaller chunks of a list,
+// until none can go or it has tried limit candidates.
+func minimize[List ~[]E, E any](list List, limit int, firstToFail func(candidates []List) (List, answer)) (List, answer) {
+	for parts, tested := 2, 0; len(list) > 1 && tested < limit; {
 		var candidates []List
 		for part := parts - 1; part >= 0; part-- {
 			candidates = append(candidates, slices.Concat(list[:len(list)*part/parts], list[len(list)*(part+1)/parts:]))
