@@ -11,6 +11,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/unflake/unflake/stress/internal/judge"
+	"github.com/unflake/unflake/stress/internal/triage"
 )
 
 const schemaPath = "../../../docs/report.schema.json"
@@ -28,6 +29,11 @@ func allowMore(s *jsonschema.Schema) {
 	allowMore(s.Items)
 	for name, property := range s.Properties {
 		allowMore(property)
+		if name == "triage" {
+			for _, kind := range triage.Kinds {
+				property.Enum = append(property.Enum, string(kind))
+			}
+		}
 		if name == "verdict" {
 			for _, verdict := range judge.Verdicts {
 				property.Enum = append(property.Enum, string(verdict))
