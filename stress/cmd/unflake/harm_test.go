@@ -58,7 +58,8 @@ func TestSlowNoPatchHidesABugOrDropsAChange(t *testing.T) {
 	locked := filepath.Join(p.out, p.findingOf(r, "A locked parcel is not rejected").Plan)
 	p.run(1, says("would have to be repeated"), "unflake", "fix", locked)
 	paused := filepath.Join(p.out, p.findingOf(r, "A paused item keeps its finalizer").Plan)
-	p.run(0, says("it no longer sets data.paused of ConfigMap item", "current := &corev1.ConfigMap{}"), "unflake", "fix", paused, "--count", "3")
+	// The helper reads into cm, so just before the Patch it would drop the spec's change.
+	p.run(0, says("cm := create()\n+\twaitForFinalizer(cm)\n"), "unflake", "fix", paused, "--count", "3")
 
 	p.edit("traps/between_test.go", `	cm.Data["key"] = "item"
 	Expect(k8s.Update(ctx, cm)).To(Succeed())`, `	Eventually(func(g Gomega) {
@@ -75,7 +76,7 @@ func TestSlowARegressionBehindAKnownRace(t *testing.T) {
 	known := p.hunt(1, nil, check...).Findings[0]
 	p.run(1, nil, "unflake", "merge", p.out, "--out", earlier)
 	p.env = append(p.env, "SHOP_CLOSED=1")
-	if f := p.hunt(1, says("it now fails in every run"), append(check, "--previous", earlier, "--fail-new")...).Findings[0]; f.ID != known.ID || f.Verdict != judge.Broken {
+	if f := p.hunt(1, says("It now fails in every run"), append(check, "--previous", earlier, "--fail-new")...).Findings[0]; f.ID != known.ID || f.Verdict != judge.Broken {
 		t.Errorf("got %+v", f)
 	}
 	p.run(1, nil, "unflake", "merge", p.out, "--out", t.TempDir(), "--fail-new")

@@ -20,7 +20,7 @@ func TestSlowRemedies(t *testing.T) {
 		"A seen parcel is checked by a function that takes a Gomega": {"repeat the check at declined_test.go"},
 		"A Secret is swept away":                                     {"make the read at sweep_test.go:24 go to the API server"},
 		"Nothing wakes the controller when a Secret comes late":      {`make controller "locksmith" watch Secret objects`, "requeue"},
-		"TestPacker":        {"the read at cleanup_test.go:46 and the check at cleanup_test.go:47"},
+		"TestPacker":        {"the read at cleanup_test.go:44 and the check at cleanup_test.go:45"},
 		"TestThroughACache": {"before byhand_test.go:18", "in the cache that the test reads", "inside a helper"},
 	} {
 		f := p.findingOf(r, spec)

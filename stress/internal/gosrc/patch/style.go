@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/constant"
 	"go/token"
+	"go/types"
 	"slices"
 	"strings"
 	"time"
@@ -131,7 +132,8 @@ func (s *site) styleOf(body []ast.Stmt) (style, error) {
 // testingT returns an expression for the *testing.T at the site, or "".
 func (s *site) testingT() string {
 	for _, v := range s.variables() {
-		if v.Type().String() == "*testing.T" {
+		// A global is the T of a whole Ginkgo suite, and not that of the spec.
+		if v.Type().String() == "*testing.T" && v.Kind() != types.PackageVar {
 			return v.Name()
 		}
 		if hasMethod(v.Type(), "T") && hasMethod(v.Type(), "Require") {
