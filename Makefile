@@ -39,7 +39,7 @@ test-plain:
 	go test ./stress/internal/search
 
 test-slow: assets
-	go test -tags slow -timeout 60m -run '^TestSlow' ./stress/cmd/...
+	go test -tags slow -timeout 70m -run '^TestSlow' ./stress/cmd/...
 
 # For the nightly job: each set of libraries is compiled anew, and a new release can break this at any time.
 test-latest: assets

@@ -18,7 +18,7 @@ var mayImport = map[string][]string{
 	"runner":    {"gosrc", "build"},
 	"search":    {"judge", "build", "runner"},
 	"triage":    {"judge", "search"},
-	"gotest":    {"build", "runner"},
+	"gotest":    {"build", "runner", "report"},
 	"report":    {"gosrc", "judge", "triage"},
 	"hunt":      {"gosrc", "build", "runner", "judge", "search", "report", "selection", "triage"},
 	"repro":     {"gosrc", "build", "runner", "judge", "search", "report", "selection"},

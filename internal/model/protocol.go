@@ -133,8 +133,10 @@ type ListedSpec struct {
 	// one top-level container. Each is 0 if there is none.
 	Group, Container uint
 	// Place is its position in the order of running. Ginkgo keeps the specs of one Unit together, unless that is 0.
-	Place    int
-	Unit     uint
+	Place int
+	Unit  uint
+	// FailFast is set if its suite ends at the first failure.
+	FailFast bool
 	Pending  bool
 	Filtered bool
 }

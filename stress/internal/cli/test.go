@@ -130,12 +130,22 @@ func (o testOptions) run(ctx context.Context) error {
 }
 
 func (o testOptions) whyNotAllowed(r report.Report, ran gotest.Result) string {
+	packages := map[string]bool{}
+	for _, f := range r.Failures {
+		packages[f.Package] = true
+	}
 	switch {
 	case slices.ContainsFunc(r.Failures, func(f report.Failure) bool { return f.Triage != triage.OldFlake }) || len(r.Failures) == 0:
 		return "a failure is not shown to be an old flake"
-	case ran.Mishap != "":
-		return fmt.Sprintf("the output has %q besides", ran.Mishap)
-	case o.flags.FailFast, slices.ContainsFunc(r.Failures, func(f report.Failure) bool { return f.StopsOthers }):
+	case ran.Sign != "":
+		return fmt.Sprintf("the output has %q besides", ran.Sign)
+	case ran.Unfinished > 0:
+		return "a suite ended before its last spec"
+	case ran.FailedSuites > len(packages):
+		return "a suite failed although none of its specs did"
+	case o.flags.Shuffles:
+		return "the order that -shuffle gave the tests cannot be tried again"
+	case slices.ContainsFunc(r.Failures, func(f report.Failure) bool { return f.StopsOthers }):
 		return "the flake has kept later specs from running"
 	}
 	return ""

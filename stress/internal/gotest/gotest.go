@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -40,8 +41,7 @@ type Result struct {
 	// Output is a file with its standard output.
 	Output     string
 	Recordings []model.Recording
-	// Mishap is a line of the output that shows trouble besides failed specs, such as a crash, or "".
-	Mishap string
+	Trouble
 }
 
 // grace is how long the suites get for their teardown after Ctrl-C. It fits within the 30 s that a pod has by default.
@@ -60,22 +60,29 @@ func Run(ctx context.Context, o Options) (r Result, err error) {
 	if err != nil {
 		return r, err
 	}
+	// ginkgo reports a process that has crashed on the standard error.
+	errorOutput, err := os.Create(filepath.Join(o.Scratch, "errors"))
+	if err != nil {
+		return r, errors.Join(err, output.Close())
+	}
 	cmd := o.command(recorder)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = o.Dir, io.MultiWriter(output, o.Stdout), o.Log
-	if err := errors.Join(run(ctx, cmd), output.Close(), ctx.Err()); err != nil {
+	cmd.Dir, cmd.Stdout, cmd.Stderr = o.Dir, io.MultiWriter(output, o.Stdout), io.MultiWriter(errorOutput, o.Log)
+	if err := errors.Join(run(ctx, cmd), output.Close(), errorOutput.Close(), ctx.Err()); err != nil {
 		return r, err
 	}
 	if r.ExitCode = cmd.ProcessState.ExitCode(); r.ExitCode == 0 {
 		return r, nil
 	}
 	r.Recordings = readRecordings(o.Scratch)
-	r.Mishap, err = mishapIn(r.Output)
-	return r, err
+	return r, errors.Join(r.Trouble.read(r.Output), r.Trouble.read(errorOutput.Name()))
 }
 
 func (o Options) recorder(ctx context.Context) (build.Recorder, error) {
 	if o.Flags.Unrecordable != "" {
 		return build.Recorder{}, fmt.Errorf("unflake needs %s itself", o.Flags.Unrecordable)
+	}
+	if o.Flags.Ginkgo && slices.ContainsFunc(o.Patterns, o.reachesAnotherModule) {
+		return build.Recorder{}, errors.New("ginkgo would give this module's go.mod to the modules below it")
 	}
 	r, err := build.ForRecording(ctx, build.Options{Dir: o.Dir, Patterns: o.Patterns, Flags: o.Flags.ForTrials, Env: os.Environ(), Scratch: o.Scratch}, o.Flags.CoverPackages)
 	if err != nil || len(r.Dirs) == 0 {
@@ -84,6 +91,16 @@ func (o Options) recorder(ctx context.Context) (build.Recorder, error) {
 	list, err := json.Marshal(r.Dirs)
 	r.Env = append(r.Env, model.EnvRecord+"="+o.Scratch)
 	return r, errors.Join(err, os.WriteFile(filepath.Join(o.Scratch, model.SuitesFile), list, 0o600))
+}
+
+func (o Options) reachesAnotherModule(pattern string) (reaches bool) {
+	own := filepath.Join(gocmd.Root(o.Dir), "go.mod")
+	// A folder that cannot be read has no suites either.
+	_ = filepath.WalkDir(gocmd.Absolute(o.Dir, strings.TrimSuffix(pattern, "...")), func(path string, _ fs.DirEntry, _ error) error {
+		reaches = reaches || filepath.Base(path) == "go.mod" && path != own
+		return nil
+	})
+	return reaches
 }
 
 func (o Options) command(r build.Recorder) *exec.Cmd {

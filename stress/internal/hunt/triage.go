@@ -3,7 +3,10 @@ package hunt
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
+
+	"github.com/unflake/unflake/stress/internal/runner/secrets"
 
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
@@ -46,7 +49,8 @@ func (h *hunt) triage(t *target) {
 	}
 	t.triage = triage.Decide(c)
 	if t.triage.Kind == triage.Unknown && len(t.triage.OnBase) > 0 && base.err != nil {
-		t.triage.Why = fmt.Sprintf("it fails here again, but the base cannot be run; if it needs files that git ignores, make them with --prepare (%s)", report.OneLine(base.err.Error()))
+		t.triage.Why = fmt.Sprintf("it fails here again, but the base cannot be run; if it needs files that git ignores, make them with --prepare (%s)",
+			report.OneLine(h.mask(base.err.Error())))
 	}
 	if t.onBase != nil {
 		t.onBase.Search.Quotas = t.triage.OnBase
@@ -58,12 +62,13 @@ func (h *hunt) triage(t *target) {
 	}
 }
 
-// failures returns the answer for each test that failed in CI. If one names several specs, the most serious answer stands.
+// failures returns the answer for each test that failed in CI. If one names several specs, the most serious answer stands,
+// so it is an old flake only if all of them are.
 func (h *hunt) failures() (all []report.Failure) {
 	rank := func(t *target) int { return slices.Index(triage.Kinds, cmp.Or(t.triage.Kind, triage.Unknown)) }
 	for _, c := range h.ci {
 		specs := slices.DeleteFunc(slices.Clone(h.listed), func(t *target) bool { return !slices.Contains(t.ci, c) })
-		f := report.Failure{Package: c.Package, Spec: bare(cmp.Or(c.Name, c.Lines)), Triage: triage.Unknown, Why: "no envtest spec that could be run has its name"}
+		f := report.Failure{Package: c.Package, Spec: h.mask(bare(cmp.Or(c.Name, c.Lines))), Triage: triage.Unknown, Why: "no envtest spec that could be run has its name"}
 		if !c.Failed || len(specs) == 0 && h.matched[c] {
 			continue
 		}
@@ -81,10 +86,16 @@ func (h *hunt) failures() (all []report.Failure) {
 func (h *hunt) failureOf(t *target) report.Failure {
 	f := report.Failure{
 		Package: t.Suite.ImportPath, Spec: t.Spec.Name, Triage: cmp.Or(t.triage.Kind, triage.Unknown), Why: cmp.Or(t.triage.Why, "it was not run"),
-		ChangedLines: t.changedLines, StopsOthers: t.Spec.Followed,
+		ChangedLines: t.changedLines, StopsOthers: t.Spec.StopsOthers || slices.Contains(t.Suite.Flags.Test, "-test.failfast") || slices.Contains(t.Suite.Flags.Test, "-test.failfast=true"),
 	}
 	if t.finding.Verdict != "" {
 		f.Finding = idOf(t, t.finding)
 	}
 	return f
+}
+
+// mask hides the job's credentials in text that no trial has printed.
+func (h *hunt) mask(text string) string {
+	credentials := secrets.Credentials(os.Environ(), h.Flags.Build)
+	return credentials.Mask(text)
 }

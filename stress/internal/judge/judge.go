@@ -86,6 +86,9 @@ func Judge(s Evidence) Judgement {
 
 // saysMoreThan reports whether f is more informative than other, a finding of the same failure in another scenario.
 func (f Finding) saysMoreThan(other Finding) bool {
+	if f.Verdict == Polluted && other.Verdict == Polluted {
+		return len(f.After)+len(f.HeldAfter) < len(other.After)+len(other.HeldAfter)
+	}
 	return f.Verdict.GraverThan(other.Verdict) || f.Verdict == other.Verdict && f.Blame != "" && other.Blame == ""
 }
 

@@ -38,8 +38,8 @@ type Spec struct {
 	Ordered      bool
 	// EarlierTests lists the top-level Go tests that go test runs before Test.
 	EarlierTests []string
-	// Followed is set if its Ordered container has later specs.
-	Followed bool
+	// followed is set if its Ordered container has later specs. StopsOthers is set if its failure keeps any spec from running.
+	followed, StopsOthers bool
 	// Place is a Ginkgo spec's position in the listing's random order. The specs of one Unit stay together, unless that is 0.
 	Place int
 	Unit  uint
@@ -155,12 +155,12 @@ func ginkgoSpecs(listing model.Listing) []Spec {
 		}
 	}
 	for _, s := range listing.Specs {
-		group := cmp.Or(s.Group, s.Container)
+		group, followed := cmp.Or(s.Group, s.Container), s.Group != 0 && last[s.Group] != s.Name
 		if !s.Filtered {
 			specs = append(specs, Spec{
 				Name: s.Name, Labels: s.Labels, Test: listing.Test, Pending: s.Pending,
 				At: s.At, Nodes: s.Nodes, Predecessors: slices.Clip(groups[group]), Ordered: s.Group != 0,
-				Place: s.Place, Unit: s.Unit, Followed: s.Group != 0 && last[s.Group] != s.Name,
+				Place: s.Place, Unit: s.Unit, followed: followed, StopsOthers: followed || s.FailFast,
 			})
 		}
 		if group != 0 && !s.Pending {

@@ -134,7 +134,7 @@ func (r *record) ginkgoSpec(job Job, last bool) (end ending) {
 			end.began = end.began || result.Spec != ""
 			end.finished = end.finished || ours
 			switch {
-			case ours && job.Spec.Followed && result.Node == "AfterAll":
+			case ours && job.Spec.followed && result.Node == "AfterAll":
 				// Ignore this failure: in a full run, AfterAll comes after the later specs and may depend on them.
 			case result.Failed() && slices.Contains(job.HeldAfter, result.Spec):
 				end.skipped = cmp.Or(end.skipped, model.PredecessorFailed+result.Spec)

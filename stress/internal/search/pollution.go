@@ -26,13 +26,16 @@ func (in scenarioSearch) afterPolluters(all judge.Evidence) (scenarios []model.S
 	if len(in.search.RanBefore) > 0 {
 		in.after(all, in.search.RanBefore).schedule(Controls, 1, judge.Query{Purpose: judge.Explore, Round: judge.SpecOrder})
 	}
-	whole := all.Where(func(r judge.Record) bool { return r.Round == judge.SpecOrder })
+	whole := all.Where(func(r judge.Record) bool {
+		return r.Round == judge.SpecOrder || r.Role == judge.Extra && r.Purpose == judge.Control && len(in.others(r.HeldAfter)) > 1
+	})
 	for _, id := range whole.Failures() {
+		first := whole.Failing(id).First()
 		// The spec needs no other to fail in this way.
-		if len(in.evidence.For(judge.Control).Failing(id)) > 0 || whole.Failing(id).First().Failure.Node != "" {
+		if len(in.evidence.For(judge.Control).Failing(id)) > 0 || first.Failure.Node != "" {
 			continue
 		}
-		if polluters, result := in.shrinkSuspects(all, id, in.others(whole.Failing(id).First().After)); result == yes {
+		if polluters, result := in.shrinkSuspects(all, id, in.others(slices.Concat(first.After, first.HeldAfter))); result == yes {
 			scenarios = append(scenarios, in.heldAfter(polluters))
 		}
 	}

@@ -29,7 +29,7 @@ const (
 )
 
 // Kinds lists every answer, the most serious first.
-var Kinds = []Kind{Regression, OldFailure, Failure, NewFlake, OldFlake, Flake, Unknown}
+var Kinds = []Kind{Regression, OldFailure, Failure, NewFlake, Unknown, OldFlake, Flake}
 
 // Base is how the base revision relates to the working tree, for one spec.
 type Base int
@@ -208,9 +208,10 @@ func (c Case) onBase(here string) Result {
 
 // unlessWorse calls a flake old, unless the change has made it fail more often with no delay.
 func (c Case) unlessWorse(why string) Result {
-	id, q := c.Finding.Failure.ID, controlLike(c.Here.In(c.Finding.Passing.Scenario).For(judge.Control).First())
+	q := controlLike(c.Here.In(c.Finding.Passing.Scenario).For(judge.Control).First())
 	here, base := c.Here.ResultsOf(q), c.OnBase.ResultsOf(q)
-	counts := stats.Counts{Failed: len(here.Failing(id)), Runs: len(here), ControlFailed: len(base.Failing(id)), ControlRuns: len(base)}
+	// Every failure counts, since the flake may have ended the run in CI before a statement that the change has broken.
+	counts := stats.Counts{Failed: len(here) - len(here.Passing()), Runs: len(here), ControlFailed: len(base) - len(base.Passing()), ControlRuns: len(base)}
 	switch {
 	case counts.Failed == 0 && counts.Runs < cleanControls:
 		return Result{Kind: Unknown, Why: why, Here: []search.Proposal{quota(cleanControls, q)}}

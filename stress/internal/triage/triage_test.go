@@ -16,6 +16,8 @@ var plan = model.Plan{{Point: model.Point{Actor: "packer"}, For: model.Length(ti
 // code is a revision of a project, by how often its spec fails.
 type code struct {
 	alone, underPlan, afterOthers float64
+	// later is how often a later statement fails.
+	later float64
 	// failure is the id of its failure, if that is not the usual one.
 	failure string
 	lacking bool
@@ -33,6 +35,8 @@ func (c code) run(e judge.Evidence, q judge.Query, r *rand.Rand) judge.Evidence 
 		o.Skipped = "no test of that name ran"
 	} else if r.Float64() < rate {
 		o.Failure = &model.Failure{ID: cmp.Or(c.failure, "x")}
+	} else if len(q.After) == 0 && r.Float64() < c.later {
+		o.Failure = &model.Failure{ID: "z"}
 	}
 	return e.Add(q, o)
 }
@@ -74,20 +78,21 @@ func TestDecide(t *testing.T) {
 		relation   Base
 		want       Kind
 	}{
-		"a regression":                   {broken, code{}, Different, Regression},
-		"a regression at a known race":   {broken, racy, Different, Regression},
-		"a new spec that fails":          {broken, code{lacking: true}, Different, Regression},
-		"an old failure":                 {broken, broken, Different, OldFailure},
-		"a base that fails elsewhere":    {broken, code{alone: 1, failure: "y"}, Different, Unknown},
-		"a failure with no change":       {broken, broken, Identical, OldFailure},
-		"a failure with no base":         {broken, code{}, NoBase, Failure},
-		"an old race":                    {racy, racy, Different, OldFlake},
-		"a new race":                     {racy, code{}, Different, NewFlake},
-		"a new spec with a race":         {racy, code{}, Lacking, NewFlake},
-		"a race with no base":            {racy, code{}, NoBase, Flake},
-		"a regression after other specs": {code{underPlan: 1, afterOthers: 1}, racy, Different, Unknown},
-		"the same with no base":          {code{underPlan: 1, afterOthers: 1}, racy, NoBase, Unknown},
-		"a failure that does not recur":  {code{}, code{}, Different, Unknown},
+		"a regression":                       {broken, code{}, Different, Regression},
+		"a regression at a known race":       {broken, racy, Different, Regression},
+		"a new spec that fails":              {broken, code{lacking: true}, Different, Regression},
+		"an old failure":                     {broken, broken, Different, OldFailure},
+		"a base that fails elsewhere":        {broken, code{alone: 1, failure: "y"}, Different, Unknown},
+		"a failure with no change":           {broken, broken, Identical, OldFailure},
+		"a failure with no base":             {broken, code{}, NoBase, Failure},
+		"an old race":                        {racy, racy, Different, OldFlake},
+		"a new race":                         {racy, code{}, Different, NewFlake},
+		"a new spec with a race":             {racy, code{}, Lacking, NewFlake},
+		"a race with no base":                {racy, code{}, NoBase, Flake},
+		"a regression after other specs":     {code{underPlan: 1, afterOthers: 1}, racy, Different, Unknown},
+		"the same with no base":              {code{underPlan: 1, afterOthers: 1}, racy, NoBase, Unknown},
+		"a later statement that often fails": {code{underPlan: 1, later: 0.5}, racy, Different, NewFlake},
+		"a failure that does not recur":      {code{}, code{}, Different, Unknown},
 	} {
 		if got := decide(c.here, c.base, c.relation, 1); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)

@@ -17,8 +17,8 @@ type TestFlags struct {
 	ForTrials Flags
 	// CoverPackages is the value of -coverpkg.
 	CoverPackages string
-	// FailFast is set if the first failure ends a suite.
-	FailFast bool
+	// Shuffles is set if Go tests run in a random order, which a trial cannot repeat.
+	Shuffles bool
 	// Unrecordable names a flag with which the suites cannot be instrumented, or is "".
 	Unrecordable string
 }
@@ -57,8 +57,8 @@ func (f flag) isGinkgos() bool {
 	return slices.ContainsFunc(all, func(known types.GinkgoFlag) bool { return known.Name == f.name })
 }
 
-// selecting is the flags of ginkgo that decide which specs run.
-var selecting = []string{"label-filter", "focus", "skip", "focus-file", "skip-file"}
+// selecting is the flags of ginkgo that decide which specs run, and in which order.
+var selecting = []string{"randomize-all", "fail-fast", "label-filter", "focus", "skip", "focus-file", "skip-file"}
 
 // ParseTestFlags classifies the arguments of unflake test after "--".
 func ParseTestFlags(args []string) (t TestFlags, err error) {
@@ -66,15 +66,20 @@ func ParseTestFlags(args []string) (t TestFlags, err error) {
 	if dash := slices.Index(args, "--"); dash >= 0 {
 		t.Own, t.Passed = args[:dash], args[dash+1:]
 	}
-	flags := splitFlags(t.Own)
+	// All that follows -args is for the suites.
+	own := len(t.Own)
+	if i := slices.Index(t.Own, "-args"); i >= 0 {
+		own = i
+	}
+	flags := splitFlags(t.Own[:own])
 	t.Ginkgo = t.Passed != nil || slices.ContainsFunc(flags, func(f flag) bool { return f.isGinkgos() && !f.isGoTests() })
 	var forTrials []string
 	for _, f := range flags {
 		switch f.name {
 		case "coverpkg":
 			t.CoverPackages = f.value
-		case "failfast", "fail-fast", "ginkgo.fail-fast":
-			t.FailFast = f.value != "false"
+		case "shuffle":
+			t.Shuffles = f.value != "off"
 		case "overlay", "C", "modfile":
 			t.Unrecordable = "-" + f.name
 		}
@@ -83,11 +88,11 @@ func ParseTestFlags(args []string) (t TestFlags, err error) {
 		// The job's limit is on all of its specs, and its coverage would cost the trials a second build.
 		case isRefused, f.name == "timeout", f.name == "p", f.name == "shuffle", strings.HasPrefix(f.name, "cover"):
 		case t.Ginkgo && slices.Contains(selecting, f.name):
-			forTrials = append(forTrials, "-ginkgo."+f.name+"="+f.value)
+			forTrials = append(forTrials, strings.TrimSuffix("-ginkgo."+f.name+"="+f.value, "="))
 		case !t.Ginkgo || isForBuild:
 			forTrials = append(forTrials, f.words...)
 		}
 	}
-	t.ForTrials, err = ParseFlags(append(forTrials, t.Passed...))
+	t.ForTrials, err = ParseFlags(slices.Concat(forTrials, t.Own[own:], t.Passed))
 	return t, err
 }

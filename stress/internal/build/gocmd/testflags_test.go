@@ -10,7 +10,9 @@ func TestTheFlagsOfAJob(t *testing.T) {
 	for args, want := range map[string]string{
 		"-race -run TestA -coverprofile c.out -timeout 1m -p 2 -ginkgo.seed=3": "go [-race] [-ginkgo.seed=3]",
 		"-v -tags e2e -ldflags -s -shuffle on -own value":                      "go [-tags=e2e -ldflags=-s] [-own value]",
-		"-p -race": "ginkgo [-race] []",
+		"-args -seed=5":             "go [] [-seed=5]",
+		"-randomize-all -fail-fast": "ginkgo [] [-ginkgo.randomize-all -ginkgo.fail-fast]",
+		"-p -race":                  "ginkgo [-race] []",
 		"--procs 4 --label-filter !slow --junit-report j.xml -tags=e2e": "ginkgo [-tags=e2e] [-ginkgo.label-filter=!slow]",
 		"-v -- -own=value": "ginkgo [] [-own=value]",
 	} {

@@ -220,6 +220,10 @@ func (l *log) readConsole(line string) {
 		l.end("", found[2], found[1] == "FAIL")
 		return
 	}
+	// Without -v, a suite's output is not that of the test whose failure was printed before it.
+	if strings.HasPrefix(line, "Running Suite: ") && !r.test(r.current).running && r.test(r.current).Lines != "" {
+		r.current = ""
+	}
 	r.test(r.current).read(line)
 	r.crash.read(line)
 }

@@ -39,3 +39,18 @@ func TestAPackageThatFailsWithNoTestIsAFailureBesideOthers(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
+
+func TestAFailedTestBeforeASuiteIsKept(t *testing.T) {
+	got, err := parse(strings.NewReader(`--- FAIL: TestUnit (0.00s)
+    unit_test.go:5: no
+Running Suite: Shop - /shop
+Summarizing 1 Failure:
+  [FAIL] An order [It] is packed
+  /shop/order_test.go:88
+--- FAIL: TestShop (1.00s)
+FAIL	shop	1.0s
+`))
+	if err != nil || len(got) != 2 || got[0].Name != "TestUnit" || got[1].Name != "An order [It] is packed" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
