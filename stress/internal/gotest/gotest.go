@@ -74,7 +74,7 @@ func Run(ctx context.Context, o Options) (r Result, err error) {
 		return r, nil
 	}
 	r.Recordings = readRecordings(o.Scratch)
-	return r, errors.Join(r.Trouble.read(r.Output), r.Trouble.read(errorOutput.Name()))
+	return r, errors.Join(r.read(r.Output), r.read(errorOutput.Name()))
 }
 
 func (o Options) recorder(ctx context.Context) (build.Recorder, error) {
