@@ -16,7 +16,8 @@ var innerFailure = regexp.MustCompile(`function passed to \w+ failed at (.+\.go:
 // assertion quotes the statement that failed, since a message such as "Expected false to be true" does not say what was checked.
 func (o Origin) assertion(f model.Failure, mask func(string) string) string {
 	line := f.Line()
-	if inner := innerFailure.FindStringSubmatch(f.Message); inner != nil {
+	// In a library's helper the assertion has only its parameters' names, so the spec's call says more.
+	if inner := innerFailure.FindStringSubmatch(f.Message); inner != nil && strings.Contains(inner[1], "_test.go:") {
 		line = inner[1]
 	}
 	statement := o.Sources.StatementAt(o.OnDisk(line))

@@ -21,7 +21,11 @@ func (r run) controllersFault() string {
 		}
 		return fmt.Sprintf("%s, and in this suite it does not reconcile again when a change to %s arrives afterwards", reads, changed)
 	case r.MissedWakeUp && m.Corrected.Type != "":
-		return fmt.Sprintf("%s has work left on %s, and nothing in this suite makes it reconcile again", who, objectOf(m.Corrected))
+		text := fmt.Sprintf("%s has work left on %s, and nothing in this suite makes it reconcile again", who, objectOf(m.Corrected))
+		if work := effect(Public(m.Corrected.Changes, nil)); work != "" {
+			text += "; one more reconcile " + work
+		}
+		return text
 	case r.MissedWakeUp:
 		return "a controller has work left, and nothing in this suite makes it reconcile again"
 	case m.Late.Type != "":

@@ -19,6 +19,9 @@ func (r run) ofRemedy() (x Explanation) {
 	case model.RemedyPoll:
 		x.Cause += " before the controllers are done"
 		x.Why = "it checks only once, and the state becomes right a little later"
+		if r.HidesStart {
+			x.Why = "its Consistently begins before the state is right, which it becomes a little later"
+		}
 	case model.RemedyRetry:
 		x.Cause += ", and the API server refuses that"
 		x.Why = "it has no working retry for a write that would succeed a little later"
@@ -30,7 +33,7 @@ func (r run) ofRemedy() (x Explanation) {
 		x.Why = "it expects a state that lasts only until the controllers are done"
 		if r.action(edit.At).IsWrite() {
 			x.Why = "its write works only if it comes before the controllers' writes"
-			x.Remedy = "no wait can make this safe; make the write" + at(edit.At.Line) + " where no controller can come first, such as in the object's creation"
+			x.Remedy = "no wait can make this safe; make the write" + at(edit.At.Line) + " valid whatever the controllers have written, or keep them from this object"
 		}
 	}
 	if r.MissedWakeUp {

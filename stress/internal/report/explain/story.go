@@ -67,7 +67,8 @@ func (r run) story() (lines []Line) {
 	for _, m := range t.moments {
 		lines = append(lines, lineOf(m.text, m.Line))
 	}
-	return append(lines, r.ending())
+	// Two starts of a manager can give the same sentence twice.
+	return append(slices.Compact(lines), r.ending())
 }
 
 func lineOf(clause, place string) Line {
