@@ -94,10 +94,12 @@ func objectMetBy(use model.Event, before model.Trace) int {
 	})
 }
 
-// startOfStray returns the index of the start of the controller that makes a write, or -1.
-func startOfStray(write model.Event, before model.Trace) int {
+// startOfStray returns the index of the start of the controller that reconciles or writes in a hit, or -1. A reconcile
+// counts since the test can see a write, and fail, before that write's response is in the trace.
+func startOfStray(hit model.Event, before model.Trace) int {
+	acts := hit.Wrote() || hit.Kind == model.KindReconcile
 	return slices.IndexFunc(before, func(e model.Event) bool {
-		return write.Wrote() && e.Kind == model.KindStart && e.Actor == write.Actor && e.Manager == write.Manager && e.Start == write.Start
+		return acts && e.Kind == model.KindStart && e.Actor == hit.Actor && e.Manager == hit.Manager && e.Start == hit.Start
 	})
 }
 
