@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -44,8 +45,11 @@ func TestSlowTestLetsAnOldFlakePass(t *testing.T) {
 	junit, profile := filepath.Join(t.TempDir(), "junit.xml"), filepath.Join(t.TempDir(), "cover.out")
 	f := p.test(0, says("1 Passed | 1 Failed", "This flake is on HEAD too."), "./job", "--", "-ginkgo.no-color", "-ginkgo.junit-report", junit, "-coverprofile", profile)
 	found := p.report(p.out).Findings[0]
-	if f.Triage != triage.OldFlake || found.Triage != f.Triage || found.Round != "as recorded" || found.Remedy == nil {
+	if f.Triage != triage.OldFlake || found.Triage != f.Triage || found.Remedy == nil {
 		t.Errorf("got %+v with %+v", f, found)
+	}
+	if trials := must(os.ReadFile(filepath.Join(p.out, "trials.jsonl"))); !regexp.MustCompile(`"round":"as recorded".*"failure":`).Match(trials) {
+		t.Error("no plan from the recording made the spec fail")
 	}
 	for file, want := range map[string]string{junit: `failures="1"`, profile: "job/packer.go:", filepath.Join(p.out, "summary.md"): "## unflake\n\n- **old flake**"} {
 		if text := string(must(os.ReadFile(file))); !strings.Contains(text, want) {

@@ -20,12 +20,14 @@ func TestSizes(t *testing.T) {
 	c, err := client.New(config, client.Options{})
 	require.NoError(t, err)
 
-	for _, size := range []string{"small", "large"} {
+	// The pause decides which of the two fails, so that the test of this suite does not flake.
+	for pause, size := range []string{"small", "large"} {
 		t.Run(size, func(t *testing.T) {
 			t.Parallel()
+			time.Sleep(time.Duration(pause) * 500 * time.Millisecond)
 			box := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "box"}}
 			require.NoError(t, c.Create(t.Context(), box))
-			time.Sleep(300 * time.Millisecond)
+			time.Sleep(2 * time.Second)
 			require.NoError(t, c.Delete(t.Context(), box))
 		})
 	}
