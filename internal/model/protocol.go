@@ -109,10 +109,12 @@ type Program struct {
 type Started struct {
 	Dir, Etcd, Host string
 	CA, Cert, Key   []byte
-	// WebhookAddress and WebhookCerts say where and how the suite serves its webhooks.
-	WebhookAddress, WebhookCerts string
-	// Converted lists the API paths of the resources that are read through a conversion webhook.
-	Converted []string
+	// These say where and how the suite serves its webhooks. FixedWebhookPort is set if the suite chose the port.
+	WebhookAddress          string
+	WebhookCert, WebhookKey []byte
+	FixedWebhookPort        bool
+	// Stored lists the API paths of the CRDs' storage versions, and Converted those that are read through a conversion webhook.
+	Stored, Converted []string
 }
 
 // Listing is the specs of a Ginkgo suite, in the order of their definition.

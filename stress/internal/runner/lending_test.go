@@ -37,16 +37,22 @@ func TestTheNextTrialCannotTell(t *testing.T) {
 			}
 		})
 	}
-	job := Job{Spec: Spec{Name: "TestLeftovers", Test: "TestLeftovers", Plain: true}}
-	b.run(t, job)
-	job.UnusedPlane = true
-	if !b.run(t, job)[0].NewPlane {
-		t.Error("a trial that asked for an unused plane got a used one")
+	for _, test := range []string{"TestWebhooksCRDsAndFlags", "TestKubeConfigAndKubectl"} {
+		t.Run("on a clone/"+test, func(t *testing.T) {
+			job := Job{Spec: Spec{Name: test, Test: test, Plain: true}}
+			b.run(t, job)
+			before := b.pool.Stats().Planes
+			job.UnusedPlane = true
+			o := b.run(t, job)[0]
+			if after := b.pool.Stats().Planes; !o.Passed() || !o.NewPlane || after.Clones != before.Clones+1 || after.Started != before.Started+1 {
+				t.Errorf("got the failure %+v, a new plane: %t, and went from %+v to %+v", o.Failure, o.NewPlane, before, after)
+			}
+		})
 	}
 
 	must(b.pool.Acquire(t.Context())).Release()
 	loan := b.pool.planes.Loan(plane.Terms{Unused: true})
-	job.UnusedPlane = false
+	job := Job{Spec: Spec{Name: "TestLeftovers", Test: "TestLeftovers", Plain: true}}
 	request, args := b.pool.options.requestFor([]Job{job})
 	must(b.pool.runProcess(t.Context(), b.suite, loan, request, args, firstLimit))
 	loan.Close(true)

@@ -77,7 +77,7 @@ func (p *Pool) list(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 		}
 		args = append(args, "-ginkgo.label-filter="+sel.LabelFilter)
 	}
-	loan := p.planes.Loan(plane.Terms{})
+	loan := p.planes.Loan(plane.Terms{Ahead: true})
 	r, err := p.runListing(ctx, suite, loan, args)
 	loan.Close(ctx.Err() == nil)
 	if err == nil {

@@ -56,8 +56,9 @@ type Pool struct {
 	company company
 	// networks has the network namespaces for suites that listen on a fixed port.
 	networks network.Pool
-	// slots counts the slots that have not yet returned their control planes.
-	slots sync.WaitGroup
+	// busy counts the slots that have not yet returned their control planes, and the goroutine that starts spares.
+	busy       sync.WaitGroup
+	stopSpares context.CancelFunc
 	// freed is signalled when a slot is released.
 	freed chan struct{}
 
@@ -88,9 +89,19 @@ func NewPool(o Options) (*Pool, error) {
 		return nil, err
 	}
 	free, err := machine.FreeSpace(o.Scratch)
+	if err != nil {
+		return nil, err
+	}
 	p := newPool(o, limits)
 	p.space = Space(limits, free)
-	return p, err
+	ctx, cancel := context.WithCancel(context.Background())
+	p.stopSpares = cancel
+	p.busy.Add(1)
+	go func() {
+		defer p.busy.Done()
+		p.startSpares(ctx)
+	}()
+	return p, nil
 }
 
 func newPool(o Options, limits machine.Limits) *Pool {
@@ -137,6 +148,9 @@ func (p *Pool) mayStart(s Stats, spare int) bool {
 		return true
 	case s.Queued > 0:
 		return false
+	case s.Planes.Cloning > 0:
+		// A clone uses CPU time that was idle, and a trial has the better claim to it.
+		return s.Running < s.Planes.Ready
 	case s.Planes.Idle > 0:
 		return spare > 0
 	}
@@ -162,12 +176,9 @@ func (p *Pool) Acquire(ctx context.Context) (*Slot, error) {
 			}
 		}
 	}
-	s := p.Stats()
 	p.count(func(s *Stats) { s.Running++ })
-	p.slots.Add(1)
-	// If control planes are not being reused, every trial starts one, so this slot adds no extra cost.
-	kept := s.Planes.Started > 0 && s.Planes.Replaced == 0
-	return &Slot{pool: p, AddsPlane: kept && s.Planes.Idle == 0 && s.Running > 0}, nil
+	p.busy.Add(1)
+	return &Slot{pool: p}, nil
 }
 
 func (p *Pool) count(change func(*Stats)) {
@@ -178,7 +189,8 @@ func (p *Pool) count(change func(*Stats)) {
 
 // Close stops every control plane. No trial may be running.
 func (p *Pool) Close() {
-	p.slots.Wait()
+	p.stopSpares()
+	p.busy.Wait()
 	p.planes.Close()
 	p.networks.Close()
 }

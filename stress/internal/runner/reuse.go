@@ -49,3 +49,10 @@ func (p *Pool) WhyNotReused(suite *build.Suite) string {
 	}
 	return fmt.Sprintf("its control planes are not reused, since %s; so each trial takes %s before its spec begins", cmp.Or(r.why, replaced), (r.starting / time.Duration(r.trials)).Round(time.Second))
 }
+
+// mayReuse reports whether the suite's next trial may accept a control plane like those of its last.
+func (h *history) mayReuse() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.reuse.works || h.reuse.why == ""
+}

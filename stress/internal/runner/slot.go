@@ -42,9 +42,6 @@ func (j Job) specsAndPlan() (trials []worktree.Trial) {
 
 // Slot is a permit to run one test process.
 type Slot struct {
-	// AddsPlane is set if the slot's trial will have to start an extra control plane while other trials are running.
-	AddsPlane bool
-
 	pool *Pool
 	// loan has the control planes of the slot's latest process.
 	loan *plane.Loan
@@ -63,7 +60,7 @@ func (s *Slot) release(keepPlanes bool) {
 	case p.freed <- struct{}{}:
 	default:
 	}
-	p.slots.Done()
+	p.busy.Done()
 }
 
 func (s *Slot) closeLoan(keepPlanes bool) {
@@ -181,9 +178,14 @@ func (s *Slot) runInTurn(ctx context.Context, h *history, jobs []Job, apart bool
 		defer s.closeLoan(true)
 	}
 	leaveMachine, files := s.pool.company.enter(jobs[0].Alone), changedAt(h.suite.Dir)
-	s.loan = s.pool.planes.Loan(plane.Terms{Network: own, Unused: jobs[0].UnusedPlane, Lagging: slices.ContainsFunc(jobs, func(j Job) bool { return j.Plan.HoldsServer() })})
+	s.loan = s.pool.planes.Loan(plane.Terms{
+		Network: own, Unused: jobs[0].UnusedPlane, Lagging: slices.ContainsFunc(jobs, func(j Job) bool { return j.Plan.HoldsServer() }),
+		Ahead: own == nil && h.mayReuse(),
+	})
+	before := s.pool.planes.Stats()
 	rec, err := s.pool.runProcess(ctx, h.suite, s.loan, request, args, h.limit(request))
 	beside := leaveMachine()
+	besideAClone := !jobs[0].Alone && (before.Cloning > 0 || s.pool.planes.Stats().Clones > before.Clones)
 	if err != nil {
 		return nil, err
 	}
@@ -191,7 +193,8 @@ func (s *Slot) runInTurn(ctx context.Context, h *history, jobs []Job, apart bool
 	outcomes, err := rec.outcomes(jobs, request, h.suite)
 	for i := range outcomes {
 		outcomes[i].NewPlane = !s.loan.Used()
-		outcomes[i].Beside = beside
+		// A control plane that starts shares nothing with the trial, but its load may explain a failure.
+		outcomes[i].Beside = beside || besideAClone && outcomes[i].Failure != nil
 		outcomes[i].WroteFiles = !changedAt(h.suite.Dir).Equal(files)
 	}
 	if err == nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/runner/machine"
 	"github.com/unflake/unflake/stress/internal/runner/network"
+	"github.com/unflake/unflake/stress/internal/runner/plane"
 	"github.com/unflake/unflake/stress/internal/testsuite"
 )
 
@@ -288,6 +289,11 @@ func TestTrialsAtOnce(t *testing.T) {
 		}
 		if s.Running != c.want {
 			t.Errorf("%s: got %d at once, want %d", name, s.Running, c.want)
+		}
+	}
+	for ready, want := range map[int]bool{3: false, 4: true} {
+		if got := newPool(Options{}, roomy).mayStart(Stats{Running: 3, Planes: plane.Stats{Idle: 1, Cloning: 1, Ready: ready}}, 0); got != want {
+			t.Errorf("beside a clone, with %d planes for 3 trials, another may start: %t", ready, got)
 		}
 	}
 	if newPool(Options{}, roomy).mayStart(Stats{Running: 3, Queued: 2}, spareForPlane) {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -31,7 +32,9 @@ type apiServer struct {
 	converted []string
 }
 
-func newAPIServer(started model.Started, in network.Network) (*apiServer, error) {
+// newAPIServer returns once discovery lists the resources, and the watch caches of the CRDs are ready. The first list of
+// a CRD can take a second, a delay that trials on a reused control plane would not see.
+func newAPIServer(ctx context.Context, started model.Started, in network.Network, resources []string) (*apiServer, error) {
 	client, err := discovery.NewDiscoveryClientForConfig(&rest.Config{
 		Host: started.Host, Dial: in.Dial, QPS: -1, WarningHandler: rest.NoWarnings{},
 		TLSClientConfig: rest.TLSClientConfig{CAData: started.CA, CertData: started.Cert, KeyData: started.Key},
@@ -40,8 +43,19 @@ func newAPIServer(started model.Started, in network.Network) (*apiServer, error)
 		return nil, err
 	}
 	a := &apiServer{client: client, converted: started.Converted}
-	a.served, a.groups, err = a.discover()
-	return a, err
+	if resources != nil {
+		if err := a.awaitDiscovery(ctx, resources); err != nil {
+			return nil, err
+		}
+	}
+	if a.served, a.groups, err = a.discover(); err != nil {
+		return nil, err
+	}
+	var caches errgroup.Group
+	for _, resource := range started.Stored {
+		caches.Go(func() error { return a.awaitCache(ctx, resource, 0) })
+	}
+	return a, caches.Wait()
 }
 
 func (a *apiServer) version() (string, error) {
@@ -88,9 +102,13 @@ func (a *apiServer) awaitCaches(ctx context.Context, revisions map[storedKind]in
 	if !redefined {
 		return nil
 	}
+	return a.awaitDiscovery(ctx, a.groups)
+}
+
+func (a *apiServer) awaitDiscovery(ctx context.Context, resources []string) error {
 	return wait.PollUntilContextCancel(ctx, cachePoll, true, func(context.Context) (bool, error) {
-		_, groups, err := a.discover()
-		return err == nil && slices.Equal(groups, a.groups), nil
+		_, listed, err := a.discover()
+		return err == nil && slices.Equal(listed, resources), nil
 	})
 }
 

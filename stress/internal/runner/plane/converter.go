@@ -7,7 +7,6 @@ import (
 	"log"
 	"net/http"
 	"net/netip"
-	"path/filepath"
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/runner/network"
@@ -26,7 +25,7 @@ func newConverter(started model.Started) (*converter, error) {
 	if len(started.Converted) == 0 {
 		return nil, nil
 	}
-	pair, err := tls.LoadX509KeyPair(filepath.Join(started.WebhookCerts, "tls.crt"), filepath.Join(started.WebhookCerts, "tls.key"))
+	pair, err := tls.X509KeyPair(started.WebhookCert, started.WebhookKey)
 	return &converter{started.WebhookAddress, pair}, err
 }
 

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"slices"
+
+	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
 // maxOperations is etcd's default limit on the operations in one transaction.
@@ -17,6 +19,10 @@ const maxOperations = 128
 type etcd struct {
 	url    string
 	client *http.Client
+}
+
+func newEtcd(url string, in network.Network) etcd {
+	return etcd{url, &http.Client{Transport: &http.Transport{DialContext: in.Dial}}}
 }
 
 type keyValue struct {

@@ -3,7 +3,6 @@ package plane
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"path/filepath"
 	"slices"
@@ -30,7 +29,8 @@ type Loan struct {
 	returned []*plane
 	starting int
 	version  string
-	settings string
+	// borrowed has the settings of each control plane that the process has asked for.
+	borrowed []string
 	used     bool
 }
 
@@ -40,6 +40,8 @@ type Terms struct {
 	Unused bool
 	// Lagging requires control planes whose API server can be made to lag behind etcd. Only these pay for a relay.
 	Lagging bool
+	// Ahead says that more trials like this one are likely, so that clones of its control planes are worth starting early.
+	Ahead bool
 	// Network is where the process and its control planes run. The default is the host's network.
 	Network network.Network
 }
@@ -57,8 +59,7 @@ func (l *Loan) Answer(ctx context.Context, ask model.Ask) (answer model.Answer) 
 	var err error
 	switch {
 	case ask.Borrow != "":
-		l.settings = settingsOf(ask.Borrow, false)
-		answer, err = l.borrow(ctx, settingsOf(ask.Borrow, l.Lagging))
+		answer, err = l.borrow(ctx, ask.Borrow)
 	case ask.Keep != nil:
 		err = l.keep(ctx, *ask.Keep)
 	case ask.Launch != nil:
@@ -78,28 +79,21 @@ func (l *Loan) Answer(ctx context.Context, ask model.Ask) (answer model.Answer) 
 	return answer
 }
 
-// settingsOf returns the key by which the pool matches control planes.
-func settingsOf(environment string, lagging bool) string { return fmt.Sprint(environment, lagging) }
-
 func (l *Loan) borrow(ctx context.Context, settings string) (answer model.Answer, err error) {
-	var lent *plane
-	if !l.Unused {
-		lent = l.pool.take(settings, l.Network)
+	l.borrowed = append(l.borrowed, settings)
+	if l.Ahead {
+		l.pool.expect(l.borrowed)
 	}
-	// Nothing listens on the webhook port between trials, so another process may have taken it.
-	if lent != nil && lent.isTaken(ctx, lent.webhookAddress) {
-		l.pool.discard(lent)
-		lent = nil
+	k := kind{settings, l.Network, l.Lagging}
+	l.countStarting(1)
+	lent := l.pool.take(ctx, k, l.Unused)
+	if lent != nil {
+		l.countStarting(-1)
+		l.version, l.used = lent.version, l.used || lent.used
+	} else if lent, err = l.pool.create(k); err != nil {
+		return answer, err
 	}
-	if lent == nil {
-		if lent, err = l.pool.create(settings, l.Network); err != nil {
-			return answer, err
-		}
-		l.countStarting(1)
-	} else {
-		l.version = lent.version
-		l.used = true
-	}
+	lent.used = true
 	l.planes = append(l.planes, lent)
 	l.pool.count(func(s *Stats) { s.PerTrial = max(s.PerTrial, len(l.planes)-len(l.returned)) })
 	return model.Answer{Dir: lent.dir, Running: lent.baseline != nil}, nil
@@ -111,16 +105,22 @@ func (l *Loan) keep(ctx context.Context, started model.Started) error {
 		return errors.New("this process does not own that control plane")
 	}
 	defer l.countStarting(-1)
-	err := lent.takeBaseline(ctx, started)
+	if err := lent.takeBaseline(ctx, started, nil); err != nil {
+		return err
+	}
 	l.version = lent.version
 	l.pool.count(func(s *Stats) { s.Started++ })
-	return err
+	// Without a template, the suite starts each control plane itself.
+	if t, err := newTemplate(lent, started, l.pool.root); err == nil {
+		l.pool.addTemplate(t)
+	}
+	return nil
 }
 
 func (l *Loan) launch(ctx context.Context, program model.Program) (err error) {
 	owner := l.find(filepath.Dir(program.Dir))
 	if owner == nil && l.own == nil {
-		if l.own, err = l.pool.create("", l.Network); err != nil {
+		if l.own, err = l.pool.create(kind{"", l.Network, l.Lagging}); err != nil {
 			return err
 		}
 	}
@@ -128,11 +128,6 @@ func (l *Loan) launch(ctx context.Context, program model.Program) (err error) {
 		owner = l.own
 		l.countStarting(1)
 		defer l.countStarting(-1)
-	}
-	if l.Lagging {
-		if err := owner.putRelayBetween(program); err != nil {
-			return err
-		}
 	}
 	return owner.launch(ctx, program)
 }
@@ -199,8 +194,13 @@ func (l *Loan) Lost() bool {
 // Version returns the API server version of the loan's latest control plane.
 func (l *Loan) Version() string { return l.version }
 
-// Settings returns the pool key of the control plane that was requested last, ignoring Lagging.
-func (l *Loan) Settings() string { return l.settings }
+// Settings returns the settings of the control plane that was requested last, or "".
+func (l *Loan) Settings() string {
+	if len(l.borrowed) == 0 {
+		return ""
+	}
+	return l.borrowed[len(l.borrowed)-1]
+}
 
 // WebhookPorts returns the ports on which the suite serves webhooks for the loan's control planes.
 func (l *Loan) WebhookPorts() (ports []int) {

@@ -28,17 +28,31 @@ const (
 	shutdownGrace = 5 * time.Second
 	// keptOutput is how much of a program's output an error quotes.
 	keptOutput = 2 << 10
-	// lazyCollector cuts a control plane's CPU time by about 25%, for 75% more memory. A GOGC set by the user overrides it.
-	lazyCollector = "GOGC=300"
 )
+
+// thrifty cuts a control plane's CPU time, unless the user sets these variables. The lazier collector saves about 25% for
+// 75% more memory. With one thread, the runtime does not spin while it looks for work.
+var thrifty = []string{"GOGC=300", "GOMAXPROCS=1"}
+
+// kind is what a control plane must have in common with another to replace it.
+type kind struct {
+	// settings is the digest of the suite's envtest configuration.
+	settings string
+	network  network.Network
+	// lagging is set if a relay sits between the API server and etcd.
+	lagging bool
+}
 
 // plane is a control plane: one etcd and its API server.
 type plane struct {
-	dir, settings string
-	network       network.Network
-	group         *procgroup.Group
-	// programs is keyed by each program's folder.
+	dir string
+	kind
+	group *procgroup.Group
+	// programs is keyed by each program's folder, and launched has their commands in order.
 	programs map[string]*program
+	launched []model.Program
+	// used is set once a test process has had it.
+	used bool
 	// halted is set once a test process has stopped one of the programs.
 	halted bool
 	// relay is set if its API server can be made to lag.
@@ -74,19 +88,26 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func newPlane(root, settings string, in network.Network) (*plane, error) {
+func newPlane(root string, k kind) (*plane, error) {
 	dir, err := os.MkdirTemp(root, "plane")
 	if err != nil {
 		return nil, err
 	}
 	group, err := procgroup.New()
-	return &plane{dir: dir, settings: settings, network: in, group: group, programs: map[string]*program{}}, err
+	return &plane{dir: dir, kind: k, group: group, programs: map[string]*program{}}, err
 }
 
 // launch starts a program unless it is running, and waits until it is healthy.
 func (p *plane) launch(ctx context.Context, asked model.Program) error {
 	if p.programs[asked.Dir] != nil {
 		return nil
+	}
+	p.launched = append(p.launched, asked)
+	if p.lagging {
+		asked.Args = slices.Clone(asked.Args)
+		if err := p.putRelayBetween(asked); err != nil {
+			return err
+		}
 	}
 	// Check the port first, because another server listening there would pass the health check.
 	if err := p.checkFree(ctx, asked.Health); err != nil {
@@ -95,7 +116,7 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 	started := &program{exited: make(chan struct{})}
 	cmd := exec.Command(asked.Path, p.argumentsOf(asked)...)
 	// Override TMPDIR, because the trial's temporary folder is removed while the control plane lives on.
-	cmd.Env = slices.Concat([]string{lazyCollector}, asked.Env, []string{"TMPDIR=" + p.dir})
+	cmd.Env = slices.Concat(thrifty, asked.Env, []string{"TMPDIR=" + p.dir})
 	cmd.Dir, cmd.Stdout, cmd.Stderr = asked.WorkDir, &started.output, &started.output
 	p.network.Enter(cmd)
 	if err := p.group.Start(cmd); err != nil {
@@ -117,20 +138,26 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 
 const etcdFlag = "--etcd-servers="
 
-// argumentsOf adds --advertise-address for an API server in a network namespace, which has no default route
-// to derive one from. The address is in a range reserved for documentation, and nothing connects to it.
+// argumentsOf returns a program's arguments after our defaults, which the suite's own flags thus override.
 func (p *plane) argumentsOf(program model.Program) []string {
-	isServer := slices.ContainsFunc(program.Args, func(arg string) bool { return strings.HasPrefix(arg, etcdFlag) })
-	if !isServer || p.network == (network.Host{}) {
-		return program.Args
+	has := func(flag string) bool {
+		return slices.ContainsFunc(program.Args, func(arg string) bool { return strings.HasPrefix(arg, flag) })
 	}
-	return append([]string{"--advertise-address=192.0.2.1"}, program.Args...)
+	switch {
+	case has("--listen-client-urls="):
+		// Even an etcd with no peers waits for an election, which by default takes up to a second.
+		return append([]string{"--heartbeat-interval=40", "--election-timeout=200"}, program.Args...)
+	case has(etcdFlag) && p.network != (network.Host{}):
+		// A namespace has no default route to derive an address from. This one is reserved for documentation, and nothing connects to it.
+		return append([]string{"--advertise-address=192.0.2.1"}, program.Args...)
+	}
+	return program.Args
 }
 
 // putRelayBetween points an API server that has not started yet at a relay to its etcd. It modifies program.Args.
 func (p *plane) putRelayBetween(program model.Program) (err error) {
 	i := slices.IndexFunc(program.Args, func(arg string) bool { return strings.HasPrefix(arg, etcdFlag+"http://") })
-	if i < 0 || p.programs[program.Dir] != nil {
+	if i < 0 {
 		return nil
 	}
 	if p.relay != nil {

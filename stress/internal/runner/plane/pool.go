@@ -2,10 +2,9 @@
 package plane
 
 import (
+	"context"
 	"slices"
 	"sync"
-
-	"github.com/unflake/unflake/stress/internal/runner/network"
 )
 
 // Pool holds the control planes of one run.
@@ -14,17 +13,29 @@ type Pool struct {
 	// room returns how many trials may have control planes at once.
 	room func() int
 
+	// closing ends the starts of clones, and clones counts them.
+	closing context.Context
+	close   context.CancelFunc
+	clones  sync.WaitGroup
+
 	mu sync.Mutex
+	// changed is broadcast when a control plane becomes idle, and when a clone fails to start.
+	changed *sync.Cond
 	// idle has the clean control planes, longest idle first.
 	idle []*plane
 	// alive counts the control planes by their settings.
 	alive map[string]int
 	stats Stats
+	supply
 }
 
 // Stats holds a pool's counters.
 type Stats struct {
 	Alive, Idle, Starting, Started int
+	// Cloning counts the clones that are starting, and Clones all that have begun to.
+	Cloning, Clones int
+	// Ready is how many trials like the latest the started control planes can serve at once.
+	Ready int
 	// PerTrial is the most control planes that one process has used at once. It is at least 1.
 	PerTrial int
 	// Replaced counts the control planes that were discarded because they could not be verified clean after a trial.
@@ -37,7 +48,10 @@ type Stats struct {
 
 // NewPool returns an empty pool that keeps its files in root.
 func NewPool(root string, room func() int) *Pool {
-	return &Pool{root: root, room: room, alive: map[string]int{}, stats: Stats{PerTrial: 1}}
+	p := &Pool{root: root, room: room, alive: map[string]int{}, stats: Stats{PerTrial: 1}, supply: newSupply()}
+	p.changed = sync.NewCond(&p.mu)
+	p.closing, p.close = context.WithCancel(context.Background())
+	return p
 }
 
 // Stats returns the pool's counts.
@@ -46,6 +60,10 @@ func (p *Pool) Stats() Stats {
 	defer p.mu.Unlock()
 	stats := p.stats
 	stats.Idle = len(p.idle)
+	for _, settings := range slices.Compact(slices.Sorted(slices.Values(p.expected))) {
+		stats.Ready += p.alive[settings]
+	}
+	stats.Ready = (stats.Ready - stats.Cloning) / stats.PerTrial
 	return stats
 }
 
@@ -56,22 +74,35 @@ func (p *Pool) Count(settings string) int {
 	return p.alive[settings]
 }
 
-// take removes and returns an idle control plane with these settings in that network, or nil if there is none.
-func (p *Pool) take(settings string, in network.Network) *plane {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for i, idle := range slices.Backward(p.idle) {
-		if idle.settings == settings && idle.network == in && idle.healthy() {
-			p.idle = slices.Delete(p.idle, i, i+1)
-			return idle
+// take returns a running control plane, or nil if the suite has to start one.
+func (p *Pool) take(ctx context.Context, k kind, unused bool) *plane {
+	for {
+		lent := p.awaitIdle(ctx, k, unused)
+		// Nothing listens on the webhook port between trials, so another process may have taken it.
+		if lent == nil || !lent.isTaken(ctx, lent.webhookAddress) {
+			return lent
+		}
+		p.discard(lent)
+	}
+}
+
+// takeIdle removes and returns an idle control plane, or nil if there is none. The caller holds p.mu.
+func (p *Pool) takeIdle(k kind, unused bool) *plane {
+	// Used ones go first, since the confirmation of a race needs one that is not.
+	for _, used := range []bool{!unused, false} {
+		for i, idle := range slices.Backward(p.idle) {
+			if idle.kind == k && idle.used == used && idle.healthy() {
+				p.idle = slices.Delete(p.idle, i, i+1)
+				return idle
+			}
 		}
 	}
 	return nil
 }
 
 // create returns a control plane that has not started yet. If the pool is full, it evicts the longest idle one.
-func (p *Pool) create(settings string, in network.Network) (*plane, error) {
-	created, err := newPlane(p.root, settings, in)
+func (p *Pool) create(k kind) (*plane, error) {
+	created, err := newPlane(p.root, k)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +114,7 @@ func (p *Pool) create(settings string, in network.Network) (*plane, error) {
 		p.idle = p.idle[1:]
 	}
 	p.stats.Alive++
-	p.alive[settings]++
+	p.alive[k.settings]++
 	p.mu.Unlock()
 	if evicted != nil {
 		p.discard(evicted)
@@ -110,6 +141,7 @@ func (p *Pool) takeBack(lent *plane) {
 		return
 	}
 	p.idle = append(p.idle, lent)
+	p.changed.Broadcast()
 }
 
 func (p *Pool) discard(gone *plane) {
@@ -128,6 +160,8 @@ func (p *Pool) count(change func(*Stats)) {
 
 // Close stops every control plane. No loan may be open.
 func (p *Pool) Close() {
+	p.close()
+	p.clones.Wait()
 	p.mu.Lock()
 	idle := p.idle
 	p.idle = nil

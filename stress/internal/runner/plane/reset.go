@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -50,9 +49,10 @@ func isHeartbeat(key string) bool {
 	return slices.ContainsFunc(heartbeats, func(part string) bool { return strings.Contains(key, part) })
 }
 
-func (p *plane) takeBaseline(ctx context.Context, started model.Started) (err error) {
-	b := &baseline{etcd: etcd{started.Etcd, &http.Client{Transport: &http.Transport{DialContext: p.network.Dial}}}, values: map[string]keyValue{}, webhookAddress: started.WebhookAddress}
-	if b.api, err = newAPIServer(started, p.network); err != nil {
+// takeBaseline records the state of a control plane that has just started. It first waits until discovery lists the resources.
+func (p *plane) takeBaseline(ctx context.Context, started model.Started, resources []string) (err error) {
+	b := &baseline{etcd: newEtcd(started.Etcd, p.network), values: map[string]keyValue{}, webhookAddress: started.WebhookAddress}
+	if b.api, err = newAPIServer(ctx, started, p.network, resources); err != nil {
 		return err
 	}
 	if b.converter, err = newConverter(started); err != nil {

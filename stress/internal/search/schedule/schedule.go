@@ -98,9 +98,6 @@ type Listener struct {
 	Collided func(t *Target, cause string)
 }
 
-// maxSpareControls is about the number of control planes that a small machine ends up running.
-const maxSpareControls = 8
-
 // task is a proposal chosen to run.
 type task struct {
 	target *Target
@@ -131,9 +128,8 @@ type scheduler struct {
 
 	mu sync.Mutex
 	// processesOf counts the running processes of each suite. followingUp counts those that follow up a failure.
-	processesOf   map[*build.Suite]int
-	followingUp   int
-	spareControls int
+	processesOf map[*build.Suite]int
+	followingUp int
 	// turnTaken is set while a trial that may modify the checkout is running.
 	turnTaken bool
 }
@@ -164,7 +160,7 @@ func Run(ctx context.Context, pool *runner.Pool, targets []*Target, l Listener) 
 			break
 		}
 		// What is most urgent may have changed while we waited.
-		tasks := s.take(slot.AddsPlane)
+		tasks := s.take()
 		if len(tasks) == 0 {
 			slot.Release()
 			continue
@@ -201,7 +197,7 @@ func (s *scheduler) awaitWork(ctx context.Context) bool {
 }
 
 // take returns the tasks for one process, and marks them as running.
-func (s *scheduler) take(addsPlane bool) []task {
+func (s *scheduler) take() []task {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	chosen, found := s.choose()
@@ -209,12 +205,6 @@ func (s *scheduler) take(addsPlane bool) []task {
 		return nil
 	}
 	tasks := s.withOtherSteps(chosen)
-	// Starting a control plane would delay this trial by seconds.
-	// Run a spare control on it instead: nothing waits for that, and a later confirmation needs it.
-	if addsPlane && len(tasks) == 1 && chosen.Purpose != judge.Control && !chosen.UnusedPlane && !chosen.apart && s.spareControls < maxSpareControls {
-		s.spareControls++
-		tasks[0].Query = chosen.target.Search.QueryIn(judge.Query{Purpose: judge.Control}, chosen.Scenario, chosen.Role)
-	}
 	for _, t := range tasks {
 		t.target.running[t.Key()]++
 	}
