@@ -45,18 +45,21 @@ func (a *activity) stopMoving() {
 }
 
 // idleFor defines idleness: how long all actors that are not held have had nothing to do. It is 0 while one runs, and
-// while a write's watch event or a controller's first reconcile may be imminent. A polling controller never stops, so
-// if there is one, it is enough that nothing has changed for a while.
+// while a write's watch event or a controller's first reconcile may be imminent. Some actors never stop, so it is
+// enough that nothing has changed for a while, which is short for a controller that is known to poll.
 func (a *activity) idleFor(now time.Time) time.Duration {
 	if a.moving > 0 || now.Sub(a.changed) < watchDelay || now.Sub(a.moved) < handOver || now.Sub(a.started) < startUp {
 		return 0
 	}
-	idle := now.Sub(a.moved)
+	grace := nearRequeue
 	if a.anyLoop((*reconcileLoop).polls) {
-		idle = max(idle, now.Sub(latest(latest(a.changed, a.released), a.started))-stall)
+		grace = stall
 	}
-	return idle
+	return max(now.Sub(a.moved), now.Sub(a.lastNews())-grace)
 }
+
+// lastNews is when an actor last had a reason to do something new.
+func (a *activity) lastNews() time.Time { return latest(latest(a.changed, a.released), a.started) }
 
 func (a *activity) isIdle(now time.Time) bool { return a.idleFor(now) > 0 }
 
@@ -76,8 +79,14 @@ func (a *activity) retrying() bool {
 	return a.anyLoop(func(l *reconcileLoop) bool { return l.retrying })
 }
 
-func (a *activity) timerBetween(from, to time.Time) bool {
-	return a.delayedBefore(to) || a.anyLoop(func(l *reconcileLoop) bool { return l.timer.After(from) && l.timer.Before(to) })
+// mayActBefore reports whether a reconcile is due between now and then that could change something. One that only
+// repeats an error or a poll cannot, once it has seen the latest change.
+func (a *activity) mayActBefore(now, then time.Time) bool {
+	return a.delayedBefore(then) || a.anyLoop(func(l *reconcileLoop) bool {
+		due := l.retrying || l.timer.After(now) && l.timer.Before(then)
+		repeats := (l.retrying || l.idle > idleRequeues) && l.last.Sub(a.lastNews()) > stall
+		return due && !repeats
+	})
 }
 
 // delayedSoon reports whether a handler has queued a reconcile that counts as pending work.

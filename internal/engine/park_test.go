@@ -177,6 +177,30 @@ func TestAHopelessWaitIsGivenUp(t *testing.T) {
 	}
 }
 
+func TestReconcilesThatChangeNothingDoNotKeepAHopelessWaitGoing(t *testing.T) {
+	for name, c := range map[string]struct {
+		every, requeueAfter time.Duration
+		fails               bool
+	}{"a poll": {time.Second, time.Second, false}, "an error": {time.Second, 0, true}, "a loop": {20 * time.Millisecond, 0, false}} {
+		synctest.Test(t, func(t *testing.T) {
+			e, _ := recording(nil)
+			e.begin(model.Part{Options: model.Options{IdleTimeout: 2 * time.Second}})
+			base := e.NewManager(t.Context())
+			ctx, began := e.Runnable(base, "busy", true)(base), time.Now()
+			go func() {
+				for ; time.Since(began) < time.Minute; time.Sleep(c.every) {
+					_, done := e.Reconcile(ctx, "n", "x", true, func() {})
+					done(c.requeueAfter, c.fails)
+				}
+			}()
+			if eventually(e, 30*time.Second, func() bool { return false }); time.Since(began) > 10*time.Second {
+				t.Errorf("beside %s, the wait took %s", name, time.Since(began))
+			}
+			time.Sleep(time.Hour) // let the other goroutines exit
+		})
+	}
+}
+
 func TestAWaitForAPlaneIsNotHopeless(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e, _ := recording(nil)

@@ -125,9 +125,9 @@ func (e *Engine) hurry(now time.Time) bool {
 	if a.isIdle(now) && w.lastFailedPoll.Before(a.moved) {
 		w.pollSoon()
 	}
-	idle := latest(latest(w.began, a.moved), e.heldUntil(now))
-	if t.IdleTimeout > 0 && now.Sub(idle) > t.IdleTimeout && a.moving <= 0 && e.starting == 0 {
-		w.abortedAsIdle = !a.retrying() && !a.timerBetween(now, e.expiry(w, now))
+	idle := min(a.idleFor(now), now.Sub(latest(w.began, e.heldUntil(now))))
+	if t.IdleTimeout > 0 && idle > t.IdleTimeout && e.starting == 0 {
+		w.abortedAsIdle = !a.mayActBefore(now, e.expiry(w, now))
 	}
 	return true
 }
