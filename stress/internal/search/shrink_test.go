@@ -83,3 +83,11 @@ func TestATrueRaceInALoopIsNotSlow(t *testing.T) {
 		t.Errorf("got %s (%s)", j.Verdict, j.Reason)
 	}
 }
+
+func TestAPlanThatFailsEarlyIsTriedOnTheRestOfTheSpec(t *testing.T) {
+	p := program{[]step{create(), lacks("a"), read(), set("t"), lacks("b")}, [][]step{{sleep(100 * ms), set("a"), set("b")}}}
+	past := p.hunt(t, 1, Config{Phases: Full()}).Where(func(r judge.Record) bool { return r.Round == pastAFailure })
+	if first := past.First(); first.Failure == nil || first.Failure.Line() != "spec_test.go:5" {
+		t.Errorf("got %d such trials, and the failure %+v", len(past), first.Failure)
+	}
+}

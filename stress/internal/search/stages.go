@@ -105,7 +105,11 @@ func (in scenarioSearch) runRounds() {
 		}
 		return
 	}
-	if !in.runStage(1, max(Round1, in.earliest)) || !in.search.has(PhaseRound2) || in.search.Sought != nil && in.hasFoundAll() || !in.runStage(2, max(Round2, in.earliest)) {
+	if !in.runStage(1, max(Round1, in.earliest)) || !in.search.has(PhaseRound2) || in.search.Sought != nil && in.hasFoundAll() {
+		return
+	}
+	in.runPastFailures(max(Round2, in.earliest))
+	if !in.runStage(2, max(Round2, in.earliest)) {
 		return
 	}
 	if in.role != judge.Extra && in.search.has(PhaseRepeats) && !slices.ContainsFunc(in.evidence.Failures(), in.isFinding) {
