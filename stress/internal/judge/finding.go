@@ -78,9 +78,14 @@ func (s Evidence) PassesWithFullTimeout(r Record) bool {
 	if !r.CutShort {
 		return false
 	}
-	runs := s.For(Confirm).Where(func(full Record) bool { return full.About == r.Failure.ID })
+	runs := s.For(Confirm).Where(func(full Record) bool { return full.About == r.Failure.ID && !full.CutShort })
 	tookAsLong := func(full Record) bool { return slack*float64(full.Waits[r.GaveUp]) >= float64(r.Waits[r.GaveUp]) }
 	return len(runs.Passing()) >= Runs && len(runs.Failing(r.Failure.ID)) == 0 && slices.ContainsFunc(runs, tookAsLong)
+}
+
+// FailsWithFullTimeout reports whether a confirming run has had the failure with no wait aborted by the idle timeout.
+func (s Evidence) FailsWithFullTimeout(id string) bool {
+	return slices.ContainsFunc(s, func(r Record) bool { return r.Purpose == Confirm && r.Failed(id) && !r.CutShort })
 }
 
 // Showing returns the trials that had the failure, except those in which it needs no verdict.
@@ -93,7 +98,11 @@ func (s Evidence) Own(id string) Evidence {
 
 // CountsOf compares a plan's confirming runs with the controls.
 func (s Evidence) CountsOf(plan model.Plan, id string) stats.Counts {
-	reached := func(r Record) bool { return r.Failed(id) || r.ReachedSpec() }
+	// An aborted wait might have ended well, until a run has shown that it does not.
+	certain := s.FailsWithFullTimeout(id)
+	reached := func(r Record) bool {
+		return r.Failed(id) && (certain || !r.CutShort) || !r.Failed(id) && r.ReachedSpec()
+	}
 	runs, controls := s.For(Confirm).Under(plan).Where(reached), s.For(Control).Where(reached)
 	if len(plan) == 0 {
 		runs = controls

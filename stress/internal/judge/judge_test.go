@@ -245,3 +245,15 @@ func TestAStatementThatChecksTwoResourcesHasTwoFailures(t *testing.T) {
 		t.Error("the second failure's plan does not replay by itself")
 	}
 }
+
+func TestAbortedWaitsConfirmARaceOnlyOnceOneHasRunOut(t *testing.T) {
+	s := evidenceOf(runs{control, ".....", nil})
+	aborted := model.Outcome{Failure: &model.Failure{ID: "x"}, CutShort: true, NewPlane: true}
+	for range 2 * Runs {
+		s = s.Add(confirm, aborted)
+	}
+	aborted.CutShort = false
+	if before, after := Judge(s).Verdict, Judge(s.Add(confirm, aborted)).Verdict; before != Unconfirmed || after != Race {
+		t.Errorf("got %s, and with the full timeout %s", before, after)
+	}
+}

@@ -1,8 +1,6 @@
 package search
 
 import (
-	"slices"
-
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
@@ -112,29 +110,29 @@ func confirming(id string, plan model.Plan) judge.Query {
 func (in scenarioSearch) confirm(priority Priority, q judge.Query) bool {
 	id, plan := q.About, q.Plan
 	showing, done := in.evidence.Showing(id), in.evidence.For(judge.Confirm).Under(plan)
-	// Once one run has failed with the wait's full timeout, the others can use the idle timeout.
-	if slices.ContainsFunc(showing, func(r judge.Record) bool { return !r.CutShort && r.Purpose == judge.Confirm }) {
+	onUnused, inDoubt := done.Count(func(r judge.Record) bool { return r.UnusedPlane }), !in.evidence.FailsWithFullTimeout(id)
+	// One run needs a new control plane and the wait's full timeout. It takes longest, so it starts first.
+	awaited := onUnused == 0 && (!judge.IsNotDueToReuse(showing, id) || inDoubt && showing.First().CutShort)
+	unused := q
+	unused.UnusedPlane = true
+	if !inDoubt || awaited && showing.First().CutShort {
 		q.IdleTimeout = in.idleTimeout
 	}
-	decided := true
-	onUnused := done.Count(func(r judge.Record) bool { return r.UnusedPlane })
-	if onUnused == 0 && !judge.IsNotDueToReuse(showing, id) {
-		// The run on a new control plane takes longest, so it starts first. It counts as one of the runs.
-		unused := q
-		unused.UnusedPlane = true
-		in.schedule(priority, 1, unused)
-		onUnused, decided = 1, false
+	if !inDoubt {
+		unused.IdleTimeout = in.idleTimeout
 	}
-	// The first run may have to wait for the full timeout. Run only that one, so that the others need not.
-	if len(done) == 0 && showing.First().CutShort {
-		in.schedule(priority, 1, q)
-		in.scheduleControls(priority, judge.Runs)
-		return false
+	// The runs that were cut short count only once one has failed that was not.
+	counted := onUnused
+	if awaited {
+		in.schedule(priority, 1, unused)
+		counted = 1
+	} else if inDoubt {
+		counted -= done.Failing(id).Count(func(r judge.Record) bool { return r.CutShort })
 	}
 	c := in.evidence.CountsOf(plan, id)
 	for runs := judge.Runs; ; runs += judge.Runs {
-		_, ran := in.schedule(priority, runs-onUnused, q)
-		if controlled := in.scheduleControls(priority, runs); !ran || !controlled || !decided {
+		_, ran := in.schedule(priority, runs-counted, q)
+		if controlled := in.scheduleControls(priority, runs); !ran || !controlled || awaited {
 			return false
 		}
 		if judge.Significant(c) {

@@ -116,15 +116,10 @@ func (x shrinker) pursue(starts judge.Evidence, plans []model.Plan) (done bool) 
 		_, done = x.schedule(x.priority, sureRuns, sure)
 		return done
 	}
-	confirmsAsTheyAre := func() bool {
-		return !slices.ContainsFunc(plans, func(plan model.Plan) bool {
-			return len(plan) > 0 && !x.isRace(x.id) && !x.confirm(x.priority, confirming(x.id, plan))
-		})
-	}
-	// Once a stronger plan has disappointed, the verdict no longer waits for the others.
-	if len(x.evidence.For(judge.Confirm).Passing().Distinct()) > len(starts) {
-		confirmsAsTheyAre()
-	}
+	// The verdict does not wait for a stronger plan, but its trials come second.
+	done = !slices.ContainsFunc(plans, func(plan model.Plan) bool {
+		return len(plan) > 0 && !x.isRace(x.id) && !x.confirm(Measuring, confirming(x.id, plan))
+	})
 	for i, start := range starts {
 		// A failure that also occurs without holds may not depend on any order, so try only the first plan.
 		if i > 0 && len(x.evidence.For(judge.Control).Failing(x.id)) > 0 {
@@ -134,7 +129,7 @@ func (x shrinker) pursue(starts judge.Evidence, plans []model.Plan) (done bool) 
 			return result == yes
 		}
 	}
-	return confirmsAsTheyAre()
+	return done
 }
 
 // shrinkBest removes unneeded holds from the best confirmed plan, and reports whether it is done.
