@@ -54,12 +54,16 @@ func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 	failed := rateRuns
 	if start.Purpose != judge.Confirm && len(plan) > 0 {
 		runs, complete := x.schedule(x.priority, rateRuns, x.trying(plan))
-		if failed = len(x.own(runs)); !complete {
+		if failed = len(x.own(runs)); !complete && guessed == no {
 			return nil, pending
 		}
 	}
 	switch {
 	case guessed == pending:
+		// Whichever guess is right needs this run next.
+		for _, single := range singles {
+			x.untimed(single)
+		}
 		return nil, pending
 	case failed == 0 || len(plan) == 0:
 		return plan, no
@@ -102,8 +106,8 @@ func (x shrinker) untimed(plan model.Plan) (model.Plan, answer) {
 		return plan, yes
 	}
 	untimed := x.forcing().Untimed(plan)
-	switch runs, complete := x.schedule(x.priority, rateRuns, x.trying(untimed)); {
-	case len(x.own(runs)) < len(runs):
+	switch runs, complete := x.schedule(x.priority, 1, x.trying(untimed)); {
+	case len(x.own(runs)) < len(runs), len(x.passesUnder(untimed)) > 0:
 		return plan, yes
 	case complete:
 		return untimed, yes

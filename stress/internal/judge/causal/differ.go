@@ -86,7 +86,7 @@ func FirstInNewSecond(trace model.Trace, second, before time.Duration) (write mo
 }
 
 // Suspects returns the indexes of the holds that fired before a failure, likeliest cause first. Holds that were
-// overtaken, were still active or concern the resource of the test's last call rank highest, and ties go to the latest.
+// overtaken, were still active or concern the resource of the test's last call rank highest, and ties go to the longest.
 func Suspects(trace model.Trace, failedAt time.Duration) (holds []int) {
 	var lastCall int
 	var held []model.Event
@@ -109,7 +109,7 @@ func Suspects(trace model.Trace, failedAt time.Duration) (holds []int) {
 			ranks[hold.Hold] = bears(hold)
 		}
 	}
-	slices.SortStableFunc(held, func(a, b model.Event) int { return cmp.Or(ranks[a.Hold]-ranks[b.Hold], cmp.Compare(b.End(), a.End())) })
+	slices.SortStableFunc(held, func(a, b model.Event) int { return cmp.Or(ranks[a.Hold]-ranks[b.Hold], cmp.Compare(b.Took, a.Took)) })
 	for _, hold := range held {
 		if !slices.Contains(holds, hold.Hold) {
 			holds = append(holds, hold.Hold)
