@@ -19,8 +19,9 @@ import (
 // suiteRun is one such process. Its target is the last of its specs.
 type suiteRun struct {
 	schedule.Target
-	// specs is in the order of running.
-	specs []*target
+	// specs is in the order of running, and hunted has those of them that are hunted.
+	specs, hunted []*target
+	started       bool
 }
 
 // orderOf returns the flags that give Ginkgo's order: that of the failed CI job, or else one drawn from the hunt's seed.
@@ -53,7 +54,7 @@ func (h *hunt) suiteRunsFor(hunted []*target) (runs []*suiteRun) {
 			orders = append(orders, reversed)
 		}
 		for _, order := range orders {
-			runs = append(runs, &suiteRun{schedule.Target{Suite: ours[0].Suite, Search: search.OnlyQuotas()}, order})
+			runs = append(runs, &suiteRun{Target: schedule.Target{Suite: ours[0].Suite, Search: search.OnlyQuotas()}, specs: order, hunted: ours})
 		}
 	}
 	return runs
@@ -116,13 +117,13 @@ func withUnitsLast(order []*target, isHunted func(*target) bool) []*target {
 
 // startSuiteRuns lets a suite's runs begin once each of its hunted specs has a verdict. That shows which to leave out:
 // those that do not pass alone, and those that change files which other trials read.
-func (h *hunt) startSuiteRuns(runs []*suiteRun, hunted []*target) {
+func (h *hunt) startSuiteRuns(runs []*suiteRun) {
 	for _, run := range runs {
-		ours := slices.DeleteFunc(slices.Clone(run.specs), func(t *target) bool { return !slices.Contains(hunted, t) })
-		if run.Spec.Name != "" || slices.ContainsFunc(ours, func(t *target) bool { return h.ledger.specOf(t).Reason == judge.OutOfBudget }) {
+		ours := run.hunted
+		if run.started || slices.ContainsFunc(ours, func(t *target) bool { return h.ledger.specOf(t).Reason == judge.OutOfBudget }) {
 			continue
 		}
-		run.Spec = run.specs[len(run.specs)-1].Spec
+		run.started = true
 		priority := search.Round2
 		if len(ours) < len(run.specs) {
 			priority = search.Repeating // it takes far longer than the rounds, which find more
@@ -162,13 +163,13 @@ func namesOf(targets []*target) (names []string) {
 }
 
 // endSuiteRun adds each failure of a run to the evidence of its spec, whose search then looks for the polluter.
-func (h *hunt) endSuiteRun(run *suiteRun, hunted []*target) error {
+func (h *hunt) endSuiteRun(run *suiteRun) error {
 	failed := run.Latest.FailedSpecs
 	if run.Err != nil || len(failed) == 0 && !run.Latest.Passed() {
 		h.note(run.Suite.ImportPath, "its specs could not all be run in one process, so one that fails only after another may be missed")
 	}
 	for i, t := range run.specs {
-		if failed[t.Spec.Name] == nil || !slices.Contains(hunted, t) {
+		if failed[t.Spec.Name] == nil || !slices.Contains(run.hunted, t) {
 			continue
 		}
 		before := namesOf(run.specs[:i])

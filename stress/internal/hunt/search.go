@@ -41,7 +41,7 @@ func (h *hunt) searchAll(ctx context.Context, hunted []*target) error {
 		add(&t.Target, func() error {
 			meetNeighbours(t, targets)
 			err := h.takeIn(t, hunted)
-			h.startSuiteRuns(runs, hunted)
+			h.startSuiteRuns(runs)
 			return err
 		})
 	}
@@ -54,7 +54,7 @@ func (h *hunt) searchAll(ctx context.Context, hunted []*target) error {
 		}
 	}
 	for _, run := range runs {
-		add(&run.Target, func() error { return h.endSuiteRun(run, hunted) })
+		add(&run.Target, func() error { return h.endSuiteRun(run) })
 	}
 	defer h.noteWhatIsLeft(ctx, hunted)
 	defer h.noteReuse(targets)

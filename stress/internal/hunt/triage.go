@@ -67,9 +67,12 @@ func (h *hunt) triage(t *target) {
 func (h *hunt) failures() (all []report.Failure) {
 	rank := func(t *target) int { return slices.Index(triage.Kinds, cmp.Or(t.triage.Kind, triage.Unknown)) }
 	for _, c := range h.ci {
+		if !c.Failed {
+			continue
+		}
 		specs := slices.DeleteFunc(slices.Clone(h.listed), func(t *target) bool { return !slices.Contains(t.ci, c) })
 		f := report.Failure{Package: c.Package, Spec: h.mask(bare(cmp.Or(c.Name, c.Lines))), Triage: triage.Unknown, Why: "no envtest spec that could be run has its name"}
-		if !c.Failed || len(specs) == 0 && h.matched[c] {
+		if len(specs) == 0 && h.matched[c] {
 			continue
 		}
 		if len(specs) > 0 {
