@@ -50,6 +50,9 @@ type Suite struct {
 	// Unmarked lists the test files that could not be instrumented, so their steps are not injection points.
 	Unmarked []string
 
+	// scratch and given are the folder and the flags that it was built with.
+	scratch string
+	given   gocmd.Flags
 	module  *gocmd.Module
 	overlay inject.Overlay
 	patched map[string][]byte
@@ -152,10 +155,11 @@ func (r *Result) addModule(ctx context.Context, o Options, home string, patterns
 	for _, module := range overlay.Untried {
 		_, _ = fmt.Fprintf(o.Log, "trying %s, which is newer than the releases that unflake knows\n", module)
 	}
-	o.Flags.Test = slices.Concat(m.Implied.Test, o.Flags.Test)
-	o.Flags.Timeout = cmp.Or(o.Flags.Timeout, m.Implied.Timeout)
+	flags := o.Flags
+	flags.Test = slices.Concat(m.Implied.Test, flags.Test)
+	flags.Timeout = cmp.Or(flags.Timeout, m.Implied.Timeout)
 	for _, p := range chosen {
-		s := &Suite{Package: p, ListedDir: p.Dir, Home: home, Flags: o.Flags, Env: o.Env, Assets: o.Assets, module: m, overlay: overlay}
+		s := &Suite{Package: p, ListedDir: p.Dir, Home: home, Flags: flags, Env: o.Env, Assets: o.Assets, scratch: o.Scratch, given: o.Flags, module: m, overlay: overlay}
 		_, _ = fmt.Fprintf(o.Log, "building %s\n", p.ImportPath)
 		stop := progress.Tell(o.Log, "building "+p.ImportPath)
 		err := cmp.Or(s.leaveModuleCache(ctx), s.compile(ctx, o.Variant))

@@ -34,7 +34,8 @@ func (h *hunt) findChangedLines(ctx context.Context, targets []*target, scratch 
 		ran := map[string]gosrc.Lines{}
 		// Coverage leaves out test files, but the trace has their statements.
 		for _, e := range t.finding.Failing.Trace {
-			if s := t.Suite.Sources.StatementAt(e.Line); e.IsStep() {
+			if e.IsStep() {
+				s := t.Suite.Sources.StatementAt(e.Line)
 				addLines(ran, s.File, s.First, s.Last)
 			}
 		}
@@ -58,7 +59,7 @@ func addLines(lines map[string]gosrc.Lines, file string, first, last int) {
 func (h *hunt) addCoverage(ctx context.Context, t *target, covered map[*build.Suite]*build.Suite, profile string, ran map[string]gosrc.Lines) (err error) {
 	var packages []string
 	for _, file := range t.Suite.OwnFiles() {
-		if _, differs := h.base.differing[file]; differs && !strings.HasSuffix(file, "_test.go") {
+		if _, differs := h.base.Differing[file]; differs && !strings.HasSuffix(file, "_test.go") {
 			packages = append(packages, path.Join(t.Suite.Module.Path, path.Dir(inModule(t.Suite.Package, file))))
 		}
 	}
@@ -96,7 +97,7 @@ func (h *hunt) addCoverage(ctx context.Context, t *target, covered map[*build.Su
 // changedAmong returns the lines that differ from the base and have run, as ranges.
 func (h *hunt) changedAmong(ran map[string]gosrc.Lines, sources *gosrc.Sources) (ranges []string) {
 	for _, file := range slices.Sorted(maps.Keys(ran)) {
-		old, differs := h.base.differing[file]
+		old, differs := h.base.Differing[file]
 		if !differs {
 			continue
 		}

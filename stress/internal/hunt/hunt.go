@@ -176,7 +176,7 @@ func (h *hunt) buildAndSearch(ctx context.Context, tmp string) error {
 	if err != nil {
 		return err
 	}
-	h.buildBase(ctx, suites, tmp)
+	h.buildBase(ctx, suites)
 	h.ledger.begin()
 	if len(suites) > 0 && !slices.ContainsFunc(suites, func(s *build.Suite) bool { return s.Module.Dir != suites[0].Module.Dir }) {
 		h.ledger.head.Source = checkout.Address(ctx, suites[0].Module.Dir)

@@ -41,7 +41,7 @@ func (w *patchedPackage) subject(suite *build.Suite, plan planfile.File) *subjec
 func (f *fixing) patchPackage(ctx context.Context, races []*race) error {
 	w := &patchedPackage{files: map[string][]byte{}, originals: map[string]judge.Evidence{}}
 	var err error
-	if w.suite, err = f.build(ctx, races[0].plan, build.Options{Variant: marked(nil)}); err != nil {
+	if w.suite, err = f.build(ctx, races[0].plan, marked(nil)); err != nil {
 		return err
 	}
 	if _, err := patch.Diff(checkout.Top(f.Dir), []patch.Change{{Path: w.suite.Dir}}); err != nil {

@@ -21,7 +21,7 @@ func Replay(ctx context.Context, o Options) (failed bool, err error) {
 		return false, err
 	}
 	defer s.close()
-	subject, err := s.subject(ctx, plan, build.Options{})
+	subject, err := s.subject(ctx, plan, build.Variant{})
 	if err != nil {
 		return false, err
 	}
@@ -124,7 +124,7 @@ func Debug(ctx context.Context, o Options, port int) (failed bool, err error) {
 		return false, err
 	}
 	defer s.close()
-	subject, err := s.subject(ctx, plan, build.Options{})
+	subject, err := s.subject(ctx, plan, build.Variant{})
 	if err != nil {
 		return false, err
 	}

@@ -102,8 +102,8 @@ func (s *session) home(plan planfile.File) string {
 	return dir
 }
 
-// build builds a plan's package. It uses the working tree unless from names another folder.
-func (s *session) build(ctx context.Context, plan planfile.File, from build.Options) (*build.Suite, error) {
+// build builds a plan's package in the working tree.
+func (s *session) build(ctx context.Context, plan planfile.File, v build.Variant) (*build.Suite, error) {
 	flags, err := gocmd.ParseFlags(slices.Concat(plan.Flags, s.Flags))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Plan, err)
@@ -111,11 +111,9 @@ func (s *session) build(ctx context.Context, plan planfile.File, from build.Opti
 	if len(s.Flags) == 0 && slices.ContainsFunc(plan.Flags, func(flag string) bool { return strings.Contains(flag, secrets.Blot) }) {
 		_, _ = fmt.Fprintf(s.Log, "the plan's flags have %s in place of a value; if the suite needs that, repeat the flag after --\n", secrets.Blot)
 	}
-	if from.Dir == "" {
-		from.Dir, from.Env = s.home(plan), os.Environ()
-	}
-	from.Patterns, from.Flags, from.Scratch, from.Log = []string{plan.Package}, flags, s.tmp.Path, s.Log
-	suite, err := build.One(ctx, from)
+	suite, err := build.One(ctx, build.Options{
+		Dir: s.home(plan), Patterns: []string{plan.Package}, Flags: flags, Env: os.Environ(), Scratch: s.tmp.Path, Variant: v, Log: s.Log,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -133,8 +131,8 @@ type subject struct {
 	plan planfile.File
 }
 
-func (s *session) subject(ctx context.Context, plan planfile.File, from build.Options) (*subject, error) {
-	suite, err := s.build(ctx, plan, from)
+func (s *session) subject(ctx context.Context, plan planfile.File, v build.Variant) (*subject, error) {
+	suite, err := s.build(ctx, plan, v)
 	if err != nil {
 		return nil, err
 	}

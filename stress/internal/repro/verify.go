@@ -9,7 +9,6 @@ import (
 
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/build"
-	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/judge/stats"
 	"github.com/unflake/unflake/stress/internal/runner"
@@ -51,16 +50,18 @@ func Verify(ctx context.Context, o Options, c Comparison) (fixed bool, err error
 }
 
 func (s *session) buildBoth(ctx context.Context, plan planfile.File, c Comparison) (base, work *subject, err error) {
-	clone, err := checkout.NewClone(ctx, checkout.Top(s.Dir), c.Base, s.tmp.Path, c.Prepare, s.Log)
+	revision, err := build.ReadBase(ctx, s.Dir, c.Base, c.Prepare, s.Plan)
 	if err != nil {
 		return nil, nil, err
 	}
-	from := build.Options{Variant: marked(nil)}
-	if work, err = s.subject(ctx, plan, from); err != nil {
+	if work, err = s.subject(ctx, plan, marked(nil)); err != nil {
 		return nil, nil, err
 	}
-	from.Dir, from.Env, from.Assets = clone.Path(s.home(plan)), clone.Env, work.Suite.Assets
-	if base, err = s.subject(ctx, plan, from); err != nil {
+	base = &subject{plan: plan}
+	if base.Suite, err = revision.Build(ctx, work.Suite, marked(nil), s.Log); err == nil {
+		base.Spec, err = s.pool.Find(ctx, base.Suite, plan.Spec)
+	}
+	if err != nil {
 		return nil, nil, fmt.Errorf("the base: %w\n(if it needs files that git ignores, make them with --prepare)", err)
 	}
 	return base, work, nil

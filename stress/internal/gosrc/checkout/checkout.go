@@ -66,8 +66,8 @@ func Address(ctx context.Context, dir string) string {
 	return fmt.Sprintf("https://%s/%s/blob/%s%s", m[1], m[2], commit, strings.TrimPrefix(dir, Top(dir)))
 }
 
-// Export checks out rev of the repository at top into a clone in the folder to.
-func Export(ctx context.Context, top, rev, to string) error {
+// export checks out rev of the repository at top into a clone in the folder to.
+func export(ctx context.Context, top, rev, to string) error {
 	commit, err := Resolve(ctx, top, rev)
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func exportSubmodules(ctx context.Context, top, commit, to string) error {
 		link, isSubmodule := strings.CutPrefix(entry, "160000 commit ")
 		pinned, path, _ := strings.Cut(link, "\t")
 		if from := filepath.Join(top, path); err == nil && isSubmodule && Top(from) == from {
-			if err = Export(ctx, from, pinned, filepath.Join(to, path)); err != nil {
+			if err = export(ctx, from, pinned, filepath.Join(to, path)); err != nil {
 				err = fmt.Errorf("the submodule %s: %w", path, err)
 			}
 		}
@@ -105,8 +105,8 @@ func exportSubmodules(ctx context.Context, top, commit, to string) error {
 	return err
 }
 
-// Rebase rewrites the paths in env that are under the folder from, so that they are under the folder to.
-func Rebase(env []string, from, to string) []string {
+// rebase rewrites the paths in env that are under the folder from, so that they are under the folder to.
+func rebase(env []string, from, to string) []string {
 	inside := regexp.MustCompile(`([=:, ])` + regexp.QuoteMeta(from) + `(/|[:, ]|$)`)
 	moved := make([]string, len(env))
 	for i, v := range env {

@@ -17,14 +17,14 @@ git clone -q --depth 1 --no-single-branch "file://$PWD/origin" work`)
 	if out, err := setUp.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	err := Export(t.Context(), filepath.Join(dir, "work"), "origin/main", filepath.Join(dir, "base"))
+	err := export(t.Context(), filepath.Join(dir, "work"), "origin/main", filepath.Join(dir, "base"))
 	if text, _ := os.ReadFile(filepath.Join(dir, "base", "file")); err != nil || string(text) != "base\n" {
 		t.Errorf("got %q, %v", text, err)
 	}
 }
 
 func TestRebase(t *testing.T) {
-	got := Rebase([]string{"CRDS=/a/crds,/a", "OTHER=/ab", "PATH=/a/bin", "GOCACHE=/a/cache"}, "/a", "/b")
+	got := rebase([]string{"CRDS=/a/crds,/a", "OTHER=/ab", "PATH=/a/bin", "GOCACHE=/a/cache"}, "/a", "/b")
 	if want := []string{"CRDS=/b/crds,/b", "OTHER=/ab", "PATH=/b/bin:/a/bin", "GOCACHE=/a/cache"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -38,7 +38,7 @@ git init -q work; git init -q "work/the crds"; cd work; (cd "the crds"; commit o
 	if out, err := setUp.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	err := Export(t.Context(), filepath.Join(dir, "work"), "HEAD~", filepath.Join(dir, "base"))
+	err := export(t.Context(), filepath.Join(dir, "work"), "HEAD~", filepath.Join(dir, "base"))
 	if text, _ := os.ReadFile(filepath.Join(dir, "base", "the crds", "file")); err != nil || string(text) != "old\n" {
 		t.Errorf("got %q, %v", text, err)
 	}

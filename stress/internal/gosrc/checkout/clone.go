@@ -23,8 +23,8 @@ type Clone struct {
 // NewClone checks out rev of the repository at top, inside the folder scratch. If prepare is set, it runs that shell command there.
 func NewClone(ctx context.Context, top, rev, scratch, prepare string, log io.Writer) (Clone, error) {
 	c := Clone{top: top, dir: filepath.Join(scratch, "base", filepath.Base(top))}
-	c.Env = Rebase(os.Environ(), top, c.dir)
-	if err := Export(ctx, top, rev, c.dir); err != nil || prepare == "" {
+	c.Env = rebase(os.Environ(), top, c.dir)
+	if err := export(ctx, top, rev, c.dir); err != nil || prepare == "" {
 		return c, err
 	}
 	cmd := exec.Command("/bin/sh", "-c", prepare)
