@@ -12,6 +12,7 @@ import (
 // behind. If it passes again on the same control plane, the reuse is undetectable.
 func TestTheNextTrialCannotTell(t *testing.T) {
 	b := newBench(t, "./lent")
+	b.pool.stopSpares() // they would start at any time, and be counted
 	for _, c := range []struct {
 		test string
 		// replaces is set if the control plane cannot be verified clean afterwards, and so must be replaced.
@@ -51,14 +52,17 @@ func TestTheNextTrialCannotTell(t *testing.T) {
 	}
 
 	must(b.pool.Acquire(t.Context())).Release()
-	loan := b.pool.planes.Loan(plane.Terms{Unused: true})
-	job := Job{Spec: Spec{Name: "TestLeftovers", Test: "TestLeftovers", Plain: true}}
-	request, args := b.pool.options.requestFor([]Job{job})
-	must(b.pool.runProcess(t.Context(), b.suite, loan, request, args, firstLimit))
-	loan.Close(true)
-	thief := must(net.Listen("tcp", fmt.Sprint("127.0.0.1:", loan.WebhookPorts()[0])))
+	webhookPort := func(terms plane.Terms) int {
+		loan := b.pool.planes.Loan(terms)
+		defer loan.Close(true)
+		request, args := b.pool.options.requestFor([]Job{{Spec: Spec{Name: "TestLeftovers", Test: "TestLeftovers", Plain: true}}})
+		must(b.pool.runProcess(t.Context(), b.suite, loan, request, args, firstLimit))
+		return loan.WebhookPorts()[0]
+	}
+	port := webhookPort(plane.Terms{Unused: true})
+	thief := must(net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)))
 	defer func() { _ = thief.Close() }()
-	if !b.run(t, job)[0].NewPlane {
+	if webhookPort(plane.Terms{}) == port {
 		t.Error("a trial got a plane whose webhook port is taken")
 	}
 }
