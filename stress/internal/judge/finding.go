@@ -69,6 +69,9 @@ func (s Evidence) counts(r Record) bool {
 	if r.nonConvergence != nil {
 		return !s.isUsual(*r.nonConvergence, *r.final)
 	}
+	if r.Purpose == Control && r.CutShort {
+		return s.FailsWithFullTimeout(r.Failure.ID)
+	}
 	return !s.PassesWithFullTimeout(r)
 }
 
@@ -83,9 +86,11 @@ func (s Evidence) PassesWithFullTimeout(r Record) bool {
 	return len(runs.Passing()) >= Runs && len(runs.Failing(r.Failure.ID)) == 0 && slices.ContainsFunc(runs, tookAsLong)
 }
 
-// FailsWithFullTimeout reports whether a confirming run has had the failure with no wait aborted by the idle timeout.
+// FailsWithFullTimeout reports whether a confirming run or a control has had the failure with no wait aborted by the idle timeout.
 func (s Evidence) FailsWithFullTimeout(id string) bool {
-	return slices.ContainsFunc(s, func(r Record) bool { return r.Purpose == Confirm && r.Failed(id) && !r.CutShort })
+	return slices.ContainsFunc(s, func(r Record) bool {
+		return (r.Purpose == Confirm || r.Purpose == Control) && r.Failed(id) && !r.CutShort
+	})
 }
 
 // Showing returns the trials that had the failure, except those in which it needs no verdict.

@@ -64,6 +64,8 @@ type Query struct {
 	Origin string        `json:"-"`
 	Delay  time.Duration `json:"delay,omitempty"`
 	Role   Role          `json:"role,omitempty"`
+	// FullTimeout marks the one run of a confirmation that shows whether an aborted wait would really have failed.
+	FullTimeout bool `json:"fullTimeout,omitempty"`
 	model.Trial
 }
 
@@ -91,12 +93,12 @@ func (q Query) Key() string {
 	if q.Purpose == Confirm {
 		about = ""
 	}
-	return fmt.Sprint(q.Purpose, q.Stage, about, ScenarioKey(q.Scenario), q.UnusedPlane, q.Alone, q.IdlePeriod == model.LongIdlePeriod, len(q.Remedy), PlanKey(q.Plan))
+	return fmt.Sprint(q.Purpose, q.Stage, about, ScenarioKey(q.Scenario), q.UnusedPlane, q.Alone, q.FullTimeout, q.IdlePeriod == model.LongIdlePeriod, len(q.Remedy), PlanKey(q.Plan))
 }
 
 // IsSpecial reports whether the query has options that give it a different key from the usual one of its purpose.
 func (q Query) IsSpecial() bool {
-	return q.UnusedPlane || q.Alone || q.IdlePeriod == model.LongIdlePeriod
+	return q.UnusedPlane || q.Alone || q.FullTimeout || q.IdlePeriod == model.LongIdlePeriod
 }
 
 // ScenarioKey returns a string that identifies a scenario.

@@ -110,23 +110,22 @@ func confirming(id string, plan model.Plan) judge.Query {
 func (in scenarioSearch) confirm(priority Priority, q judge.Query) bool {
 	id, plan := q.About, q.Plan
 	showing, done := in.evidence.Showing(id), in.evidence.For(judge.Confirm).Under(plan)
-	onUnused, inDoubt := done.Count(func(r judge.Record) bool { return r.UnusedPlane }), !in.evidence.FailsWithFullTimeout(id)
-	// One run needs a new control plane and the wait's full timeout. It takes longest, so it starts first.
-	awaited := onUnused == 0 && (!judge.IsNotDueToReuse(showing, id) || inDoubt && showing.First().CutShort)
-	unused := q
-	unused.UnusedPlane = true
-	if !inDoubt || awaited && showing.First().CutShort {
-		q.IdleTimeout = in.idleTimeout
+	first := q
+	first.UnusedPlane, first.FullTimeout = !judge.IsNotDueToReuse(showing, id), showing.First().CutShort && !in.evidence.FailsWithFullTimeout(id)
+	counted := done.Count(func(r judge.Record) bool { return r.UnusedPlane || r.FullTimeout })
+	awaited := counted == 0 && (first.UnusedPlane || first.FullTimeout)
+	if in.evidence.FailsWithFullTimeout(id) {
+		q.IdleTimeout, first.IdleTimeout = in.idleTimeout, in.idleTimeout
 	}
-	if !inDoubt {
-		unused.IdleTimeout = in.idleTimeout
-	}
-	// The runs that were cut short count only once one has failed that was not.
-	counted := onUnused
-	if awaited {
-		in.schedule(priority, 1, unused)
-		counted = 1
-	} else if inDoubt {
+	switch {
+	case awaited:
+		// One run needs a new control plane or the wait's full timeout. It takes longest, so it starts first.
+		in.schedule(priority, 1, first)
+		if counted = 1; first.FullTimeout {
+			q.IdleTimeout = in.idleTimeout
+		}
+	case first.FullTimeout:
+		// That run has passed, so those that were cut short do not count yet.
 		counted -= done.Failing(id).Count(func(r judge.Record) bool { return r.CutShort })
 	}
 	c := in.evidence.CountsOf(plan, id)

@@ -35,10 +35,14 @@ func (in scenarioSearch) followUp(id string) {
 			in.measureRate(Confirming, id)
 		}
 	}
-	if in.reference().Seq == 0 || !in.measureTimeouts(showing) || !in.reproduce(id) {
+	if in.reference().Seq == 0 || !in.measureTimeouts(showing) {
 		return
 	}
-	if !in.search.has(PhaseShrink) && in.isRace(id) || in.search.has(PhaseRemedy) && !in.findRemedy(id) {
+	reproduced := in.reproduce(id)
+	if !reproduced && !in.hasShortPlan(id) || !in.search.has(PhaseShrink) && in.isRace(id) {
+		return
+	}
+	if in.search.has(PhaseRemedy) && !in.findRemedy(id) || !reproduced {
 		return
 	}
 	switch f := in.evidence.Finding(id); {
@@ -51,6 +55,12 @@ func (in scenarioSearch) followUp(id string) {
 	case in.search.has(PhaseMargin):
 		in.measureMargin(Measuring, f)
 	}
+}
+
+// hasShortPlan reports whether the best plan is unlikely to be replaced, so that the search for a remedy need not wait.
+func (in scenarioSearch) hasShortPlan(id string) bool {
+	best, significant := in.evidence.BestPlan(id)
+	return significant && len(best.Plan) <= maxUntimed && len(in.passesUnder(best.Plan)) == 0
 }
 
 func (in scenarioSearch) isRace(id string) bool { return in.evidence.Finding(id).Verdict == judge.Race }

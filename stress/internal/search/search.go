@@ -161,7 +161,12 @@ func (in scenarioSearch) schedule(priority Priority, runs int, q judge.Query) (r
 // scheduleControls proposes controls until there are the given number, and reports whether they have all run.
 func (in scenarioSearch) scheduleControls(priority Priority, runs int) (complete bool) {
 	special := in.evidence.For(judge.Control).Count(judge.Record.IsSpecial)
-	_, complete = in.schedule(priority, runs-special, judge.Query{Purpose: judge.Control})
+	q := judge.Query{Purpose: judge.Control}
+	// A spec that passes at times need not wait out its timeout whenever it fails.
+	if in.reference().Seq > 0 && slices.ContainsFunc(in.evidence.For(judge.Control), func(r judge.Record) bool { return r.Failure != nil && !r.Failure.Late }) {
+		q.IdleTimeout = in.idleTimeout
+	}
+	_, complete = in.schedule(priority, runs-special, q)
 	return complete
 }
 
