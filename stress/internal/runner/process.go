@@ -218,7 +218,11 @@ func (p *process) await(ctx context.Context, limit time.Duration, maxMemory int6
 			if p.memory > maxMemory {
 				return 0, trouble(fmt.Sprintf("the test process grew to %d MiB", p.memory>>20))
 			}
-			if p.loan.Starting() && time.Since(p.sent) < firstLimit && hung == 0 {
+			// A suite may go on waiting for a control plane that did not start.
+			if p.loan.FailedToStart() && limit > shortGrace && hung == 0 {
+				limit = shortGrace
+				deadline.Reset(limit)
+			} else if p.loan.Starting() && !p.loan.FailedToStart() && time.Since(p.sent) < firstLimit && hung == 0 {
 				deadline.Reset(limit)
 			}
 		case <-deadline.C:

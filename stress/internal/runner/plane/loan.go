@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/runner/network"
@@ -32,6 +33,7 @@ type Loan struct {
 	// borrowed has the settings of each control plane that the process has asked for.
 	borrowed []string
 	used     bool
+	failed   atomic.Bool
 }
 
 // Terms says which control planes a loan accepts.
@@ -75,6 +77,7 @@ func (l *Loan) Answer(ctx context.Context, ask model.Ask) (answer model.Answer) 
 	}
 	if err != nil {
 		answer.Err = err.Error()
+		l.failed.Store(true)
 	}
 	return answer
 }
@@ -185,6 +188,9 @@ func (l *Loan) Starting() bool {
 	defer l.mu.Unlock()
 	return l.starting > 0
 }
+
+// FailedToStart reports whether a control plane could not be started. It is safe for concurrent use.
+func (l *Loan) FailedToStart() bool { return l.failed.Load() }
 
 // Lost reports whether an etcd or API server has exited without the test process stopping it.
 func (l *Loan) Lost() bool {
