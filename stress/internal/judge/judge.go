@@ -95,10 +95,13 @@ func (f Finding) saysMoreThan(other Finding) bool {
 // scenarios splits the evidence by scenario. If a spec passes only after its predecessors, that scenario is its own.
 func (s Evidence) scenarios() (own Evidence, others []Evidence) {
 	own = s.Where(func(r Record) bool { return r.Role == "" })
-	if needed := s.Where(func(r Record) bool { return r.Role == Needed }); len(needed.Passing()) > 0 {
+	passesAlone := len(own.Passing()) > 0
+	if needed := s.Where(func(r Record) bool { return r.Role == Needed }); len(needed.Passing()) > 0 && !passesAlone {
 		own = needed.In(needed.Passing().First().Scenario)
 	}
-	extra := s.Where(func(r Record) bool { return r.Role == Extra || r.Role == Shortcut || r.Role == Collided })
+	extra := s.Where(func(r Record) bool {
+		return r.Role == Extra || r.Role == Shortcut || r.Role == Collided || r.Role == Needed && passesAlone
+	})
 	for _, r := range extra.firstOfEach(func(r Record) string { return r.scenario }) {
 		others = append(others, extra.Where(func(o Record) bool { return o.scenario == r.scenario }))
 	}

@@ -31,7 +31,10 @@ func (s *Search) scenarios(all judge.Evidence, proposals *[]Proposal) (searches 
 		}
 		// A spec must run after its predecessors before it can be called broken.
 		needed := add(model.Scenario{After: after}, judge.Needed, Confirming, true)
-		if needed.reference().Seq > 0 || len(needed.evidence.For(judge.Control)) < firstControls {
+		// If it fails in the same way there too, its first controls alone may have failed by chance.
+		controls, alone := needed.evidence.For(judge.Control), own.evidence.For(judge.Control)
+		inDoubt := len(controls.Failing(alone.First().Failure.ID)) > 0 && len(alone) < judge.BaselineRuns
+		if needed.reference().Seq > 0 && !inDoubt || len(controls) < firstControls {
 			own, searches = needed, []scenarioSearch{needed}
 		}
 	}

@@ -58,3 +58,18 @@ func TestALastingDifferenceIsConfirmedAgainstControlsThatRestAsLong(t *testing.T
 		}
 	}
 }
+
+func TestASpecThatFailedAloneByChanceGoesOnWithoutItsPredecessors(t *testing.T) {
+	s, failed := New(Config{Predecessors: []string{"first"}}), model.Outcome{Failure: &model.Failure{ID: "x"}}
+	alone := judge.Query{Purpose: judge.Control}
+	after := s.QueryIn(alone, model.Scenario{After: s.Predecessors}, judge.Needed)
+	evidence := judge.Evidence{}.Add(alone, failed).Add(alone, failed).Add(after, model.Outcome{}).Add(after, failed)
+	if next := s.Next(evidence); len(next[0].After) > 0 {
+		t.Errorf("got %+v, want more controls alone", next[0])
+	}
+	for _, p := range s.Next(evidence.Add(alone, model.Outcome{})) {
+		if len(p.After) > 0 {
+			t.Errorf("once it has passed alone, got %+v", p)
+		}
+	}
+}
