@@ -29,6 +29,11 @@ func (p Plan) HasFault() bool {
 // HasTimed reports whether any hold ends after a fixed duration.
 func (p Plan) HasTimed() bool { return slices.ContainsFunc(p, Hold.Timed) }
 
+// DelaysOnlyTheTest reports whether there are holds, and all are on the test's own calls and steps.
+func (p Plan) DelaysOnlyTheTest() bool {
+	return len(p) > 0 && !slices.ContainsFunc(p, func(h Hold) bool { return h.Kind != KindTest && h.Kind != KindStep })
+}
+
 // LongestDelay is the length of the longest timed hold, or 0.
 func (p Plan) LongestDelay() (longest time.Duration) {
 	for _, h := range p {

@@ -99,7 +99,8 @@ func (f Finding) nextStep(dir string) string {
 	switch {
 	case f.Try != "":
 	case f.Verdict == judge.Race && f.Blame == "" && !f.Fault:
-		return "No change is proved yet. If the hunt was quick or out of time, `unflake fix " + ShellWord(dir) + "` goes on looking."
+		return "Decide whether the order above can occur in a real cluster and do harm there. If so, make the controller cope with it; if not, " +
+			"make the test wait for a state that rules it out. `unflake fix " + ShellWord(dir) + "` goes on looking for such a change, and `unflake verify` checks your own."
 	case f.Verdict == judge.Flaky && f.Changed == "":
 		return "No order of events was found that decides. Look for randomness, clocks and state outside the cluster."
 	case f.Verdict == judge.Unconfirmed && f.Plan == "":

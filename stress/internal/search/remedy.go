@@ -139,7 +139,7 @@ func (in scenarioSearch) startRemedySearch(id string) (x remedySearch, found boo
 func (x remedySearch) findEdit() (drainAt model.Edit, result answer) {
 	strategies := []func() (model.Edit, answer){x.retryConflict, x.tooEarly, x.retryRefusal, x.tooLate}
 	// If the plan delays only the test, the test is probably too late, so try that first.
-	if len(x.base) > 0 && !slices.ContainsFunc(x.base, func(h model.Hold) bool { return h.Kind != model.KindTest && h.Kind != model.KindStep }) {
+	if x.base.DelaysOnlyTheTest() {
 		strategies = []func() (model.Edit, answer){x.retryConflict, x.tooLate, x.tooEarly, x.retryRefusal}
 	}
 	for _, strategy := range strategies {

@@ -81,7 +81,7 @@ func (t *teller) tellDiagnosis() (decisive time.Duration) {
 	for _, edit := range slices.Backward(t.Remedy) {
 		decisive = cmp.Or(t.tellEdit(edit), decisive)
 	}
-	if t.DrainAt != (model.Step{}) {
+	if t.DrainAt != (model.Step{}) && (t.Blame == "" || t.MissedChange.Read.Type == "") {
 		decisive = t.tellStep(t.DrainAt, ", before the caches and controllers have caught up")
 	}
 	if t.Blame == judge.BlameController || t.MissedWakeUp {
@@ -94,8 +94,23 @@ func (t *teller) tellDiagnosis() (decisive time.Duration) {
 		t.tellConflict(lastCall)
 		t.tellReactions(lastCall, lastCall.At)
 		t.tell(lastCall, "")
+		if stale := t.tellMissedChange(); stale > 0 {
+			return stale
+		}
+		decisive = cmp.Or(t.tellOvertakingWrite(), decisive)
 	}
 	return decisive
+}
+
+// tellOvertakingWrite tells the test's last write during a delay, and returns when it was sent.
+func (t *teller) tellOvertakingWrite() time.Duration {
+	write := t.last(t.Failure.At, func(e model.Event) bool {
+		return isTestsCall(e) && e.Wrote() && slices.ContainsFunc(t.trace, func(hold model.Event) bool {
+			return hold.Type == model.Held && hold.Actor != model.ActorTest && hold.At <= e.Sent() && e.Sent() <= hold.End()
+		})
+	})
+	t.tell(write, ". The delay is not over yet")
+	return write.Sent()
 }
 
 func (t *teller) tellStep(step model.Step, more string) time.Duration {
@@ -196,7 +211,9 @@ func (t *teller) tellMissedChange() (decisive time.Duration) {
 	if read.Type == "" {
 		read = t.last(t.Failure.At, matches)
 	}
-	if read.Type == "" || !t.MissedWakeUp && !t.LiveReadRepairs && m.Late.Type == "" {
+	// Next to a blame, a read that no experiment has singled out would be taken for the cause.
+	shown := t.MissedWakeUp || t.LiveReadRepairs || m.Late.Type != "" || t.Blame == "" && m.Acted
+	if read.Type == "" || !shown {
 		return 0
 	}
 	change := t.last(t.Failure.At, func(e model.Event) bool {
