@@ -31,7 +31,7 @@ func (l *ledger) foreseePatches(ctx context.Context) {
 				}
 				programs[e.from.Suite] = program
 			}
-			if program == nil {
+			if program == nil && !edit.At.IsInHelper() {
 				continue
 			}
 			if _, err := patch.Propose(program, patch.Problem{Edit: edit, Comment: e.Remedy.Reason}); err != nil {
