@@ -99,8 +99,10 @@ func (f Finding) nextStep(dir string) string {
 	switch {
 	case f.Try != "":
 	case f.Verdict == judge.Race && f.Blame == "" && !f.Fault:
-		return "Decide whether the order above can occur in a real cluster and do harm there. If so, make the controller cope with it; if not, " +
-			"make the test wait for a state that rules it out. `unflake fix " + ShellWord(dir) + "` goes on looking for such a change, and `unflake verify` checks your own."
+		return "If this order can occur in a real cluster, make the controller cope with it. If not, make the test wait for something that only the delayed " +
+			"controller writes, or expect a state that lasts. `unflake fix " + ShellWord(dir) + "` goes on looking for such a change, and `unflake verify` checks your own."
+	case f.Blame == judge.BlameController:
+		return "No change is proved. Make the controller cope with the order above. If its result is acceptable in a real cluster, make the test wait until what is delayed has happened."
 	case f.Verdict == judge.Flaky && f.Changed == "":
 		return "No order of events was found that decides. Look for randomness, clocks and state outside the cluster."
 	case f.Verdict == judge.Unconfirmed && f.Plan == "":

@@ -35,7 +35,7 @@ func (r run) controllersFault() string {
 	case m.Read.Type != "" && r.LiveReadRepairs:
 		return reads + " from a stale cache, acts on that, and never corrects the result"
 	case m.Read.Type != "":
-		return fmt.Sprintf("the result is never corrected once the cache of %s objects has been stale; no single read was shown to be the cause", kindOf(m.Read))
+		return fmt.Sprintf("%s reads %s objects from the stale cache, and what it makes of them is never corrected; no single read was shown to be the cause", who, kindOf(m.Read))
 	}
 	return "the result is never corrected once " + who + " has been slow, and the test has nothing that it could wait for"
 }

@@ -83,6 +83,8 @@ func delay(hold model.Event) string {
 		return "the watch event of " + object + " is slow to reach the manager's cache"
 	case hold.Kind == model.KindHandler:
 		return who + " is slow to get the " + hold.Verb + " event of " + object
+	case hold.Kind == model.KindStart && hold.Start > 1:
+		return who + " is slow to start after the test has restarted the manager"
 	case hold.Kind == model.KindStart:
 		return who + " is slow to start"
 	case hold.Kind == model.KindReconcile:

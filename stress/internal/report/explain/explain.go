@@ -40,10 +40,8 @@ func Finding(f judge.Finding) (x Explanation) {
 		x.Cause = "a whole second begins between two writes, so their timestamps differ; Kubernetes keeps no fractions of a second"
 	case f.Failure.Late && f.Verdict != judge.Race:
 		x.Cause = "the timeout is too short for what it waits for"
-	case f.Verdict == judge.Race && f.Plan.DelaysOnlyTheTest():
-		x.Cause = "the spec passes only if the test is quicker than the controllers; it fails once they have caught up"
 	case f.Verdict == judge.Race && len(f.Plan) > 0 && !f.Plan.HasFault():
-		x.Cause = "the spec passes only if what is delayed above comes in time, and nothing makes the test wait for that"
+		x.Cause = r.undiagnosedCause()
 	}
 	if len(r.Tried) > 0 {
 		x.Also = "it did not help to wait until " + postconditions(r.Tried, ", or until ")

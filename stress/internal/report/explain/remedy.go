@@ -33,7 +33,7 @@ func (r run) ofRemedy() (x Explanation) {
 		x.Why = "it expects a state that lasts only until the controllers are done"
 		if r.action(edit.At).IsWrite() {
 			x.Why = "its write works only if it comes before the controllers' writes"
-			x.Remedy = "no wait can make this safe; make the write" + at(edit.At.Line) + " valid whatever the controllers have written, or keep them from this object"
+			x.Remedy = "no wait can make this safe; make the write" + at(edit.At.Line) + " independent of what the controllers have written, or keep them from this object"
 		}
 	}
 	if r.MissedWakeUp {

@@ -81,36 +81,20 @@ func (t *teller) tellDiagnosis() (decisive time.Duration) {
 	for _, edit := range slices.Backward(t.Remedy) {
 		decisive = cmp.Or(t.tellEdit(edit), decisive)
 	}
-	if t.DrainAt != (model.Step{}) && (t.Blame == "" || t.MissedChange.Read.Type == "") {
-		decisive = t.tellStep(t.DrainAt, ", before the caches and controllers have caught up")
+	var staleRead time.Duration
+	if t.Blame != judge.BlameSpec || t.MissedWakeUp {
+		staleRead = t.tellMissedChange()
 	}
-	if t.Blame == judge.BlameController || t.MissedWakeUp {
-		decisive = cmp.Or(t.tellMissedChange(), decisive)
+	if t.DrainAt != (model.Step{}) && staleRead == 0 {
+		decisive = t.tellStep(t.DrainAt, ", before the caches and controllers have caught up")
 	}
 	if t.Overwrite.Type != "" {
 		t.tellAs(t.Overwrite, actor(t.Overwrite.Actor)+" writes back its old copy of "+objectOf(t.Overwrite)+", which undoes the test's change to "+t.Overwrite.Changes[0].Path)
 	}
-	if lastCall := t.last(t.Failure.At, isTestsCall); t.Blame == "" && !t.Failure.Outside {
-		t.tellConflict(lastCall)
-		t.tellReactions(lastCall, lastCall.At)
-		t.tell(lastCall, "")
-		if stale := t.tellMissedChange(); stale > 0 {
-			return stale
-		}
-		decisive = cmp.Or(t.tellOvertakingWrite(), decisive)
+	if t.Blame == "" && !t.Failure.Outside {
+		decisive = cmp.Or(t.tellUndiagnosed(), decisive)
 	}
-	return decisive
-}
-
-// tellOvertakingWrite tells the test's last write during a delay, and returns when it was sent.
-func (t *teller) tellOvertakingWrite() time.Duration {
-	write := t.last(t.Failure.At, func(e model.Event) bool {
-		return isTestsCall(e) && e.Wrote() && slices.ContainsFunc(t.trace, func(hold model.Event) bool {
-			return hold.Type == model.Held && hold.Actor != model.ActorTest && hold.At <= e.Sent() && e.Sent() <= hold.End()
-		})
-	})
-	t.tell(write, ". The delay is not over yet")
-	return write.Sent()
+	return cmp.Or(staleRead, decisive)
 }
 
 func (t *teller) tellStep(step model.Step, more string) time.Duration {
@@ -149,6 +133,9 @@ func (t *teller) tellEdit(edit model.Edit) (decisive time.Duration) {
 		return t.tellStep(edit.Through, " only now")
 	}
 	t.tellReactions(action, action.At)
+	if action.IsWrite() {
+		return t.tellStep(edit.At, ". It comes too late")
+	}
 	return t.tellStep(edit.At, " only now")
 }
 
@@ -195,7 +182,7 @@ func (t *teller) whatIsMissing(step model.Step) string {
 		return ". The controllers are not done yet"
 	}
 	if what := effect(Public(change.Changes, nil)); what != "" {
-		return fmt.Sprintf(". This is too early: in a passing run, %s first writes %s, which %s", actor(change.Actor), objectOf(t.own(change)), what)
+		return fmt.Sprintf(". This is too early: in a passing run, %s first writes %s, which %s. Here that has not happened yet", actor(change.Actor), objectOf(t.own(change)), what)
 	}
 	return fmt.Sprintf(". This is too early: in a passing run, %s first creates %s", actor(change.Actor), objectOf(t.own(change)))
 }
@@ -249,6 +236,10 @@ func (t *teller) tellDelays(decisive time.Duration) {
 		if on.Type == "" {
 			on = t.first(isDelay)
 		}
+		// A held call has no line of its own, and for a goroutine with no name, the line is all that identifies it.
+		on.Line = t.first(func(e model.Event) bool {
+			return on.Kind == model.KindRequest && e.Type == model.Passed && causal.HitName(e) == causal.HitName(on)
+		}).Line
 		if on.Text == "" {
 			t.tell(on, " (this delay is injected)")
 		}

@@ -39,7 +39,7 @@ var (
 	// diffLine matches the lines that differ in the output of go-cmp and of testify. go-cmp pads them with no-break spaces at times.
 	diffLine = regexp.MustCompile(`(?m)^[ \t]*([-+])[\s\x{a0}]+(\S.*)$`)
 	// errorDump matches the fields of an error, which Gomega prints after the error's own text.
-	errorDump   = regexp.MustCompile(`(?s)((?:but got an error|Unexpected error|following error):\n.*?)\n\s*\{\n.*|(Unexpected error: [^\n]+)\n\s*<.*`)
+	errorDump   = regexp.MustCompile(`(?s)((?:but got(?: an error)?|Unexpected error|following error):\n.*?)\n\s*\{\n.*|(Unexpected error: [^\n]+)\n\s*<.*`)
 	emptyString = regexp.MustCompile(`(?m)<string>: $`)
 	// relation matches the line between the two values of one of Gomega's messages.
 	relation = regexp.MustCompile(`(?m)^(not )?to \w.*$`)
