@@ -66,6 +66,16 @@ func (r Record) Rescues(failing Record) bool {
 	return r.Passed() || r.Skipped == model.PastLastStep || r.Failure != nil && !r.Failed(failing.Failure.ID) && r.StepsTaken > failing.StepsTaken
 }
 
+// RescuedByResync reports whether a resync got r past the step at which failing failed. A pass may be luck,
+// so the resync must also have changed an object, unless the spec checks in-memory state.
+func (r Record) RescuedByResync(failing Record) bool {
+	if _, resynced := r.Trace.Last(model.Resynced); !resynced || !r.Rescues(failing) {
+		return false
+	}
+	steps := failing.StepSummaries()
+	return causal.MissedWakeUp(r.Trace).Corrected.Type != "" || steps.Last(causal.StepSummary.WatchesMemory) == len(steps)-1
+}
+
 // TookEffect reports whether the plan's first hold and all the remedy's holds fired, and no hold hit its time limit.
 func (r Record) TookEffect() bool {
 	return !r.HitLimit && (len(r.Fired) == 0 || r.Fired[0]) && !slices.Contains(r.Fired[len(r.base()):], false)
@@ -120,13 +130,8 @@ func (s Evidence) diagnose(f *Finding, proof Record) {
 	staysWrong := diagnoses.Count(func(r Record) bool { return r.Failed(id) || r.Skipped == model.StuckInLastStep }) >= DiagnosisRuns
 	f.MissedChange = causal.StaleRead(f.Failing.Trace, f.Failure.At)
 	for _, r := range diagnoses {
-		if _, reconciled := r.Trace.Last(model.Resynced); !reconciled || !r.Rescues(f.Failing) {
-			continue
-		}
-		// One pass may be luck, so the resync must also have changed an object, unless the spec checks in-memory state.
-		missed, inMemory := causal.MissedWakeUp(r.Trace), summaries.Last(causal.StepSummary.WatchesMemory) == len(summaries)-1
-		if missed.Corrected.Type != "" || inMemory {
-			f.MissedWakeUp, f.MissedChange = true, missed
+		if r.RescuedByResync(f.Failing) {
+			f.MissedWakeUp, f.MissedChange = true, causal.MissedWakeUp(r.Trace)
 		}
 	}
 	switch f.Failure.NonConvergence {

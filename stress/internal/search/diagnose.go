@@ -8,6 +8,9 @@ import (
 	"github.com/unflake/unflake/stress/internal/judge/causal"
 )
 
+// resyncRuns makes it a chance of 1 in 1,000 that every run misses the race, for a plan that misses one in ten.
+const resyncRuns = 3
+
 // diagnose tests whether a controller is to blame for a race with no remedy, and what would repair the controller.
 // drainAt is the step at which draining rescues the spec, if any.
 func (x remedySearch) diagnose(drainAt model.Step) (done bool) {
@@ -40,14 +43,28 @@ func (x remedySearch) requeueRescues(drainAt model.Step) answer {
 		return no
 	}
 	q.Remedy = model.Remedy{{At: drainAt}}
-	results, ran := x.schedule(Proving, 1, q)
-	if ran && results[0].Rescues(x.failing) {
-		return yes
-	} else if ran {
-		_, ran = x.schedule(Proving, judge.DiagnosisRuns, q)
+	if rescued := x.tryResync(q); rescued != no {
+		return rescued
 	}
-	if !ran {
+	if _, ran := x.schedule(Proving, judge.DiagnosisRuns, q); !ran {
 		return pending
+	}
+	return no
+}
+
+// tryResync answers yes if the resync in q rescues the spec. A run that passes without the resync's help shows
+// nothing, since on a busy machine a plan can miss its race, so it is repeated.
+func (x remedySearch) tryResync(q judge.Query) answer {
+	for _, runs := range []int{1, resyncRuns} {
+		results, ran := x.schedule(Proving, runs, q)
+		switch {
+		case slices.ContainsFunc(results, func(r judge.Record) bool { return r.RescuedByResync(x.failing) }):
+			return yes
+		case slices.ContainsFunc(results, func(r judge.Record) bool { return !r.Rescues(x.failing) }):
+			return no
+		case !ran:
+			return pending
+		}
 	}
 	return no
 }

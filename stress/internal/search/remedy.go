@@ -224,10 +224,8 @@ func (x remedySearch) prove(remedy model.Remedy) bool {
 	for i, edit := range remedy {
 		from := x.steps.Last(func(c causal.StepSummary) bool { return c.Point() == edit.At.Point() })
 		reorders := edit.Kind == model.RemedyMove || edit.Kind == model.RemedyWait && x.steps[max(from, 0):].Sum().Wrote()
-		if q, possible := x.resync(remedy[:i].Holds()); reorders && possible {
-			if _, done := x.schedule(Proving, 1, q); !done {
-				return false
-			}
+		if q, possible := x.resync(remedy[:i].Holds()); reorders && possible && x.tryResync(q) == pending {
+			return false
 		}
 	}
 	q := judge.Query{Purpose: judge.Prove, About: x.id, Remedy: remedy, Trial: model.Trial{Plan: slices.Concat(x.base, remedy.Holds())}}

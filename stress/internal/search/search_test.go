@@ -430,6 +430,18 @@ func TestEachEditThatCouldHideAMissedWakeUpIsChecked(t *testing.T) {
 	}
 }
 
+func TestAResyncIsRepeatedIfTheSpecPassedBeforeIt(t *testing.T) {
+	steps := causal.StepSummaries{{Step: model.Step{Name: "first"}, Writes: 1}, {Step: model.Step{Name: "last"}, Waits: true}}
+	var next []Proposal
+	x := remedySearch{scenarioSearch: scenarioSearch{search: New(Config{Phases: Full()}), proposals: &next}, id: "x", steps: steps}
+	move := model.Remedy{{Kind: model.RemedyMove, At: steps[0].Step}}
+	x.prove(move)
+	x.evidence, next = x.evidence.Add(next[0].Query, model.Outcome{}), nil
+	if x.prove(move); len(next) != 1 || next[0].Purpose != judge.Diagnose {
+		t.Errorf("after a pass with no resync, got %+v", next)
+	}
+}
+
 func TestARemedyWhoseProofFailsIsFollowedByTheNext(t *testing.T) {
 	tooSoon := set("c")
 	tooSoon.unless = "t"
