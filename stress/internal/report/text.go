@@ -97,7 +97,7 @@ func (s Spec) Detail() string {
 		detail = "no failure in " + detail
 	}
 	if s.Verdict == judge.Clean && len(s.Rounds) > 0 {
-		detail += fmt.Sprintf(", which delayed each controller and cache in turn, and had %s and %d with random delays", Count(s.StartOrders, "start order"), s.JitterRuns)
+		detail += fmt.Sprintf(", which delayed each controller and cache, and had %s and %d with random delays", Count(s.StartOrders, "start order"), s.JitterRuns)
 		if slices.Max(s.Rounds) < 2 {
 			detail += "; conflicts and single reorderings (round 2) were not all tried"
 		}

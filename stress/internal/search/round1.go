@@ -21,23 +21,16 @@ const (
 // starveEachActor returns plans that each let one actor run only when the test is blocked on it.
 // Actors beyond the maxStarved busiest are split into two random halves, and each half is starved together.
 func starveEachActor(t traces) (plans []model.Plan) {
-	all := starveAll(t)
-	rest := slices.Concat(all[min(len(all), maxStarved):]...)
-	t.rand.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
-	return slices.AppendSeq(all[:min(len(all), maxStarved)], slices.Chunk(rest, max(1, (len(rest)+1)/2)))
-}
-
-// starveTheRest individually starves the actors that round 1 starved only in groups.
-func starveTheRest(t traces) []model.Plan {
-	all := starveAll(t)
-	return all[min(len(all), maxStarved):]
-}
-
-func starveAll(t traces) (plans []model.Plan) {
+	var rest model.Plan
 	for _, actor := range actorsOf(t.control()) {
-		plans = append(plans, model.Plan{t.Starve(actor)})
+		if len(plans) < maxStarved {
+			plans = append(plans, model.Plan{t.Starve(actor)})
+		} else {
+			rest = append(rest, t.Starve(actor))
+		}
 	}
-	return plans
+	t.rand.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
+	return slices.AppendSeq(plans, slices.Chunk(rest, max(1, (len(rest)+1)/2)))
 }
 
 // actorsOf returns the actors in a trace other than the test, busiest first.

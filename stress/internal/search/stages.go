@@ -46,7 +46,6 @@ var rounds = []round{
 	{"overtake", 2, overtakeStragglers},
 	{"reverse", 2, reverseOrders},
 	{"past a Consistently", 2, starvePastConsistently},
-	{"starve the rest", 2, starveTheRest},
 	{StartOrders, 2, randomStartOrders},
 	{"faults", 2, injectFaults},
 }
