@@ -37,7 +37,7 @@ type Program struct {
 func Load(config packages.Config, module, suite string, sources *Sources) (p *Program, err error) {
 	// go/packages could check the types too, but it exits the process on export data that it cannot read, and rejects
 	// a module that needs a newer Go than unflake was built with.
-	config.Mode = packages.NeedName | packages.NeedCompiledGoFiles | packages.NeedImports | packages.NeedDeps | packages.NeedExportFile | packages.NeedForTest
+	config.Mode = packages.NeedName | packages.NeedCompiledGoFiles | packages.NeedImports | packages.NeedDeps | packages.NeedExportFile | packages.NeedForTest | packages.NeedModule
 	p = &Program{Module: module, config: config, sources: sources}
 	p.Suite, err = p.load(suite, true)
 	p.loaded = map[string][]Typed{suite: p.Suite, suite + "_test": p.Suite}
@@ -85,12 +85,42 @@ func (p *Program) check(pkg *packages.Package, fset *token.FileSet, imported map
 		Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
 		Implicits: map[ast.Node]types.Object{}, Selections: map[*ast.SelectorExpr]*types.Selection{}, Instances: map[*ast.Ident]types.Instance{},
 	}
-	pkg.Types, err = (&types.Config{Importer: exportData{pkg, fset, imported}}).Check(pkg.PkgPath, fset, pkg.Syntax, pkg.TypesInfo)
-	if err != nil {
-		return nil, fmt.Errorf("%w\n(unflake was built with %s; if your Go is newer, install unflake again with it)", err, runtime.Version())
+	var faults []error
+	config := types.Config{Importer: exportData{pkg, fset, imported}, Error: func(err error) { faults = append(faults, err) }}
+	pkg.Types, _ = config.Check(pkg.PkgPath, fset, pkg.Syntax, pkg.TypesInfo) // faults has every error
+	// A newer Go's standard library can use what our go/types cannot represent, such as generic methods.
+	// The code that does not use such a package can still be patched.
+	if i := slices.IndexFunc(faults, func(err error) bool { return !isAtStandardImport(pkg, err) }); i >= 0 {
+		return nil, fmt.Errorf("%w\n(unflake was built with %s; if your Go is newer, install unflake again with it)", faults[i], runtime.Version())
+	}
+	if len(faults) > 0 {
+		markUntypedInvalid(pkg)
 	}
 	imported[pkg.PkgPath] = pkg.Types
 	return files, nil
+}
+
+// markUntypedInvalid gives each expression that could not be checked the invalid type, so that TypeOf is never nil.
+func markUntypedInvalid(pkg *packages.Package) {
+	for _, tree := range pkg.Syntax {
+		for n := range ast.Preorder(tree) {
+			if e, ok := n.(ast.Expr); ok && pkg.TypesInfo.TypeOf(e) == nil {
+				pkg.TypesInfo.Types[e] = types.TypeAndValue{Type: types.Typ[types.Invalid]}
+			}
+		}
+	}
+}
+
+func isAtStandardImport(pkg *packages.Package, err error) bool {
+	fault, _ := errors.AsType[types.Error](err)
+	for _, tree := range pkg.Syntax {
+		for _, spec := range tree.Imports {
+			if dependency := pkg.Imports[strings.Trim(spec.Path.Value, `"`)]; spec.Path.Pos() == fault.Pos && dependency != nil {
+				return dependency.Module == nil
+			}
+		}
+	}
+	return false
 }
 
 // exportData imports one package's dependencies.
@@ -111,6 +141,15 @@ func (e exportData) Import(path string) (*types.Package, error) {
 	if known := e.imported[dependency.PkgPath]; known != nil && known.Complete() {
 		return known, nil
 	}
+	read, err := e.read(dependency)
+	if err != nil {
+		// The checker goes on with an empty package. It would guess the name from the path, which fails for math/rand/v2.
+		return types.NewPackage(dependency.PkgPath, dependency.Name), err
+	}
+	return read, nil
+}
+
+func (e exportData) read(dependency *packages.Package) (*types.Package, error) {
 	archive, err := os.Open(dependency.ExportFile)
 	if err != nil {
 		return nil, err
