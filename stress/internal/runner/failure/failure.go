@@ -56,7 +56,7 @@ func endOfStep(trace model.Trace, f model.Failure, sources *gosrc.Sources) time.
 			continue
 		}
 		if file, line := model.SplitLine(e.Line); file == failed.File && line == failed.First {
-			return end
+			return endOfFailedWait(trace, f, e.At, end)
 		}
 		end = e.At - 1
 		if inCleanups = inCleanups && strings.HasPrefix(e.Step, "Cleanup: ") && f.At-e.At < outputLag; inCleanups {
@@ -64,6 +64,18 @@ func endOfStep(trace model.Trace, f model.Failure, sources *gosrc.Sources) time.
 		}
 	}
 	return beforeCleanups
+}
+
+// endOfFailedWait returns when the wait that is the failure ended, or end if the step has none.
+// A Go test's deferred calls are no steps, so they would seem to be a part of the failure.
+func endOfFailedWait(trace model.Trace, f model.Failure, start, end time.Duration) time.Duration {
+	for _, e := range slices.Backward(trace) {
+		failed := e.Type == model.Waited && (e.Ended == model.TimedOut || e.Ended == model.IdleTimedOut)
+		if failed && start <= e.At && e.At <= end && slices.Contains(f.Lines, e.Line) {
+			return e.At
+		}
+	}
+	return end
 }
 
 // late is the failure that go test would have had in a wait that got extra time from us.

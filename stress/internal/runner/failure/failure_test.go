@@ -116,3 +116,14 @@ func TestANonFatalFailureEndsWithItsStep(t *testing.T) {
 		t.Errorf("it failed at %d", got)
 	}
 }
+
+func TestAFailedWaitEndsBeforeTheDeferredCalls(t *testing.T) {
+	trace := model.Trace{
+		{Type: model.Passed, Point: model.Point{Kind: model.KindStep}, Line: "a_test.go:2", At: 10},
+		{Type: model.Waited, Ended: model.TimedOut, Line: "a_test.go:2", At: 20},
+		{Type: model.Passed, Point: model.Point{Kind: model.KindTest, Verb: "delete"}, Line: "a_test.go:1", At: 30},
+	}
+	if got := Of(trace, &Raw{Line: "a_test.go:2", At: 40}, gosrc.NewSources(nil)).At; got != 20 {
+		t.Errorf("it failed at %d", got)
+	}
+}
