@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/stress/internal/judge"
@@ -44,5 +45,19 @@ func TestAnObjectWithAGeneratedNameHasOneNameInAFinding(t *testing.T) {
 	}
 	if got := fmt.Sprint(Finding(f)); strings.Contains(got, "test-other") || !strings.Contains(got, "wait until Cluster ns/test-this has status.ready = true") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestALateTestIsToldAtItsLongestDelay(t *testing.T) {
+	r := run{Finding: judge.Finding{Plan: model.Plan{{Point: model.Point{Kind: model.KindTest}, Until: model.Until{State: model.StateDrained}}}}}
+	var now time.Duration
+	for i, length := range []time.Duration{10, 90, 20, 200} {
+		call := model.Point{Kind: model.KindTest, Actor: model.ActorTest, Verb: "update", Nth: i + 1}
+		r.trace = append(r.trace, model.Event{Type: model.Held, Point: call, At: now, Took: length}, model.Event{Type: model.Passed, Point: call, At: now + length + 1})
+		now += length + 2
+	}
+	r.Failure.At = now - 100 // the last delay is in the teardown
+	if _, call := r.longestDelayOfTheTest(); call.Nth != 2 {
+		t.Errorf("got %+v", call)
 	}
 }

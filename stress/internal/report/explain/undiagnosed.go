@@ -18,9 +18,27 @@ func (t *teller) tellUndiagnosed() time.Duration {
 		t.tellReactions(call, call.At)
 		t.tell(call, t.whatNeverHappens(call))
 	}
+	if hold, call := t.longestDelayOfTheTest(); call.Type != "" {
+		t.tell(call, ". The controllers have finished with all that came before it")
+		return hold.End()
+	}
 	write, hold := t.overtakingWrite()
 	t.tell(write, ", while "+delayed(hold))
 	return write.Sent()
+}
+
+// longestDelayOfTheTest returns a delay and the call after it, if the plan holds only the test until the controllers
+// are idle. The controllers did the most in the longest delay, so that one is the likeliest to matter.
+func (r run) longestDelayOfTheTest() (hold, call model.Event) {
+	if !r.Plan.DelaysOnlyTheTest() || r.Plan.HasTimed() {
+		return hold, call
+	}
+	for _, e := range r.trace {
+		if e.Type == model.Held && e.End() <= r.Failure.At && e.Took > hold.Took {
+			hold = e
+		}
+	}
+	return hold, r.first(func(e model.Event) bool { return hold.Type != "" && isTestsCall(e) && e.At > hold.End() })
 }
 
 // lastReadingStep returns when the steps began that the failing assertion takes its data from. A wait reads for itself.
@@ -73,7 +91,10 @@ func (r run) whatNeverHappens(read model.Event) string {
 
 // undiagnosedCause says what the failure depends on, as far as the plan alone shows that.
 func (r run) undiagnosedCause() string {
+	_, late := r.longestDelayOfTheTest()
 	switch write, hold := r.overtakingWrite(); {
+	case late.Type != "":
+		return "the spec passes only if the test is quicker than the controllers; most likely they must not be idle yet when " + Event(late)
 	case r.Plan.DelaysOnlyTheTest():
 		return "the spec fails if the controllers finish their work between the test's calls, and passes if the test is quicker"
 	case write.Type != "":
