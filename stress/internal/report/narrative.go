@@ -45,7 +45,7 @@ func (g group) narrative(dir string) narrative {
 	add("To fix it", explain.Sentence(f.Try))
 	add("Next step", f.nextStep(dir))
 	if f.Remedy != nil && f.Remedy.Workaround {
-		add("Caution", "This is a workaround. It may hide that "+f.Remedy.Reason+".")
+		add("Caution", "This is a workaround. It may hide that "+f.Remedy.Reason+". Use it if that is acceptable in a real cluster, and otherwise mend the controller.")
 	}
 	add("Also", explain.Sentence(f.Also))
 	add("How likely", f.howLikely())
@@ -99,10 +99,10 @@ func (f Finding) nextStep(dir string) string {
 	switch {
 	case f.Try != "":
 	case f.Verdict == judge.Race && f.Blame == "" && !f.Fault:
-		return "If this order can occur in a real cluster, make the controller cope with it. If not, make the test wait for something that only the delayed " +
-			"controller writes, or expect a state that lasts. `unflake fix " + ShellWord(dir) + "` goes on looking for such a change, and `unflake verify` checks your own."
+		return "If this order can occur in a real cluster, make the controller cope with it. If not, make the test wait until what is delayed " +
+			"has happened, or expect a state that lasts. `unflake fix " + ShellWord(dir) + "` goes on looking for such a change, and `unflake verify` checks your own."
 	case f.Blame == judge.BlameController:
-		return "No change is proved. Make the controller cope with the order above. If its result is acceptable in a real cluster, make the test wait until what is delayed has happened."
+		return "No change is proved. Make the controller or webhook cope with the order above. If its result is acceptable in a real cluster, make the test wait until what is delayed has happened."
 	case f.Verdict == judge.Flaky && f.Changed == "":
 		return "No order of events was found that decides. Look for randomness, clocks and state outside the cluster."
 	case f.Verdict == judge.Unconfirmed && f.Plan == "":

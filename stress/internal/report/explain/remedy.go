@@ -24,7 +24,7 @@ func (r run) ofRemedy() (x Explanation) {
 		}
 	case model.RemedyRetry:
 		x.Cause += ", and the API server refuses that"
-		x.Why = "it has no working retry for a write that would succeed a little later"
+		x.Why = "it gives up on a write that would succeed if made afresh a little later"
 	case model.RemedyMove:
 		x.Cause += ", and a controller acts on that before the test has run " + filepath.Base(edit.Through.Line)
 		x.Why = "it counts on being quicker than a controller"
@@ -52,7 +52,7 @@ func (r run) ofRemedy() (x Explanation) {
 		x.Remedy = "before " + filepath.Base(edit.Through.Line) + ", wait until what the Consistently asserts has begun to hold"
 	}
 	if r.HidesStart {
-		x.Workaround = "the state is different until " + r.culprit() + " has acted, and the Consistently no longer sees that"
+		x.Workaround = "what the Consistently asserts is false for a while, until " + r.culprit() + " has acted"
 	}
 	return x
 }
