@@ -243,9 +243,14 @@ func (f *fixing) deliver(out io.Writer, dir string) error {
 	if dir != "" {
 		f.showInReport(dir, diffs)
 	}
-	if f.Write {
-		return patch.Write(changes)
+	if !f.Write {
+		f.say("no file was changed; add --write to apply the patch")
+		return nil
 	}
+	if err := patch.Write(changes); err != nil {
+		return err
+	}
+	f.say("the patch is written to %s", report.Count(len(changes), "file"))
 	return nil
 }
 

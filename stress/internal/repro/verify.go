@@ -40,7 +40,8 @@ func Verify(ctx context.Context, o Options, c Comparison) (fixed bool, err error
 	case err != nil:
 		return false, fmt.Errorf("could not tell: %w", err)
 	case objection == nil:
-		s.say("fixed: no failure in %d runs under the plan bounds its rate there below %.0f %%, with 95 %% confidence", s.Count, math.Ceil(100*stats.Bound(s.Count)))
+		s.say("fixed: no failure in %d runs under the plan, and every other check passed; "+
+			"with 95 %% confidence the plan's failure rate is now below %.0f %%, which a larger --count lowers", s.Count, math.Ceil(100*stats.Bound(s.Count)))
 		return true, nil
 	case objection.Certain:
 		s.say("not fixed: %s", spoken(objection))
