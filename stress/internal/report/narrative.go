@@ -99,8 +99,8 @@ func (f Finding) nextStep(dir string) string {
 	switch {
 	case f.Try != "":
 	case f.Verdict == judge.Race && f.Blame == "" && !f.Fault:
-		return "If this order can occur in a real cluster, make the controller cope with it. If not, make the test wait until what is delayed " +
-			"has happened, or expect a state that lasts. `unflake fix " + ShellWord(dir) + "` goes on looking for such a change, and `unflake verify` checks your own."
+		return "If this order can occur in a real cluster, make the controller cope with it. If not, make the test rule the order out " +
+			"with a wait, or expect a state that lasts. `unflake fix " + ShellWord(dir) + "` goes on looking for such a change, and `unflake verify` checks your own."
 	case f.Blame == judge.BlameController:
 		return "No change is proved. Make the controller or webhook cope with the order above. If its result is acceptable in a real cluster, make the test wait until what is delayed has happened."
 	case f.Verdict == judge.Flaky && f.Changed == "":
