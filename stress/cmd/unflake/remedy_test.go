@@ -23,9 +23,15 @@ func TestSlowRemedies(t *testing.T) {
 		"TestPacker":        {"the read at cleanup_test.go:44 and the check at cleanup_test.go:45"},
 		"TestThroughACache": {"before byhand_test.go:18", "in the cache that the test reads", "inside a helper"},
 	} {
-		f := p.findingOf(r, spec)
+		// A spec may have a second race: the expirer can also overwrite "since" from a stale cache.
+		said := ""
+		for _, f := range r.Findings {
+			if f.Spec == spec {
+				said += f.Changed + f.Try + f.NoPatch
+			}
+		}
 		for _, text := range want {
-			if said := f.Changed + f.Try + f.NoPatch; !strings.Contains(said, text) {
+			if !strings.Contains(said, text) {
 				t.Errorf("%q: %q lacks %q", spec, said, text)
 			}
 		}
