@@ -77,13 +77,16 @@ func delayed(hold model.Event) string {
 
 // whatNeverHappens names a controller's write to what the test reads, which a passing run has and the failing run has not.
 func (r run) whatNeverHappens(read model.Event) string {
+	if read.IsWrite() {
+		return ""
+	}
 	passing := run{trace: WithKinds(r.Passing.Trace, nil)}
 	same := passing.last(math.MaxInt64, func(e model.Event) bool { return isTestsCall(e) && causal.HitName(e) == causal.HitName(read) })
 	write := passing.last(same.At, func(e model.Event) bool {
 		isRead := e.SameObject(same) || same.Name == "" && e.GroupResource() == same.GroupResource()
 		return e.Wrote() && e.Kind == model.KindRequest && isRead && causal.Find(r.trace, e) < 0
 	})
-	if write.Type == "" || read.IsWrite() {
+	if write.Type == "" {
 		return ""
 	}
 	return ". In a passing run, " + Event(r.own(write)) + " by now. Here it has not"
