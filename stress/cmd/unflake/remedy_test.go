@@ -4,6 +4,7 @@ package main
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,16 +25,17 @@ func TestSlowRemedies(t *testing.T) {
 		"TestThroughACache": {"before byhand_test.go:18", "in the cache that the test reads", "inside a helper"},
 	} {
 		// A spec may have a second race: the expirer can also overwrite "since" from a stale cache.
-		said := ""
+		var said []string
 		for _, f := range r.Findings {
 			if f.Spec == spec {
-				said += f.Changed + f.Try + f.NoPatch
+				said = append(said, f.Changed+f.Try+f.NoPatch)
 			}
 		}
-		for _, text := range want {
-			if !strings.Contains(said, text) {
-				t.Errorf("%q: %q lacks %q", spec, said, text)
-			}
+		hasAll := func(finding string) bool {
+			return !slices.ContainsFunc(want, func(text string) bool { return !strings.Contains(finding, text) })
+		}
+		if !slices.ContainsFunc(said, hasAll) {
+			t.Errorf("%q: none of %q has all of %q", spec, said, want)
 		}
 	}
 	helper := filepath.Join(p.out, p.findingOf(r, "A seen parcel is checked by a function that takes a Gomega").Plan)
