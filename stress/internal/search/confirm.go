@@ -110,11 +110,11 @@ func confirming(id string, plan model.Plan) judge.Query {
 func (in scenarioSearch) confirm(priority Priority, q judge.Query) bool {
 	id, plan := q.About, q.Plan
 	showing, done := in.evidence.Showing(id), in.evidence.For(judge.Confirm).Under(plan)
-	first := q
-	first.UnusedPlane, first.FullTimeout = !judge.IsNotDueToReuse(showing, id), showing.First().CutShort && !in.evidence.FailsWithFullTimeout(id)
+	first, failsInFull := q, in.evidence.FailsWithFullTimeout(id)
+	first.UnusedPlane, first.FullTimeout = !judge.IsNotDueToReuse(showing, id), showing.First().CutShort && !failsInFull
 	counted := done.Count(func(r judge.Record) bool { return r.UnusedPlane || r.FullTimeout })
 	awaited := counted == 0 && (first.UnusedPlane || first.FullTimeout)
-	if in.evidence.FailsWithFullTimeout(id) {
+	if failsInFull {
 		q.IdleTimeout, first.IdleTimeout = in.idleTimeout, in.idleTimeout
 	}
 	switch {
