@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
@@ -18,7 +19,8 @@ type Base struct {
 
 	top, commit, prepare string
 	// clone is made once a suite needs it, and cloneErr is why that failed.
-	clone    *checkout.Clone
+	cloning  sync.Once
+	clone    checkout.Clone
 	cloneErr error
 }
 
@@ -47,10 +49,7 @@ func (b *Base) Build(ctx context.Context, suite *Suite, v Variant, log io.Writer
 			return built, nil
 		}
 	}
-	if b.clone == nil {
-		b.clone = &checkout.Clone{}
-		*b.clone, b.cloneErr = checkout.NewClone(ctx, b.top, b.commit, suite.scratch, b.prepare, log)
-	}
+	b.cloning.Do(func() { b.clone, b.cloneErr = checkout.NewClone(ctx, b.top, b.commit, suite.scratch, b.prepare, log) })
 	if b.cloneErr != nil {
 		return nil, b.cloneErr
 	}
