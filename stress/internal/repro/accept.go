@@ -44,8 +44,6 @@ type change struct {
 	otherScenario bool
 	// weaker is set if the spec passes without a write that it needed.
 	weaker bool
-	// outlasted is set if longer holds bring the failure back.
-	outlasted bool
 }
 
 func newChange(base, work *subject, runs int) *change {
@@ -55,15 +53,18 @@ func newChange(base, work *subject, runs int) *change {
 	return c
 }
 
-// firstRuns returns the controls and the trials under the plan that must run before accept.
-func (c *change) firstRuns(alone bool) []run {
-	missing := max(0, baseControls-len(c.base.Evidence.For(judge.Control)))
-	return slices.Concat([]run{c.work.control(alone)}, slices.Repeat([]run{c.base.control(false)}, missing), slices.Repeat([]run{c.work.under(c.Plan)}, c.runs))
+// singleRuns returns the trials of the changed spec that must run before accept, besides those under the plan and the
+// controls of the original. The hunt that follows needs the second control.
+func (c *change) singleRuns(alone bool) []run {
+	return []run{c.work.control(alone), c.work.under(longer(c.Plan)), c.work.control(false)}
 }
 
-// accept runs the remaining checks on changes whose firstRuns are done. A change that fails a check gets an objection.
+// firstControls returns the controls that an original must have before accept.
+func (s *subject) firstControls() []run { return slices.Repeat([]run{s.control(false)}, baseControls) }
+
+// accept runs the remaining checks on changes whose first trials have run. A change that fails a check gets an objection.
 func (s *session) accept(ctx context.Context, changes []*change) error {
-	for _, check := range []func(context.Context, []*change) error{s.passesThePlan, s.doesTheSame, s.isAsStrong, s.passesLongerHolds, s.survivesAHunt} {
+	for _, check := range []func(context.Context, []*change) error{s.passesThePlan, s.doesTheSame, s.isAsStrong, s.survivesAHunt} {
 		open := slices.DeleteFunc(slices.Clone(changes), func(c *change) bool { return c.objection != nil })
 		if len(open) == 0 {
 			break
@@ -160,17 +161,10 @@ func longer(holds model.Plan) model.Plan {
 	return plan
 }
 
-// passesLongerHolds records whether longer holds bring the failure back. It never objects: the hunt that follows confirms it.
-func (s *session) passesLongerHolds(ctx context.Context, changes []*change) error {
-	var runs []run
-	for _, c := range changes {
-		runs = append(runs, c.work.under(longer(c.Plan)))
-	}
-	err := s.runAll(ctx, runs)
-	for _, c := range changes {
-		c.outlasted = c.work.Latest.Failure != nil && !c.IsAnother(*c.work.Latest.Failure)
-	}
-	return err
+// failsLongerHolds reports whether longer holds have brought the failure back. That is no objection until the hunt confirms it.
+func (c *change) failsLongerHolds() bool {
+	failure := c.work.Evidence.For(judge.Confirm).Under(longer(c.Plan)).First().Failure
+	return failure != nil && !c.IsAnother(*failure)
 }
 
 // survivesAHunt runs the rounds on the new code, in case the failure has a second cause.
@@ -193,14 +187,14 @@ func (c *change) isUndecided() bool {
 	c.After = c.work.Evidence
 	remaining := c.Remaining()
 	drained := func(f judge.Finding) bool {
-		return f.Verdict.IsFinding() && (f.Margin > 0 || !c.outlasted || f.Verdict != judge.Race)
+		return f.Verdict.IsFinding() && (f.Margin > 0 || !c.failsLongerHolds() || f.Verdict != judge.Race)
 	}
 	nothingLeft := !c.FixesLaterRaces && len(remaining) == 0 && slices.Contains(judge.Judge(c.After).Stages, 2)
 	return !slices.ContainsFunc(remaining, drained) && !nothingLeft
 }
 
 func (c *change) stillFails(f judge.Finding) string {
-	if was := time.Duration(c.work.plan.MarginMs) * time.Millisecond; c.outlasted && f.Margin > 0 && was > 0 {
+	if was := time.Duration(c.work.plan.MarginMs) * time.Millisecond; c.failsLongerHolds() && f.Margin > 0 && was > 0 {
 		return fmt.Sprintf("the margin moved from %s to %s", explain.Length(was), explain.Length(f.Margin))
 	}
 	return fmt.Sprintf("it still fails when %s (%d of %d runs)", cmp.Or(explain.FailsWhen(f.Plan), "nothing is delayed"), f.Failed, f.Runs)

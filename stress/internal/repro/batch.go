@@ -151,18 +151,26 @@ func (b *batch) try(ctx context.Context, groups []*patchGroup) (map[*patchGroup]
 	} else if err != nil {
 		return nil, err
 	}
-	harm, err := b.harmToSiblings(ctx, suite, groups)
+	originals, err := b.pkg.originals()
 	if err != nil {
 		return nil, err
 	}
-	attempts := b.attemptsOn(suite, slices.DeleteFunc(slices.Clone(groups), func(u *patchGroup) bool { return harm[u] != "" }))
-	var changes []*change
-	var runs []run
+	attempts := b.attemptsOn(suite, groups, originals)
+	siblings, runs := b.siblingsOn(suite, groups)
 	for _, a := range attempts {
-		changes, runs = append(changes, a.change), append(runs, a.firstRuns(false)...)
+		runs = slices.Concat(runs, a.singleRuns(false), slices.Repeat([]run{a.work.under(a.Plan)}, a.runs))
 	}
 	if err := b.runAll(ctx, runs); err != nil {
 		return nil, err
+	}
+	harm, err := b.harmToOthers(ctx, suite, groups, siblings)
+	if err != nil {
+		return nil, err
+	}
+	attempts = slices.DeleteFunc(attempts, func(a *attempt) bool { return harm[a.patchGroup] != "" })
+	var changes []*change
+	for _, a := range attempts {
+		changes = append(changes, a.change)
 	}
 	if err := b.session.accept(ctx, changes); err != nil {
 		return nil, err
@@ -171,7 +179,7 @@ func (b *batch) try(ctx context.Context, groups []*patchGroup) (map[*patchGroup]
 		verdicts[u] = verdict{why: harm[u], builds: true}
 	}
 	for _, a := range attempts {
-		b.pkg.originals[a.base.key()] = a.base.Evidence
+		originals[a.base.key()] = a.base
 		if v := verdicts[a.patchGroup]; v.why == "" && a.objection != nil {
 			verdicts[a.patchGroup] = verdict{why: spoken(a.objection), builds: true}
 		} else if v.why == "" {
@@ -193,7 +201,7 @@ func (b *batch) noteDiff(u *patchGroup) (err error) {
 }
 
 // attemptsOn returns an attempt for each race of the groups.
-func (b *batch) attemptsOn(suite *build.Suite, groups []*patchGroup) (attempts []*attempt) {
+func (b *batch) attemptsOn(suite *build.Suite, groups []*patchGroup, originals map[string]*subject) (attempts []*attempt) {
 	w := b.pkg
 	for _, u := range groups {
 		phases := search.RemedyOnly().With(search.PhaseRound1)
@@ -204,7 +212,7 @@ func (b *batch) attemptsOn(suite *build.Suite, groups []*patchGroup) (attempts [
 			// The less often a plan fails, the more runs it takes to show that the failure is gone.
 			c := newChange(w.subject(w.suite, r.plan), w.subject(suite, r.plan), judge.RunsToShowAFix(r.Counts, b.Count*r.Runs/max(r.Failed, 1)))
 			r.verifiedRuns = c.runs
-			c.base.Evidence = w.originals[c.base.key()]
+			c.base.Evidence = slices.Clone(originals[c.base.key()].Evidence)
 			c.Recorded = model.Failure{ID: r.plan.Failure.ID, Lines: []string{filepath.Join(w.suite.Module.Dir, r.FailedAt)}}
 			c.Before, c.FixesLaterRaces, c.search = r.Counts, true, search.Config{Phases: phases}
 			attempts = append(attempts, &attempt{c, u})

@@ -50,7 +50,7 @@ func (c *change) otherWrites() []string {
 	if len(original) < baseControls {
 		return []string{"the original passes too seldom to compare their writes"}
 	}
-	underPlan := runs(c.work.Evidence.For(judge.Confirm))
+	underPlan := runs(c.work.Evidence.For(judge.Confirm).Under(c.Plan))
 	var differences []string
 	// The controls leave a polluter out. With it, the original fails halfway, and a clean-up adds writes.
 	if c.base.plan.Polluter != "" {

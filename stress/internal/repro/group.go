@@ -141,6 +141,7 @@ func (u *patchGroup) description() string {
 	row("Cause", r.Changed)
 	row("Polluter", r.Polluter)
 	row("Evidence", fmt.Sprintf("%d of %d runs fail without the change, %d of %d with it", r.Failed, r.Runs, r.ReversedFailed, cmp.Or(r.ReversedRuns, r.verifiedRuns)))
+	row("Checked", "the spec keeps its assertions and its writes, passes with longer delays, and this failure is gone from a new hunt")
 	row("Also", r.Also)
 	if r.planPath != "" {
 		row("Reproduce", "unflake replay "+report.ShellWord(r.planPath))

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/build"
 	"github.com/unflake/unflake/stress/internal/gosrc"
 	"github.com/unflake/unflake/stress/internal/gosrc/checkout"
 	"github.com/unflake/unflake/stress/internal/gosrc/patch"
-	"github.com/unflake/unflake/stress/internal/judge"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/report/explain"
 	"github.com/unflake/unflake/stress/internal/runner"
@@ -28,8 +29,9 @@ type patchedPackage struct {
 	suite *build.Suite
 	files map[string][]byte
 	specs []runner.Spec
-	// originals caches the controls of specs on that suite, by spec name and scenario.
-	originals map[string]judge.Evidence
+	// originals returns the races' specs on that suite, by their keys, once their first controls have run.
+	// No other trial may start until it has returned.
+	originals func() (map[string]*subject, error)
 }
 
 func (w *patchedPackage) subject(suite *build.Suite, plan planfile.File) *subject {
@@ -39,7 +41,7 @@ func (w *patchedPackage) subject(suite *build.Suite, plan planfile.File) *subjec
 
 // patchPackage builds the races' package and patches it. An error names the package.
 func (f *fixing) patchPackage(ctx context.Context, races []*race) error {
-	w := &patchedPackage{files: map[string][]byte{}, originals: map[string]judge.Evidence{}}
+	w := &patchedPackage{files: map[string][]byte{}}
 	var err error
 	if w.suite, err = f.build(ctx, races[0].plan, marked(nil)); err != nil {
 		return err
@@ -107,6 +109,7 @@ func (f *fixing) listSpecs(ctx context.Context, w *patchedPackage, races []*race
 
 // patchOnce patches the races, and returns the further races that the patches expose.
 func (f *fixing) patchOnce(ctx context.Context, w *patchedPackage, races []*race) (behind []*race, err error) {
+	defer f.startOriginals(ctx, w, races)()
 	program, err := w.suite.Types(ctx)
 	if err != nil {
 		return nil, err
@@ -134,10 +137,29 @@ func (f *fixing) patchOnce(ctx context.Context, w *patchedPackage, races []*race
 			return nil, err
 		}
 		// The patches have moved the specs' lines.
-		clear(w.originals)
 		return f.listSpecs(ctx, w, behind)
 	}
 	return nil, nil
+}
+
+// startOriginals runs the first controls of the races' specs in the background. That also starts the control planes
+// while the patches are being built, which leaves a CPU idle.
+func (f *fixing) startOriginals(ctx context.Context, w *patchedPackage, races []*race) (stop func()) {
+	originals := map[string]*subject{}
+	var runs []run
+	for _, r := range races {
+		if s := w.subject(w.suite, r.plan); originals[s.key()] == nil {
+			originals[s.key()], runs = s, append(runs, s.firstControls()...)
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var running errgroup.Group
+	running.Go(func() error { return f.runAll(ctx, runs) })
+	w.originals = func() (map[string]*subject, error) { return originals, running.Wait() }
+	return func() {
+		cancel()
+		_ = running.Wait() // whoever needed the controls has had the error
+	}
 }
 
 // probe runs the specs to learn which variables hold the objects that the remedies wait for.
@@ -155,6 +177,9 @@ func (f *fixing) probe(ctx context.Context, w *patchedPackage, program *gosrc.Pr
 	f.say("looking at the variables of %s", report.Count(len(waiting), "spec"))
 	probed, err := w.suite.Rebuild(ctx, build.Variant{Patched: w.files, Marks: patch.Probes(program, waits)})
 	if err != nil {
+		return err
+	}
+	if _, err := w.originals(); err != nil {
 		return err
 	}
 	var runs []run

@@ -31,10 +31,8 @@ func (b *batch) siblingsOf(u *patchGroup, patched *build.Suite) (all []sibling) 
 	return all
 }
 
-// harmToSiblings returns a reason to reject each group whose patch breaks another spec or hides a controller's bug from it.
-func (b *batch) harmToSiblings(ctx context.Context, patched *build.Suite, groups []*patchGroup) (map[*patchGroup]string, error) {
-	var siblings []sibling
-	var runs []run
+// siblingsOn returns the siblings of the groups, and the runs that harmToOthers needs of them.
+func (b *batch) siblingsOn(patched *build.Suite, groups []*patchGroup) (siblings []sibling, runs []run) {
 	for _, u := range groups {
 		for _, s := range b.siblingsOf(u, patched) {
 			siblings, runs = append(siblings, s), append(runs, s.work.control(false))
@@ -43,9 +41,11 @@ func (b *batch) harmToSiblings(ctx context.Context, patched *build.Suite, groups
 			}
 		}
 	}
-	if err := b.runAll(ctx, runs); err != nil {
-		return nil, err
-	}
+	return siblings, runs
+}
+
+// harmToOthers returns a reason to reject each group whose patch breaks another spec or hides a controller's bug from it.
+func (b *batch) harmToOthers(ctx context.Context, patched *build.Suite, groups []*patchGroup, siblings []sibling) (map[*patchGroup]string, error) {
 	if err := b.examineOriginals(ctx, siblings); err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (b *batch) examineOriginals(ctx context.Context, siblings []sibling) error 
 	var racy []*subject
 	for _, s := range siblings {
 		if len(s.work.Evidence.FailingUnheld()) > 0 {
-			runs = append(runs, slices.Repeat([]run{s.base.control(false)}, baseControls)...)
+			runs = append(runs, s.base.firstControls()...)
 		} else if s.base.Latest.Failure != nil {
 			s.base.prepareSearch(search.Config{Phases: search.RemedyOnly()})
 			racy = append(racy, s.base)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 
 	"github.com/unflake/unflake/internal/planfile"
 	"github.com/unflake/unflake/stress/internal/build"
@@ -95,13 +96,7 @@ func (s *session) verify(ctx context.Context, base, work *subject, meant bool) (
 
 // runBoth runs the controls of both versions, and then the plan on both, interleaved.
 func (s *session) runBoth(ctx context.Context, c *change) error {
-	var runs []run
-	for _, r := range c.firstRuns(true) {
-		if r.Purpose == judge.Confirm {
-			runs = append(runs, c.base.under(c.Plan))
-		}
-		runs = append(runs, r)
-	}
+	runs := slices.Concat(c.singleRuns(true), c.base.firstControls(), slices.Repeat([]run{c.base.under(c.Plan), c.work.under(c.Plan)}, c.runs))
 	if err := s.runAll(ctx, runs); errors.Is(err, runner.ErrSuite) {
 		return fmt.Errorf("%w\n(if the base needs files that git ignores, make them with --prepare)", err)
 	} else if err != nil {
