@@ -141,19 +141,6 @@ func batches(orders []causal.Order) (all [][]causal.Order) {
 	return all
 }
 
-// starvePastConsistently starves each actor through a Consistently that has further steps after it.
-// Round 1 releases starved actors halfway through a Consistently, so that it observes their late effects.
-func starvePastConsistently(t traces) (plans []model.Plan) {
-	stays := slices.IndexFunc(t.control(), func(e model.Event) bool { return e.Type == model.ConsistentlyBegan })
-	if stays < 0 || !slices.ContainsFunc(t.control()[stays:], model.Event.IsStep) {
-		return nil
-	}
-	for _, actor := range actorsOf(t.control()) {
-		plans = append(plans, model.Plan{t.Until(actor, model.Until{State: model.StateNeeded})})
-	}
-	return plans
-}
-
 // injectFaults returns a plan for each fault that is possible at each controller write and watch event.
 func injectFaults(t traces) (plans []model.Plan) {
 	if !t.faults {

@@ -45,7 +45,6 @@ var rounds = []round{
 	{"write in between", 2, writeBetweenReadAndUpdate},
 	{"overtake", 2, overtakeStragglers},
 	{"reverse", 2, reverseOrders},
-	{"past a Consistently", 2, starvePastConsistently},
 	{StartOrders, 2, randomStartOrders},
 	{"faults", 2, injectFaults},
 }
