@@ -58,7 +58,7 @@ func TestJitterTakesTurnsWithStarvingAndFollowsFromTheSeed(t *testing.T) {
 	rounds, first := plans(1)
 	_, again := plans(1)
 	_, other := plans(2)
-	if !slices.Equal(rounds[:4], []string{"starve", judge.Jitter, "starve", judge.Jitter}) || !slices.Contains(rounds, StartOrders) || first != again || first == other {
+	if !slices.Equal(rounds[2:6], []string{"test last", judge.Jitter, "starve", judge.Jitter}) || !slices.Contains(rounds, StartOrders) || first != again || first == other {
 		t.Errorf("got the rounds %q", rounds)
 	}
 }

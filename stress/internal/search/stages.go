@@ -38,8 +38,9 @@ type round struct {
 // rounds lists every round except jitter, in running order. Jitter plans are interleaved with theirs.
 var rounds = []round{
 	{"as recorded", 1, forceRecordedOrders},
-	{"starve", 1, starveEachActor},
+	// These two trials mostly wait and take longest, so round 1 ends sooner if they start early.
 	{"test last", 1, testGoesLast},
+	{"starve", 1, starveEachActor},
 	{"half deleted", 1, learnOfLastDeletionLate},
 	{StartOrders, 1, someStartOrders},
 	{"write in between", 2, writeBetweenReadAndUpdate},
