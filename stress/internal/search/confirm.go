@@ -110,23 +110,28 @@ func confirming(id string, plan model.Plan) judge.Query {
 func (in scenarioSearch) confirm(priority Priority, q judge.Query) bool {
 	id, plan := q.About, q.Plan
 	showing, done := in.evidence.Showing(id), in.evidence.For(judge.Confirm).Under(plan)
-	first, failsInFull := q, in.evidence.FailsWithFullTimeout(id)
-	first.UnusedPlane, first.FullTimeout = !judge.IsNotDueToReuse(showing, id), showing.First().CutShort && !failsInFull
-	counted := done.Count(func(r judge.Record) bool { return r.UnusedPlane || r.FullTimeout })
-	awaited := counted == 0 && (first.UnusedPlane || first.FullTimeout)
-	if failsInFull {
-		q.IdleTimeout, first.IdleTimeout = in.idleTimeout, in.idleTimeout
-	}
-	switch {
-	case awaited:
-		// One run needs a new control plane or the wait's full timeout. It takes longest, so it starts first.
-		in.schedule(priority, 1, first)
-		if counted = 1; first.FullTimeout {
-			q.IdleTimeout = in.idleTimeout
+	counted, awaited := done.Count(func(r judge.Record) bool { return r.UnusedPlane || r.FullTimeout }), false
+	// The run with the wait's full timeout and the one on a new control plane take longest, so they start first.
+	startFirst := func(special judge.Query) {
+		if _, ran := in.schedule(priority, 1, special); !ran {
+			counted, awaited = counted+1, true
 		}
-	case first.FullTimeout:
-		// That run has passed, so those that were cut short do not count yet.
-		counted -= done.Failing(id).Count(func(r judge.Record) bool { return r.CutShort })
+	}
+	failsInFull := in.evidence.FailsWithFullTimeout(id)
+	if showing.First().CutShort && !failsInFull {
+		full := q
+		full.FullTimeout = true
+		// If that run has passed, those that were cut short do not count yet.
+		if startFirst(full); !awaited {
+			counted -= done.Failing(id).Count(func(r judge.Record) bool { return r.CutShort })
+		}
+	}
+	if failsInFull || awaited {
+		q.IdleTimeout = in.idleTimeout
+	}
+	if unused := q; !judge.IsNotDueToReuse(showing, id) {
+		unused.UnusedPlane = true
+		startFirst(unused)
 	}
 	c := in.evidence.CountsOf(plan, id)
 	for runs := judge.Runs; ; runs += judge.Runs {
