@@ -104,7 +104,12 @@ func (in scenarioSearch) runRounds() {
 		}
 		return
 	}
-	if !in.runStage(1, max(Round1, in.earliest)) || !in.search.has(PhaseRound2) || in.search.Sought != nil && in.hasFoundAll() {
+	complete := in.runStage(1, max(Round1, in.earliest))
+	// Jitter needs no other round's results, so it also fills the workers that would wait for a round's last trials.
+	if in.search.has(PhaseRound3) && !in.hasFoundAll() {
+		in.runJitter(Round3, ahead)
+	}
+	if !complete || !in.search.has(PhaseRound2) || in.search.Sought != nil && in.hasFoundAll() {
 		return
 	}
 	in.runPastFailures(max(Round2, in.earliest))
@@ -113,9 +118,6 @@ func (in scenarioSearch) runRounds() {
 	}
 	if in.role != judge.Extra && in.search.has(PhaseRepeats) && !slices.ContainsFunc(in.evidence.Failures(), in.isFinding) {
 		in.runJitter(Repeating, in.affordable(repeatTime)-len(in.evidence))
-	}
-	if in.search.has(PhaseRound3) && !in.hasFoundAll() {
-		in.runJitter(Round3, ahead)
 	}
 }
 
