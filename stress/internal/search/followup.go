@@ -38,6 +38,10 @@ func (in scenarioSearch) followUp(id string) {
 	if in.reference().Seq == 0 || !in.measureTimeouts(showing) {
 		return
 	}
+	// A plan needs dozens of runs to stand out from controls that mostly fail, while a remedy needs few.
+	if in.search.has(PhaseRemedy) && in.failsMostControls(id) && !in.findRemedy(id) {
+		return
+	}
 	reproduced := in.reproduce(id)
 	if !reproduced && !in.hasShortPlan(id) || !in.search.has(PhaseShrink) && in.isRace(id) {
 		return
@@ -55,6 +59,11 @@ func (in scenarioSearch) followUp(id string) {
 	case in.search.has(PhaseMargin):
 		in.measureMargin(Measuring, f)
 	}
+}
+
+func (in scenarioSearch) failsMostControls(id string) bool {
+	c := in.evidence.CountsOf(nil, id)
+	return c.Runs >= judge.BaselineRuns && 2*c.Failed > c.Runs
 }
 
 // hasShortPlan reports whether the best plan is unlikely to be replaced, so that the search for a remedy need not wait.

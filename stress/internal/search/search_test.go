@@ -144,6 +144,25 @@ func TestASpecThatFailsByItselfInSomeOrderIsARace(t *testing.T) {
 	}
 }
 
+func TestASpecThatFailsMostControlsGetsItsRemedyBeforeAnyPlan(t *testing.T) {
+	p := program{[]step{create(), sleep(11 * ms), expect("b")}, [][]step{{sleep(9 * ms), set("a"), set("b")}}}
+	checked := 0
+	for seed := range uint64(10) {
+		all := p.hunt(t, seed, Config{Phases: Quick()})
+		controls := all.For(judge.Control)
+		if passed := len(controls.Passing()); passed == 0 || 4*passed > len(controls) {
+			continue
+		}
+		checked++
+		if f := judge.Judge(all).Findings[0]; f.Remedy == nil || len(all.For(judge.Confirm)) > judge.Runs {
+			t.Errorf("seed %d: got the remedy %v after %d confirming runs", seed, f.Remedy, len(all.For(judge.Confirm)))
+		}
+	}
+	if checked == 0 {
+		t.Error("no hunt had controls that mostly fail")
+	}
+}
+
 func TestAPlanThatFailsHalfOfItsRunsIsMostlyConfirmed(t *testing.T) {
 	atTimes := expect("a")
 	atTimes.rate = 0.5
