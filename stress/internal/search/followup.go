@@ -109,14 +109,18 @@ func (in scenarioSearch) reproduce(id string) (done bool) {
 		if plans[i] = start.Plan; start.Plan.HasTimed() && start.Purpose != judge.Confirm {
 			plans[i], result = x.shrink(start)
 		}
-		// A plan that often passes needs many runs, so try the other plans and stronger variants first.
-		worthIt := result == yes && len(plans[i]) > 0 && len(in.passesUnder(plans[i])) <= 1
+		worthIt := result == yes && in.isWorthConfirming(plans[i])
 		if result == pending || worthIt && !in.confirm(x.priority, confirming(id, plans[i])) {
 			return false
 		}
 	}
 	x.priority = Proving
 	return (x.isReliable() || x.pursue(starts, plans)) && x.shrinkBest()
+}
+
+// isWorthConfirming is false for a plan that often passes. That needs many runs, so other plans and stronger variants go first.
+func (in scenarioSearch) isWorthConfirming(plan model.Plan) bool {
+	return len(plan) > 0 && len(in.passesUnder(plan)) <= 1
 }
 
 // isReliable reports whether the best plan has failed in all of enough runs. It needs sureRuns if another plan has passed.

@@ -38,6 +38,9 @@ func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 	var singles []model.Plan
 	for _, i := range suspects[:min(len(suspects), guesses)] {
 		singles = append(singles, scaled(start.Plan[i:i+1], 2))
+		if untimed := x.forcing().Untimed(start.Plan[i : i+1]); x.isWorthConfirming(untimed) {
+			singles = append(singles, untimed)
+		}
 	}
 	// Keep the plan's order if any hold is event-based, since it decides which hold is released first.
 	if slices.ContainsFunc(start.Plan, func(h model.Hold) bool { return !h.Timed() }) {
@@ -60,10 +63,6 @@ func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 	}
 	switch {
 	case guessed == pending:
-		// Whichever guess is right needs this run next.
-		for _, single := range singles {
-			x.untimed(single)
-		}
 		return nil, pending
 	case failed == 0 || len(plan) == 0:
 		return plan, no

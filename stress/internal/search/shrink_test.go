@@ -63,6 +63,40 @@ func TestJitterTakesTurnsWithStarvingAndFollowsFromTheSeed(t *testing.T) {
 	}
 }
 
+func TestJitterFillsTheWorkersThatWaitForRound1(t *testing.T) {
+	p := program{[]step{create(), eventually("a")}, [][]step{{set("a")}}}
+	controls := p.hunt(t, 1, Config{Phases: Quick()}).For(judge.Control)
+	proposals := New(Config{Phases: Full().With(PhaseRound3)}).Next(controls)
+	if first, last := proposals[0], proposals[len(proposals)-1]; first.Priority != Round1 || last.Priority != Round3 || last.Round != judge.Jitter {
+		t.Errorf("the proposals go from %s to %s", first.Priority, last.Priority)
+	}
+}
+
+func TestAHoldThatFailsOnlyOnceItIsUntimedIsTheShrunkPlan(t *testing.T) {
+	plan := model.Plan{{Point: model.Point{Actor: "a"}, For: model.Length(ms)}, {Point: model.Point{Actor: "b"}, For: model.Length(ms)}}
+	failing := model.Outcome{Failure: &model.Failure{ID: "x", At: time.Second}, Trace: model.Trace{{Type: model.Held}, {Type: model.Held, Hold: 1}}}
+	var next []Proposal
+	x := shrinker{scenarioSearch: scenarioSearch{search: New(Config{}), proposals: &next}, id: "x"}
+	x.evidence = x.evidence.Add(judge.Query{Purpose: judge.Explore, Trial: model.Trial{Plan: plan}}, failing)
+	untimed := x.forcing().Untimed(plan[1:])
+	x.evidence = x.evidence.Add(x.trying(untimed), failing)
+	if shrunk, result := x.shrink(x.evidence[0]); result != yes || !slices.Equal(shrunk, untimed) {
+		t.Errorf("got %s", shrunk)
+	}
+}
+
+func TestTheSlowRunsOfAConfirmationGoSideBySide(t *testing.T) {
+	plan := model.Plan{{Point: model.Point{Actor: "a"}, Until: model.Until{State: model.StateWaiting}}}
+	var next []Proposal
+	in := scenarioSearch{search: New(Config{}), proposals: &next, idleTimeout: time.Second}
+	in.evidence = in.evidence.Add(judge.Query{Purpose: judge.Explore, Trial: model.Trial{Plan: plan}}, model.Outcome{Failure: &model.Failure{ID: "x"}, CutShort: true})
+	in.confirm(Confirming, confirming("x", plan))
+	full, unused, others := next[0], next[1], next[2]
+	if !full.FullTimeout || full.UnusedPlane || full.IdleTimeout > 0 || !unused.UnusedPlane || unused.IdleTimeout == 0 || full.Runs+unused.Runs+others.Runs != judge.Runs {
+		t.Errorf("got %+v", next)
+	}
+}
+
 func TestAWholeSecondIsNamed(t *testing.T) {
 	p, named := program{[]step{create(), set("t"), sameSecond(), eventually("a")}, [][]step{{set("a")}}}, 0
 	for seed := range uint64(10) {
