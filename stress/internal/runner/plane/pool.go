@@ -60,6 +60,9 @@ func (p *Pool) Stats() Stats {
 	defer p.mu.Unlock()
 	stats := p.stats
 	stats.Idle = len(p.idle)
+	for _, n := range p.cloning {
+		stats.Cloning += n
+	}
 	for _, settings := range slices.Compact(slices.Sorted(slices.Values(p.expected))) {
 		stats.Ready += p.alive[settings]
 	}

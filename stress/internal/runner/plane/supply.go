@@ -58,7 +58,11 @@ func (p *Pool) expect(settings []string) {
 // awaitIdle returns an idle control plane. If there is none, it starts a clone, and takes that or one that a trial
 // returns sooner. It returns nil if there is no template.
 func (p *Pool) awaitIdle(ctx context.Context, k kind, unused bool) *plane {
-	defer context.AfterFunc(ctx, func() { p.count(func(*Stats) { p.changed.Broadcast() }) })()
+	defer context.AfterFunc(ctx, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.changed.Broadcast()
+	})()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.waiting[k]++
@@ -111,7 +115,6 @@ func (p *Pool) sparesOf(k kind) int {
 // clone starts a clone in the background, and adds it to the idle control planes. The caller holds p.mu.
 func (p *Pool) clone(k kind, t *template, done func()) {
 	p.cloning[k]++
-	p.stats.Cloning++
 	p.stats.Clones++
 	p.clones.Add(1)
 	go func() {
@@ -128,7 +131,6 @@ func (p *Pool) clone(k kind, t *template, done func()) {
 		defer p.mu.Unlock()
 		defer p.changed.Broadcast()
 		p.cloning[k]--
-		p.stats.Cloning--
 		if err != nil {
 			p.failed[k.settings]++
 			return
