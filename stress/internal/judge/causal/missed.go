@@ -29,13 +29,12 @@ func StaleRead(trace model.Trace, before time.Duration) MissedChange {
 
 // StaleReads returns the last stale read at each controller source line, up to before, latest first.
 func StaleReads(trace model.Trace, before time.Duration) (all []MissedChange) {
-	for _, read := range slices.Backward(trace) {
-		known := func(l MissedChange) bool { return l.Read.Uncounted() == read.Uncounted() && l.Read.Line == read.Line }
-		if read.Type != model.Read || read.At > before || slices.ContainsFunc(all, known) {
-			continue
+	for _, m := range slices.Backward(staleReads(trace, func(read model.Event) bool { return read.At <= before })) {
+		known := func(l MissedChange) bool {
+			return l.Read.Uncounted() == m.Read.Uncounted() && l.Read.Line == m.Read.Line
 		}
-		if truth, stale := missedBy(trace, read); stale {
-			all = append(all, MissedChange{Reconcile: reconcileOf(trace, read), Read: read, Change: latestChange(trace, truth, read.At)})
+		if !slices.ContainsFunc(all, known) {
+			all = append(all, m.withLatestChange(trace))
 		}
 	}
 	return all
@@ -50,13 +49,8 @@ func StaleReadBy(trace model.Trace, before time.Duration, actors []string) Misse
 // It is for a step at which draining rescues the spec, which means that the deciding read comes later.
 func StaleReadFrom(trace model.Trace, step model.Step, before time.Duration) MissedChange {
 	from := arrivalAt(trace, step)
-	for _, read := range trace {
-		if read.Type != model.Read || read.At < from || read.At > before {
-			continue
-		}
-		if truth, stale := missedBy(trace, read); stale {
-			return MissedChange{Reconcile: reconcileOf(trace, read), Read: read, Change: latestChange(trace, truth, read.At)}
-		}
+	if all := staleReads(trace, func(read model.Event) bool { return from <= read.At && read.At <= before }); len(all) > 0 {
+		return all[0].withLatestChange(trace)
 	}
 	return MissedChange{}
 }
@@ -66,28 +60,48 @@ func arrivalAt(trace model.Trace, step model.Step) time.Duration {
 	return arrival.Sent()
 }
 
-// latestChange returns the last change to change's object before the given time.
-func latestChange(trace model.Trace, change model.Event, before time.Duration) model.Event {
+// withLatestChange adds the read's reconcile, and replaces the change with the last one to its object before the read.
+func (m MissedChange) withLatestChange(trace model.Trace) MissedChange {
 	for _, e := range trace {
-		if e.Type == model.Changed && e.SameObject(change) && change.At < e.At && e.At < before {
-			change = e
+		if e.Type == model.Changed && e.SameObject(m.Change) && m.Change.At < e.At && e.At < m.Read.At {
+			m.Change = e
 		}
 	}
-	return change
+	m.Reconcile = reconcileOf(trace, m.Read)
+	return m
 }
 
-func staleRead(trace model.Trace, counts func(read model.Event) bool) (missedChange MissedChange) {
+func staleRead(trace model.Trace, counts func(read model.Event) bool) MissedChange {
+	all := staleReads(trace, counts)
+	if len(all) == 0 {
+		return MissedChange{}
+	}
+	chosen := all[len(all)-1]
+	for _, m := range slices.Backward(all) {
+		if _, m.Acted = writeAfter(trace, m.Read); m.Acted {
+			chosen = m
+			break
+		}
+	}
+	chosen.Reconcile = reconcileOf(trace, chosen.Read)
+	return chosen
+}
+
+// staleReads returns the cached reads that count and have missed a change, in order, each with that change.
+func staleReads(trace model.Trace, counts func(read model.Event) bool) (all []MissedChange) {
+	// A controller that polls makes thousands of reads, so each is compared only with the few events that can matter.
+	relevant := slices.DeleteFunc(slices.Clone(trace), func(e model.Event) bool {
+		return e.Type != model.Changed && (e.Type != model.Held || e.Kind != model.KindWatch)
+	})
 	for _, read := range trace {
 		if read.Type != model.Read || !counts(read) {
 			continue
 		}
-		truth, stale := missedBy(trace, read)
-		_, wrote := writeAfter(trace, read)
-		if stale && (wrote || !missedChange.Acted) {
-			missedChange = MissedChange{Reconcile: reconcileOf(trace, read), Read: read, Change: truth, Acted: wrote}
+		if change, missed := missedBy(relevant, read); missed {
+			all = append(all, MissedChange{Read: read, Change: change})
 		}
 	}
-	return missedChange
+	return all
 }
 
 // missedBy returns a change that a read missed because its watch event was held, or was queued behind a held one.
