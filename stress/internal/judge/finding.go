@@ -136,7 +136,16 @@ func IsNotDueToReuse(runs Evidence, id string) bool {
 }
 
 // Finding judges one failure. s must cover one scenario.
-func (s Evidence) Finding(id string) Finding {
+func (s Evidence) Finding(id string) Finding { return s.conclude(s.undiagnosed(id)) }
+
+// VerdictOf returns the verdict of Finding, without the cost of analyzing a trace.
+func (s Evidence) VerdictOf(id string) Verdict {
+	f, _ := s.undiagnosed(id)
+	return f.Verdict
+}
+
+// undiagnosed returns a finding with its verdict, and the proof of its remedy if there is one.
+func (s Evidence) undiagnosed(id string) (Finding, Record) {
 	showing, controls := s.Showing(id), s.For(Control)
 	slow, own := showing.Where(s.IsSlow), s.Own(id)
 	best, significant := s.BestPlan(id)
@@ -158,7 +167,8 @@ func (s Evidence) Finding(id string) Finding {
 	case f.Failure.Late && !s.FailsAlone(id):
 		verdict = Slow // load from parallel trials may have added to the holds
 	}
-	return s.conclude(f, verdict, proof)
+	f.Verdict = verdict
+	return f, proof
 }
 
 // findingUnder returns a finding, still without a verdict, with the counts and example run of one plan.
@@ -175,9 +185,9 @@ func (s Evidence) findingUnder(id string, plan model.Plan) Finding {
 	return f
 }
 
-func (s Evidence) conclude(f Finding, verdict Verdict, proof Record) Finding {
-	id := f.Failure.ID
-	if f.Verdict = verdict; verdict == Race || verdict == Slow {
+func (s Evidence) conclude(f Finding, proof Record) Finding {
+	id, verdict := f.Failure.ID, f.Verdict
+	if verdict == Race || verdict == Slow {
 		f.Margin = s.marginOf(id, f.Plan)
 	}
 	switch {

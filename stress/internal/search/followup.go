@@ -72,7 +72,7 @@ func (in scenarioSearch) hasShortPlan(id string) bool {
 	return significant && len(best.Plan) <= maxUntimed && len(in.passesUnder(best.Plan)) == 0
 }
 
-func (in scenarioSearch) isRace(id string) bool { return in.evidence.Finding(id).Verdict == judge.Race }
+func (in scenarioSearch) isRace(id string) bool { return in.evidence.VerdictOf(id) == judge.Race }
 
 // measureTimeouts measures the timeout of each wait that holds may have used up, and reports whether it is done.
 // From the wait's step on, it holds everything that the test could be waiting for, for much longer than the wait took.

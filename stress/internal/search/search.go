@@ -114,7 +114,7 @@ func (s *Search) Next(all judge.Evidence) (proposals []Proposal) {
 		for _, id := range in.evidence.Failures() {
 			if !races[id] {
 				in.followUp(id)
-				races[id] = in.evidence.Finding(id).Verdict == judge.Race
+				races[id] = in.isRace(id)
 			}
 		}
 		in.runRounds()

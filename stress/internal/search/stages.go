@@ -122,15 +122,15 @@ func (in scenarioSearch) runRounds() {
 }
 
 func (in scenarioSearch) isFinding(id string) bool {
-	return in.evidence.Finding(id).Verdict.IsFinding()
+	return in.evidence.VerdictOf(id).IsFinding()
 }
 
 func (in scenarioSearch) hasFoundAll() bool {
 	found, newest := false, 0
 	for _, id := range in.evidence.Failures() {
-		f := in.evidence.Finding(id)
-		found = found || f.Verdict.IsFinding() && (in.search.Sought == nil || in.search.Sought(f.Failure))
-		newest = in.evidence.Showing(id).First().Seq
+		first := in.evidence.Showing(id).First()
+		found = found || in.isFinding(id) && (in.search.Sought == nil || in.search.Sought(*first.Failure))
+		newest = first.Seq
 	}
 	return found && (in.search.Sought != nil || in.evidence.Count(func(r judge.Record) bool { return r.Round == judge.Jitter && r.Seq > newest }) >= enoughJitter)
 }
