@@ -43,13 +43,17 @@ var pathWord = regexp.MustCompile(`[^.\[\]]+`)
 // commonWords occur in the paths and values of most postconditions, so finding one in an assertion means nothing.
 var commonWords = []string{"status", "spec", "data", "metadata", "conditions", "true", "false", "name", "type", "there", "gone"}
 
-// isAsserted reports whether the assertion mentions the postcondition's field or value.
-func (r Relevance) isAsserted(f model.Postcondition) bool {
+// mentions ranks a postcondition by what the assertion says of it: 0 if it has the field's own name or its value, 1 if it
+// has only a word from further up the path, which may be a coincidence, and otherwise 2.
+func (r Relevance) mentions(f model.Postcondition) int {
 	const shortestWord = 4 // shorter words match inside other words
-	return slices.ContainsFunc(append(pathWord.FindAllString(f.Path, -1), f.Value), func(word string) bool {
-		word = strings.ToLower(word)
-		return len(word) >= shortestWord && !slices.Contains(commonWords, word) && strings.Contains(r.Assertion, word)
-	})
+	isCommon := func(word string) bool { return slices.Contains(commonWords, word) }
+	has := func(word string) bool {
+		return len(word) >= shortestWord && !isCommon(word) && strings.Contains(r.Assertion, word)
+	}
+	words := slices.DeleteFunc(pathWord.FindAllString(strings.ToLower(f.Path), -1), isCommon)
+	hasOwnName := len(words) > 0 && has(words[len(words)-1])
+	return slices.Index([]bool{hasOwnName || has(strings.ToLower(f.Value)), slices.ContainsFunc(words, has), true}, true)
 }
 
 // isRead reports whether Reads covers the changed object. It also matches by ordinal, since names may be generated.
@@ -71,7 +75,7 @@ func PostconditionsWhileDraining(trace model.Trace, step model.Step, other model
 	all := candidatesAt(trace, step, other)
 	rank := func(c candidate) []int {
 		ownObject := slices.ContainsFunc(trace, func(e model.Event) bool { return e.Actor == model.ActorTest && e.Wrote() && e.SameObject(c.write) })
-		return []int{unless(r.isRead(c.write)), unless(r.isAsserted(c.Postcondition)), unless(c.Cached || slices.Contains(r.Late, c.write.Actor)), Rank(c.Change), unless(ownObject)}
+		return []int{unless(r.isRead(c.write)), r.mentions(c.Postcondition), unless(c.Cached || slices.Contains(r.Late, c.write.Actor)), Rank(c.Change), unless(ownObject)}
 	}
 	// Break ties in favor of the later write, which implies more progress.
 	slices.Reverse(all)
