@@ -7,6 +7,7 @@ import (
 	"go/format"
 	"go/token"
 	"go/types"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -266,5 +267,8 @@ func (s *site) replace(from, to int, comment, code string) (Patch, error) {
 	default:
 		text += "\n" + indent
 	}
-	return Patch{Path: s.Path, Edit: gosrc.Edit{From: from, To: to, Text: text}, Imports: s.imports, Line: fmt.Sprintf("%s:%d", s.Path, s.Line(s.pos))}, nil
+	// A writer may have asked for a package for a piece of code that it then did not use.
+	imports := maps.Clone(s.imports)
+	maps.DeleteFunc(imports, func(_, name string) bool { return !strings.Contains(text, name+".") })
+	return Patch{Path: s.Path, Edit: gosrc.Edit{From: from, To: to, Text: text}, Imports: imports, Line: fmt.Sprintf("%s:%d", s.Path, s.Line(s.pos))}, nil
 }
