@@ -86,6 +86,7 @@ var examples = map[string][]example{
 		{name: "both changes", file: "wipe", kind: model.RemedyRetry, at: "Update", through: "Update"},
 		{name: "no second charge", file: "writer", kind: model.RemedyRetry, at: "Update", through: "Update"},
 		{name: "the same variable", file: "shadow", kind: model.RemedyPoll, at: "k8s.Get", through: `"packed"`},
+		{name: "before a Consistently", file: "stays", kind: model.RemedyWait, at: "Consistently", variable: "cm", object: "ConfigMap", change: inUse, comment: "a reason"},
 		{name: "a Consistently unasked", file: "stays", kind: model.RemedyPoll, at: "Consistently", through: "Consistently"},
 		{name: "a Consistently as a workaround", file: "stays", kind: model.RemedyPoll, at: "Consistently", through: "Consistently", comment: "a reason"},
 	},

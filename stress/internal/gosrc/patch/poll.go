@@ -118,7 +118,7 @@ func (s *site) onlyChecksAnError(statement ast.Stmt) bool {
 // awaitFirst inserts an Eventually with the same assertion before a Consistently. It applies only to a requested workaround.
 func (s *site) awaitFirst(p Problem) (Patch, error) {
 	a, ok := gosrc.AssertionOf(gosrc.CallOf(s.step.Statement))
-	if !ok || !a.Is("Consistently") || p.At.Name != p.Through.Name || p.Comment == "" {
+	if !ok || !a.Is("Consistently") || cmp.Or(p.Through.Name, p.At.Name) != p.At.Name || p.Hoist || p.Comment == "" {
 		return Patch{}, errDoesNotApply
 	}
 	if s.effectsOf(nil, s.step.Statement).writes > 0 {

@@ -59,7 +59,9 @@ type waitShape struct {
 	otherClient bool
 }
 
-func waitWriters() (all []writer) {
+func waitWriters() []writer {
+	// Before a Consistently, the spec's own assertion says best what to wait for.
+	all := []writer{single((*site).awaitFirst)}
 	for _, shape := range []waitShape{{afterWrite: true, helper: true}, {afterWrite: true}, {helper: true}, {}, {otherClient: true}} {
 		all = append(all, func(s *site, p Problem) ([]Patch, error) { return s.wait(p, shape) })
 	}
