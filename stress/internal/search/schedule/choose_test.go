@@ -61,3 +61,17 @@ func TestTheBudgetGoesWide(t *testing.T) {
 		}
 	}
 }
+
+func TestTrialsThatMustRunApartDoNotQueue(t *testing.T) {
+	apart := &Target{proposals: []search.Proposal{{Priority: search.Round3, Runs: 2}}, apart: true}
+	s := &scheduler{targets: []*Target{apart}, processesOf: map[*build.Suite]int{}, apartIn: map[*build.Suite]int{}}
+	first, _ := s.mostDue()
+	s.countProcess(first, 1)
+	if _, found := s.mostDue(); found {
+		t.Error("a second trial may start")
+	}
+	s.countProcess(first, -1)
+	if _, found := s.mostDue(); !found {
+		t.Error("no trial may start once the first has ended")
+	}
+}

@@ -130,6 +130,8 @@ type scheduler struct {
 	// processesOf counts the running processes of each suite. followingUp counts those that follow up a failure.
 	processesOf map[*build.Suite]int
 	followingUp int
+	// apartIn counts each suite's processes that must not run beside its others.
+	apartIn map[*build.Suite]int
 	// turnTaken is set while a trial that may modify the checkout is running.
 	turnTaken bool
 }
@@ -141,13 +143,24 @@ func (s *scheduler) processes() (n int) {
 	return n
 }
 
+// countProcess notes that the process of a task has begun or ended.
+func (s *scheduler) countProcess(t task, change int) {
+	s.processesOf[t.target.Suite] += change
+	if t.Priority.FollowsUp() {
+		s.followingUp += change
+	}
+	if t.apart {
+		s.apartIn[t.target.Suite] += change
+	}
+}
+
 // Run runs trials until no search wants any, or ctx ends. It returns the listener's error.
 func Run(ctx context.Context, pool *runner.Pool, targets []*Target, l Listener) error {
 	running, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s := &scheduler{
 		Listener: l, pool: pool, planesOf: pool.PlanesOf, needsTurn: pool.NeedsTurn, targets: targets, abort: abort,
-		changed: make(chan struct{}, 1), processesOf: map[*build.Suite]int{},
+		changed: make(chan struct{}, 1), processesOf: map[*build.Suite]int{}, apartIn: map[*build.Suite]int{},
 	}
 	for _, t := range targets {
 		t.running = map[string]int{}
@@ -210,10 +223,7 @@ func (s *scheduler) take() []task {
 	}
 	tasks[0].hasTurn = !s.turnTaken && s.needsTurn(chosen.target.Suite, tasks[len(tasks)-1].job())
 	s.turnTaken = s.turnTaken || tasks[0].hasTurn
-	s.processesOf[chosen.target.Suite]++
-	if chosen.Priority.FollowsUp() {
-		s.followingUp++
-	}
+	s.countProcess(tasks[0], 1)
 	if s.Started != nil {
 		s.Started(chosen.target, chosen.Priority)
 	}
@@ -252,11 +262,8 @@ func (s *scheduler) run(ctx context.Context, slot *runner.Slot, tasks []task) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.processesOf[tasks[0].target.Suite]--
+	s.countProcess(tasks[0], -1)
 	s.turnTaken = s.turnTaken && !tasks[0].hasTurn
-	if tasks[0].Priority.FollowsUp() {
-		s.followingUp--
-	}
 	for i, t := range tasks {
 		t.target.unpack()
 		t.target.running[t.Key()]--
