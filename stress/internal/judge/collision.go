@@ -25,7 +25,10 @@ func (s Evidence) Collision() Collision {
 	}
 	controls := s.For(Control).Where(func(r Record) bool { return r.Role != Extra }) // those may fail because of an earlier spec
 	beside, alone := controls.Where(func(r Record) bool { return r.Beside }), controls.Where(func(r Record) bool { return !r.Beside })
-	failed := beside.Count(func(r Record) bool { return r.Failure != nil && !r.Failure.Late })
+	// The load of other trials also brings on a race, but a plan does that without them.
+	failed := beside.Count(func(r Record) bool {
+		return r.Failure != nil && !r.Failure.Late && !s.FailsAloneUnderAPlan(r.Failure.ID)
+	})
 	c := stats.Counts{Failed: failed, Runs: len(beside), ControlRuns: len(alone)}
 	if len(alone.Passing()) == len(alone) && c.Fisher() < collisionChance {
 		return Collision{"a spec fails beside other trials and passes alone, so its trials run one at a time; if they share a database or a file, give each process its own to hunt faster", true}
@@ -50,4 +53,9 @@ func (s Evidence) SetAside() Evidence {
 // FailsAlone reports whether a control had the failure while no other trial was running.
 func (s Evidence) FailsAlone(id string) bool {
 	return slices.ContainsFunc(s, func(r Record) bool { return r.Purpose == Control && r.Failed(id) && !r.Beside })
+}
+
+// FailsAloneUnderAPlan reports whether a trial with holds had the failure while no other trial was running.
+func (s Evidence) FailsAloneUnderAPlan(id string) bool {
+	return slices.ContainsFunc(s, func(r Record) bool { return r.Alone && len(r.Plan) > 0 && r.Failed(id) && !s.IsSlow(r) })
 }

@@ -148,6 +148,20 @@ func TestACollisionLosesNoFailure(t *testing.T) {
 	}
 }
 
+func TestAFailureThatAPlanCausesAloneIsNoCollision(t *testing.T) {
+	s := evidenceOf(runs{control, "........", nil})
+	for range BaselineRuns {
+		s = s.Add(control, model.Outcome{Beside: true, Failure: &model.Failure{ID: "x"}})
+	}
+	alone := Query{Purpose: Shrink, About: "x", Trial: model.Trial{Plan: model.Plan{{Point: model.Point{Actor: "a"}, For: 1}}, Alone: true}}
+	if c := s.Add(alone, model.Outcome{}).Collision(); !c.OfSuite {
+		t.Error("a plan that passes alone has ruled out the collision")
+	}
+	if c := s.Add(alone, model.Outcome{Failure: &model.Failure{ID: "x"}}).Collision(); c.Cause != "" {
+		t.Errorf("got the collision %+v", c)
+	}
+}
+
 func TestPlansThatHoldNothingAreNotCounted(t *testing.T) {
 	for fired, want := range map[int]Verdict{1: Untested, 3: Clean} {
 		s := evidenceOf(runs{control, "..", nil})

@@ -77,9 +77,17 @@ func (in scenarioSearch) tryAlone(priority Priority, id string) {
 	if failed == 0 || in.evidence.FailsAlone(id) {
 		return
 	}
+	// Each such run idles the other workers. One under a failing plan can show that the failure needs no other trial.
+	if plans := in.failedPlans(id); len(plans) > 0 {
+		q := shrinker{scenarioSearch: in, id: id}.trying(plans[0].Plan)
+		q.Alone = true
+		if _, ran := in.schedule(priority, 1, q); !ran {
+			return
+		}
+	}
 	q := judge.Query{Purpose: judge.Control, Trial: model.Trial{Alone: true}}
 	results, _ := in.schedule(priority, 0, q)
-	if len(results) >= judge.BaselineRuns {
+	if len(results) >= judge.BaselineRuns || in.evidence.FailsAloneUnderAPlan(id) {
 		priority = Repeating
 	}
 	// With five times the average runs per failure, the chance of missing it is 1 in 150.
