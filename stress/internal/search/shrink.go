@@ -35,12 +35,9 @@ type shrinker struct {
 // shrink uses delta debugging to minimize the plan of a failing run. It answers no if the failure does not recur.
 func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 	suspects := causal.Suspects(start.Trace, start.Failure.At)
-	var singles []model.Plan
-	for _, i := range suspects[:min(len(suspects), guesses)] {
-		singles = append(singles, scaled(start.Plan[i:i+1], 2))
-		if untimed := x.forcing().Untimed(start.Plan[i : i+1]); x.isWorthConfirming(untimed) {
-			singles = append(singles, untimed)
-		}
+	single, guessed := x.guess(start.Plan, suspects[:min(len(suspects), guesses)])
+	if guessed == yes {
+		return single, yes
 	}
 	// Keep the plan's order if any hold is event-based, since it decides which hold is released first.
 	if slices.ContainsFunc(start.Plan, func(h model.Hold) bool { return !h.Timed() }) {
@@ -49,10 +46,6 @@ func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 	var plan model.Plan
 	for _, i := range suspects {
 		plan = append(plan, start.Plan[i])
-	}
-	single, guessed := x.firstToFail(singles, 1)
-	if guessed == yes {
-		return x.untimed(single)
 	}
 	failed := rateRuns
 	if start.Purpose != judge.Confirm && len(plan) > 0 {
@@ -74,6 +67,26 @@ func (x shrinker) shrink(start judge.Record) (model.Plan, answer) {
 		return nil, pending
 	}
 	return x.untimed(plan)
+}
+
+// guess tries some holds of a plan alone, each twice as long and as an event-based hold. It prefers the latter.
+func (x shrinker) guess(plan model.Plan, holds []int) (model.Plan, answer) {
+	var timed, untimed []model.Plan
+	for _, i := range holds {
+		timed = append(timed, scaled(plan[i:i+1], 2))
+		if single := x.forcing().Untimed(plan[i : i+1]); x.isWorthConfirming(single) {
+			untimed = append(untimed, single)
+		}
+	}
+	best, result := x.firstToFail(untimed, 1)
+	if result == yes {
+		return best, yes
+	}
+	best, timedResult := x.firstToFail(timed, 1)
+	if result == pending {
+		return nil, pending
+	}
+	return best, timedResult
 }
 
 // minimize is delta debugging, for a plan's holds and for a spec's predecessors. It removes ever smaller chunks of a list,

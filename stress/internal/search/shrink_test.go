@@ -72,14 +72,14 @@ func TestJitterFillsTheWorkersThatWaitForRound1(t *testing.T) {
 	}
 }
 
-func TestAHoldThatFailsOnlyOnceItIsUntimedIsTheShrunkPlan(t *testing.T) {
+func TestAnUntimedHoldThatFailsIsPreferredToATimedOne(t *testing.T) {
 	plan := model.Plan{{Point: model.Point{Actor: "a"}, For: model.Length(ms)}, {Point: model.Point{Actor: "b"}, For: model.Length(ms)}}
 	failing := model.Outcome{Failure: &model.Failure{ID: "x", At: time.Second}, Trace: model.Trace{{Type: model.Held}, {Type: model.Held, Hold: 1}}}
 	var next []Proposal
 	x := shrinker{scenarioSearch: scenarioSearch{search: New(Config{}), proposals: &next}, id: "x"}
 	x.evidence = x.evidence.Add(judge.Query{Purpose: judge.Explore, Trial: model.Trial{Plan: plan}}, failing)
 	untimed := x.forcing().Untimed(plan[1:])
-	x.evidence = x.evidence.Add(x.trying(untimed), failing)
+	x.evidence = x.evidence.Add(x.trying(scaled(plan[:1], 2)), failing).Add(x.trying(untimed), failing)
 	if shrunk, result := x.shrink(x.evidence[0]); result != yes || !slices.Equal(shrunk, untimed) {
 		t.Errorf("got %s", shrunk)
 	}
