@@ -13,8 +13,8 @@ import (
 type Relevance struct {
 	// Reads holds the reads and writes of the test and the controllers, from the step under study to the failure.
 	Reads model.Trace
-	// Assertion is the source and the message of the assertion that failed.
-	Assertion string
+	// Source and Message are those of the assertion that failed, in lower case.
+	Source, Message string
 	// Late lists the actors that the plan delays.
 	Late []string
 }
@@ -33,7 +33,7 @@ func RelevanceOf(trace model.Trace, from time.Duration, failure model.Failure) (
 	}
 	// If the test wrote in between, the assertion is about that write's outcome and says nothing of its preconditions.
 	if !wrote {
-		r.Assertion = strings.ToLower(failure.Statement + " " + failure.Says)
+		r.Source, r.Message = strings.ToLower(failure.Statement), strings.ToLower(failure.Says)
 	}
 	return r
 }
@@ -43,17 +43,24 @@ var pathWord = regexp.MustCompile(`[^.\[\]]+`)
 // commonWords occur in the paths and values of most postconditions, so finding one in an assertion means nothing.
 var commonWords = []string{"status", "spec", "data", "metadata", "conditions", "true", "false", "name", "type", "there", "gone"}
 
-// mentions ranks a postcondition by what the assertion says of it: 0 if it has the field's own name or its value, 1 if it
-// has only a word from further up the path, which may be a coincidence, and otherwise 2.
+// mentions ranks a postcondition by what the assertion says of it: 0 if its source has the field's own name, 1 if its
+// source or message has the value or any word of the path, which may be a coincidence, and otherwise 2.
 func (r Relevance) mentions(f model.Postcondition) int {
 	const shortestWord = 4 // shorter words match inside other words
 	isCommon := func(word string) bool { return slices.Contains(commonWords, word) }
-	has := func(word string) bool {
-		return len(word) >= shortestWord && !isCommon(word) && strings.Contains(r.Assertion, word)
+	isIn := func(text string) func(string) bool {
+		return func(word string) bool {
+			return len(word) >= shortestWord && !isCommon(word) && strings.Contains(text, word)
+		}
 	}
 	words := slices.DeleteFunc(pathWord.FindAllString(strings.ToLower(f.Path), -1), isCommon)
-	hasOwnName := len(words) > 0 && has(words[len(words)-1])
-	return slices.Index([]bool{hasOwnName || has(strings.ToLower(f.Value)), slices.ContainsFunc(words, has), true}, true)
+	switch {
+	case len(words) > 0 && isIn(r.Source)(words[len(words)-1]):
+		return 0
+	case slices.ContainsFunc(append(words, strings.ToLower(f.Value)), isIn(r.Source+" "+r.Message)):
+		return 1
+	}
+	return 2
 }
 
 // isRead reports whether Reads covers the changed object. It also matches by ordinal, since names may be generated.

@@ -11,7 +11,8 @@ func TestTheFieldThatAnAssertionNamesRanksAboveAWordInItsMessage(t *testing.T) {
 	for change, want := range map[model.Change]int{
 		{Path: "status.conditions[Ready].message", Value: "other"}: 0,
 		{Path: "status.conditions[Ready].status", Value: "True"}:   0,
-		{Path: "status.reason", Value: "No quota"}:                 0,
+		{Path: "status.reason", Value: "No quota"}:                 1,
+		{Path: "status.requests[main].name", Value: "main"}:        1,
 		{Path: "status.requests[main].cpu", Value: "1"}:            1,
 		{Path: "status.phase", Value: "True"}:                      2,
 		{Value: model.Gone}:                                        2,
