@@ -70,6 +70,11 @@ func TestJitterFillsTheWorkersThatWaitForRound1(t *testing.T) {
 	if first, last := proposals[0], proposals[len(proposals)-1]; first.Priority != Round1 || last.Priority != Round3 || last.Round != judge.Jitter {
 		t.Errorf("the proposals go from %s to %s", first.Priority, last.Priority)
 	}
+	controls = controls.Add(judge.Query{Purpose: judge.Control}, model.Outcome{Failure: &model.Failure{ID: "x"}})
+	proposals = New(Config{Phases: Full().With(PhaseRound3)}).Next(controls)
+	if last := proposals[len(proposals)-1]; last.Priority == Round3 {
+		t.Error("jitter adds to the load while a control's failure is followed up")
+	}
 }
 
 func TestAnUntimedHoldThatFailsIsPreferredToATimedOne(t *testing.T) {

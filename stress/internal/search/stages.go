@@ -106,7 +106,7 @@ func (in scenarioSearch) runRounds() {
 	}
 	complete := in.runStage(1, max(Round1, in.earliest))
 	// Jitter needs no other round's results, so it also fills the workers that would wait for a round's last trials.
-	if in.search.has(PhaseRound3) && !in.hasFoundAll() {
+	if in.search.has(PhaseRound3) && !in.isSpoiledByLoad() && !in.hasFoundAll() {
 		in.runJitter(Round3, ahead)
 	}
 	if !complete || !in.search.has(PhaseRound2) || in.search.Sought != nil && in.hasFoundAll() {
@@ -119,6 +119,13 @@ func (in scenarioSearch) runRounds() {
 	if in.role != judge.Extra && in.search.has(PhaseRepeats) && !slices.ContainsFunc(in.evidence.Failures(), in.isFinding) {
 		in.runJitter(Repeating, in.affordable(repeatTime)-len(in.evidence))
 	}
+}
+
+// isSpoiledByLoad reports whether a failure is being followed up while controls fail too. More trials at once would
+// fail more of those, until no plan could stand out from them.
+func (in scenarioSearch) isSpoiledByLoad() bool {
+	followingUp := slices.ContainsFunc(*in.proposals, func(p Proposal) bool { return p.Priority.FollowsUp() })
+	return followingUp && slices.ContainsFunc(in.evidence.For(judge.Control), func(r judge.Record) bool { return r.Failure != nil })
 }
 
 func (in scenarioSearch) isFinding(id string) bool {
