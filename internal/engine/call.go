@@ -37,6 +37,8 @@ type call struct {
 	onlyCall bool
 	// noOp marks a write that was refused, or changed nothing.
 	noOp bool
+	// optimisticLock marks a patch of the test that has a resource version.
+	optimisticLock bool
 }
 
 // testCall is the key that identifies one of the test's calls across its polls and retries.
@@ -136,7 +138,7 @@ func (e *Engine) leave(ctx context.Context, c *call, answer model.Object, code i
 	}
 	ev := model.Event{
 		Type: model.Passed, Point: c.point, Object: c.object, Code: code, Line: c.stack.Line, Took: now.Sub(c.sent), Reconcile: c.reconcile,
-		NoOp: c.noOp, Repeat: c.repeat, InWait: c.hit != nil && len(e.test.waits) > 0, Restartable: c.manager != nil && c.manager.restart != nil,
+		NoOp: c.noOp, OptimisticLock: c.optimisticLock, Repeat: c.repeat, InWait: c.hit != nil && len(e.test.waits) > 0, Restartable: c.manager != nil && c.manager.restart != nil,
 	}
 	if c.point.Kind == model.KindTest && c.stack.Innermost != c.stack.Line {
 		ev.Text = c.stack.Innermost

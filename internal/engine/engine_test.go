@@ -180,6 +180,19 @@ func TestAListEndsARelistFault(t *testing.T) {
 	}
 }
 
+func TestAPatchWithAResourceVersionHasAnOptimisticLock(t *testing.T) {
+	for body, want := range map[string]bool{`{"metadata":{"resourceVersion":"7"}}`: true, `{"spec":{"resourceVersion":"7"}}`: false, `[{"op":"add"}]`: false} {
+		e, trace := recording(nil)
+		req, _ := http.NewRequest(http.MethodPatch, "https://127.0.0.1/api/v1/namespaces/n/pods/p", strings.NewReader(body))
+		if _, err := e.Transport(context.Background(), answer("{}")).RoundTrip(req); err != nil {
+			t.Fatal(err)
+		}
+		if last, _ := trace.Last(model.Passed); last.OptimisticLock != want {
+			t.Errorf("%s: got %+v", body, last)
+		}
+	}
+}
+
 func TestOneNameInTwoClustersIsTwoObjects(t *testing.T) {
 	var trace model.Trace
 	e := Local(model.Part{}, codec, func(m model.Message) { trace = append(trace, *m.Event) })

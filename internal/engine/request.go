@@ -69,12 +69,8 @@ func (t *pointTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return next.RoundTrip(req)
 	}
 
-	if about.IsReview() && c.point.Kind == model.KindTest {
-		question, err := wire.Rereadable(&req.Body)
-		if err != nil {
-			return nil, err
-		}
-		c.question = string(question)
+	if err := c.inspectBody(req); err != nil {
+		return nil, err
 	}
 	e.enter(ctx, c)
 	answered := e.lagServer(c)
@@ -86,6 +82,19 @@ func (t *pointTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	answered(answer, code)
 	e.leave(ctx, c, answer, code)
 	return resp, err
+}
+
+// inspectBody notes what only the body tells of a call of the test.
+func (c *call) inspectBody(req *http.Request) error {
+	if c.point.Kind != model.KindTest || !c.point.IsReview() && c.point.Verb != "patch" {
+		return nil
+	}
+	body, err := wire.Rereadable(&req.Body)
+	if c.point.IsReview() {
+		c.question = string(body)
+	}
+	c.optimisticLock = c.point.Verb == "patch" && wire.ObjectOf(body).Version != ""
+	return err
 }
 
 // exchange sends the call, and reads the object's identity from the response.

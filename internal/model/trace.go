@@ -101,6 +101,8 @@ type Event struct {
 	HappensAfter []int `json:"ledBy,omitempty"`
 	// NoOp marks a write that was refused, or changed nothing.
 	NoOp bool `json:"futile,omitempty"`
+	// OptimisticLock marks a patch of the test that has a resource version, and so can conflict as an update can.
+	OptimisticLock bool `json:"optimisticLock,omitempty"`
 	// Repeat marks a poll or retry of a hit that is already in the trace.
 	Repeat bool `json:"repeat,omitempty"`
 	// InWait marks a call that the test made during an Eventually or Consistently.

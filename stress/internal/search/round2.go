@@ -36,10 +36,12 @@ func overtakeStragglers(t traces) (plans []model.Plan) {
 	return plans
 }
 
-// writeBetweenReadAndUpdate makes each of the test's updates conflict. That includes retried ones, whose retry may be broken.
+// writeBetweenReadAndUpdate makes each of the test's writes conflict that has a resource version.
+// That includes retried ones, whose retry may be broken.
 func writeBetweenReadAndUpdate(t traces) (plans []model.Plan) {
+	t.Patience = maxPatience
 	for _, update := range t.control() {
-		if update.Type != model.Passed || update.Kind != model.KindTest || update.Verb != "update" || update.Repeat {
+		if update.Type != model.Passed || update.Kind != model.KindTest || update.Verb != "update" && !update.OptimisticLock || update.Repeat {
 			continue
 		}
 		for _, write := range writesThatCouldConflict(t.runs, update) {
