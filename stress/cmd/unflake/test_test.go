@@ -43,7 +43,7 @@ func TestSlowTestLetsAnOldFlakePass(t *testing.T) {
 	p := newJob(t)
 	p.replaceIn("job/packer.go", `return "unused"`, `return "still unused"`)
 	junit, profile := filepath.Join(t.TempDir(), "junit.xml"), filepath.Join(t.TempDir(), "cover.out")
-	f := p.test(0, says("1 Passed | 1 Failed", "This flake is on HEAD too."), "./job", "--", "-ginkgo.no-color", "-ginkgo.junit-report", junit, "-coverprofile", profile)
+	f := p.test(0, says("1 Passed | 1 Failed", "\nold-flake: ", "This flake is on HEAD too."), "./job", "--", "-ginkgo.no-color", "-ginkgo.junit-report", junit, "-coverprofile", profile)
 	found := p.report(p.out).Findings[0]
 	if f.Triage != triage.OldFlake || found.Triage != f.Triage || found.Remedy == nil {
 		t.Errorf("got %+v with %+v", f, found)

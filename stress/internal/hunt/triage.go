@@ -47,7 +47,12 @@ func (h *hunt) triage(t *target) {
 	if t.onBase != nil {
 		c.OnBase, base.err = t.onBase.Evidence, t.onBase.Err
 	}
+	earlier := t.triage.Kind
 	t.triage = triage.Decide(c)
+	// The search for a remedy goes on, and whoever reads the job's log need not wait for it.
+	if kind := t.triage.Kind; kind != earlier && kind != triage.Unknown {
+		h.ledger.announce(fmt.Sprintf("%s: %s: %s", kind, t.Spec.Name, h.ledger.head.Answer(kind)))
+	}
 	if t.triage.Kind == triage.Unknown && len(t.triage.OnBase) > 0 && base.err != nil {
 		t.triage.Why = fmt.Sprintf("it fails here again, but the base cannot be run; if it needs files that git ignores, make them with --prepare (%s)",
 			report.OneLine(h.mask(base.err.Error())))

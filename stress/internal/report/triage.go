@@ -24,8 +24,8 @@ type Failure struct {
 	StopsOthers bool `json:"stopsOthers,omitempty"`
 }
 
-// answer says in a sentence what a failure is.
-func (r *Report) answer(kind triage.Kind) string {
+// Answer says in a sentence what a failure is.
+func (r *Report) Answer(kind triage.Kind) string {
 	base := cmp.Or(r.Base, "the base")
 	return map[triage.Kind]string{
 		triage.Regression: "This change breaks it.",
@@ -44,7 +44,7 @@ const maxChangedLines = 6
 // Answers returns a row for each failure in CI. Its label is the triage.
 func (r *Report) Answers() (rows []Row) {
 	for _, f := range r.Failures {
-		text := fmt.Sprintf("%s: %s %s", f.Spec, r.answer(f.Triage), explain.Sentence(f.Why))
+		text := fmt.Sprintf("%s: %s %s", f.Spec, r.Answer(f.Triage), explain.Sentence(f.Why))
 		if n := len(f.ChangedLines); n > 0 {
 			text += " Of the changed lines, it runs " + strings.Join(f.ChangedLines[:min(n, maxChangedLines)], ", ")
 			if n > maxChangedLines {
