@@ -151,13 +151,13 @@ func (b *batch) try(ctx context.Context, groups []*patchGroup) (map[*patchGroup]
 	} else if err != nil {
 		return nil, err
 	}
-	originals, err := b.pkg.originals()
-	if err != nil {
-		return nil, err
-	}
+	originals := b.pkg.originals()
 	attempts := b.attemptsOn(suite, groups, originals)
 	siblings, runs := b.siblingsOn(suite, groups)
 	for _, a := range attempts {
+		if len(a.base.Evidence) == 0 {
+			runs = append(runs, a.base.firstControls()...)
+		}
 		runs = slices.Concat(runs, a.singleRuns(false), slices.Repeat([]run{a.work.under(a.Plan)}, a.runs))
 	}
 	if err := b.runAll(ctx, runs); err != nil {

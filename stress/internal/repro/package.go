@@ -5,8 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/planfile"
@@ -31,7 +30,7 @@ type patchedPackage struct {
 	specs []runner.Spec
 	// originals returns the races' specs on that suite, by their keys, once their first controls have run.
 	// No other trial may start until it has returned.
-	originals func() (map[string]*subject, error)
+	originals func() map[string]*subject
 }
 
 func (w *patchedPackage) subject(suite *build.Suite, plan planfile.File) *subject {
@@ -153,12 +152,16 @@ func (f *fixing) startOriginals(ctx context.Context, w *patchedPackage, races []
 		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	var running errgroup.Group
-	running.Go(func() error { return f.runAll(ctx, runs) })
-	w.originals = func() (map[string]*subject, error) { return originals, running.Wait() }
+	var running sync.WaitGroup
+	// After an error the controls run again with each patch, which shows whose spec cannot run.
+	running.Go(func() { _ = f.runAll(ctx, runs) })
+	w.originals = func() map[string]*subject {
+		running.Wait()
+		return originals
+	}
 	return func() {
 		cancel()
-		_ = running.Wait() // whoever needed the controls has had the error
+		running.Wait()
 	}
 }
 
@@ -179,9 +182,7 @@ func (f *fixing) probe(ctx context.Context, w *patchedPackage, program *gosrc.Pr
 	if err != nil {
 		return err
 	}
-	if _, err := w.originals(); err != nil {
-		return err
-	}
+	w.originals()
 	var runs []run
 	for _, r := range waiting {
 		runs = append(runs, w.subject(probed, r.plan).control(false))
