@@ -93,6 +93,9 @@ func (in scenarioSearch) tryAlone(priority Priority, id string) {
 	// With five times the average runs per failure, the chance of missing it is 1 in 150.
 	if len(results) < max(judge.BaselineRuns, min(5*len(beside)/failed, in.affordable(8*repeatTime))) {
 		in.schedule(priority, len(results)+1, q)
+	} else if !in.evidence.FailsAloneUnderAPlan(id) && !beside.Failing(id).First().Failure.Late {
+		// It passes alone, but a few failures beside other trials are too few to show a collision.
+		in.scheduleControls(priority, len(results)+maxRuns)
 	}
 }
 
