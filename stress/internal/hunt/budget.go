@@ -23,7 +23,7 @@ func (h *hunt) noteWhatIsLeft(ctx context.Context, targets []*target) {
 	var trials, withVerdict, trialsToVerdicts, left, toConfirm int
 	var waiting []*target
 	for _, t := range targets {
-		trials += len(t.Evidence)
+		trials += t.Evidence.Trials()
 		left += t.TrialsWanted()
 		toConfirm += h.ledger.unconfirmedOf(t) * usualFollowUp
 		switch s := h.ledger.specOf(t); {
@@ -45,7 +45,7 @@ func (h *hunt) noteWhatIsLeft(ctx context.Context, targets []*target) {
 		perSpec = trialsToVerdicts / withVerdict
 	}
 	for _, t := range waiting {
-		left += max(0, perSpec-len(t.Evidence)-t.TrialsWanted())
+		left += max(0, perSpec-t.Evidence.Trials()-t.TrialsWanted())
 	}
 	if left == 0 || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return

@@ -127,7 +127,7 @@ func (l *ledger) judge(t *target) error {
 	defer l.mu.Unlock()
 	s := &l.specs[l.index[keyOf(t)]]
 	s.Verdict, s.Reason, s.Rounds = judged.Verdict, judged.Reason, judged.Stages
-	s.Trials, s.Polluter = len(t.Evidence), ""
+	s.Trials, s.Polluter = t.Evidence.Trials(), ""
 	for _, f := range judged.Findings {
 		s.Polluter = cmp.Or(s.Polluter, f.Polluter)
 	}
@@ -136,7 +136,7 @@ func (l *ledger) judge(t *target) error {
 	}
 	s.StartOrders = t.Evidence.Count(func(r judge.Record) bool { return r.Round == search.StartOrders })
 	jitter := t.Evidence.Where(func(r judge.Record) bool { return r.Round == judge.Jitter && r.ReachedSpec() })
-	s.JitterRuns, s.JitterFailed = len(jitter), jitter.Count(func(r judge.Record) bool { return r.Failure != nil && !t.Evidence.IsSlow(r) })
+	s.JitterRuns, s.JitterFailed = jitter.Trials(), jitter.Count(func(r judge.Record) bool { return r.Failure != nil && !t.Evidence.IsSlow(r) })
 	for _, k := range t.Search.Known {
 		l.gone[k.ID] = t.Search.Gone(k, t.Evidence)
 	}

@@ -178,7 +178,7 @@ func (s Evidence) findingUnder(id string, plan model.Plan) Finding {
 	f := Finding{
 		Plan: plan, Scenario: first.Scenario, Round: cmp.Or(first.Round, string(first.Purpose)), Counts: s.CountsOf(plan, id),
 		TrialsToFirstFailure: s.Count(func(r Record) bool { return len(r.Plan) > 0 && r.Seq <= first.Seq }),
-		JitterFailed:         jitter.Count(func(r Record) bool { return r.Failed(id) && !s.IsSlow(r) }), JitterRuns: len(jitter),
+		JitterFailed:         jitter.Count(func(r Record) bool { return r.Failed(id) && !s.IsSlow(r) }), JitterRuns: jitter.Trials(),
 		Passing: s.For(Control).Passing().First(), Failing: s.example(showing.Under(plan), first),
 	}
 	f.Failure = *f.Failing.Failure

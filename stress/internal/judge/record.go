@@ -155,19 +155,21 @@ type Record struct {
 	final          *causal.FinalState
 	nonConvergence *nonConvergence
 	packed         []byte
+	// absorbed counts the earlier passes of round 3 that this record stands for too.
+	absorbed int
 
 	// These keys are cached, because they are compared whenever a trial is added.
 	key, plan, scenario string
 }
 
-// Evidence holds the records of one spec's trials. Records are never removed.
+// Evidence holds the records of one spec's trials. No trial is ever taken out, though one record may stand for many passes.
 type Evidence []Record
 
 // Add returns the evidence with a record of one more trial.
 func (s Evidence) Add(q Query, o model.Outcome) Evidence {
 	o = withTiming(o)
 	r := Record{
-		Seq: len(s) + 1, Query: q, Outcome: o, Waits: map[string]time.Duration{}, NoOtherActors: true,
+		Seq: s.Latest().Seq + 1, Query: q, Outcome: o, Waits: map[string]time.Duration{}, NoOtherActors: true,
 		key: q.Key(), plan: PlanKey(q.Plan), scenario: ScenarioKey(q.Scenario),
 	}
 	for i := range q.Plan {
@@ -188,6 +190,7 @@ func (s Evidence) Add(q Query, o model.Outcome) Evidence {
 	} else if r.Failure == nil && r.Purpose != Control && r.Purpose != Prove {
 		r.Log = ""
 	}
+	s = s.absorbPasses(&r)
 	s = append(s, r)
 	s.numberGeneratedNames(q.Scenario)
 	if r.isSeldomRead() {
@@ -257,7 +260,7 @@ func (s Evidence) needsTrace(r Record) bool {
 	if r.Failure == nil && (r.Stage > 1 || r.Purpose == Margin || r.Purpose == Timeout || r.Purpose == Shrink || r.Purpose == Repair) {
 		return false
 	}
-	return !slices.ContainsFunc(s, func(earlier Record) bool {
+	return !s.hasTracesEnough(r) && !slices.ContainsFunc(s, func(earlier Record) bool {
 		return earlier.key == r.key && earlier.failureID() == r.failureID() && earlier.Passed() == r.Passed()
 	})
 }
@@ -300,11 +303,11 @@ func (s Evidence) filter(is func(*Record) bool) Evidence {
 	return some
 }
 
-// Count counts the records that satisfy the predicate.
+// Count counts the trials whose records satisfy the predicate.
 func (s Evidence) Count(is func(Record) bool) (n int) {
 	for i := range s {
 		if is(s[i]) {
-			n++
+			n += 1 + s[i].absorbed
 		}
 	}
 	return n

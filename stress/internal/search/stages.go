@@ -117,7 +117,7 @@ func (in scenarioSearch) runRounds() {
 		return
 	}
 	if in.role != judge.Extra && in.search.has(PhaseRepeats) && !slices.ContainsFunc(in.evidence.Failures(), in.isFinding) {
-		in.runJitter(Repeating, in.affordable(repeatTime)-len(in.evidence))
+		in.runJitter(Repeating, in.affordable(repeatTime)-in.evidence.Trials())
 	}
 }
 
@@ -169,17 +169,14 @@ func (in scenarioSearch) runStage(stage int, priority Priority) (complete bool) 
 
 // runJitter proposes up to the given number of jitter trials, beyond those of rounds 1 and 2.
 func (in scenarioSearch) runJitter(priority Priority, trials int) {
-	done := map[int]bool{}
-	for _, r := range in.evidence {
-		done[r.Draw] = true
+	// Draws start in their order, so those below the highest that has ended are done or running.
+	next := firstJitter + secondJitter
+	for i := range in.evidence {
+		next = max(next, in.evidence[i].Draw+1)
 	}
-	for n, left := firstJitter+secondJitter, min(trials, ahead); left > 0; n++ {
-		if done[n] {
-			continue
-		}
-		left--
+	for n := next; n < next+min(trials, ahead); n++ {
 		plan := jitter(in.search.classes[judge.ScenarioKey(in.scenario)], in.search.Seed, n)
-		q := in.search.QueryIn(judge.Query{Purpose: judge.Explore, Round: judge.Jitter, Stage: 3, Draw: n, Trial: in.exploratory(plan)}, in.scenario, in.role)
+		q := in.search.QueryIn(judge.Query{Purpose: judge.Explore, Round: judge.Jitter, Stage: judge.EndlessStage, Draw: n, Trial: in.exploratory(plan)}, in.scenario, in.role)
 		// A short spec has few distinct plans. Duplicates run anyway, since timing still varies.
 		*in.proposals = append(*in.proposals, Proposal{priority, 1, q})
 	}
@@ -228,7 +225,7 @@ func (s *Search) isOurShare(plan model.Plan) bool {
 
 // repeat runs more controls, to catch a failure that depends on chance instead of an order.
 func (in scenarioSearch) repeat() {
-	held := len(in.evidence) - len(in.evidence.For(judge.Control))
+	held := in.evidence.Trials() - len(in.evidence.For(judge.Control))
 	in.scheduleControls(Repeating, in.affordable(repeatTime)-held)
 }
 

@@ -94,9 +94,9 @@ func Decide(c Case) Result {
 	case f.Verdict == judge.Slow:
 		return Result{Kind: Unknown, Why: "it fails there only if a delay uses up its timeout, which slower code would do too"}
 	case f.Verdict == judge.Unconfirmed:
-		return Result{Kind: Unknown, Why: fmt.Sprintf("it failed again in %d trials, but no plan was confirmed", len(c.Here))}
+		return Result{Kind: Unknown, Why: fmt.Sprintf("it failed again in %d trials, but no plan was confirmed", c.Here.Trials())}
 	case !f.Verdict.IsFinding() || !c.SameAsCI:
-		return Result{Kind: Unknown, Why: fmt.Sprintf("none of %d trials, with and without delays, failed at a line that the log names", len(c.Here))}
+		return Result{Kind: Unknown, Why: fmt.Sprintf("none of %d trials, with and without delays, failed at a line that the log names", c.Here.Trials())}
 	}
 	r := c.ofFlake()
 	// In CI, such a spec fails every time.

@@ -17,7 +17,7 @@ func (s *scheduler) choose() (task, bool) {
 		return best, found
 	}
 	cheaper, found := s.mostUrgent(func(t *Target, p search.Proposal) bool {
-		farAhead := p.Priority == search.Round3 && len(t.Evidence) > len(best.target.Evidence)+lead
+		farAhead := p.Priority == search.Round3 && t.trials() > best.target.trials()+lead
 		return phaseOf(p.Priority) == phaseOf(best.Priority) && !farAhead && s.hasFreePlane(t)
 	})
 	if found {
@@ -100,7 +100,7 @@ func (s *scheduler) mostUrgent(is func(*Target, search.Proposal) bool) (best tas
 		if !open {
 			continue
 		}
-		hadLess := found && p.Priority == best.Priority && p.Priority >= search.Round2 && len(t.Evidence) < len(best.target.Evidence)
+		hadLess := found && p.Priority == best.Priority && p.Priority >= search.Round2 && t.trials() < best.target.trials()
 		if !found || urgencyOf(p.Priority) < urgencyOf(best.Priority) || hadLess {
 			best, found = taskOf(t, p), true
 		}

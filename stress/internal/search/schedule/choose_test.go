@@ -24,7 +24,7 @@ func TestAFreePlaneDecidesOnlyBetweenTasksThatAreAboutAsUrgent(t *testing.T) {
 		"the plane is another trial's": {without: search.Controls, with: search.Round1, running: 1},
 	} {
 		without := &Target{Suite: &build.Suite{}, proposals: []search.Proposal{{Priority: c.without, Runs: 1}}}
-		with := &Target{Suite: &build.Suite{}, proposals: []search.Proposal{{Priority: c.with, Runs: 1}}, Evidence: make(judge.Evidence, c.ahead)}
+		with := &Target{Suite: &build.Suite{}, proposals: []search.Proposal{{Priority: c.with, Runs: 1}}, Evidence: judge.Evidence{{Seq: c.ahead}}}
 		planes := map[*build.Suite]int{with.Suite: 1}
 		s := &scheduler{
 			targets:     []*Target{without, with},
@@ -53,7 +53,7 @@ func TestTheBudgetGoesWide(t *testing.T) {
 		"round 1 before the next one's controls": {first: search.Round1, second: search.Controls},
 		"round 2 goes to the one with fewer":     {first: search.Round2, second: search.Round2, behind: 1, takesTheSecond: true},
 	} {
-		first := &Target{proposals: []search.Proposal{{Priority: c.first, Runs: 1}}, Evidence: make(judge.Evidence, c.behind)}
+		first := &Target{proposals: []search.Proposal{{Priority: c.first, Runs: 1}}, Evidence: judge.Evidence{{Seq: c.behind}}}
 		second := &Target{proposals: []search.Proposal{{Priority: c.second, Runs: 1}}}
 		s := &scheduler{targets: []*Target{first, second}, processesOf: map[*build.Suite]int{nil: 2}, followingUp: c.followingUp}
 		if chosen, found := s.mostDue(); !found || (chosen.target == second) != c.takesTheSecond {

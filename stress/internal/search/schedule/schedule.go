@@ -78,6 +78,9 @@ func (t *Target) TrialsWanted() (n int) {
 	return n
 }
 
+// trials is Evidence.Trials without its scan, since the scheduler compares all targets for each trial.
+func (t *Target) trials() int { return t.Evidence.Latest().Seq }
+
 // open returns the most urgent proposal that satisfies the predicate and is not already covered by running trials.
 func (t *Target) open(is func(search.Proposal) bool) (search.Proposal, bool) {
 	for _, p := range t.proposals {
