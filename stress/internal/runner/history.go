@@ -18,10 +18,8 @@ const firstLimit = 5 * time.Minute
 // history is what the pool has learned from a suite's trials about how to run it.
 type history struct {
 	suite      *build.Suite
-	sharing    sharing
 	disclosure *disclosure
-	// files is shared by all builds of one package, because they run in the same folder.
-	files *worktree.Guard
+	*commons
 
 	mu      sync.Mutex
 	started bool
@@ -34,14 +32,20 @@ type history struct {
 	longestTimeout time.Duration
 }
 
+// commons is what all builds of one package share, because they run in the same folder and listen on the same ports.
+type commons struct {
+	files   *worktree.Guard
+	sharing sharing
+}
+
 func (p *Pool) historyOf(suite *build.Suite) *history {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.suites[suite] == nil {
-		if p.guards[suite.Dir] == nil {
-			p.guards[suite.Dir] = worktree.New(cmp.Or(checkout.Find(suite.Dir), suite.Module.Dir))
+		if p.commons[suite.Dir] == nil {
+			p.commons[suite.Dir] = &commons{files: worktree.New(cmp.Or(checkout.Find(suite.Dir), suite.Module.Dir))}
 		}
-		p.suites[suite] = &history{suite: suite, disclosure: disclosureOf(suite), files: p.guards[suite.Dir], lengths: map[string]time.Duration{}}
+		p.suites[suite] = &history{suite: suite, disclosure: disclosureOf(suite), commons: p.commons[suite.Dir], lengths: map[string]time.Duration{}}
 	}
 	return p.suites[suite]
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/unflake/unflake/stress/internal/runner/machine"
 	"github.com/unflake/unflake/stress/internal/runner/network"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
-	"github.com/unflake/unflake/stress/internal/runner/worktree"
 )
 
 const (
@@ -65,8 +64,8 @@ type Pool struct {
 	mu     sync.Mutex
 	stats  Stats
 	suites map[*build.Suite]*history
-	// guards is keyed by package folder.
-	guards map[string]*worktree.Guard
+	// commons is keyed by package folder.
+	commons map[string]*commons
 	// processMemory is the peak memory of any one test process.
 	processMemory int64
 }
@@ -105,7 +104,7 @@ func NewPool(o Options) (*Pool, error) {
 }
 
 func newPool(o Options, limits machine.Limits) *Pool {
-	p := &Pool{options: o, limits: limits, space: math.MaxInt64, freed: make(chan struct{}, 1), suites: map[*build.Suite]*history{}, guards: map[string]*worktree.Guard{}}
+	p := &Pool{options: o, limits: limits, space: math.MaxInt64, freed: make(chan struct{}, 1), suites: map[*build.Suite]*history{}, commons: map[string]*commons{}}
 	p.planes = plane.NewPool(o.Scratch, p.room)
 	return p
 }
