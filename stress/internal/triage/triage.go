@@ -146,8 +146,13 @@ func (c Case) ofFailure() Result {
 	base := c.OnBase.ResultsOf(q)
 	passed, failed := len(base.Passing()), base.Count(func(r judge.Record) bool { return r.Failure != nil })
 	why := fmt.Sprintf("%s, and %d of %d on the base", here, failed, passed+failed)
+	// A flake of the base at another statement says nothing about this one.
+	same := len(base.Failing(c.Finding.Failure.ID))
+	if same < failed && passed > 0 {
+		why += fmt.Sprintf(", %d of them at another statement", failed-same)
+	}
 	switch {
-	case judge.Significant(stats.Counts{Failed: c.Finding.Failed, Runs: c.Finding.Runs, ControlFailed: failed, ControlRuns: passed + failed}):
+	case judge.Significant(stats.Counts{Failed: c.Finding.Failed, Runs: c.Finding.Runs, ControlFailed: same, ControlRuns: passed + same}):
 		return Result{Kind: Regression, Why: why}
 	case passed == 0 && len(base) >= judge.Runs && widest.Failure != nil && len(base.Failing(widest.Failure.ID)) == len(base):
 		return Result{Kind: OldFailure, Why: why}
@@ -156,7 +161,12 @@ func (c Case) ofFailure() Result {
 	case c.Finding.Verdict != judge.Broken:
 		return Result{Kind: Unknown, Why: why, OnBase: []search.Proposal{quota(judge.Runs, q)}}
 	}
-	return Result{Kind: Unknown, Why: why, OnBase: []search.Proposal{quota(batches(len(base)), q)}}
+	r := Result{Kind: Unknown, Why: why, OnBase: []search.Proposal{quota(batches(len(base)), q)}}
+	// It takes more failures here to stand out from a base that has this one at times.
+	if same > 0 && passed > 0 {
+		r.Here = []search.Proposal{quota(batches(len(base)), q)}
+	}
+	return r
 }
 
 // ofFlake judges a failure that a plan, another spec or chance brings on.
