@@ -51,6 +51,7 @@ func (h *hunt) searchAll(ctx context.Context, hunted []*target) error {
 				h.triage(t)
 				return nil
 			})
+			h.triage(t)
 		}
 	}
 	for _, run := range runs {

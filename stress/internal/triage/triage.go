@@ -50,6 +50,8 @@ const (
 	// cleanControls is how many controls must pass before a flake is called old. A change that fails three runs in ten
 	// gets through once in 35 times.
 	cleanControls = 10
+	// firstOnBase runs are as many as the runner needs to learn which ports a suite listens on.
+	firstOnBase = 2
 	// recurrences is how often the base must have the failure. Once could be the machine.
 	recurrences = 2
 	// maxChanceOfRise is lenient, since a flake that is wrongly called new only fails a job that has failed anyway.
@@ -67,7 +69,9 @@ type Case struct {
 	// AlwaysAfterPolluter is set if the finding has a polluter that comes first in every order of the suite.
 	AlwaysAfterPolluter bool
 	Base                Base
-	Here, OnBase        judge.Evidence
+	// Control is the spec's usual trial with no delay.
+	Control      judge.Query
+	Here, OnBase judge.Evidence
 }
 
 // Result is the answer so far. If it is Unknown, the trials that it asks for may change that.
@@ -88,9 +92,12 @@ func Decide(c Case) Result {
 	switch {
 	case f.Verdict == judge.Broken:
 		return c.ofFailure()
-	case len(controls) > 0 && len(controls.Passing()) == 0:
+	case len(controls) == 0:
+		return c.atFirst()
+	case len(controls.Passing()) == 0:
 		// It is likely to be broken, so the base's controls start at once.
-		return Result{Kind: Unknown, Why: fmt.Sprintf("it has not passed in %d runs, which is too few to call it broken", len(controls)), OnBase: c.ofFailure().OnBase}
+		why := fmt.Sprintf("it has passed in 0 of %d runs, which are too few to call it broken", len(controls))
+		return Result{Kind: Unknown, Why: why, OnBase: c.ofFailure().OnBase, Here: c.aloneAtTheBasesPace(controls.First())}
 	case f.Verdict == judge.Slow:
 		return Result{Kind: Unknown, Why: "it fails there only if a delay uses up its timeout, which slower code would do too"}
 	case f.Verdict == judge.Unconfirmed:
@@ -104,6 +111,31 @@ func Decide(c Case) Result {
 		r.Kind = cmp.Or(map[Kind]Kind{NewFlake: Regression, OldFlake: OldFailure, Flake: Failure}[r.Kind], Unknown)
 	}
 	return r
+}
+
+// atFirst starts on the base, where the spec is likely to pass soon. Until some build has passed, trials run one at a time,
+// and each run of a broken spec may wait out a long timeout. The controls that show it to be broken then run side by side.
+func (c Case) atFirst() Result {
+	r := Result{Kind: Unknown, Why: "it was not run"}
+	if c.Base == Different {
+		r.OnBase = []search.Proposal{quota(firstOnBase, c.Control)}
+		unused := c.Control
+		unused.UnusedPlane = true
+		r.Here = []search.Proposal{{Priority: search.Controls, Runs: judge.BaselineRuns, Query: c.Control}, {Priority: search.Controls, Runs: 1, Query: unused}}
+	}
+	return r
+}
+
+// aloneAtTheBasesPace asks for the run that shows that a spec fails with no other trial beside it. That run idles all other
+// workers, and the others have waited out the timeout, so it gives up once the controllers are idle for longer than on the base.
+func (c Case) aloneAtTheBasesPace(failing judge.Record) []search.Proposal {
+	q := controlLike(failing)
+	passing := c.OnBase.ResultsOf(q).Passing()
+	if len(passing) == 0 || failing.Failure == nil || failing.Failure.Late || c.Here.FailsAlone(failing.Failure.ID) {
+		return nil
+	}
+	q.Alone, q.IdleTimeout = true, search.IdleTimeoutOf(passing.First())
+	return []search.Proposal{quota(1, q)}
 }
 
 // lacksSpec tells a spec that the base does not run from one that an earlier spec's failure has kept from running.

@@ -3,6 +3,7 @@ package triage
 import (
 	"cmp"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -80,6 +81,7 @@ func TestDecide(t *testing.T) {
 	}{
 		"a regression":                       {broken, code{}, Different, Regression},
 		"a regression at a known race":       {broken, racy, Different, Regression},
+		"a regression beside another flake":  {broken, code{alone: 0.6, failure: "y"}, Different, Regression},
 		"a new spec that fails":              {broken, code{lacking: true}, Different, Regression},
 		"an old failure":                     {broken, broken, Different, OldFailure},
 		"a base that fails elsewhere":        {broken, code{alone: 1, failure: "y"}, Different, Unknown},
@@ -107,5 +109,37 @@ func TestAChangeThatOftenFailsAKnownRaceIsNoOldFlake(t *testing.T) {
 				t.Errorf("seed %d: a change that fails %.0f %% of the runs is an old flake", seed, 100*rate)
 			}
 		}
+	}
+}
+
+func TestARegressionStandsOutFromAFrequentFlakeAtItsStatement(t *testing.T) {
+	const seeds = 50
+	got := map[Kind]int{}
+	for seed := range uint64(seeds) {
+		got[decide(code{alone: 1}, code{alone: 0.3}, Different, seed)]++
+	}
+	if got[Regression] < seeds*9/10 || got[Regression]+got[Unknown] < seeds {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestOnlyTheRunAloneIsCutShortByTheBasesPace(t *testing.T) {
+	control := judge.Query{Purpose: judge.Control}
+	c := Case{Base: Different, Control: control, OnBase: judge.Evidence{}.Add(control, model.Outcome{})}
+	c.Here = c.Here.Add(control, model.Outcome{Beside: true, Failure: &model.Failure{ID: "x"}})
+	for _, p := range Decide(c).Here {
+		if (p.IdleTimeout > 0) != p.Alone {
+			t.Errorf("got %+v", p)
+		}
+	}
+	if !slices.ContainsFunc(Decide(c).Here, func(p search.Proposal) bool { return p.Alone }) {
+		t.Error("no run alone is asked for")
+	}
+}
+
+func TestTheBaseRunsBeforeASpecThatMayBeBroken(t *testing.T) {
+	r := Decide(Case{Base: Different, Control: judge.Query{Purpose: judge.Control}})
+	if len(r.OnBase) != 1 || len(r.Here) != 2 || r.OnBase[0].Priority >= r.Here[0].Priority || r.Here[0].Runs != judge.BaselineRuns {
+		t.Errorf("got %+v", r)
 	}
 }
