@@ -29,7 +29,8 @@ func (h *hunt) baseTargetOf(t *target) *schedule.Target {
 func (t *target) bearing(findings []judge.Finding) (best judge.Finding) {
 	for _, f := range findings {
 		bears := f.Failure.Node == "" && (f.Verdict == judge.Broken || t.failedSoInCI(f.Failure))
-		if bears && (best.Verdict == "" || f.Verdict.GraverThan(best.Verdict)) {
+		moreOften := f.Verdict == judge.Broken && best.Verdict == judge.Broken && f.Failed > best.Failed
+		if bears && (best.Verdict == "" || f.Verdict.GraverThan(best.Verdict) || moreOften) {
 			best = f
 		}
 	}

@@ -164,7 +164,9 @@ func (c Case) ofFailure() Result {
 	if needed := controls.In(widest.Scenario); needed.Count(judge.Record.ReachedSpec) == 0 {
 		widest = controls.First()
 	}
-	here := fmt.Sprintf("%d of %d runs fail here", c.Finding.Failed, c.Finding.Runs)
+	// A known race may end some runs before the statement that is broken, so every failure counts.
+	failing := controls.Where(func(r judge.Record) bool { return r.Failure != nil })
+	here := fmt.Sprintf("%d of %d runs fail here", len(failing), len(controls))
 	switch c.Base {
 	case NoBase:
 		return Result{Kind: Failure, Why: here}
@@ -178,13 +180,13 @@ func (c Case) ofFailure() Result {
 	base := c.OnBase.ResultsOf(q)
 	passed, failed := len(base.Passing()), base.Count(func(r judge.Record) bool { return r.Failure != nil })
 	why := fmt.Sprintf("%s, and %d of %d on the base", here, failed, passed+failed)
-	// A flake of the base at another statement says nothing about this one.
-	same := len(base.Failing(c.Finding.Failure.ID))
+	// A flake of the base at a statement that never fails here says nothing about this failure.
+	same := base.Count(func(r judge.Record) bool { return r.Failure != nil && len(failing.Failing(r.Failure.ID)) > 0 })
 	if same < failed && passed > 0 {
 		why += fmt.Sprintf(", %d of them at another statement", failed-same)
 	}
 	switch {
-	case judge.Significant(stats.Counts{Failed: c.Finding.Failed, Runs: c.Finding.Runs, ControlFailed: same, ControlRuns: passed + same}):
+	case judge.Significant(stats.Counts{Failed: len(failing), Runs: len(controls), ControlFailed: same, ControlRuns: passed + same}):
 		return Result{Kind: Regression, Why: why}
 	case passed == 0 && len(base) >= judge.Runs && widest.Failure != nil && len(base.Failing(widest.Failure.ID)) == len(base):
 		return Result{Kind: OldFailure, Why: why}

@@ -82,6 +82,7 @@ func TestDecide(t *testing.T) {
 		"a regression":                       {broken, code{}, Different, Regression},
 		"a regression at a known race":       {broken, racy, Different, Regression},
 		"a regression beside another flake":  {broken, code{alone: 0.6, failure: "y"}, Different, Regression},
+		"a regression behind a known flake":  {code{alone: 0.4, later: 1}, code{alone: 0.2}, Different, Regression},
 		"a new spec that fails":              {broken, code{lacking: true}, Different, Regression},
 		"an old failure":                     {broken, broken, Different, OldFailure},
 		"a base that fails elsewhere":        {broken, code{alone: 1, failure: "y"}, Different, Unknown},
