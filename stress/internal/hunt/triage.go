@@ -49,6 +49,9 @@ func (h *hunt) triage(t *target) {
 	if t.onBase != nil {
 		c.OnBase, base.err = t.onBase.Evidence, t.onBase.Err
 	}
+	if c.NeedsNoPredecessors() {
+		t.Search.Predecessors, t.Search.EarlierTests = nil, nil
+	}
 	earlier := t.triage.Kind
 	t.triage = triage.Decide(c)
 	// The search for a remedy goes on, and whoever reads the job's log need not wait for it.

@@ -138,6 +138,12 @@ func (c Case) aloneAtTheBasesPace(failing judge.Record) []search.Proposal {
 	return []search.Proposal{quota(1, q)}
 }
 
+// NeedsNoPredecessors reports whether the specs before one that never passes can be ruled out as what it lacks: it passes
+// without them on the base, and it has failed in the same way in CI.
+func (c Case) NeedsNoPredecessors() bool {
+	return c.SameAsCI && len(c.Here.Passing()) == 0 && len(c.OnBase.ResultsOf(c.Control).Passing()) > 0
+}
+
 // lacksSpec tells a spec that the base does not run from one that an earlier spec's failure has kept from running.
 func (c Case) lacksSpec() bool {
 	return !slices.ContainsFunc(c.OnBase, func(r judge.Record) bool {

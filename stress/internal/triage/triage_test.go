@@ -144,3 +144,21 @@ func TestTheBaseRunsBeforeASpecThatMayBeBroken(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestOnlyAPassOnTheBaseRulesOutThePredecessors(t *testing.T) {
+	control := judge.Query{Purpose: judge.Control}
+	passed, failed := judge.Evidence{}.Add(control, model.Outcome{}), judge.Evidence{}.Add(control, model.Outcome{Failure: &model.Failure{ID: "x"}})
+	for name, c := range map[string]struct {
+		Case
+		want bool
+	}{
+		"the base passes alone":    {Case{SameAsCI: true, Here: failed, OnBase: passed}, true},
+		"the base fails alone":     {Case{SameAsCI: true, Here: failed, OnBase: failed}, false},
+		"CI had another failure":   {Case{Here: failed, OnBase: passed}, false},
+		"the spec passes at times": {Case{SameAsCI: true, Here: passed, OnBase: passed}, false},
+	} {
+		if c.Control = control; c.NeedsNoPredecessors() != c.want {
+			t.Errorf("%s: got %t", name, !c.want)
+		}
+	}
+}
