@@ -54,6 +54,11 @@ func (h *hunt) triage(t *target) {
 	}
 	earlier := t.triage.Kind
 	t.triage = triage.Decide(c)
+	// The other ways in which a broken spec fails would each cost runs alone, and change nothing about the answer.
+	if t.triage.Kind == triage.Regression && c.NeedsNoPredecessors() && t.finding.Verdict == judge.Broken {
+		t.Search = search.OnlyQuotas()
+		t.Reconsider()
+	}
 	// The search for a remedy goes on, and whoever reads the job's log need not wait for it.
 	if kind := t.triage.Kind; kind != earlier && kind != triage.Unknown {
 		h.ledger.announce(fmt.Sprintf("%s: %s: %s", kind, t.Spec.Name, h.ledger.head.Answer(kind)))
