@@ -29,6 +29,11 @@ func (s *Search) scenarios(all judge.Evidence, proposals *[]Proposal) (searches 
 		if len(after) == 0 || len(s.Own.After)+len(s.Own.HeldAfter) > 0 || !own.failsAlone() {
 			continue
 		}
+		// A frequent flake fails its first controls too. A few more cost far less than many predecessors do.
+		if len(after) > fewPredecessors && len(own.evidence.For(judge.Control)) < judge.Runs {
+			own.scheduleControls(Controls, judge.Runs)
+			return nil
+		}
 		// A spec must run after its predecessors before it can be called broken.
 		needed := add(model.Scenario{After: after}, judge.Needed, Confirming, true)
 		// If it fails in the same way there too, its first controls alone may have failed by chance.

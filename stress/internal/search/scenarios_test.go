@@ -73,3 +73,18 @@ func TestASpecThatFailedAloneByChanceGoesOnWithoutItsPredecessors(t *testing.T) 
 		}
 	}
 }
+
+func TestManyPredecessorsRunOnlyAfterSeveralFailuresAlone(t *testing.T) {
+	s, failed := New(Config{Predecessors: []string{"first", "second", "third"}}), model.Outcome{Failure: &model.Failure{ID: "x"}}
+	var evidence judge.Evidence
+	for range judge.Runs {
+		next := s.Next(evidence)
+		if len(next[0].After) > 0 {
+			t.Fatalf("after %d failures, got %+v", len(evidence), next[0])
+		}
+		evidence = evidence.Add(next[0].Query, failed)
+	}
+	if next := s.Next(evidence); len(next) != 1 || next[0].Role != judge.Needed {
+		t.Errorf("got %+v", next)
+	}
+}
