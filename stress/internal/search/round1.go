@@ -95,6 +95,13 @@ func someStartOrders(t traces) []model.Plan {
 	return plans[:min(len(plans), minStartOrders)]
 }
 
+// patientStartOrders keeps the last controller from starting for longer than round 1 does. With that one missing, the others may
+// satisfy the test's wait only after a timer that a control never waits for. A start is held once, so this costs little.
+func patientStartOrders(t traces) []model.Plan {
+	t.Patience = maxPatience
+	return randomStartOrders(t)
+}
+
 // randomStartOrders starts the runnables in seeded random orders.
 // Each active runnable is last in one plan, where it starts only when the test waits for it.
 func randomStartOrders(t traces) (plans []model.Plan) {

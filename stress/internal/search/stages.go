@@ -45,8 +45,8 @@ var rounds = []round{
 	{StartOrders, 1, someStartOrders},
 	{"write in between", 2, writeBetweenReadAndUpdate},
 	{"overtake", 2, overtakeStragglers},
+	{StartOrders, 2, patientStartOrders},
 	{"reverse", 2, reverseOrders},
-	{StartOrders, 2, randomStartOrders},
 	{"faults", 2, injectFaults},
 }
 
