@@ -62,7 +62,7 @@ func (in scenarioSearch) findRemedy(id string) bool {
 			return false
 		case result == no && remedy == nil:
 			return x.diagnose(edit.At)
-		case result == no || repeats(remedy, edit):
+		case result == no || x.repeats(remedy, edit):
 			return first.proveBeside(remedy, x, edit.At)
 		case edit.Kind == model.RemedyTransient:
 			late := confirming(id, x.drainAt(edit.At))
@@ -161,10 +161,14 @@ func (x remedySearch) isRefuted(edit model.Edit) bool {
 	return len(edit.Holds) > 0 && x.evidence.Refutes(x.id, edit.Holds[len(edit.Holds)-1])
 }
 
-// repeats reports whether the remedy already contains the edit. That happens if a run with the edit failed by chance.
-func repeats(remedy model.Remedy, edit model.Edit) bool {
+// repeats reports whether the remedy already contains the edit, or a poll around it. That happens if a run with the remedy failed by chance.
+func (x remedySearch) repeats(remedy model.Remedy, edit model.Edit) bool {
+	place := func(step model.Step) int {
+		return x.steps.Last(func(c causal.StepSummary) bool { return c.Step == step })
+	}
 	return slices.ContainsFunc(remedy, func(other model.Edit) bool {
-		return other.Kind == edit.Kind && other.At == edit.At && slices.Equal(other.Postconditions, edit.Postconditions)
+		within := edit.Kind == model.RemedyPoll && other.Through == edit.Through && place(other.At) <= place(edit.At)
+		return other.Kind == edit.Kind && (other.At == edit.At || within) && slices.Equal(other.Postconditions, edit.Postconditions)
 	})
 }
 
