@@ -104,7 +104,7 @@ func TestARemedyIsKeptWhenAnotherScenarioShowsTheRaceToo(t *testing.T) {
 
 func TestAWaitThatWasGivenUpIsNoFailureOnlyIfItTakesThatLong(t *testing.T) {
 	waited := func(length time.Duration, ended model.Ending) model.Trace {
-		return model.Trace{{Type: model.Held}, {Type: model.Waiting, Text: "w"}, {Type: model.Waited, Text: "w", Took: length, Ended: ended}}
+		return model.Trace{{Type: model.Held}, {Type: model.Waiting, Text: "w"}, {Type: model.Waited, Text: "w", At: length, Took: length, Ended: ended}}
 	}
 	cut := evidenceOf(runs{control, "..", nil}).Add(look, model.Outcome{Trace: waited(3*time.Second, model.IdleTimedOut), Failure: &model.Failure{ID: "x"}})
 	for _, c := range []struct {

@@ -40,7 +40,7 @@ func withTiming(o model.Outcome) model.Outcome {
 		return o
 	case f.Late:
 		to = from + begin.Took
-	case end.Ended == model.IdleTimedOut:
+	case begin.Type != "" && gaveUpBetween(o.Trace, from, f.At):
 		o.CutShort = true
 		return o
 	case end.Ended == model.TimedOut, end.Ended == model.Left:
@@ -55,6 +55,13 @@ func withTiming(o model.Outcome) model.Outcome {
 		o.ShortenedWait = &w
 	}
 	return o
+}
+
+// gaveUpBetween reports whether the idle timeout aborted a wait that began in that time. It may be one that is nested in another.
+func gaveUpBetween(trace model.Trace, from, to time.Duration) bool {
+	return slices.ContainsFunc(trace, func(e model.Event) bool {
+		return e.Ended == model.IdleTimedOut && from <= e.At-e.Took && e.At-e.Took <= to
+	})
 }
 
 // waitBefore returns the start and end of the last wait to end before a failure, or zero events if the test then wrote.

@@ -52,3 +52,24 @@ func TestAnEventuallyGetsALongDelayBack(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAbortedWaitInsideAnotherCutsTheTrialShort(t *testing.T) {
+	const s = time.Second
+	wait := func(id string, from, to time.Duration, ended model.Ending) model.Trace {
+		return model.Trace{{Type: model.Waiting, Text: id, At: from}, {Type: model.Waited, Text: id, At: to, Took: to - from, Ended: ended}}
+	}
+	for name, c := range map[string]struct {
+		trace model.Trace
+		want  bool
+	}{
+		"alone":               {wait("a", s, 5*s, model.IdleTimedOut), true},
+		"inside another":      {append(wait("inner", 2*s, 4*s, model.IdleTimedOut), wait("outer", s, 5*s, model.Satisfied)...), true},
+		"in the teardown":     {append(wait("a", s, 5*s, model.Expired), wait("b", 6*s, 9*s, model.IdleTimedOut)...), false},
+		"an earlier one":      {append(wait("a", 0, s, model.IdleTimedOut), wait("b", 2*s, 5*s, model.Expired)...), false},
+		"followed by a write": {append(wait("a", 0, s, model.IdleTimedOut), model.Event{Type: model.Passed, Point: model.Point{Kind: model.KindTest, Verb: "update"}, At: 2 * s}), false},
+	} {
+		if o := withTiming(model.Outcome{Trace: c.trace, Failure: &model.Failure{At: 5 * s}}); o.CutShort != c.want {
+			t.Errorf("%s: cut short: %t", name, o.CutShort)
+		}
+	}
+}
