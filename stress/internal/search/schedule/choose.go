@@ -26,11 +26,9 @@ func (s *scheduler) choose() (task, bool) {
 	return best, true
 }
 
-// specsAhead is how many specs may run their first control early. Two are enough to keep the workers busy.
-const specsAhead = 2
-
 // firstControlAhead starts a later spec's first control early, so that workers do not wait for it later.
-// First controls run one at a time, since they might modify the checkout.
+// First controls run one at a time, since they might modify the checkout. Many workers use them up faster than that on
+// a stretch of light specs, so the supply is one spec for each running process.
 func (s *scheduler) firstControlAhead() (task, bool) {
 	ahead := 0
 	for _, t := range s.targets {
@@ -38,7 +36,7 @@ func (s *scheduler) firstControlAhead() (task, bool) {
 			ahead++
 		}
 	}
-	if s.turnTaken || s.processes() == 0 || ahead >= specsAhead {
+	if s.turnTaken || ahead >= s.processes() {
 		return task{}, false
 	}
 	return s.mostUrgent(func(t *Target, p search.Proposal) bool {

@@ -75,3 +75,17 @@ func TestTrialsThatMustRunApartDoNotQueue(t *testing.T) {
 		t.Error("no trial may start once the first has ended")
 	}
 }
+
+func TestFirstControlsStayAheadByOneSpecForEachProcess(t *testing.T) {
+	const processes = 4
+	controls := []search.Proposal{{Priority: search.Controls, Runs: 1}}
+	for ready, want := range map[int]bool{0: true, processes - 1: true, processes: false} {
+		s := &scheduler{targets: []*Target{{proposals: controls}}, processesOf: map[*build.Suite]int{nil: processes}}
+		for range ready {
+			s.targets = append(s.targets, &Target{proposals: controls, Evidence: judge.Evidence{{Seq: 1}}})
+		}
+		if _, found := s.firstControlAhead(); found != want {
+			t.Errorf("with %d specs ready, another first control starts: %t", ready, found)
+		}
+	}
+}
