@@ -214,7 +214,7 @@ func (p *process) await(ctx context.Context, limit time.Duration, maxMemory int6
 		case <-look.C:
 			p.sockets.Look(p.tree.Pid)
 		case <-measure.C:
-			p.memory = max(p.memory, machine.Group(p.tree.Group).Memory)
+			p.memory = max(p.memory, machine.MemoryOf(p.tree.Group))
 			if p.memory > maxMemory {
 				return 0, trouble(fmt.Sprintf("the test process grew to %d MiB", p.memory>>20))
 			}

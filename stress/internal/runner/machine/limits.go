@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 )
 
 // Limits is the CPU and memory available to this process.
@@ -25,12 +24,6 @@ func FreeSpace(dir string) (int64, error) {
 	var disk syscall.Statfs_t
 	err := syscall.Statfs(dir, &disk)
 	return int64(disk.Bavail * uint64(disk.Bsize)), err
-}
-
-// Usage is a process group's resident memory and consumed CPU time.
-type Usage struct {
-	Memory int64
-	CPU    time.Duration
 }
 
 // withinCgroup lowers the host's limits to those of the process's cgroup (v1 or v2) and its

@@ -16,19 +16,16 @@ func Measure() (Limits, error) {
 	return Limits{CPUs: float64(runtime.NumCPU()), Memory: int64(total / 2)}, err
 }
 
-// Group returns the resource usage of a process group.
-func Group(id int) Usage {
-	var u Usage
-	table, _ := exec.Command("/bin/ps", "-axo", "pgid=,rss=,time=").Output()
+// MemoryOf returns the resident memory of a process group, in bytes.
+func MemoryOf(id int) (bytes int64) {
+	table, _ := exec.Command("/bin/ps", "-axo", "pgid=,rss=").Output()
 	for line := range strings.Lines(string(table)) {
-		var group, kib, minutes int64
-		var seconds float64
-		if _, err := fmt.Sscanf(strings.TrimSpace(line), "%d %d %d:%f", &group, &kib, &minutes, &seconds); err == nil && group == int64(id) {
-			u.Memory += kib << 10
-			u.CPU += time.Duration(minutes)*time.Minute + time.Duration(seconds*float64(time.Second))
+		var group, kib int64
+		if _, err := fmt.Sscan(line, &group, &kib); err == nil && group == int64(id) {
+			bytes += kib << 10
 		}
 	}
-	return u
+	return bytes
 }
 
 // Idle returns 0, because idle time is not measured on macOS. The CPUs therefore always count as busy.

@@ -26,21 +26,19 @@ func Measure() (Limits, error) {
 	return withinCgroup(Limits{CPUs: float64(runtime.NumCPU()), Memory: int64(*free) << 10}, os.DirFS("/")), nil
 }
 
-// Group returns the resource usage of a process group.
-func Group(id int) Usage {
-	var u Usage
+// MemoryOf returns the resident memory of a process group, in bytes. It leaves out the programs' code, which all workers share.
+func MemoryOf(id int) (bytes int64) {
 	all, _ := procfs.AllProcs() // Measure has already read /proc
 	for _, p := range all {
-		// Filter by group first: reading every process's stat took over half of the runner's CPU time.
+		// Filter by group first: reading every process's status took over half of the runner's CPU time.
 		if group, _ := syscall.Getpgid(p.PID); group != id {
 			continue
 		}
-		if stat, err := p.Stat(); err == nil {
-			u.Memory += int64(stat.ResidentMemory())
-			u.CPU += time.Duration(stat.CPUTime() * float64(time.Second))
+		if status, err := p.NewStatus(); err == nil {
+			bytes += int64(status.RssAnon)
 		}
 	}
-	return u
+	return bytes
 }
 
 // Idle returns the cumulative idle time of all the machine's CPUs.

@@ -110,7 +110,7 @@ func (b *baseline) close() {
 
 // reset restores the control plane to its baseline. After an error, the control plane must not be reused.
 func (p *plane) reset() error {
-	p.memory = machine.Group(p.group.ID()).Memory
+	p.memory = machine.MemoryOf(p.group.ID())
 	if p.startMemory == 0 {
 		p.startMemory = p.memory
 	}
