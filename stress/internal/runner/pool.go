@@ -18,14 +18,14 @@ import (
 const (
 	// AssumedMemory is the estimated memory of a test process and its control plane, used until one has been measured.
 	AssumedMemory = 900 << 20
-	// PlaneSpace is the disk space of one control plane. Nearly all of it is two preallocated files of etcd's write-ahead log.
-	PlaneSpace = 128 << 20
+	// PlaneSpace is the disk space of one control plane. Nearly all of it is the preallocated file of etcd's write-ahead log.
+	PlaneSpace = 72 << 20
 	// maxSpace bounds the control planes' temporary files on a small machine, and spacePerCPU on a large one.
-	// Ten control planes are too few: with those, Kueue's specs leave two CPUs idle a third of the time.
-	maxSpace, spacePerCPU = 14 * PlaneSpace, 2 * PlaneSpace
+	// Fourteen control planes are too few: with those, Kueue's specs leave two CPUs idle a third of the time.
+	maxSpace, spacePerCPU = 24 * PlaneSpace, 3 * PlaneSpace
 	// Specs mostly wait, so more trials run at once than there are CPUs: always minPerCPU for each
 	// CPU, and up to maxPerCPU while the CPUs have idle time.
-	minPerCPU, maxPerCPU = 1.5, 7
+	minPerCPU, maxPerCPU = 1.5, 12
 	// sampling is the interval between CPU samples, and so between starts of extra trials. The kernel counts in 10 ms ticks.
 	sampling = 100 * time.Millisecond
 	// spareCPUs is the idle capacity, in CPUs, that justifies another trial. About this much therefore stays idle.

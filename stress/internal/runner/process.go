@@ -28,6 +28,10 @@ const lookAtPorts = 100 * time.Millisecond
 // modified the checkout gets longGrace, which fits within the minute that the CI templates allow.
 const shortGrace, longGrace = 5 * time.Second, 45 * time.Second
 
+// lazyCollector applies to a test process and its control planes, unless the user sets GOGC. It saves about a quarter of
+// their CPU time for a third more memory. A higher value saves little more, and leaves room for fewer workers.
+const lazyCollector = "GOGC=200"
+
 // trouble is an infrastructure failure of the test process. It says nothing about the spec.
 type trouble string
 
@@ -90,7 +94,7 @@ func prepare(suite *build.Suite, root string, loan *plane.Loan, request model.Re
 	cmd := exec.Command(suite.Binary, slices.Concat([]string{"-test.v", "-test.fullpath", "-test.timeout=0"}, args, suite.Flags.Test)...)
 	loan.Network.Enter(cmd)
 	cmd.Dir = suite.Dir
-	cmd.Env = slices.Concat(suite.Env, []string{
+	cmd.Env = slices.Concat([]string{lazyCollector}, suite.Env, []string{
 		model.EnvDir + "=" + dir, "PWD=" + suite.Dir, "TMPDIR=" + in("tmp"), "ARTIFACTS=" + in("artifacts"),
 		"KUBECONFIG=" + in("kubeconfig"), "KUBERNETES_SERVICE_HOST=", "KUBERNETES_SERVICE_PORT=", "KUBERNETES_MASTER=",
 	})

@@ -260,7 +260,7 @@ func TestEachSpecAddsToTheHangLimit(t *testing.T) {
 
 func TestPlanesKeepToTheirSpace(t *testing.T) {
 	limits := machine.Limits{CPUs: 2, Memory: 1 << 40}
-	for free, want := range map[int64]int{1 << 40: 14, 1 << 30: 4, 1 << 20: 1} {
+	for free, want := range map[int64]int{1 << 40: 24, 1 << 30: 7, 1 << 20: 1} {
 		if got := Room(limits, AssumedMemory, Space(limits, free)); got != want {
 			t.Errorf("got room for %d with %d bytes free, want %d", got, free, want)
 		}
@@ -274,10 +274,10 @@ func TestTrialsAtOnce(t *testing.T) {
 		workers, spare, idle, want int
 	}{
 		"busy CPUs":               {roomy, 0, 0, 9, 3},
-		"idle CPUs":               {roomy, 0, 1, 9, 14},
+		"idle CPUs":               {roomy, 0, 1, 9, 21},
 		"briefly idle, no plane":  {roomy, 0, 1, 0, 3},
-		"long idle, no plane":     {roomy, 0, spareForPlane, 0, 14},
-		"a container's CPU quota": {machine.Limits{CPUs: 0.5, Memory: 24 << 30}, 0, 9, 9, 4},
+		"long idle, no plane":     {roomy, 0, spareForPlane, 0, 21},
+		"a container's CPU quota": {machine.Limits{CPUs: 0.5, Memory: 24 << 30}, 0, 9, 9, 6},
 		"a container's memory":    {machine.Limits{CPUs: 16, Memory: 3 << 30}, 0, 9, 9, 2},
 		"too little memory":       {machine.Limits{CPUs: 16, Memory: 1 << 20}, 0, 9, 9, 1},
 		"the user's say":          {machine.Limits{CPUs: 1, Memory: 1 << 30}, 5, 0, 0, 5},

@@ -30,9 +30,8 @@ const (
 	keptOutput = 2 << 10
 )
 
-// thrifty cuts a control plane's CPU time, unless the user sets these variables. The lazier collector saves about 25% for
-// 75% more memory. With one thread, the runtime does not spin while it looks for work.
-var thrifty = []string{"GOGC=300", "GOMAXPROCS=1"}
+// oneThread applies unless the user sets GOMAXPROCS. It keeps a control plane's runtime from spinning while it looks for work.
+const oneThread = "GOMAXPROCS=1"
 
 // kind is what a control plane must have in common with another to replace it.
 type kind struct {
@@ -116,7 +115,7 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 	started := &program{exited: make(chan struct{})}
 	cmd := exec.Command(asked.Path, p.argumentsOf(asked)...)
 	// Override TMPDIR, because the trial's temporary folder is removed while the control plane lives on.
-	cmd.Env = slices.Concat(thrifty, asked.Env, []string{"TMPDIR=" + p.dir})
+	cmd.Env = slices.Concat([]string{oneThread}, asked.Env, []string{"TMPDIR=" + p.dir})
 	cmd.Dir, cmd.Stdout, cmd.Stderr = asked.WorkDir, &started.output, &started.output
 	p.network.Enter(cmd)
 	if err := p.group.Start(cmd); err != nil {
@@ -134,6 +133,14 @@ func (p *plane) launch(ctx context.Context, asked model.Program) error {
 	}
 	p.programs[asked.Dir] = started
 	return nil
+}
+
+// emptySpareLog halves the control plane's disk space. etcd reserves 64 MiB for the next file of its write-ahead log, which
+// few control planes live to need. If one does, the file grows as it is written.
+func (p *plane) emptySpareLog() {
+	for dir := range p.programs {
+		_ = os.Truncate(filepath.Join(dir, "member", "wal", "0.tmp"), 0) // only etcd's folder has one
+	}
 }
 
 const etcdFlag = "--etcd-servers="

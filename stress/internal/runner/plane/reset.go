@@ -65,6 +65,7 @@ func (p *plane) takeBaseline(ctx context.Context, started model.Started, resourc
 	if err != nil {
 		return err
 	}
+	p.emptySpareLog()
 	for _, kv := range all {
 		b.values[string(kv.Key)] = kv
 		if prefix, ok := strings.CutSuffix(string(kv.Key), "/namespaces/kube-system"); ok {
