@@ -94,6 +94,11 @@ func (in scenarioSearch) doneWithRound1() bool {
 	return alone || slices.Contains(in.evidence.CompleteStages(), 1)
 }
 
+// trialsInRound2 counts the scenario's exploratory trials that had the priority of round 2.
+func (in scenarioSearch) trialsInRound2() int {
+	return in.evidence.Count(func(r judge.Record) bool { return r.Stage == 2 || r.Stage == 1 && in.earliest == Round2 })
+}
+
 // usesWhatItDidNotMake reports whether the test touches an object that existed before the spec began.
 func usesWhatItDidNotMake(trace model.Trace) bool {
 	made := map[string]bool{}

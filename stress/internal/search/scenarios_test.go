@@ -88,3 +88,22 @@ func TestManyPredecessorsRunOnlyAfterSeveralFailuresAlone(t *testing.T) {
 		t.Errorf("got %+v", next)
 	}
 }
+
+func TestTheScenariosOfASpecTakeTurnsInRound2(t *testing.T) {
+	s := New(Config{Phases: Phases{PhaseRound1, PhaseRound2}})
+	s.Neighbours = []string{"earlier"}
+	write := model.Event{Type: model.Passed, Point: model.Point{Kind: model.KindRequest, Actor: "c", Resource: "pods", Verb: "update", Nth: 1}}
+	var evidence judge.Evidence
+	var alone, afterTheNeighbour int
+	for next := s.Next(evidence); alone+afterTheNeighbour < 10; next = s.Next(evidence) {
+		evidence = evidence.Add(next[0].Query, model.Outcome{Trace: model.Trace{write}})
+		if p := next[0]; p.Purpose == judge.Explore && p.Role == judge.Extra {
+			afterTheNeighbour++
+		} else if p.Stage == 2 {
+			alone++
+		}
+	}
+	if alone != afterTheNeighbour {
+		t.Errorf("got %d trials alone and %d after the neighbour", alone, afterTheNeighbour)
+	}
+}

@@ -3,6 +3,7 @@
 package search
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -37,6 +38,9 @@ type Proposal struct {
 	Priority Priority
 	Runs     int
 	judge.Query
+	// turn orders the proposals of round 2, in which a spec's scenarios take turns. One that may meet another spec's
+	// leftovers is a better bet than the last plans of its own.
+	turn int
 }
 
 // Config describes a spec and how to search it.
@@ -108,7 +112,7 @@ func (s *Search) Next(all judge.Evidence) (proposals []Proposal) {
 	// Once a scenario confirms a race, later scenarios do not follow it up.
 	races := map[string]bool{}
 	for _, in := range s.scenarios(all, &proposals) {
-		in.idleTimeout = in.currentIdleTimeout()
+		in.idleTimeout, in.turn = in.currentIdleTimeout(), in.trialsInRound2()
 		in.runControls()
 		in.recheckKnown()
 		for _, id := range in.evidence.Failures() {
@@ -119,7 +123,7 @@ func (s *Search) Next(all judge.Evidence) (proposals []Proposal) {
 		}
 		in.runRounds()
 	}
-	slices.SortStableFunc(proposals, func(a, b Proposal) int { return int(a.Priority - b.Priority) })
+	slices.SortStableFunc(proposals, func(a, b Proposal) int { return cmp.Or(int(a.Priority-b.Priority), a.turn-b.turn) })
 	return proposals
 }
 
@@ -145,7 +149,9 @@ type scenarioSearch struct {
 	rounds bool
 	// idleTimeout caches currentIdleTimeout, which scans all the evidence and is needed for hundreds of plans.
 	idleTimeout time.Duration
-	proposals   *[]Proposal
+	// turn caches trialsInRound2.
+	turn      int
+	proposals *[]Proposal
 }
 
 // schedule proposes trials until q has the given number of results. It returns the results so far.
@@ -153,9 +159,17 @@ func (in scenarioSearch) schedule(priority Priority, runs int, q judge.Query) (r
 	q = in.search.QueryIn(q, in.scenario, in.role)
 	results = in.evidence.ResultsOf(q)
 	if missing := runs - len(results); missing > 0 {
-		*in.proposals = append(*in.proposals, Proposal{priority, missing, q})
+		in.propose(priority, missing, q)
 	}
 	return results, len(results) >= runs
+}
+
+func (in scenarioSearch) propose(priority Priority, runs int, q judge.Query) {
+	p := Proposal{Priority: priority, Runs: runs, Query: q}
+	if priority == Round2 {
+		p.turn = in.turn
+	}
+	*in.proposals = append(*in.proposals, p)
 }
 
 // scheduleControls proposes controls until there are the given number, and reports whether they have all run.

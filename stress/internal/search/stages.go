@@ -178,7 +178,7 @@ func (in scenarioSearch) runJitter(priority Priority, trials int) {
 		plan := jitter(in.search.classes[judge.ScenarioKey(in.scenario)], in.search.Seed, n)
 		q := in.search.QueryIn(judge.Query{Purpose: judge.Explore, Round: judge.Jitter, Stage: judge.EndlessStage, Draw: n, Trial: in.exploratory(plan)}, in.scenario, in.role)
 		// A short spec has few distinct plans. Duplicates run anyway, since timing still varies.
-		*in.proposals = append(*in.proposals, Proposal{priority, 1, q})
+		in.propose(priority, 1, q)
 	}
 }
 
