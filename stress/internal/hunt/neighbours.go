@@ -16,15 +16,22 @@ const (
 	probeRange = 12
 )
 
-// probesFor returns the specs that are not hunted, and could leave something to one that is.
+// probesFor returns the specs that are not hunted, and could leave something to one that is. They run one at a time, so the nearest come first.
 func (h *hunt) probesFor(hunted []*target) (probes []*target) {
+	gaps := map[*target]int{}
 	for _, t := range h.listed {
-		near := func(other *target) bool { return canRunBefore(t, other) && distance(t, other) <= probeRange }
-		if !t.Spec.Pending && !slices.Contains(hunted, t) && slices.ContainsFunc(hunted, near) {
+		gaps[t] = probeRange + 1
+		for _, other := range hunted {
+			if canRunBefore(t, other) {
+				gaps[t] = min(gaps[t], distance(t, other))
+			}
+		}
+		if !t.Spec.Pending && gaps[t] <= probeRange && !slices.Contains(hunted, t) {
 			t.probe = true
 			probes = append(probes, t)
 		}
 	}
+	slices.SortStableFunc(probes, func(a, b *target) int { return gaps[a] - gaps[b] })
 	return probes
 }
 
