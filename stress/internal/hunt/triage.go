@@ -49,14 +49,15 @@ func (h *hunt) triage(t *target) {
 	if t.onBase != nil {
 		c.OnBase, base.err = t.onBase.Evidence, t.onBase.Err
 	}
-	if c.NeedsNoPredecessors() {
+	failsByItself := c.NeedsNoPredecessors()
+	if failsByItself {
 		t.Search.Predecessors, t.Search.EarlierTests = nil, nil
 	}
 	earlier := t.triage.Kind
 	t.triage = triage.Decide(c)
 	// The other ways in which a broken spec fails would each cost runs alone, and change nothing about the answer.
-	if t.triage.Kind == triage.Regression && c.NeedsNoPredecessors() && t.finding.Verdict == judge.Broken {
-		t.Search = search.OnlyQuotas()
+	if t.triage.Kind == triage.Regression && failsByItself && t.finding.Verdict == judge.Broken {
+		t.Search.End()
 		t.Reconsider()
 	}
 	// The search for a remedy goes on, and whoever reads the job's log need not wait for it.

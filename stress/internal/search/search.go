@@ -99,6 +99,9 @@ func New(cfg Config) *Search {
 // OnlyQuotas returns a search that proposes its Quotas and nothing else.
 func OnlyQuotas() *Search { return &Search{onlyQuotas: true} }
 
+// End makes the search propose nothing more but its Quotas.
+func (s *Search) End() { s.onlyQuotas = true }
+
 // Next returns all the trials that the evidence calls for. The search is over when it returns none.
 func (s *Search) Next(all judge.Evidence) (proposals []Proposal) {
 	for _, quota := range s.Quotas {
