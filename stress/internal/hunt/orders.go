@@ -34,7 +34,7 @@ func (h *hunt) orderOf(suite *build.Suite) []string {
 	return []string{fmt.Sprint("-ginkgo.seed=", h.Seed%math.MaxInt32+1)} // Ginkgo takes 0 to mean the time
 }
 
-// suiteRunsFor returns the runs that put the hunted specs after each other. With a budget, the suite's other specs come first.
+// suiteRunsFor returns the runs that put the hunted specs after each other. With a budget, one more has the suite's other specs before them.
 func (h *hunt) suiteRunsFor(hunted []*target) (runs []*suiteRun) {
 	if h.Quick || slices.ContainsFunc(h.ci, func(c cireport.Case) bool { return c.Seed != 0 || !c.Failed }) {
 		return nil // the order of the CI job is tried instead
@@ -45,13 +45,12 @@ func (h *hunt) suiteRunsFor(hunted []*target) (runs []*suiteRun) {
 		if len(ours) == 0 {
 			continue
 		}
-		first := ours
-		if h.Budget > 0 {
-			first = withUnitsLast(together, isHunted)
-		}
-		orders := [][]*target{first}
+		orders := [][]*target{ours}
 		if reversed := reverseUnits(ours); !ours[0].Spec.Plain && !slices.Equal(reversed, ours) {
 			orders = append(orders, reversed)
+		}
+		if all := withUnitsLast(together, isHunted); h.Budget > 0 && len(all) > len(ours) {
+			orders = append(orders, all)
 		}
 		for _, order := range orders {
 			runs = append(runs, &suiteRun{Target: schedule.Target{Suite: ours[0].Suite, Search: search.OnlyQuotas()}, specs: order, hunted: ours})
@@ -128,7 +127,7 @@ func (h *hunt) startSuiteRuns(runs []*suiteRun) {
 		if len(ours) < len(run.specs) {
 			priority = search.Repeating // it takes far longer than the rounds, which find more
 			if !slices.ContainsFunc(ours, func(t *target) bool { return !h.ledger.specOf(t).Verdict.IsFinding() }) {
-				run.specs = ours
+				continue
 			}
 		}
 		var kept []*target
