@@ -47,8 +47,11 @@ func Judge(s Evidence) Judgement {
 	for _, scenario := range append([]Evidence{own}, others...) {
 		for _, id := range scenario.Failures() {
 			f := scenario.Finding(id)
+			if scenario[0].Role == Shortcut && (len(f.Plan) == 0 || own.RefutesShortcut(id, f.Counts)) {
+				continue
+			}
 			// No assertion backs a non-convergence failure, so it is dropped unless it is a confirmed race.
-			if scenario[0].Role == Shortcut && len(f.Plan) == 0 || f.Failure.NonConvergence != "" && f.Verdict != Race {
+			if f.Failure.NonConvergence != "" && f.Verdict != Race {
 				continue
 			}
 			if scenario[0].Role == Collided {

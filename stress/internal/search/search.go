@@ -121,7 +121,7 @@ func (s *Search) Next(all judge.Evidence) (proposals []Proposal) {
 		for _, id := range in.evidence.Failures() {
 			if !races[id] {
 				in.followUp(id)
-				races[id] = in.isRace(id)
+				races[id] = in.isRace(id) && !in.isRefutedInOrder(all, id)
 			}
 		}
 		in.runRounds()

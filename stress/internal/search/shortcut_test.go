@@ -1,0 +1,41 @@
+package search
+
+import (
+	"testing"
+
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge"
+)
+
+func TestARaceMustAlsoOccurAfterTheSpecsPredecessors(t *testing.T) {
+	write := model.Event{Type: model.Passed, Point: model.Point{Kind: model.KindRequest, Actor: "c", Resource: "pods", Verb: "update", Nth: 1}}
+	for name, c := range map[string]struct {
+		failsInOrder, firesInOrder bool
+		want                       judge.Verdict
+		runsInOrder                int
+	}{
+		"it fails there too":           {true, true, judge.Race, 1},
+		"it passes there":              {false, true, judge.Clean, judge.Runs},
+		"its hold does not fire there": {false, false, judge.Race, judge.Runs},
+	} {
+		own := model.Scenario{After: []string{"first", "second", "third"}}
+		s := New(Config{Ordered: true, Own: own, Phases: Phases{PhaseRound1}})
+		var evidence judge.Evidence
+		for next := s.Next(evidence); len(next) > 0; next = s.Next(evidence) {
+			q, o := next[0].Query, model.Outcome{NewPlane: true, Trace: model.Trace{write}}
+			starved, inOrder := len(q.Plan) == 1 && q.Plan[0].Actor == "c" && !q.Plan.HasTimed(), len(q.After) > 0
+			for i := range q.Plan {
+				if !starved || !inOrder || c.firesInOrder {
+					o.Trace = append(o.Trace, model.Event{Type: model.Held, Hold: i})
+				}
+			}
+			if starved && (!inOrder || c.failsInOrder) {
+				o.Failure = &model.Failure{ID: "x"}
+			}
+			evidence = evidence.Add(q, o)
+		}
+		if got, runs := judge.Judge(evidence).Verdict, len(evidence.In(own).RunsInOrder("x")); got != c.want || runs != c.runsInOrder {
+			t.Errorf("%s: got %s after %d runs in order", name, got, runs)
+		}
+	}
+}
