@@ -44,7 +44,7 @@ func (h *hunt) triage(t *target) {
 	}
 	base := h.base.suites[t.Suite]
 	c := triage.Case{Finding: t.finding, SameAsCI: t.failedSoInCI(t.finding.Failure), RanBefore: len(t.ranBeforeInCI) > 0, Base: base.relation, Here: t.Evidence}
-	c.Control = t.Search.QueryIn(judge.Query{Purpose: judge.Control}, t.Search.Own, "")
+	c.Control = t.Search.FirstControl()
 	c.AlwaysAfterPolluter = (t.Spec.Plain || t.Spec.Unit != 0) && slices.Contains(slices.Concat(t.Spec.EarlierTests, t.Spec.Predecessors), t.finding.Polluter)
 	if t.onBase != nil {
 		c.OnBase, base.err = t.onBase.Evidence, t.onBase.Err

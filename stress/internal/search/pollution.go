@@ -20,11 +20,12 @@ const (
 // afterPolluters shrinks each list of other specs after which the spec has failed, and returns the scenarios that
 // remain. in is the spec's own scenario.
 func (in scenarioSearch) afterPolluters(all judge.Evidence) (scenarios []model.Scenario) {
+	// A pass in the shortcut will do, since this run and a control after many predecessors may each take minutes.
+	if len(in.search.RanBefore) > 0 && len(all.For(judge.Control).Passing()) > 0 {
+		in.after(all, in.search.RanBefore).schedule(Controls, 1, judge.Query{Purpose: judge.Explore, Round: judge.SpecOrder})
+	}
 	if in.reference().Seq == 0 {
 		return nil
-	}
-	if len(in.search.RanBefore) > 0 {
-		in.after(all, in.search.RanBefore).schedule(Controls, 1, judge.Query{Purpose: judge.Explore, Round: judge.SpecOrder})
 	}
 	whole := all.Where(func(r judge.Record) bool {
 		return r.Round == judge.SpecOrder || r.Role == judge.Extra && r.Purpose == judge.Control && len(in.others(r.HeldAfter)) > 1

@@ -21,7 +21,7 @@ func (s *Search) scenarios(all judge.Evidence, proposals *[]Proposal) (searches 
 	}
 
 	earliest := Confirming
-	if s.Ordered && len(s.Own.After) > fewPredecessors && !add(model.Scenario{}, judge.Shortcut, Confirming, true).failsAlone() {
+	if s.hasShortcut() && !add(model.Scenario{}, judge.Shortcut, Confirming, true).failsAlone() {
 		earliest = Repeating
 	}
 	own := add(s.Own, "", earliest, true)

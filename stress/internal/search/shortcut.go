@@ -1,6 +1,20 @@
 package search
 
-import "github.com/unflake/unflake/stress/internal/judge"
+import (
+	"github.com/unflake/unflake/internal/model"
+	"github.com/unflake/unflake/stress/internal/judge"
+)
+
+// hasShortcut reports whether the spec is first searched without its predecessors.
+func (s *Search) hasShortcut() bool { return s.Ordered && len(s.Own.After) > fewPredecessors }
+
+// FirstControl returns the control with which the search begins, which is the quickest that is likely to pass.
+func (s *Search) FirstControl() judge.Query {
+	if s.hasShortcut() {
+		return s.QueryIn(judge.Query{Purpose: judge.Control}, model.Scenario{}, judge.Shortcut)
+	}
+	return s.QueryIn(judge.Query{Purpose: judge.Control}, s.Own, "")
+}
 
 // isRefutedInOrder replays a shortcut's race after the spec's predecessors, which may have set up what the spec needs.
 // One failure there settles it. It reports whether the race has been refuted.

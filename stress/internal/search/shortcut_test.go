@@ -39,3 +39,16 @@ func TestARaceMustAlsoOccurAfterTheSpecsPredecessors(t *testing.T) {
 		}
 	}
 }
+
+func TestTheOrderOfCIDoesNotWaitForAControlAfterManyPredecessors(t *testing.T) {
+	s := New(Config{Ordered: true, Own: model.Scenario{After: []string{"first", "second", "third"}}})
+	s.RanBefore = []string{"other", "first", "second", "third"}
+	first := s.FirstControl()
+	if next := s.Next(nil); len(first.After) > 0 || next[0].Key() != first.Key() || next[0].Role != first.Role {
+		t.Fatalf("the first control is %+v, and the search begins with %+v", first, next[0])
+	}
+	passed := judge.Evidence{}.Add(first, model.Outcome{}).Add(first, model.Outcome{})
+	if next := s.Next(passed); next[0].Round != judge.SpecOrder || len(next[0].After) != len(s.RanBefore) {
+		t.Errorf("got %+v", next[0])
+	}
+}

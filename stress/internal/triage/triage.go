@@ -69,7 +69,7 @@ type Case struct {
 	// AlwaysAfterPolluter is set if the finding has a polluter that comes first in every order of the suite.
 	AlwaysAfterPolluter bool
 	Base                Base
-	// Control is the spec's usual trial with no delay.
+	// Control is the spec's quickest trial with no delay.
 	Control      judge.Query
 	Here, OnBase judge.Evidence
 }
