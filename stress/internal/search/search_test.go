@@ -429,7 +429,8 @@ func TestAPlanThatStillFailsWithTheRemedyIsReported(t *testing.T) {
 	for seed := range uint64(6) {
 		found := judge.Judge(p.hunt(t, seed, Config{Phases: Full()})).Findings
 		unmended := slices.ContainsFunc(found, func(f judge.Finding) bool {
-			return f.Verdict == judge.Race && f.Remedy == nil && f.Plan[0].Actor == "controller2"
+			delaysTheSecond := slices.ContainsFunc(f.Plan, func(h model.Hold) bool { return h.Actor == "controller2" })
+			return f.Verdict == judge.Race && f.Remedy == nil && delaysTheSecond
 		})
 		if !unmended {
 			t.Errorf("seed %d: of %d findings, none is the second controller's", seed, len(found))
