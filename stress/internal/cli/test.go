@@ -54,7 +54,7 @@ set; 1 a test failed; 2 the tests could not run.`,
 			if o.flags, err = gocmd.ParseTestFlags(flags); err != nil {
 				return err
 			}
-			o.Flags = o.flags.ForTrials
+			o.Flags, o.RunInCI = o.flags.ForTrials, o.flags.Run
 			if o.Dir, err = os.Getwd(); err != nil {
 				return err
 			}

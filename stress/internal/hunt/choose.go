@@ -58,6 +58,7 @@ func (h *hunt) choose(ctx context.Context, suites []*build.Suite) ([]*target, er
 			h.problem(suite.ImportPath, whyUnstarted(suite, err))
 			continue
 		}
+		specs = selectedBy(h.RunInCI, specs)
 		var all []string
 		for _, spec := range specs {
 			all = append(all, spec.Name)

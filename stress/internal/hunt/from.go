@@ -57,6 +57,19 @@ func ranBeforeByOrder(t *target, all []*target) []string {
 	return slices.Concat(t.Spec.EarlierTests, namesOf(before))
 }
 
+// selectedBy leaves out the Go tests that a pattern of -run kept from running, since those cannot be to blame for a failure.
+func selectedBy(pattern string, specs []runner.Spec) []runner.Spec {
+	isLeftOut := func(test string) bool { return !gocmd.Selects(pattern, test) }
+	specs = slices.DeleteFunc(specs, func(s runner.Spec) bool { return s.Plain && isLeftOut(s.Name) })
+	for i, s := range specs {
+		if s.Plain {
+			specs[i].EarlierTests = slices.DeleteFunc(slices.Clone(s.EarlierTests), isLeftOut)
+			specs[i].Predecessors = slices.DeleteFunc(slices.Clone(s.Predecessors), isLeftOut)
+		}
+	}
+	return specs
+}
+
 // aroundItsLines returns the specs that a failure with no name can be of: the last to begin above one of its lines, in that file.
 func aroundItsLines(c cireport.Case, all []*target) (found []int) {
 	for _, place := range slices.Backward(strings.Fields(c.Lines)) {

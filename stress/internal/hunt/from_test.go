@@ -46,3 +46,19 @@ func TestGotestsumsOrderIsNotThatOfRunning(t *testing.T) {
 		t.Errorf("got %v before TestB", all[1].ranBeforeInCI)
 	}
 }
+
+func TestATestThatTheJobLeftOutIsNoPredecessor(t *testing.T) {
+	earlier := []string{"TestA", "TestB"}
+	specs := selectedBy("TestB|TestC/[yz]", []runner.Spec{
+		{Name: "TestC/x", Plain: true, EarlierTests: earlier},
+		{Name: "TestC/z", Plain: true, EarlierTests: earlier, Predecessors: []string{"TestC/x", "TestC/y"}},
+		{Name: "a Ginkgo spec", Predecessors: []string{"another"}},
+	})
+	got := ""
+	for _, s := range specs {
+		got += fmt.Sprint(s.Name, s.EarlierTests, s.Predecessors, ";")
+	}
+	if want := "TestC/z[TestB] [TestC/y];a Ginkgo spec[] [another];"; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}

@@ -35,6 +35,8 @@ type Options struct {
 	Base, Prepare string
 	// Recordings has the traces of those failures, where the run that had them was recorded.
 	Recordings []model.Recording
+	// RunInCI is the pattern of -run that their job had, if it is known.
+	RunInCI string
 	// Lenient is set if it is no error that none of those failures is in an envtest suite.
 	Lenient         bool
 	Budget          time.Duration

@@ -17,6 +17,8 @@ type TestFlags struct {
 	ForTrials Flags
 	// CoverPackages is the value of -coverpkg.
 	CoverPackages string
+	// Run is the pattern of -run.
+	Run string
 	// Shuffles is set if Go tests run in a random order, which a trial cannot repeat.
 	Shuffles bool
 	// Unrecordable names a flag with which the suites cannot be instrumented, or is "".
@@ -78,6 +80,8 @@ func ParseTestFlags(args []string) (t TestFlags, err error) {
 		switch f.name {
 		case "coverpkg":
 			t.CoverPackages = f.value
+		case "run":
+			t.Run = f.value
 		case "shuffle":
 			t.Shuffles = f.value != "off"
 		case "overlay", "C", "modfile":
