@@ -82,6 +82,10 @@ func (h *hunt) progress() (line string, news []string) {
 	if stats.Planes.Starting >= stats.Running && stats.Running > 0 || stats.Planes.Started == 0 && stats.Trials == 0 {
 		phase = "starting control planes"
 	}
+	// The scheduler starts only one trial at a time that needs the lock, so its holder is another process.
+	if h.pool.IsLockedOut() {
+		phase = "waiting for another unflake in this checkout"
+	}
 	line += fmt.Sprintf(": %s; %s, %d running, %s", phase, report.Count(trials, "trial"), stats.Running, report.Count(findings, "finding"))
 	if stats.Planes.Replaced > 0 {
 		line += fmt.Sprintf(", %s replaced (%s)", report.Count(stats.Planes.Replaced, "control plane"), stats.Planes.Why)

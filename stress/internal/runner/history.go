@@ -75,6 +75,18 @@ func (p *Pool) NeedsTurn(suite *build.Suite, job Job) bool {
 	return h.files.NeedsTurn(job.renamed(h.disclosure.realName).specsAndPlan()...)
 }
 
+// IsLockedOut reports whether a trial is waiting for the lock on its checkout.
+func (p *Pool) IsLockedOut() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.commons {
+		if c.files.IsWaiting() {
+			return true
+		}
+	}
+	return false
+}
+
 func (h *history) learn(jobs []Job, outcomes []model.Outcome, loan *plane.Loan) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

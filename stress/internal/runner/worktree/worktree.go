@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -32,6 +33,8 @@ const (
 // Guard tracks which of a package's specs modify the checkout.
 type Guard struct {
 	top string
+	// waiting counts the trials that have found the lock taken.
+	waiting atomic.Int32
 
 	mu    sync.Mutex
 	specs map[string]*habits
@@ -99,14 +102,26 @@ func (g *Guard) Enter(ctx context.Context, trials ...Trial) (*Turn, error) {
 		} else if locked {
 			return &Turn{guard: g, trials: trials, lock: lock, before: snapshotOf(g.top), saved: g.readTouched()}, nil
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(lockPoll):
+		if err := g.pause(ctx); err != nil {
+			return nil, err
 		}
 	}
 	return nil, nil
 }
+
+func (g *Guard) pause(ctx context.Context) error {
+	g.waiting.Add(1)
+	defer g.waiting.Add(-1)
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(lockPoll):
+		return nil
+	}
+}
+
+// IsWaiting reports whether a trial is waiting for the lock on the checkout.
+func (g *Guard) IsWaiting() bool { return g.waiting.Load() > 0 }
 
 func (g *Guard) readTouched() map[string][]byte {
 	g.mu.Lock()

@@ -93,3 +93,17 @@ func TestAFailureClearsOnlyItsOwnPlan(t *testing.T) {
 		t.Error("a trial that gets further than any so far must take its turn, and no other")
 	}
 }
+
+func TestAGuardSaysThatItWaitsForAnotherHuntsTurn(t *testing.T) {
+	ours := newCheckout(t)
+	theirs := must(New(ours.top).Enter(t.Context(), Trial{Spec: "theirs"}))
+	var trial sync.WaitGroup
+	trial.Go(func() { ours.run(Trial{Spec: "ours"}, true, func() {}) })
+	for !ours.IsWaiting() {
+		runtime.Gosched()
+	}
+	must(0, theirs.Leave(true))
+	if trial.Wait(); ours.IsWaiting() {
+		t.Error("it still waits after its trial")
+	}
+}
