@@ -108,13 +108,14 @@ func (l *Loan) keep(ctx context.Context, started model.Started) error {
 		return errors.New("this process does not own that control plane")
 	}
 	defer l.countStarting(-1)
-	if err := lent.takeBaseline(ctx, started, nil); err != nil {
+	values, err := lent.takeBaseline(ctx, started, nil)
+	if err != nil {
 		return err
 	}
 	l.version = lent.version
 	l.pool.count(func(s *Stats) { s.Started++ })
 	// Without a template, the suite starts each control plane itself.
-	if t, err := newTemplate(lent, started, l.pool.root); err == nil {
+	if t, err := newTemplate(lent, started, values, l.pool.root); err == nil {
 		l.pool.addTemplate(t)
 	}
 	return nil

@@ -1,8 +1,8 @@
 package plane
 
 import (
-	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,7 +29,7 @@ const (
 type baseline struct {
 	etcd   etcd
 	api    *apiServer
-	values map[string]keyValue
+	values map[string]original
 	// prefix is the API server's key prefix in etcd.
 	prefix    string
 	converter *converter
@@ -42,6 +42,22 @@ type baseline struct {
 	endWatches     context.CancelFunc
 }
 
+// original is a key's state in the baseline.
+type original struct {
+	// value is nil for a CRD or an APIService. A reset cannot restore those, and they would take megabytes for each control plane.
+	value    []byte
+	digest   [sha256.Size]byte
+	modified int64
+}
+
+func originalOf(kv keyValue) original {
+	o := original{value: kv.Value, digest: sha256.Sum256(kv.Value), modified: kv.Modified}
+	if kind, err := kindOf(kv.Value); err == nil && kind.definesAPI() {
+		o.value = nil
+	}
+	return o
+}
+
 // heartbeats match the keys that the API server updates by itself. A reset ignores them.
 var heartbeats = []string{"compact_rev_key", "/masterleases/", "/peerserverleases/", "/leases/kube-system/apiserver-", "/leases/kube-system/kube-apiserver-"}
 
@@ -49,25 +65,25 @@ func isHeartbeat(key string) bool {
 	return slices.ContainsFunc(heartbeats, func(part string) bool { return strings.Contains(key, part) })
 }
 
-// takeBaseline records the state of a control plane that has just started. It first waits until discovery lists the resources.
-func (p *plane) takeBaseline(ctx context.Context, started model.Started, resources []string) (err error) {
-	b := &baseline{etcd: newEtcd(started.Etcd, p.network), values: map[string]keyValue{}, webhookAddress: started.WebhookAddress}
+// takeBaseline records the state of a control plane that has just started, and returns all that etcd holds.
+// It first waits until discovery lists the resources.
+func (p *plane) takeBaseline(ctx context.Context, started model.Started, resources []string) (all []keyValue, err error) {
+	b := &baseline{etcd: newEtcd(started.Etcd, p.network), values: map[string]original{}, webhookAddress: started.WebhookAddress}
 	if b.api, err = newAPIServer(ctx, started, p.network, resources); err != nil {
-		return err
+		return nil, err
 	}
 	if b.converter, err = newConverter(started); err != nil {
-		return err
+		return nil, err
 	}
 	if p.version, err = b.api.version(); err != nil {
-		return err
+		return nil, err
 	}
-	all, err := b.readWhenStill(ctx)
-	if err != nil {
-		return err
+	if all, err = b.readWhenStill(ctx); err != nil {
+		return nil, err
 	}
 	p.emptySpareLog()
 	for _, kv := range all {
-		b.values[string(kv.Key)] = kv
+		b.values[string(kv.Key)] = originalOf(kv)
 		if prefix, ok := strings.CutSuffix(string(kv.Key), "/namespaces/kube-system"); ok {
 			b.prefix = prefix
 		}
@@ -75,7 +91,7 @@ func (p *plane) takeBaseline(ctx context.Context, started model.Started, resourc
 	var watching context.Context
 	watching, b.endWatches = context.WithCancel(context.Background())
 	p.baseline = b
-	return errors.Join(b.etcd.watch(watching, b.prefix+"/secrets/", b.secrets.add), b.watchRemembered(watching, "limitranges"), b.watchRemembered(watching, "resourcequotas"))
+	return all, errors.Join(b.etcd.watch(watching, b.prefix+"/secrets/", b.secrets.add), b.watchRemembered(watching, "limitranges"), b.watchRemembered(watching, "resourcequotas"))
 }
 
 func (b *baseline) readWhenStill(ctx context.Context) ([]keyValue, error) {
@@ -156,13 +172,13 @@ func (b *baseline) changes(ctx context.Context) (found []change, err error) {
 	for _, kv := range now.Kvs {
 		key := string(kv.Key)
 		delete(missing, key)
-		if kv.Modified != b.values[key].Modified && !isHeartbeat(key) && (oldest == 0 || kv.Modified < oldest) {
+		if kv.Modified != b.values[key].modified && !isHeartbeat(key) && (oldest == 0 || kv.Modified < oldest) {
 			oldest = kv.Modified
 		}
 	}
-	for key, kv := range missing {
+	for key, was := range missing {
 		if !isHeartbeat(key) {
-			found = append(found, change{key, kv.Value})
+			found = append(found, change{key, was.value})
 		}
 	}
 	if oldest == 0 {
@@ -173,8 +189,8 @@ func (b *baseline) changes(ctx context.Context) (found []change, err error) {
 	written, err := b.etcd.read(ctx, keys)
 	for _, kv := range written.Kvs {
 		key := string(kv.Key)
-		if was, ok := b.values[key]; ok && bytes.Equal(was.Value, kv.Value) {
-			b.values[key] = kv
+		if was, ok := b.values[key]; ok && was.digest == sha256.Sum256(kv.Value) {
+			b.values[key] = originalOf(kv)
 		} else if !isHeartbeat(key) {
 			found = append(found, change{key, kv.Value})
 		}
@@ -186,16 +202,15 @@ func (b *baseline) changes(ctx context.Context) (found []change, err error) {
 func (b *baseline) undo(ctx context.Context, changes []change) error {
 	byKind := map[storedKind][]operation{}
 	for _, c := range changes {
-		kind, err := kindOf(c.value)
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.key, err)
-		}
 		was, old := b.values[c.key]
+		kind, err := kindOf(c.value)
 		switch {
-		case old && kind.definesAPI():
+		case old && was.value == nil:
 			return fmt.Errorf("the trial changed %s, which existed before the trial", path.Base(c.key))
+		case err != nil:
+			return fmt.Errorf("%s: %w", c.key, err)
 		case old:
-			byKind[kind] = append(byKind[kind], operation{Put: &keyValue{Key: was.Key, Value: was.Value}})
+			byKind[kind] = append(byKind[kind], operation{Put: &keyValue{Key: []byte(c.key), Value: was.value}})
 		default:
 			byKind[kind] = append(byKind[kind], operation{Delete: &keyRange{Key: []byte(c.key)}})
 		}

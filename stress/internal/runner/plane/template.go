@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net"
 	"net/url"
 	"os"
@@ -37,12 +36,12 @@ type template struct {
 }
 
 // newTemplate describes a control plane that no trial has used yet. root is the folder of all trials and control planes.
-func newTemplate(p *plane, started model.Started, root string) (*template, error) {
+func newTemplate(p *plane, started model.Started, values []keyValue, root string) (*template, error) {
 	if len(p.launched) != 2 {
 		return nil, errors.New("it does not consist of one etcd and one API server")
 	}
 	t := &template{settings: p.settings, started: started, etcd: p.launched[0], server: p.launched[1], files: map[string][]byte{}, resources: p.api.groups}
-	t.values = slices.SortedFunc(maps.Values(p.values), func(a, b keyValue) int { return cmp.Compare(a.Modified, b.Modified) })
+	t.values = slices.SortedFunc(slices.Values(values), func(a, b keyValue) int { return cmp.Compare(a.Modified, b.Modified) })
 	t.values = slices.DeleteFunc(t.values, func(kv keyValue) bool { return isHeartbeat(string(kv.Key)) })
 	t.adoptTrialFiles(root)
 	err := filepath.WalkDir(p.dir, func(path string, entry fs.DirEntry, err error) error {
@@ -154,7 +153,8 @@ func (p *plane) startClone(ctx context.Context, t *template) error {
 	if err := p.launch(ctx, m.program(t.server)); err != nil {
 		return err
 	}
-	return p.takeBaseline(ctx, started, t.resources)
+	_, err = p.takeBaseline(ctx, started, t.resources)
+	return err
 }
 
 // fill writes the values to an empty etcd. Each gets its original revision, which is the resourceVersion that the suite has seen.
