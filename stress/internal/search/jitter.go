@@ -107,7 +107,7 @@ func jitter(classes []class, seed [2]uint64, n int) (plan model.Plan) {
 			}
 		}
 	}
-	return plan
+	return slices.Clone(plan) // the evidence keeps it, so its spare capacity would add up
 }
 
 // draw picks a random hit. Each injection point is equally likely, however many hits it has.

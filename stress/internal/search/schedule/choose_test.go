@@ -89,3 +89,10 @@ func TestFirstControlsStayAheadByOneSpecForEachProcess(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIdleTargetKeepsOnePlanOfRound3(t *testing.T) {
+	idle := &Target{proposals: []search.Proposal{{Priority: search.Round2}, {Priority: search.Round2}, {Priority: search.Round3}, {Priority: search.Round3}}}
+	if idle.Pack(); len(idle.proposals) != 3 || idle.proposals[2].Priority != search.Round3 {
+		t.Errorf("it proposes %+v", idle.proposals)
+	}
+}

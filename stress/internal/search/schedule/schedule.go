@@ -57,6 +57,10 @@ func (t *Target) Pack() {
 	}
 	t.packed, t.Latest = true, model.Outcome{}
 	t.Evidence.Pack()
+	// Each of round 3's proposals has a plan of some 20 KiB, and one is enough to get the target its next trial.
+	if first := slices.IndexFunc(t.proposals, func(p search.Proposal) bool { return p.Priority == search.Round3 }); first >= 0 {
+		t.proposals = slices.Clone(t.proposals[:first+1])
+	}
 }
 
 func (t *Target) unpack() {
