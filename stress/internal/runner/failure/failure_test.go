@@ -107,6 +107,20 @@ func TestALongMessageKeepsThePartThatDiffers(t *testing.T) {
 	}
 }
 
+func TestADumpInAnAnnotationDoesNotHideTheFailure(t *testing.T) {
+	const failure = "Expected\n    <int>: 1\nto equal\n    <int>: 2"
+	dump := strings.Repeat("  - type: Ready\n    status: \"False\"\n", 9)
+	for message, want := range map[string]string{
+		"Timed out after 7.5s.\nToo few\n" + dump + "\n\nThe function passed to Eventually failed at a.go:1 with:\n" + failure: "timed out: Too few Expected 1 to equal 2",
+		"Too few\n" + dump + failure: "Too few Expected 1 to equal 2",
+		"Too few\n" + strings.Repeat("  Field: 1,\n", 20) + "- \tReplicas: 1,\n+ \tReplicas: 2,\n" + failure: "the values differ: - Replicas: 1, + Replicas: 2,",
+	} {
+		if got := Difference(message); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestANonFatalFailureEndsWithItsStep(t *testing.T) {
 	step := func(line string, at time.Duration) model.Event {
 		return model.Event{Type: model.Passed, Point: model.Point{Kind: model.KindStep}, Line: line, At: at}

@@ -37,7 +37,10 @@ func shorten(text string, length int) string {
 
 var (
 	// diffLine matches the lines that differ in the output of go-cmp and of testify. go-cmp pads them with no-break spaces at times.
-	diffLine = regexp.MustCompile(`(?m)^[ \t]*([-+])[\s\x{a0}]+(\S.*)$`)
+	diffLine  = regexp.MustCompile(`(?m)^[ \t]*([-+])[\s\x{a0}]+(\S.*)$`)
+	addedLine = regexp.MustCompile(`(?m)^[ \t]*\+[\s\x{a0}]`)
+	// matcherMessage matches the first line that is Gomega's own.
+	matcherMessage = regexp.MustCompile(`(?m)^(The (function|matcher) passed to |Expected\b|Unexpected error)`)
 	// errorDump matches the fields of an error, which Gomega prints after the error's own text.
 	errorDump   = regexp.MustCompile(`(?s)((?:but got(?: an error)?|Unexpected error|following error):\n.*?)\n\s*\{\n.*|(Unexpected error: [^\n]+)\n\s*<.*`)
 	emptyString = regexp.MustCompile(`(?m)<string>: $`)
@@ -48,6 +51,7 @@ var (
 // Difference is Summary for a message that fits. Of a longer one it keeps the part in which the two values differ.
 func Difference(message string) string {
 	message = emptyString.ReplaceAllString(errorDump.ReplaceAllString(message, "$1$2"), `<string>: ""`)
+	message = withShortAnnotation(message)
 	if len([]rune(oneLine(message))) <= maxRunes {
 		return oneLine(message)
 	}
@@ -72,6 +76,21 @@ func Difference(message string) string {
 	got, want := withoutCommonStart(strings.Fields(oneLine(actual)), strings.Fields(oneLine(message[where[1]:])))
 	text := fmt.Sprintf("%s Expected %s %s %s", oneLine(head), shorten(got, maxRunes/2), shorten(oneLine(message[where[0]:where[1]]), maxRunes/2), shorten(want, maxRunes/2))
 	return strings.TrimSpace(text)
+}
+
+// withShortAnnotation keeps only the first line of what the spec had Gomega print before its own message. The rest
+// is mostly a dump of objects, and a list in YAML would pass for a diff. A real diff, which has added lines, stays.
+func withShortAnnotation(message string) string {
+	own := matcherMessage.FindStringIndex(message)
+	if own == nil {
+		return message
+	}
+	head := gomegaHead.FindString(message)
+	first, rest, _ := strings.Cut(strings.TrimSpace(message[len(head):own[0]]), "\n")
+	if rest == "" || addedLine.MatchString(rest) {
+		return message
+	}
+	return head + "\n" + first + "\n" + message[own[0]:]
 }
 
 // withoutCommonStart leaves out the words with which two values begin alike, but for the one that names the field.
