@@ -18,6 +18,9 @@ const (
 
 // probesFor returns the specs that are not hunted, and could leave something to one that is. They run one at a time, so the nearest come first.
 func (h *hunt) probesFor(hunted []*target) (probes []*target) {
+	if h.Quick {
+		return nil
+	}
 	gaps := map[*target]int{}
 	for _, t := range h.listed {
 		gaps[t] = probeRange + 1
