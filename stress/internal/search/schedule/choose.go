@@ -28,7 +28,8 @@ func (s *scheduler) choose() (task, bool) {
 
 // firstControlAhead starts a later spec's first control early, so that workers do not wait for it later.
 // First controls run one at a time, since they might modify the checkout. Many workers use them up faster than that on
-// a stretch of light specs, so the supply is one spec for each running process.
+// a stretch of light specs, so the supply is one spec for each running process. The next package, whose first control must
+// start a control plane, begins once the supply is down to its last spec.
 func (s *scheduler) firstControlAhead() (task, bool) {
 	ahead := 0
 	for _, t := range s.targets {
@@ -40,7 +41,7 @@ func (s *scheduler) firstControlAhead() (task, bool) {
 		return task{}, false
 	}
 	return s.mostUrgent(func(t *Target, p search.Proposal) bool {
-		return len(t.Evidence) == 0 && p.Priority == search.Controls && s.processesOf[t.Suite] > 0
+		return len(t.Evidence) == 0 && p.Priority == search.Controls && (s.processesOf[t.Suite] > 0 || ahead <= 1)
 	})
 }
 

@@ -96,3 +96,16 @@ func TestAnIdleTargetKeepsOnePlanOfRound3(t *testing.T) {
 		t.Errorf("it proposes %+v", idle.proposals)
 	}
 }
+
+func TestTheNextPackageBeginsWhenOneSpecIsLeft(t *testing.T) {
+	controls := []search.Proposal{{Priority: search.Controls, Runs: 1}}
+	for left, want := range map[int]bool{1: true, 2: false} {
+		s := &scheduler{targets: []*Target{{Suite: &build.Suite{}, proposals: controls}}, processesOf: map[*build.Suite]int{nil: 4}}
+		for range left {
+			s.targets = append(s.targets, &Target{proposals: controls, Evidence: judge.Evidence{{Seq: 1}}})
+		}
+		if _, found := s.firstControlAhead(); found != want {
+			t.Errorf("with %d specs left, the next package begins: %t", left, found)
+		}
+	}
+}
