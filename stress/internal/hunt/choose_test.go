@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/report"
 	"github.com/unflake/unflake/stress/internal/runner"
 	"github.com/unflake/unflake/stress/internal/search/schedule"
@@ -31,7 +32,8 @@ func TestFocus(t *testing.T) {
 
 func TestShardsCoverEachSpecOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		specs, shards := rapid.IntRange(1, 12).Draw(t, "specs"), rapid.IntRange(1, 12).Draw(t, "shards")
+		suite := &build.Suite{}
+		specs, shards := rapid.IntRange(1, 40).Draw(t, "specs"), rapid.IntRange(1, 12).Draw(t, "shards")
 		parts, want := map[string][]int{}, map[string]int{}
 		for i := range shards {
 			var all []*target
@@ -39,7 +41,7 @@ func TestShardsCoverEachSpecOnce(t *testing.T) {
 				for n := 0; n < specs && yield(n); n++ {
 				}
 			})).Draw(t, "order") {
-				all = append(all, &target{Target: schedule.Target{Suite: &build.Suite{}, Spec: runner.Spec{Name: fmt.Sprint(n)}}})
+				all = append(all, &target{Target: schedule.Target{Suite: suite, Spec: runner.Spec{Name: fmt.Sprint(n)}}})
 			}
 			ours := shard(all, report.Shard{Index: i, Count: shards}, func(t *target) int64 { return int64(t.Spec.Name[0]) })
 			if len(ours) == 0 {
@@ -72,6 +74,23 @@ func TestShardsAreBalancedByTheLastTimes(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("shard %d has %s, want %s", index, got, want)
+		}
+	}
+}
+
+func TestASmallPackageGoesToOneShard(t *testing.T) {
+	const packages, shards = 20, 4
+	var all []*target
+	for p := range packages {
+		suite := &build.Suite{Package: gocmd.Package{ImportPath: fmt.Sprint(p)}}
+		for place := range maxBatch {
+			all = append(all, &target{Target: schedule.Target{Suite: suite}, place: place})
+		}
+	}
+	for index := range shards {
+		ours := shard(all, report.Shard{Index: index, Count: shards}, previous{}.cost)
+		if got := len(batchesOf(ours, len(all))); got != packages/shards {
+			t.Errorf("shard %d has specs of %d packages", index, got)
 		}
 	}
 }
