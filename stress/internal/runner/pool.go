@@ -32,6 +32,8 @@ const (
 	spareCPUs = 0.2
 	// spareForPlane is how many consecutive samples must show spareCPUs before an extra trial may start a new control plane.
 	spareForPlane = 8
+	// spareBesideClone is the same while a clone starts and another suite's control plane is idle, which the trial may be able to use.
+	spareBesideClone = 3
 )
 
 // Options configures a pool.
@@ -149,7 +151,7 @@ func (p *Pool) mayStart(s Stats, spare int) bool {
 		return false
 	case s.Planes.Cloning > 0:
 		// A clone uses CPU time that was idle, and a trial has the better claim to it.
-		return s.Running < s.Planes.Ready
+		return s.Running < s.Planes.Ready || s.Planes.Idle > 0 && spare >= spareBesideClone
 	case s.Planes.Idle > 0:
 		return spare > 0
 	}

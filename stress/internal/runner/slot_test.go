@@ -296,6 +296,9 @@ func TestTrialsAtOnce(t *testing.T) {
 			t.Errorf("beside a clone, with %d planes for 3 trials, another may start: %t", ready, got)
 		}
 	}
+	if !newPool(Options{}, roomy).mayStart(Stats{Running: 3, Planes: plane.Stats{Idle: 1, Cloning: 1}}, spareBesideClone) {
+		t.Error("idle CPUs and another suite's idle plane stay unused beside a clone")
+	}
 	if newPool(Options{}, roomy).mayStart(Stats{Running: 3, Queued: 2}, spareForPlane) {
 		t.Error("a plane is added while trials wait for the first")
 	}
