@@ -55,6 +55,9 @@ func (p *Pool) FixedPort(suite *build.Suite) string {
 	return ""
 }
 
+// KnowsPorts reports whether the suite's first trials have shown its ports. Until then, its trials run one at a time.
+func (p *Pool) KnowsPorts(suite *build.Suite) bool { return p.historyOf(suite).sharing.known().vetted }
+
 func (s *sharing) known() portUse {
 	s.mu.Lock()
 	defer s.mu.Unlock()

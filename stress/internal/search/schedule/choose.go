@@ -89,8 +89,8 @@ func urgencyOf(priority search.Priority) search.Priority {
 // Round 2 is long and starts with the likeliest plans, so from there on the spec with the fewest trials goes first.
 func (s *scheduler) mostUrgent(is func(*Target, search.Proposal) bool) (best task, found bool) {
 	for _, t := range s.targets {
-		// A second such trial would only wait for the first, ahead of any more urgent one that is proposed meanwhile.
-		if t.apart && s.apartIn[t.Suite] > 0 {
+		// A second such trial would only wait for the first, ahead of another suite's or a more urgent one.
+		if t.apart && s.apartIn[t.Suite] > 0 || s.vettingIn[t.Suite] > 0 {
 			continue
 		}
 		p, open := t.open(func(p search.Proposal) bool {

@@ -109,3 +109,13 @@ func TestTheNextPackageBeginsWhenOneSpecIsLeft(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherSuiteGoesOnWhileOneShowsItsPorts(t *testing.T) {
+	unvetted := &Target{Suite: &build.Suite{}, proposals: []search.Proposal{{Priority: search.Controls, Runs: 2}}}
+	other := &Target{Suite: &build.Suite{}, proposals: []search.Proposal{{Priority: search.Round2, Runs: 1}}}
+	s := &scheduler{targets: []*Target{unvetted, other}, processesOf: map[*build.Suite]int{}, vettingIn: map[*build.Suite]int{}}
+	s.countProcess(task{target: unvetted, vets: true}, 1)
+	if next, found := s.mostDue(); !found || next.target != other {
+		t.Error("the next trial would only wait")
+	}
+}

@@ -113,6 +113,8 @@ type task struct {
 	apart bool
 	// hasTurn is set if the trial holds the exclusive right to modify the checkout.
 	hasTurn bool
+	// vets is set if the trial is to show its suite's ports.
+	vets bool
 }
 
 func taskOf(t *Target, p search.Proposal) task { return task{target: t, Proposal: p, apart: t.apart} }
@@ -139,6 +141,8 @@ type scheduler struct {
 	followingUp int
 	// apartIn counts each suite's processes that must not run beside its others.
 	apartIn map[*build.Suite]int
+	// vettingIn counts those that keep all others of their suite waiting.
+	vettingIn map[*build.Suite]int
 	// turnTaken is set while a trial that may modify the checkout is running.
 	turnTaken bool
 }
@@ -159,6 +163,9 @@ func (s *scheduler) countProcess(t task, change int) {
 	if t.apart {
 		s.apartIn[t.target.Suite] += change
 	}
+	if t.vets {
+		s.vettingIn[t.target.Suite] += change
+	}
 }
 
 // Run runs trials until no search wants any, or ctx ends. It returns the listener's error.
@@ -167,7 +174,7 @@ func Run(ctx context.Context, pool *runner.Pool, targets []*Target, l Listener) 
 	defer abort(nil)
 	s := &scheduler{
 		Listener: l, pool: pool, planesOf: pool.PlanesOf, needsTurn: pool.NeedsTurn, targets: targets, abort: abort,
-		changed: make(chan struct{}, 1), processesOf: map[*build.Suite]int{}, apartIn: map[*build.Suite]int{},
+		changed: make(chan struct{}, 1), processesOf: map[*build.Suite]int{}, apartIn: map[*build.Suite]int{}, vettingIn: map[*build.Suite]int{},
 	}
 	for _, t := range targets {
 		t.running = map[string]int{}
@@ -230,6 +237,7 @@ func (s *scheduler) take() []task {
 	}
 	tasks[0].hasTurn = !s.turnTaken && s.needsTurn(chosen.target.Suite, tasks[len(tasks)-1].job())
 	s.turnTaken = s.turnTaken || tasks[0].hasTurn
+	tasks[0].vets = !s.pool.KnowsPorts(chosen.target.Suite)
 	s.countProcess(tasks[0], 1)
 	if s.Started != nil {
 		s.Started(chosen.target, chosen.Priority)
