@@ -74,6 +74,11 @@ func isControllersChange(e model.Event) bool {
 	return e.Type == model.Changed && e.Reconcile > 0 && !Incidental(e)
 }
 
+// IsLastReconcile reports whether a reconcile is the last of its controller and object before the given time.
+func IsLastReconcile(trace model.Trace, reconcile model.Event, before time.Duration) bool {
+	return reconcile.Reconcile > 0 && previousOf(trace, reconcile, before).Reconcile == reconcile.Reconcile
+}
+
 // RunsAgain reports whether a reconcile is due again after the given time: either the last one for the
 // same controller and object asked for a requeue, or a handler queued a delayed one.
 func RunsAgain(trace model.Trace, reconcile model.Event, before time.Duration) bool {

@@ -61,3 +61,18 @@ func TestALateTestIsToldAtItsLongestDelay(t *testing.T) {
 		t.Errorf("got %+v", call)
 	}
 }
+
+func TestAStaleReadIsToldIfTheControllerNeverLooksAgain(t *testing.T) {
+	reconcile := model.Event{Type: model.Passed, At: 1, Reconcile: 1, Point: model.Point{Kind: model.KindReconcile, Actor: "packer"}, Object: model.Object{Name: "order"}}
+	read := model.Event{Type: model.Read, At: 2, Reconcile: 1, Point: model.Point{Kind: model.KindRead, Actor: "packer", Verb: "get", Resource: "namespaces"}}
+	for at, want := range map[time.Duration]bool{3: false, 5: true} {
+		again := reconcile
+		again.At, again.Reconcile = at, 2
+		f := judge.Finding{Verdict: judge.Race, Failure: model.Failure{At: 4}}
+		f.MissedChange.Reconcile, f.MissedChange.Read = reconcile, read
+		f.Failing.Failure, f.Failing.Trace = &f.Failure, model.Trace{reconcile, read, again}
+		if story := fmt.Sprint(runOf(f).story()); strings.Contains(story, "from its cache, and gets NotFound") != want {
+			t.Errorf("with another reconcile at %d, the story is %s", at, story)
+		}
+	}
+}

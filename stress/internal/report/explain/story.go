@@ -199,7 +199,9 @@ func (t *teller) tellMissedChange() (decisive time.Duration) {
 		read = t.last(t.Failure.At, matches)
 	}
 	// Next to a blame, a read that no experiment has singled out would be taken for the cause.
-	shown := t.MissedWakeUp || t.LiveReadRepairs || m.Late.Type != "" || t.Blame == "" && m.Acted
+	// With no blame, a read matters if a write follows it, or if it is the controller's last look at the object.
+	matters := m.Acted || causal.IsLastReconcile(t.trace, m.Reconcile, t.Failure.At)
+	shown := t.MissedWakeUp || t.LiveReadRepairs || m.Late.Type != "" || t.Blame == "" && matters
 	if read.Type == "" || !shown {
 		return 0
 	}
