@@ -59,7 +59,17 @@ func ranBeforeByOrder(t *target, all []*target) []string {
 
 // selectedBy leaves out the Go tests that a pattern of -run kept from running, since those cannot be to blame for a failure.
 func selectedBy(pattern string, specs []runner.Spec) []runner.Spec {
-	isLeftOut := func(test string) bool { return !gocmd.Selects(pattern, test) }
+	if pattern == "" {
+		return specs
+	}
+	// Each spec lists all the tests before it, so a name comes up many times.
+	leftOut := map[string]bool{}
+	isLeftOut := func(test string) bool {
+		if _, known := leftOut[test]; !known {
+			leftOut[test] = !gocmd.Selects(pattern, test)
+		}
+		return leftOut[test]
+	}
 	specs = slices.DeleteFunc(specs, func(s runner.Spec) bool { return s.Plain && isLeftOut(s.Name) })
 	for i, s := range specs {
 		if s.Plain {
