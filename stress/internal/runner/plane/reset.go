@@ -190,7 +190,8 @@ func (b *baseline) changes(ctx context.Context) (found []change, err error) {
 	for _, kv := range written.Kvs {
 		key := string(kv.Key)
 		if was, ok := b.values[key]; ok && was.digest == sha256.Sum256(kv.Value) {
-			b.values[key] = originalOf(kv)
+			was.modified = kv.Modified
+			b.values[key] = was
 		} else if !isHeartbeat(key) {
 			found = append(found, change{key, kv.Value})
 		}
