@@ -99,3 +99,21 @@ func TestSignalsLeaveNothing(t *testing.T) {
 		g.Expect(p.report(p.out)).To(gomega.And(gomega.HaveField("Unfinished", true), gomega.HaveField("Specs", gomega.HaveLen(1))))
 	}
 }
+
+func TestEveryAlternativeOfRunIsListedAfterAnEarlyExit(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("plain/a_test.go", `package plain
+
+import (
+	"os"
+	"testing"
+)
+
+func TestExits(*testing.T)    { os.Exit(1) }
+func TestSelected(*testing.T) {}
+func TestLeftOut(*testing.T)  {}
+`)
+	listed := p.run(0, says("TestExits", "TestSelected"), "unflake", "hunt", "./plain", "--list", "--run", "TestExits/part|TestSelected")
+	gomega.NewWithT(t).Expect(listed).NotTo(gomega.ContainSubstring("TestLeftOut"))
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/unflake/unflake/internal/model"
 	"github.com/unflake/unflake/internal/nearest"
 	"github.com/unflake/unflake/stress/internal/build"
+	"github.com/unflake/unflake/stress/internal/build/gocmd"
 	"github.com/unflake/unflake/stress/internal/runner/failure"
 	"github.com/unflake/unflake/stress/internal/runner/plane"
 	"github.com/unflake/unflake/stress/internal/runner/worktree"
@@ -100,16 +101,11 @@ func (p *Pool) list(ctx context.Context, suite *build.Suite, sel Selection) ([]S
 	case sel.LabelFilter != "":
 		return specs, nil
 	}
-	top, _, _ := strings.Cut(sel.Run, "/")
-	selected, err := regexp.Compile(top)
-	if err != nil {
-		return nil, fmt.Errorf("--run: %w", err)
-	}
 	// After a panic, a hang or an early exit, the tests that did not get to run are known by name only.
 	for _, name := range tests {
 		ended := slices.IndexFunc(r.tests, func(t testResult) bool { return t.name == name })
 		switch bootstrap := slices.Contains(bootstraps, name); {
-		case !selected.MatchString(name):
+		case !gocmd.Selects(sel.Run, name):
 		case bootstrap && began && ended < 0 && !r.started(name) && sel.Run != exactly([]string{name}):
 			more, err := p.list(ctx, suite, Selection{Run: exactly([]string{name}), Order: sel.Order})
 			if err != nil {
