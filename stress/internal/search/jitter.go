@@ -98,7 +98,7 @@ func jitter(classes []class, seed [2]uint64, n int) (plan model.Plan) {
 			delay(classes[r.IntN(len(classes))], longestDelay, longestStall)
 		}
 		for _, c := range classes {
-			count := int(min(density*float64(len(slices.Concat(c...))), delaysPerClass) + r.Float64())
+			count := int(min(density*float64(c.hits()), delaysPerClass) + r.Float64())
 			if r.IntN(skipClassEvery) == 0 {
 				continue
 			}
@@ -108,6 +108,13 @@ func jitter(classes []class, seed [2]uint64, n int) (plan model.Plan) {
 		}
 	}
 	return slices.Clone(plan) // the evidence keeps it, so its spare capacity would add up
+}
+
+func (c class) hits() (n int) {
+	for _, ofPoint := range c {
+		n += len(ofPoint)
+	}
+	return n
 }
 
 // draw picks a random hit. Each injection point is equally likely, however many hits it has.
