@@ -22,6 +22,9 @@ var version string
 // sameSignal is how soon after the first a signal is not yet a second. Prow sends two with no pause.
 const sameSignal = 500 * time.Millisecond
 
+// gcPercent is half of Go's default. A hunt keeps its evidence to the end, and spends few of its CPU seconds in this process.
+const gcPercent = 50
+
 // exitCode ends a command that has said all there is to say.
 type exitCode int
 
@@ -29,6 +32,9 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 // Main runs the command line, and returns the exit code.
 func Main() int {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// A second Ctrl-C ends the process at once. Its workers still die with it.
