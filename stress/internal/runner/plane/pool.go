@@ -93,6 +93,10 @@ func (p *Pool) take(ctx context.Context, k kind, unused bool) *plane {
 func (p *Pool) takeIdle(k kind, unused bool) *plane {
 	// Used ones go first, since the confirmation of a race needs one that is not.
 	for _, used := range []bool{!unused, false} {
+		// On a busy machine, other trials would otherwise take every clone that a confirmation has started for itself.
+		if !used && !unused && p.idleUnused(k) <= p.needUnused[k] {
+			break
+		}
 		for i, idle := range slices.Backward(p.idle) {
 			if idle.kind == k && idle.used == used && idle.healthy() {
 				p.idle = slices.Delete(p.idle, i, i+1)
@@ -101,6 +105,16 @@ func (p *Pool) takeIdle(k kind, unused bool) *plane {
 		}
 	}
 	return nil
+}
+
+// idleUnused counts the idle control planes that no trial has used. The caller holds p.mu.
+func (p *Pool) idleUnused(k kind) (n int) {
+	for _, idle := range p.idle {
+		if idle.kind == k && !idle.used && idle.healthy() {
+			n++
+		}
+	}
+	return n
 }
 
 // create returns a control plane that has not started yet. If the pool is full, it evicts the longest idle one.

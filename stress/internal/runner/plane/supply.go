@@ -25,12 +25,14 @@ type supply struct {
 	failed map[string]int
 	// cloning counts the clones that are starting, and waiting the processes that need one.
 	cloning, waiting map[kind]int
+	// needUnused counts those of the waiting processes that cannot take a used control plane.
+	needUnused map[kind]int
 	// expected has the settings of the control planes that the next trials are likely to ask for.
 	expected []string
 }
 
 func newSupply() supply {
-	return supply{failed: map[string]int{}, cloning: map[kind]int{}, waiting: map[kind]int{}}
+	return supply{failed: map[string]int{}, cloning: map[kind]int{}, waiting: map[kind]int{}, needUnused: map[kind]int{}}
 }
 
 func (p *Pool) addTemplate(t *template) {
@@ -67,12 +69,18 @@ func (p *Pool) awaitIdle(ctx context.Context, k kind, unused bool) *plane {
 	defer p.mu.Unlock()
 	p.waiting[k]++
 	defer func() { p.waiting[k]-- }()
+	if unused {
+		p.needUnused[k]++
+		// Once this process gives up, another may take what was kept for it.
+		defer p.changed.Broadcast()
+		defer func() { p.needUnused[k]-- }()
+	}
 	for ; ctx.Err() == nil; p.changed.Wait() {
 		lent, t := p.takeIdle(k, unused), p.templateOf(k.settings)
 		if lent != nil || t == nil {
 			return lent
 		}
-		if p.cloning[k] < p.waiting[k] {
+		if p.cloning[k]+p.idleUnused(k) < p.waiting[k] {
 			p.clone(k, t, func() {})
 		}
 	}
